@@ -1,0 +1,1 @@
+"""The functions and the Model that users hold: wiring only."""

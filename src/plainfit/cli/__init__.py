@@ -1,0 +1,1 @@
+"""The command: flags in and text out."""

@@ -1,0 +1,35 @@
+"""The error and the warning that users see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PlainfitError(ValueError):
+    """Bad input or usage. The message names the cause and the fix."""
+
+
+class PlainfitWarning(UserWarning):
+    """Something that affects how far a model or a prediction can be trusted."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first few items with commas between, and how many more there are."""
+    words = [str(item) for item in items]
+    shown = ", ".join(words[:most])
+    return shown if len(words) <= most else f"{shown} and {len(words) - most:,} more"
+
+
+def not_found(what: str, name: object, known: Iterable[str]) -> PlainfitError:
+    """The error for a column, class, option or other name that does not exist."""
+    choices = list(known)
+    close = get_close_matches(str(name), choices, n=1)
+    fix = f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
+    return PlainfitError(f'There is no {what} "{name}". {fix}')
+
+
+def missing_extra(extra: str, purpose: str) -> PlainfitError:
+    """The error for a feature whose optional dependencies are not installed."""
+    return PlainfitError(
+        f'{purpose} needs the "{extra}" extra. '
+        f'In a clone of plainfit, run: pip install ".[{extra}]"'
+    )

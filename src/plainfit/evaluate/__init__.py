@@ -1,0 +1,1 @@
+"""Folds, metrics and curves. It is handed a learner and imports none."""

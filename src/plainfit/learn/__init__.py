@@ -1,0 +1,1 @@
+"""The learners: from a dataset to a predictor."""

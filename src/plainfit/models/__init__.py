@@ -1,0 +1,1 @@
+"""Immutable data that predicts, the records that go with it, and the model file."""

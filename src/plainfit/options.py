@@ -1,0 +1,112 @@
+"""Every option, declared once. The command's flags and the Python keywords both come from here.
+
+An option that was not given is absent, so each learner supplies its own default.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
+
+from msgspec import Meta
+
+Task: TypeAlias = Literal["classification", "regression"]
+Label: TypeAlias = str | bool | int | float
+LearnerName: TypeAlias = Literal[
+    "tree", "id3", "c45", "cart", "rules", "linear", "model-tree", "find-s", "version-space"
+]
+
+Count: TypeAlias = Annotated[int, Meta(ge=0)]
+PositiveCount: TypeAlias = Annotated[int, Meta(ge=1)]
+Amount: TypeAlias = Annotated[float, Meta(ge=0)]
+
+
+class ReadOptions(TypedDict, total=False):
+    """How a file is read."""
+
+    sheet: str
+    """The sheet of an Excel workbook. Default: the first."""
+    header: bool
+    """Whether the first row holds the column names. Default: guessed."""
+    skip: Count
+    """Lines above the table to pass over. Default: guessed."""
+    delimiter: str
+    """The character between cells. Default: guessed."""
+    encoding: str
+    """The file's text encoding, such as cp1252. Default: guessed."""
+    decimal: Literal[".", ","]
+    """The decimal mark, where 1,234 could be read two ways."""
+    day_first: bool
+    """Whether 01/02/2024 is 1 February, where the file does not settle it."""
+    blank: Sequence[str]
+    """More spellings of a blank cell, such as NA in a text column or -999."""
+
+
+class DataOptions(ReadOptions, total=False):
+    """What the columns of a table mean."""
+
+    task: Task
+    """Whether the target is a class or a number. Default: guessed."""
+    columns: Sequence[str]
+    """Use only these columns."""
+    ignore: Sequence[str]
+    """Leave these columns out."""
+    keep: Sequence[str]
+    """Use these columns although they look like IDs."""
+    categorical: Sequence[str]
+    """Treat these columns as categories although they hold numbers or dates."""
+    weight: str | Sequence[float]
+    """The column of row weights; in Python also the weights themselves."""
+
+
+class Options(DataOptions, total=False):
+    """How a model is fitted and scored."""
+
+    costs: Mapping[Any, Amount | Mapping[Any, Amount]]
+    """The cost of getting a row of each class wrong, such as ill=8. Others cost 1."""
+    max_leaves: PositiveCount
+    """The most leaves that a tree may have."""
+    max_depth: Count
+    """The most questions on the way to a leaf."""
+    min_leaf: Amount
+    """The fewest rows (by weight) in a leaf or rule."""
+    prune: bool
+    """Whether to cut the model back to the size that the data supports."""
+    criterion: Literal["gini", "entropy", "squared_error"]
+    """How CART scores a split. Default: gini, or squared_error for a numeric target."""
+    stability: Count
+    """Refit on this many resamples, and report how often each split and column recurs."""
+    max_rules: PositiveCount
+    """The most rules in a list, apart from the default."""
+    max_conditions: PositiveCount
+    """The most conditions in one rule."""
+    degree: Count | Literal["auto"] | Mapping[str, Count]
+    """The highest power of the numeric columns: a number, auto, or per column (age=3)."""
+    interactions: bool
+    """Add the product of each pair of columns."""
+    basis: Mapping[str, tuple[str, Callable[[Any], Any]]]
+    """Python only: more terms, as {name: (column, function)}."""
+    intercept: bool
+    """Whether the equation has a constant term. Default: it has."""
+    ridge: Amount | Literal["auto"]
+    """How strongly to shrink the coefficients: a number, or auto."""
+    robust: bool
+    """Report standard errors that allow unequal variances (HC3)."""
+    positive: Label
+    """The class that is the concept, or whose rate is shown. Default: guessed."""
+    domains: Mapping[str, Sequence[Label]]
+    """The values that each column can take (Sky=Sunny|Cloudy|Rainy). Default: those seen."""
+    value_sets: bool
+    """Let a hypothesis allow several values of a column, not only one or any."""
+    tolerate: Count | Literal["fewest"]
+    """How many rows a hypothesis may get wrong: a number, or fewest."""
+    budget: PositiveCount
+    """The most steps that a search for the best hypothesis may take."""
+    cv: Count
+    """Folds of cross-validation for the held-out score; 0 for no score."""
+    steps: bool
+    """Record and show the learner's decisions, step by step."""
+    seed: Count
+    """The seed of folds and resamples. Default: 0."""
+    threads: PositiveCount
+    """The most threads to use. Default: one per core. The model is the same."""
+    scheduler: str
+    """The address of a Dask scheduler, or local to start a cluster on this machine."""

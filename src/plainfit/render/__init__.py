@@ -1,0 +1,1 @@
+"""Text, HTML and SVG views of fitted models."""

@@ -1,0 +1,114 @@
+"""Encoded columns, and the table that holds them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.errors import not_found
+from plainfit.notes import Note
+
+BLANK = -1
+"""The code of a blank in a category column."""
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """Ordered values, contiguous and finite, with NaN for a blank.
+
+    A date is its days since 1970-01-01, with the time of day as the fraction.
+    """
+
+    name: str
+    values: Floats
+    kind: Literal["number", "date"] = "number"
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def blank(self) -> Mask:
+        return np.isnan(self.values)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[rows])
+
+    @cached_property
+    def ranked(self) -> tuple[Floats, Codes]:
+        """The distinct values in order, and each row's place among them or BLANK."""
+        distinct, ranks = np.unique(self.values, return_inverse=True)
+        return distinct[~np.isnan(distinct)], np.where(self.blank, BLANK, ranks).astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryColumn:
+    """Each row's place in `levels`, or BLANK.
+
+    In a table read for a model, the model's levels come first and unseen ones after them.
+    """
+
+    name: str
+    codes: Codes
+    levels: tuple[str, ...]
+    kind: Literal["category"] = "category"
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def blank(self) -> Mask:
+        return self.codes < 0
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+Column: TypeAlias = NumberColumn | CategoryColumn
+
+
+class Table:
+    """Typed, encoded columns of one length, with the guesses made in reading them."""
+
+    def __init__(
+        self, columns: Iterable[Column], rows: int, notes: Iterable[Note] = (), source: str = ""
+    ) -> None:
+        self._columns = {column.name: column for column in columns}
+        self._rows = rows
+        self.notes = tuple(notes)
+        self.source = source
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self._columns.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            raise not_found("column", name, self._columns)
+        return self._columns[name]
+
+    def numbers(self, name: str) -> Floats:
+        """The values of a column that is known to hold numbers or dates."""
+        column = self[name]
+        assert isinstance(column, NumberColumn)
+        return column.values
+
+    def category(self, name: str) -> CategoryColumn:
+        """A column that is known to be a category."""
+        column = self[name]
+        assert isinstance(column, CategoryColumn)
+        return column
+
+    def take(self, rows: Rows) -> "Table":
+        return Table((column.take(rows) for column in self), len(rows), self.notes, self.source)

@@ -1,0 +1,66 @@
+"""How a long job uses threads, reports progress and is stopped."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress: TypeAlias = Callable[[str, float], None]
+"""Called with what is being done and the share of it that is finished."""
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Work:
+    """The threads that a job may use, and where it reports. Neither changes its result."""
+
+    threads: int = field(default_factory=available_cores)
+    progress: Progress | None = None
+    stop: bytearray = field(default_factory=lambda: bytearray(1))
+    """Set to 1 when the job is abandoned. A long kernel reads it and returns early."""
+
+    def report(self, task: str, share: float) -> None:
+        self.check()
+        if self.progress:
+            self.progress(task, share)
+
+    def check(self) -> None:
+        """Leave an abandoned job: Ctrl-C itself reaches only the main thread."""
+        if self.stop[0]:
+            raise KeyboardInterrupt
+
+    def alone(self) -> "Work":
+        """For one of several jobs that run side by side: one thread, and no reports."""
+        return replace(self, threads=1, progress=None)
+
+    def map(
+        self, job: Callable[[Item], Result], items: Sequence[Item], task: str = ""
+    ) -> list[Result]:
+        """Run `job` on every item, in threads, reporting progress if `task` is named."""
+
+        def checked(item: Item) -> Result:
+            self.check()
+            return job(item)
+
+        results: list[Result] = []
+        threads = min(self.threads, len(items))
+        with ThreadPoolExecutor(max(threads, 1)) as pool:
+            try:
+                for result in (pool.map if threads > 1 else map)(checked, items):
+                    results.append(result)
+                    if task:
+                        self.report(task, len(results) / len(items))
+            except KeyboardInterrupt:
+                self.stop[0] = 1
+                raise
+        self.check()
+        return results
