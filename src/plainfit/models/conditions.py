@@ -1,0 +1,129 @@
+"""The one vocabulary of conditions, shared by trees, rules, hypotheses and exports.
+
+Every condition says for itself whether a blank meets it.
+"""
+
+from collections.abc import Iterable
+from math import isfinite
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from plainfit.arrays import Mask
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+
+class Interval(Struct, frozen=True, omit_defaults=True, tag="interval"):
+    """low < x <= high, for a number or date. None leaves that side open."""
+
+    column: str
+    low: float | None = None
+    high: float | None = None
+    blank: bool = False
+    includes_low: bool = False
+
+    def covers(self, table: Table) -> Mask:
+        values = table.numbers(self.column)
+        inside = ~np.isnan(values)
+        if self.low is not None:
+            inside &= values >= self.low if self.includes_low else values > self.low
+        if self.high is not None:
+            inside &= values <= self.high
+        return inside | np.isnan(values) if self.blank else inside
+
+    def check(self, schema: Schema) -> None:
+        require(schema[self.column].kind != "category", f"{self.column} is cut like a number")
+        bounds = [bound for bound in (self.low, self.high) if bound is not None]
+        require(all(map(isfinite, bounds)), "a cut is not finite")
+
+
+class Among(Struct, frozen=True, omit_defaults=True, tag="among"):
+    """The value is one of `levels`; or, if `negated`, any other, unseen ones too."""
+
+    column: str
+    levels: tuple[str, ...]
+    blank: bool = False
+    negated: bool = False
+
+    def covers(self, table: Table) -> Mask:
+        column = table.category(self.column)
+        listed = set(self.levels)
+        by_code = [(level in listed) != self.negated for level in column.levels]
+        return np.array([*by_code, self.blank])[column.codes]  # a blank's code is -1: the last
+
+    def check(self, schema: Schema) -> None:
+        require(schema[self.column].kind == "category", f"{self.column} has no levels")
+
+
+class Blank(Struct, frozen=True, omit_defaults=True, tag="blank"):
+    """The cell is blank; or, if `negated`, it holds anything at all."""
+
+    column: str
+    negated: bool = False
+
+    @property
+    def blank(self) -> bool:
+        return not self.negated
+
+    def covers(self, table: Table) -> Mask:
+        blank = table[self.column].blank
+        return ~blank if self.negated else blank
+
+    def check(self, schema: Schema) -> None:
+        require(not schema[self.column].set_aside, f"{self.column} is set aside")
+
+
+Condition: TypeAlias = Interval | Among | Blank
+
+
+def covered(conditions: Iterable[Condition], table: Table) -> Mask:
+    """The rows that meet every condition."""
+    rows = np.ones(len(table), dtype=np.bool_)
+    for condition in conditions:
+        rows &= condition.covers(table)
+    return rows
+
+
+def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The same conjunction with one condition per column, in order of first mention."""
+    by_column: dict[str, Condition] = {}
+    for condition in conditions:
+        earlier = by_column.get(condition.column)
+        by_column[condition.column] = _both(earlier, condition) if earlier else condition
+    return tuple(by_column.values())
+
+
+def _both(first: Condition, second: Condition) -> Condition:
+    blank = first.blank and second.blank
+    if isinstance(first, Interval) and isinstance(second, Interval):
+        return _overlap(first, second, blank)
+    if isinstance(first, Among) and isinstance(second, Among):
+        return _common_levels(first, second, blank)
+    presence, other = (first, second) if isinstance(first, Blank) else (second, first)
+    if presence.blank != other.blank and (presence.blank or isinstance(other, Blank)):
+        return Among(first.column, ())  # a contradiction: nothing meets it
+    return presence if presence.blank or isinstance(other, Blank) else replace(other, blank=False)
+
+
+def _overlap(first: Interval, second: Interval, blank: bool) -> Condition:
+    lows = [(i.low, not i.includes_low) for i in (first, second) if i.low is not None]
+    low, strict = max(lows, default=(None, True))
+    high = min((i.high for i in (first, second) if i.high is not None), default=None)
+    empty = low is not None and high is not None and (low > high or (low == high and strict))
+    if empty and blank:
+        return Blank(first.column)
+    return Interval(first.column, low, high, blank, includes_low=not strict)
+
+
+def _common_levels(first: Among, second: Among, blank: bool) -> Condition:
+    if first.negated and second.negated:
+        excluded = tuple(dict.fromkeys(first.levels + second.levels))
+        return Among(first.column, excluded, blank, negated=True)
+    listed, other = (second, first) if first.negated else (first, second)
+    others = set(other.levels)
+    levels = tuple(level for level in listed.levels if (level in others) != other.negated)
+    return Blank(first.column) if blank and not levels else Among(first.column, levels, blank)

@@ -1,0 +1,62 @@
+"""A fitted model as plain data: all that is saved, and all that the views need."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Floats, Rows
+from plainfit.models.decisions import decide
+from plainfit.models.predictors import Predictor
+from plainfit.models.score import Score
+from plainfit.models.sizing import Sizing
+from plainfit.models.stability import Stability
+from plainfit.models.tree import Tree
+from plainfit.models.validity import require
+from plainfit.notes import Note
+from plainfit.options import LearnerName
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+
+class Fitted(Struct, frozen=True, eq=False, kw_only=True):
+    learner: LearnerName
+    schema: Schema
+    predictor: Predictor
+    rows: int
+    source: str = ""
+    """The name of the file that it was fitted on, if any."""
+    options: dict[str, Any] = {}  # noqa: RUF012 (a Struct copies it)
+    """The options that were given, as far as JSON can hold them."""
+    costs: Floats | None = None
+    """costs[true class, answer]."""
+    target_stats: tuple[float, ...] = ()
+    """In training, the weight of each class; or the target's mean and standard deviation."""
+    notes: tuple[Note, ...] = ()
+    sizing: Sizing | None = None
+    score: Score | None = None
+    stability: Stability | None = None
+
+    def answers(self, table: Table) -> Rows | Floats:
+        """Each row's place in the classes, or its number."""
+        return answers_of(self.predictor, table, self.schema, self.costs)
+
+    def check(self) -> None:
+        n_classes = len(self.schema.target.classes)
+        names = [column.name for column in self.schema.columns]
+        require(len(set(names)) == len(names), "two columns have one name")
+        require(bool(n_classes) == (self.schema.target.task == "classification"), "wrong task")
+        require(len(self.target_stats) == (n_classes or 2), "the target's counts are incomplete")
+        if self.costs is not None:
+            require(self.costs.shape == (n_classes, n_classes), "the costs are incomplete")
+        self.predictor.check(self.schema)
+
+
+def answers_of(
+    predictor: Predictor, table: Table, schema: Schema, costs: Floats | None
+) -> Rows | Floats:
+    if not schema.target.classes:
+        return np.ascontiguousarray(predictor.estimate(table)[:, 0])
+    if isinstance(predictor, Tree) and not predictor.mixes:
+        return decide(predictor.value, costs).take(predictor.ends(table))  # once per node
+    return decide(predictor.estimate(table), costs)

@@ -1,0 +1,241 @@
+"""The one tree type: flat arrays with an entry per node, in breadth-first order."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.models._walk import Walker
+from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.models.validity import require
+from plainfit.table.columns import CategoryColumn, Table
+from plainfit.table.schema import Schema
+from plainfit.work import Work
+
+
+class Question(IntEnum):
+    """What a node asks of its column."""
+
+    NONE = 0
+    """A leaf."""
+    CUT = 1
+    """x <= cut is branch 0 and x > cut is branch 1. A third branch may hold the blanks."""
+    LEVELS = 2
+    """Each listed level has a branch. A row with any other level stops at the node."""
+    PRESENCE = 3
+    """Any value is branch 0, and a blank is branch 1."""
+
+
+STOP = -1
+"""In place of a blank's branch: the row gets this node's own value."""
+MIX = -2
+"""In place of a blank's branch: the row goes down every branch, shared by their weights."""
+
+_ROWS_PER_TASK = 65_536
+_ROWS_MIXED_AT_ONCE = 1_024
+
+
+class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
+    names: tuple[str, ...]
+    """The columns that the tree asks about."""
+    question: Codes
+    column: Codes
+    """A place in `names`, or -1 at a leaf."""
+    cut: Floats
+    n_branches: Codes
+    blank: Codes
+    """The branch that a blank takes, STOP or MIX."""
+    n_levels: Codes
+    """How many entries of `levels` and `level_branches` are this node's."""
+    levels: Codes
+    """Places in the schema's levels: node after node, ascending within each."""
+    level_branches: Codes
+    weight: Floats
+    """The training rows that reach each node."""
+    stats: Floats
+    """Per node, the weight of each class; or the target's mean and squared error about it."""
+    value: Floats
+    """Per node, what it predicts: each class's probability, or one number."""
+
+    def __len__(self) -> int:
+        return len(self.question)
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.n_branches == 0))
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return self.names
+
+    @property
+    def mixes(self) -> bool:
+        return bool((self.blank == MIX).any())
+
+    @cached_property
+    def first_child(self) -> Codes:
+        return (1 + np.cumsum(self.n_branches) - self.n_branches).astype(np.int32)
+
+    @cached_property
+    def first_level(self) -> Rows:
+        return np.cumsum(self.n_levels, dtype=np.intp) - self.n_levels
+
+    @cached_property
+    def parent(self) -> Rows:
+        """-1 for the root."""
+        return np.concatenate([[-1], np.repeat(np.arange(len(self)), self.n_branches)])
+
+    @cached_property
+    def layers(self) -> list[slice]:
+        """The nodes at each depth."""
+        layers = [slice(0, 1)]
+        while (end := layers[-1].stop) < len(self):
+            layers.append(slice(end, int(self.first_child[end - 1] + self.n_branches[end - 1])))
+        return layers
+
+    def children(self, node: int) -> range:
+        return range(self.first_child[node], self.first_child[node] + self.n_branches[node])
+
+    def branches(self, node: int, schema: Schema) -> list[Condition]:
+        """The condition that leads to each child of an inner node."""
+        name, blank = self.names[self.column[node]], int(self.blank[node])
+        if self.question[node] == Question.PRESENCE:
+            return [Blank(name, negated=True), Blank(name)]
+        if self.question[node] == Question.CUT:
+            cut = float(self.cut[node])
+            sides = [Interval(name, None, cut, blank == 0), Interval(name, cut, None, blank == 1)]
+            return [*sides, Blank(name)][: self.n_branches[node]]
+        groups: list[list[str]] = [[] for _ in self.children(node)]
+        own = slice(self.first_level[node], self.first_level[node] + self.n_levels[node])
+        spellings = schema[name].levels
+        for level, branch in zip(self.levels[own], self.level_branches[own], strict=True):
+            groups[branch].append(spellings[level])
+        return [
+            Among(name, tuple(group), blank == branch) if group else Blank(name)
+            for branch, group in enumerate(groups)
+        ]
+
+    def path(self, node: int, schema: Schema) -> list[Condition]:
+        """The conditions from the root down to a node."""
+        conditions = []
+        while node:
+            parent = int(self.parent[node])
+            conditions.append(self.branches(parent, schema)[node - self.first_child[parent]])
+            node = parent
+        return conditions[::-1]
+
+    def depth_first(self) -> Iterator[tuple[int, int]]:
+        """Each node with its depth, in reading order."""
+        waiting = [(0, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            yield node, depth
+            waiting.extend((child, depth + 1) for child in reversed(self.children(node)))
+
+    def ends(self, table: Table, work: Work | None = None) -> Codes:
+        """The node where each row's way ends: a leaf, or one where it stops or is mixed."""
+        walker = self._walker(table)
+        nodes = np.zeros(len(table), dtype=np.int32)
+        (work or Work()).map(
+            lambda start: walker.descend(nodes[start : start + _ROWS_PER_TASK], None, start),
+            range(0, len(table), _ROWS_PER_TASK),
+        )
+        return nodes
+
+    def estimate(self, table: Table) -> Floats:
+        nodes = self.ends(table)
+        estimates = self.value.take(nodes, axis=0)
+        if self.mixes:
+            mixed = np.flatnonzero(self._is_mixed(table, np.arange(len(table)), nodes))
+            for start in range(0, len(mixed), _ROWS_MIXED_AT_ONCE):
+                rows = mixed[start : start + _ROWS_MIXED_AT_ONCE]
+                estimates[rows] = self._mixture(table, rows, nodes[rows])
+        return estimates
+
+    def _walker(self, table: Table) -> Walker:
+        columns = [table[name] for name in self.names]
+        cells = [c.codes if isinstance(c, CategoryColumn) else c.values for c in columns]
+        return Walker(self, cells)
+
+    def _is_mixed(self, table: Table, rows: Rows, nodes: Codes) -> Mask:
+        mixed = self.blank[nodes] == MIX
+        for index in np.unique(self.column[nodes[mixed]]):
+            here = np.flatnonzero(mixed & (self.column[nodes] == index))
+            mixed[here] = table[self.names[index]].take(rows[here]).blank
+        return mixed
+
+    def _mixture(self, table: Table, rows: Rows, nodes: Codes) -> Floats:
+        """Follow the parts of each row down every branch, until each part has an answer."""
+        walker = self._walker(table)
+        total = np.zeros((len(rows), self.value.shape[1]))
+        owner, share = np.arange(len(rows)), np.ones(len(rows))
+        while len(nodes):
+            fan = self.n_branches[nodes]
+            owner, share = np.repeat(owner, fan), np.repeat(share / self.weight[nodes], fan)
+            nodes = runs(self.first_child[nodes], fan).astype(np.int32)
+            share *= self.weight[nodes]
+            walker.descend(nodes, rows[owner], 0)
+            mixed = self._is_mixed(table, rows[owner], nodes)
+            np.add.at(total, owner[~mixed], share[~mixed, None] * self.value[nodes[~mixed]])
+            owner, share, nodes = owner[mixed], share[mixed], nodes[mixed]
+        return total
+
+    def check(self, schema: Schema) -> None:
+        """Refuse any index that the kernel could follow out of bounds, or round in a loop."""
+        self._check_shapes(len(schema.target.classes))
+        inner = self.n_branches > 0
+        require(((self.n_branches == 0) | (self.n_branches >= 2)).all(), "a node has one branch")
+        require(self.n_branches.sum() + 1 == len(self), "the branches do not add up")
+        require((self.first_child > np.arange(len(self))).all(), "a node has no parent")
+        require(np.isin(self.question, list(Question)).all(), "a question is of no known kind")
+        require(((self.question != Question.NONE) == inner).all(), "a leaf asks a question")
+        require(((self.blank >= MIX) & (self.blank < self.n_branches)).all(), "a blank is lost")
+        require((self.blank[~inner] == STOP).all(), "a leaf sends blanks on")
+        require((self.weight[self.blank == MIX] > 0).all(), "an empty node mixes its branches")
+        asked = self.column[inner]
+        require(((asked >= 0) & (asked < len(self.names))).all(), "a column is unknown")
+        self._check_questions(schema)
+
+    def _check_shapes(self, n_classes: int) -> None:
+        per_node = (self.question, self.column, self.cut, self.n_branches, self.blank)
+        require(
+            self.question.ndim == 1
+            and all(a.shape == (len(self),) for a in (*per_node, self.n_levels, self.weight))
+            and self.stats.shape == (len(self), n_classes or 2)
+            and self.value.shape == (len(self), n_classes or 1)
+            and (self.n_levels >= 0).all()
+            and self.levels.shape == self.level_branches.shape == (self.n_levels.sum(),),
+            "the tree's lists differ in length",
+        )
+        require(len(self) and self.weight[0] > 0, "the tree is empty")
+        require((self.weight >= 0).all() and (self.stats[:, -1] >= 0).all(), "a count is negative")
+        if n_classes:
+            require((self.stats >= 0).all() and (self.value >= 0).all(), "a count is negative")
+            require(np.allclose(self.value.sum(axis=1), 1), "probabilities do not add up to 1")
+
+    def _check_questions(self, schema: Schema) -> None:
+        specs = [schema[name] for name in self.names]
+        is_category = np.array([spec.kind == "category" for spec in specs], dtype=np.bool_)
+        cuts, by_level = self.question == Question.CUT, self.question == Question.LEVELS
+        require(not is_category[self.column[cuts]].any(), "a category is cut like a number")
+        require(is_category[self.column[by_level]].all(), "a number is split like a category")
+        two_way = (self.n_branches == 2) | ((self.n_branches == 3) & (self.blank == 2))
+        require(two_way[cuts].all(), "a cut has too many branches")
+        presence = self.question == Question.PRESENCE
+        require((two_way & (self.blank == 1))[presence].all(), "a blank is lost")
+        require(((self.n_levels > 0) == by_level).all(), "levels are listed at the wrong node")
+        owner = np.repeat(np.arange(len(self)), self.n_levels)
+        known = np.array([len(spec.levels) for spec in specs], dtype=np.intp)[self.column[owner]]
+        require(((self.levels >= 0) & (self.levels < known)).all(), "a level is unknown")
+        require((np.diff(self.levels) > 0)[np.diff(owner) == 0].all(), "levels are out of order")
+        taken = self.level_branches
+        require(((taken >= 0) & (taken < self.n_branches[owner])).all(), "a level is lost")
+
+
+def runs(starts: Rows | Codes, lengths: Rows | Codes) -> Rows:
+    """Consecutive indexes from each start: starts 5, 9 with lengths 2, 1 give 5, 6, 9."""
+    before = np.cumsum(lengths, dtype=np.intp) - lengths
+    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
