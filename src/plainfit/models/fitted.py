@@ -26,7 +26,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     rows: int
     source: str = ""
     """The name of the file that it was fitted on, if any."""
-    options: dict[str, Any] = {}  # noqa: RUF012 (a Struct copies it)
+    options: dict[str, Any] = {}
     """The options that were given, as far as JSON can hold them."""
     costs: Floats | None = None
     """costs[true class, answer]."""
