@@ -1,0 +1,79 @@
+"""An ordered rule list: the first rule that a row meets gives its answer."""
+
+from math import isclose, isfinite
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Floats, Rows
+from plainfit.models.conditions import Condition, covered
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+
+class Rule(Struct, frozen=True):
+    conditions: tuple[Condition, ...]
+    """A row must meet them all. There is one per column, and the default has none."""
+    stats: tuple[float, ...]
+    """The weight of each class among the training rows that met it and no earlier rule."""
+    probabilities: tuple[float, ...]
+
+    @property
+    def weight(self) -> float:
+        return sum(self.stats)
+
+    def check(self, schema: Schema) -> None:
+        n_classes = len(schema.target.classes)
+        require(len(self.stats) == len(self.probabilities) == n_classes, "a rule lacks a class")
+        require(isfinite(self.weight), "a count is not finite")
+        require(all(x >= 0 for x in self.stats + self.probabilities), "a count is negative")
+        require(isclose(sum(self.probabilities), 1), "probabilities do not add up to 1")
+        for condition in self.conditions:
+            condition.check(schema)
+
+
+class RuleList(Struct, frozen=True, tag="rules"):
+    rules: tuple[Rule, ...]
+    default: Rule
+    """For the rows that meet none of the rules."""
+
+    @property
+    def size(self) -> int:
+        """The rules apart from the default."""
+        return len(self.rules)
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    @property
+    def with_default(self) -> tuple[Rule, ...]:
+        return (*self.rules, self.default)
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(c.column for rule in self.rules for c in rule.conditions))
+
+    @property
+    def value(self) -> Floats:
+        """The probabilities of each of `with_default`."""
+        return np.array([rule.probabilities for rule in self.with_default], dtype=np.float64)
+
+    def ends(self, table: Table) -> Rows:
+        """The place in `with_default` of the first rule that each row meets."""
+        places = np.full(len(table), len(self.rules), dtype=np.intp)
+        for place in reversed(range(len(self.rules))):
+            places[covered(self.rules[place].conditions, table)] = place
+        return places
+
+    def estimate(self, table: Table) -> Floats:
+        return self.value.take(self.ends(table), axis=0)
+
+    def check(self, schema: Schema) -> None:
+        require(schema.target.classes, "a rule list predicts a number")
+        require(all(rule.conditions for rule in self.rules), "a rule has no conditions")
+        require(not self.default.conditions, "the default has conditions")
+        for rule in self.with_default:
+            rule.check(schema)
+        require(any(rule.weight for rule in self.with_default), "the rule list is empty")
