@@ -2,6 +2,25 @@
 
 from msgspec import Struct
 
+from plainfit.models.conditions import Condition
+from plainfit.table.schema import Schema
+
+
+class RecurringSplit(Struct, frozen=True):
+    condition: Condition
+    share: float
+    """Of the refitted models, those with a condition on its column that divides the rows alike."""
+
 
 class Stability(Struct, frozen=True):
     resamples: int
+    columns: dict[str, float]
+    """The share of refitted models that use each column, the most used first."""
+    splits: tuple[RecurringSplit, ...]
+    """The model's own, in reading order."""
+    sizes: tuple[int, int, int]
+    """The smallest, median and largest of the refitted models."""
+
+    def check(self, schema: Schema) -> None:
+        for split in self.splits:
+            split.condition.check(schema)
