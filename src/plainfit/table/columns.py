@@ -17,8 +17,10 @@ BLANK = -1
 
 @dataclass(frozen=True, eq=False)
 class NumberColumn:
-    """Ordered values, contiguous and finite, with NaN for a blank.
+    """Ordered values, with NaN for a blank.
 
+    A learner gets them finite, and contiguous unless it waives that. In a table read for a model
+    they may be infinite, and a strided view of the user's own array.
     A date is its days since 1970-01-01, with the time of day as the fraction.
     """
 

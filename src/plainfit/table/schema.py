@@ -1,5 +1,6 @@
 """What a model remembers of its table. It is saved with the model and decides how rows are read."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,9 @@ class ColumnSpec(Struct, frozen=True, omit_defaults=True):
     low: float | None = None
     high: float | None = None
     """The range of a number or date in training."""
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    """How training read 1,234 and 01/02/2024, for new rows that do not settle it themselves."""
 
 
 class Target(Struct, frozen=True):
@@ -25,6 +29,10 @@ class Target(Struct, frozen=True):
     task: Task
     classes: tuple[Label, ...] = ()
     """In order, and of the type that the target had."""
+    positive: int | None = None
+    """The place of the class that was named as positive, or that reads as a yes."""
+    position: int | None = None
+    """How many columns stood before the target in the source, unless it came last."""
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -39,13 +47,18 @@ class Target(Struct, frozen=True):
         raise not_found("class", label, self.class_names)
 
 
-class Schema(Struct, frozen=True):
+class Schema(Struct, frozen=True, dict=True):
     target: Target
     columns: tuple[ColumnSpec, ...]
     """Every column but the target, those set aside too."""
+    blank: tuple[str, ...] = ()
+    """What training read as a blank, besides the usual spellings."""
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnSpec]:
+        return {column.name: column for column in self.columns}
 
     def __getitem__(self, name: str) -> ColumnSpec:
-        for column in self.columns:
-            if column.name == name:
-                return column
-        raise not_found("column", name, (column.name for column in self.columns))
+        if name not in self._by_name:
+            raise not_found("column", name, self._by_name)
+        return self._by_name[name]

@@ -1,0 +1,106 @@
+"""The levels of a category: finding them, and matching new cells to those that a model knows."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import PlainfitError
+from plainfit.table import blanks
+from plainfit.table.columns import BLANK, CategoryColumn
+from plainfit.table.numerals import PLAIN
+from plainfit.table.raw import Cells, text_of
+from plainfit.table.remarks import Remark, quoted
+
+_TRUTH = {"true": 1, "false": 0}
+
+
+def category(
+    name: str, cells: Cells, blank: Collection[str], domain: Sequence[Any] = ()
+) -> CategoryColumn:
+    """Levels are in the order of the domain or the source's own, and otherwise sorted."""
+    if len(domain):
+        levels = tuple(dict.fromkeys(map(text_of, domain)))
+        column = matched(name, cells, levels, blank)
+        if outside := column.levels[len(levels) :]:
+            raise PlainfitError(
+                f'The column "{name}" holds {quoted(outside)}, which its domain lacks. '
+                "Add that to --domains, or correct the table."
+            )
+        return column
+    texts = [
+        text
+        for text in dict.fromkeys(cells.texts)
+        if text not in blanks.ANYWHERE and text not in blank
+    ]
+    return _encoded(name, cells, texts if cells.declared else _sorted(texts), {})
+
+
+def matched(
+    name: str, cells: Cells, levels: Sequence[str], blank: Collection[str]
+) -> CategoryColumn:
+    """The column with these levels first, and any others that it holds after them.
+
+    Libraries turn 01 into 1 and TRUE into True, so a value also matches the one level that is the
+    same number or truth. Between two texts, 01 and 1 stay different codes.
+    """
+    known = set(levels)
+    strange = {
+        text: value
+        for text, value, count in zip(cells.texts, cells.values, cells.counts, strict=True)
+        if count and text not in known and text not in blanks.ANYWHERE and text not in blank
+    }
+    by_worth = _unique_by(_worth, levels) if strange else {}
+    aliases = {
+        text: level
+        for text, value in strange.items()
+        if (level := by_worth.get(_worth(text))) is not None
+        and not (isinstance(value, str) and (is_padded(text) or is_padded(level)))
+    }
+    return _encoded(name, cells, [*levels, *sorted(strange.keys() - aliases.keys())], aliases)
+
+
+def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
+    for word in sorted(blanks.DOUBTFUL.intersection(column.levels)):
+        yield Remark("Levels", f'"{word}" is a category, not a blank (--blank {word})')
+    if len(set(map(str.casefold, column.levels))) < len(column.levels):
+        alone = set(_unique_by(str.casefold, column.levels).values())
+        twins = sorted(set(column.levels) - alone, key=lambda level: (level.casefold(), level))
+        yield Remark("Levels", f"{quoted(twins, 4)} differ only in case, and are kept apart")
+
+
+def is_padded(text: str) -> bool:
+    """Whether this is a code such as 007, whose zeros a number would lose."""
+    return text.startswith("0") and text[1:2].isdigit()
+
+
+def _encoded(
+    name: str, cells: Cells, levels: Sequence[str], aliases: dict[str, str]
+) -> CategoryColumn:
+    places = {level: place for place, level in enumerate(levels)}
+    places |= {text: places[level] for text, level in aliases.items()}
+    codes = cells.spread([places.get(text, BLANK) for text in cells.texts], BLANK, np.int32)
+    return CategoryColumn(name, codes, tuple(levels))
+
+
+def _sorted(texts: list[str]) -> list[str]:
+    """By value if all are numbers, so that 2 comes before 10."""
+    texts = sorted(texts)
+    return sorted(texts, key=float) if all(map(PLAIN["."].fullmatch, texts)) else texts
+
+
+def _worth(text: str) -> Hashable:
+    """The number or truth that a text spells, or else the text."""
+    try:
+        return Decimal(text) if PLAIN["."].fullmatch(text) else _TRUTH.get(text.lower(), text)
+    except InvalidOperation:
+        return text
+
+
+def _unique_by(key: Callable[[str], Hashable], levels: Sequence[str]) -> dict[Hashable, str]:
+    """Each level under its key, unless another has the same key."""
+    groups: dict[Hashable, list[str]] = {}
+    for level in levels:
+        groups.setdefault(key(level), []).append(level)
+    return {key: group[0] for key, group in groups.items() if len(group) == 1}

@@ -1,0 +1,155 @@
+"""Reading new rows as a saved model's schema says, with no new guess at what a column is."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from plainfit.errors import PlainfitError, listing
+from plainfit.notes import Note
+from plainfit.options import ReadOptions
+from plainfit.table import blanks
+from plainfit.table.categories import matched
+from plainfit.table.columns import Table
+from plainfit.table.dataset import Dataset
+from plainfit.table.meaning import Interpreter, Reading
+from plainfit.table.names import find, is_made_up, loose
+from plainfit.table.prepare import check_not_empty, given_column, read_weights, rows_with_target
+from plainfit.table.raw import RawColumn, RawTable, as_cells, text_of
+from plainfit.table.reading import open_source
+from plainfit.table.remarks import Remark, counted, gather, quoted
+from plainfit.table.schema import ColumnSpec, Schema, Target
+from plainfit.table.targets import TargetColumn
+from plainfit.table.weights import cost_matrix
+
+
+def conform(source: object, schema: Schema, needed: Iterable[str], options: ReadOptions) -> Table:
+    """The needed columns, found by name. The table's notes warn of what the model never saw."""
+    raw = _with_model_names(open_source(source, options, schema), schema)
+    return _features(raw, schema, needed, Interpreter(raw))
+
+
+def labelled(
+    source: object,
+    schema: Schema,
+    needed: Iterable[str],
+    options: ReadOptions,
+    target: object = None,
+) -> Dataset:
+    """The same with the target, and with `weight` and `costs` if the options have them.
+
+    Rows with a blank target are left out. Classes that the model never saw come after its own in
+    the dataset's schema. The notes are those of `features`.
+    """
+    raw = _with_model_names(open_source(source, options, schema), schema)
+    check_not_empty(raw)
+    interpreter = Interpreter(raw)
+    labels = _labels(_target_column(raw, schema, target), schema.target, interpreter)
+    rows, dropped = rows_with_target(labels)
+    features = _features(raw, schema, needed, interpreter)
+    notes = (*features.notes, *labels.notes, *dropped)
+    return Dataset(
+        structs.replace(schema, target=labels.target),
+        Table(features.take(rows) if dropped else features, len(rows), notes, raw.source),
+        labels.y[rows],
+        read_weights(raw, options.get("weight"), interpreter, rows),
+        rows + 1,
+        cost_matrix(options.get("costs"), labels.target),  # type: ignore[arg-type]
+    )
+
+
+def _with_model_names(raw: RawTable, schema: Schema) -> RawTable:
+    """The table with its columns called what the model calls them."""
+    known = {schema.target.name, *(spec.name for spec in schema.columns)}
+    nameless_model = all(is_made_up(spec.name) for spec in schema.columns)
+    widths = (len(schema.columns), len(known))
+    strangers = nameless_model and known.isdisjoint(raw.columns) and len(raw.columns) in widths
+    if raw.columns and (raw.headerless or strangers):
+        columns = dict(zip(_names_by_place(raw, schema), raw.columns.values(), strict=True))
+        said = Note("Columns", f"matched by position, as {listing(columns, 4)}")
+        silent = raw.headerless and nameless_model
+        return replace(raw, columns=columns, notes=raw.notes if silent else (*raw.notes, said))
+    if not (lacking := known - raw.columns.keys()):
+        return raw
+    spare: dict[str, list[str]] = {}
+    for name in raw.columns.keys() - known:
+        spare.setdefault(loose(name), []).append(name)
+    close = {name: found[0] for name in lacking if len(found := spare.get(loose(name), [])) == 1}
+    columns = {name: raw.columns[other] for name, other in close.items()}
+    return replace(raw, columns={**raw.columns, **columns})
+
+
+def _names_by_place(raw: RawTable, schema: Schema) -> list[str]:
+    """Training's columns in their order: with the target, without, or only those it used."""
+    features = [spec.name for spec in schema.columns]
+    place = len(features) if schema.target.position is None else schema.target.position
+    whole = [*features[:place], schema.target.name, *features[place:]]
+    used = [spec.name for spec in schema.columns if not spec.set_aside]
+    # An array is never expected to carry the target: one column too many is a mistake.
+    with_target = [whole] if raw.source or schema.target.name != "y" else []
+    for names in (features, *with_target, used):
+        if len(names) == len(raw.columns):
+            return names
+    raise PlainfitError(
+        f"{raw.source or 'The table'} has {counted(len(raw.columns), 'column')} without names, "
+        f"but the model was fitted on {len(features):,}: {listing(features)}. "
+        "Give those in that order, or name the columns."
+    )
+
+
+def _features(
+    raw: RawTable, schema: Schema, needed: Iterable[str], interpreter: Interpreter
+) -> Table:
+    needed = list(dict.fromkeys(needed))
+    if lacking := [name for name in needed if name not in raw.columns]:
+        raise _lacks(raw, lacking, "which the model uses")
+    readings = [_read(schema[name], raw.columns[name](), interpreter) for name in needed]
+    notes = gather((each.column.name, remark) for each in readings for remark in each.remarks)
+    return Table((each.column for each in readings), raw.rows, (*raw.notes, *notes), raw.source)
+
+
+def _lacks(raw: RawTable, names: list[str], why: str) -> PlainfitError:
+    return PlainfitError(
+        f"{raw.source or 'The table'} has no column {quoted(names, 8)}, {why}. "
+        f"Add or rename it. The columns are: {listing(raw.columns, 12) or 'none'}."
+    )
+
+
+def _read(spec: ColumnSpec, column: RawColumn, interpreter: Interpreter) -> Reading:
+    if spec.kind != "category":
+        return interpreter.ordered(spec, column)
+    found = matched(spec.name, as_cells(column), spec.levels, interpreter.blank)
+    if not (unseen := found.levels[len(spec.levels) :]):
+        return Reading(found)
+    rows = counted(int(np.count_nonzero(found.codes >= len(spec.levels))), "row")
+    text = f"{quoted(unseen)} never occurred in training ({rows})"
+    return Reading(found, (Remark("Unseen", text, warning=True),))
+
+
+def _target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
+    name = schema.target.name
+    if isinstance(target, str):
+        return raw.columns[find(target, raw.columns)]()
+    if target is not None:
+        return given_column(target, name, "target", raw.rows)
+    if name not in raw.columns:
+        raise _lacks(raw, [name], "the target that the answers are scored against")
+    return raw.columns[name]()
+
+
+def _labels(column: RawColumn, target: Target, interpreter: Interpreter) -> TargetColumn:
+    if target.task == "regression":
+        reading = interpreter.ordered(ColumnSpec(target.name, "number"), column)
+        notes = gather((target.name, remark) for remark in reading.remarks)
+        return TargetColumn(target, reading.column.values, tuple(notes))  # type: ignore[union-attr]
+    cells = as_cells(column)
+    blank = set(interpreter.blank)
+    if not any(isinstance(label, str) for label in target.classes):
+        blank.update(filter(blanks.among_numbers, cells.texts))
+    found = matched(target.name, cells, [text_of(label) for label in target.classes], blank)
+    if not (unseen := found.levels[len(target.classes) :]):
+        return TargetColumn(target, found.codes)
+    text = f"{target.name}: the model never saw the class {quoted(unseen)}, so it gets those wrong"
+    wider = structs.replace(target, classes=(*target.classes, *unseen))
+    return TargetColumn(wider, found.codes, (Note("Unseen", text, warning=True),))

@@ -1,0 +1,106 @@
+"""What is true of a column, apart from what is decided about it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.arrays import Floats, Rows
+from plainfit.table.columns import CategoryColumn, Column
+from plainfit.work import Work
+
+SAMPLE = 1_000
+"""The rows looked at to rule something out before all of them are checked."""
+
+_TILE_CELLS = 2**16
+_TILE_WIDTH = 128
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A column's blanks and, for numbers and dates, its range. Those of parts add up."""
+
+    missing: int
+    low: float | None = None
+    high: float | None = None
+
+
+def extent_of(column: Column) -> Extent:
+    if isinstance(column, CategoryColumn):
+        return Extent(int(np.count_nonzero(column.blank)))
+    return _extents([_measure(column.values[np.newaxis])])[0]
+
+
+def scan_matrix(
+    matrix: NDArray[Any], rows: Rows | None, contiguous: bool, work: Work
+) -> tuple[Floats, list[Extent]]:
+    """The columns of a matrix as the rows of a float array, and the extent of each.
+
+    Walking down one column of a row-major matrix wastes most of every cache line, so the matrix
+    is transposed in tiles that fit the cache, and each is measured while it is there.
+    """
+    height, width = len(matrix if rows is None else rows), matrix.shape[1]
+    as_it_is = matrix.dtype == np.float64 and rows is None
+    as_it_is = as_it_is and (matrix.flags.f_contiguous or not contiguous)
+    columns = matrix.T if as_it_is else np.empty((width, height))
+    tall = _TILE_CELLS // min(width, _TILE_WIDTH)
+
+    def scan(corner: tuple[int, int]) -> Floats:
+        across = slice(corner[0], corner[0] + _TILE_WIDTH)
+        down = slice(corner[1], corner[1] + tall)
+        tile = matrix[down if rows is None else rows[down], across].T
+        if as_it_is:
+            return _measure(np.ascontiguousarray(tile))
+        columns[across, down] = tile
+        return _measure(columns[across, down])
+
+    tops = range(0, height, tall)
+    measures = work.map(
+        scan, [(left, top) for left in range(0, width, _TILE_WIDTH) for top in tops]
+    )
+    bands = (measures[start : start + len(tops)] for start in range(0, len(measures), len(tops)))
+    return columns, [extent for band in bands for extent in _extents(band)]
+
+
+def distinct_count(column: CategoryColumn) -> int:
+    """How many of the levels occur."""
+    return int(np.count_nonzero(np.bincount(column.codes + 1)[1:]))
+
+
+def is_serial(values: Floats) -> bool:
+    """Whether these are whole numbers, a different one in every row."""
+    return all(
+        is_whole(part) and len(np.unique(part)) == len(part) for part in (values[:SAMPLE], values)
+    )
+
+
+def few_whole_values(values: Floats, most: int) -> Floats | None:
+    """The distinct values, if they are whole numbers and there are no more than `most`."""
+    distinct = np.unique(values[:SAMPLE])
+    if len(distinct) <= most and is_whole(distinct):
+        distinct = np.union1d(distinct, values[~np.isin(values, distinct)])
+    return distinct if len(distinct) <= most and is_whole(distinct) else None
+
+
+def is_whole(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all())
+
+
+def _measure(columns: Floats) -> Floats:
+    """The blanks, the least and the greatest value of each row of this array."""
+    low = columns.min(axis=1)
+    if not np.isnan(low).any():
+        return np.array([np.zeros(len(low)), low, columns.max(axis=1)])
+    missing = np.count_nonzero(np.isnan(columns), axis=1)
+    return np.array([missing, np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)])
+
+
+def _extents(measures: list[Floats]) -> list[Extent]:
+    blanks, lows, highs = np.stack(measures, axis=1)
+    # Adding zero makes -0.0 and 0.0 the same, whichever row came first.
+    totals = blanks.sum(axis=0), np.fmin.reduce(lows) + 0.0, np.fmax.reduce(highs) + 0.0
+    return [
+        Extent(int(missing), low, high) if low == low else Extent(int(missing))
+        for missing, low, high in zip(*(total.tolist() for total in totals), strict=True)
+    ]

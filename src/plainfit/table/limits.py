@@ -1,0 +1,39 @@
+"""The largest input that is read. docs/reading.md states these figures."""
+
+from plainfit.errors import PlainfitError
+
+COLUMNS = 20_000
+CLASSES = 1_000
+CELL_LENGTH = 100_000
+LINE_BYTES = 2_000_000
+SPARSE_CELLS = 500_000_000
+"""The cells of a sparse matrix or a worksheet, empty ones too: each takes memory once read."""
+
+_ALWAYS_EXPANDED = 256 * 2**20
+_MOST_EXPANDED = 8 * 2**30
+_EXPANSION = 100
+
+
+def check_columns(count: int) -> None:
+    if count > COLUMNS:
+        raise PlainfitError(
+            f"The table has {count:,} columns, and the limit is {COLUMNS:,}. "
+            "Keep only those that you need."
+        )
+
+
+def long_cell(where: str) -> PlainfitError:
+    return PlainfitError(
+        f"{where} has a cell longer than the limit of {CELL_LENGTH:,} characters. "
+        "Shorten it, or look for a quote that is never closed."
+    )
+
+
+def check_expansion(name: str, packed: int, expanded: int) -> None:
+    """Refuse a compressed file that grows far more than tables do."""
+    limit = min(max(_ALWAYS_EXPANDED, _EXPANSION * packed), _MOST_EXPANDED)
+    if expanded > limit:
+        raise PlainfitError(
+            f"{name} expands to more than {limit // 2**20:,} MB, the limit for a compressed file "
+            "of its size. If you trust it, give it as an uncompressed CSV file."
+        )

@@ -1,0 +1,134 @@
+"""What a column means: a number, a date or a category, and which of its cells are blank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plainfit.arrays import Floats, Mask
+from plainfit.table import blanks
+from plainfit.table.calendar_text import is_date
+from plainfit.table.categories import category, category_remarks
+from plainfit.table.columns import Column, NumberColumn
+from plainfit.table.names import flag
+from plainfit.table.numerals import is_numeral, parse_number
+from plainfit.table.ordered import Habits, Parsed
+from plainfit.table.raw import Cells, Mark, Numbers, RawColumn, RawTable, as_cells, text_of
+from plainfit.table.remarks import Remark, counted, quoted
+from plainfit.table.schema import ColumnSpec
+
+_MOSTLY = 0.8
+_VALUES_PER_STRAY = 5
+"""A column is numeric despite stray text if most rows are numbers and so are nearly all of its
+distinct values. The second test keeps 0, 1, 2, 3+ a category."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column, what was guessed to get it, and the habits to keep for prediction."""
+
+    column: Column
+    remarks: tuple[Remark, ...] = ()
+    decimal: Mark | None = None
+    day_first: bool | None = None
+
+
+class Interpreter:
+    """Gives the columns of one table their meaning."""
+
+    def __init__(self, raw: RawTable) -> None:
+        self._habits = Habits(raw)
+        extra = raw.options.get("blank", ())
+        self.blank = tuple(sorted(map(text_of, [extra] if isinstance(extra, str) else extra)))
+        numbers = (parse_number(text, raw.options.get("decimal", ".")) for text in self.blank)
+        self.blank_numbers = [number for number in numbers if not np.isnan(number)]
+
+    def guess(self, name: str, column: RawColumn) -> Reading:
+        """The column as the kind that its cells suggest."""
+        if isinstance(column, Numbers):
+            return self._typed(name, column)
+        if column.declared or any(isinstance(value, bool | np.bool_) for value in column.values):
+            return self.category(name, column)
+        filled = self._filled(column)
+        if not filled.any() and all(map(self._is_blank, column.texts)):
+            return Reading(NumberColumn(name, np.full(len(column.codes), np.nan)))
+        for spells, parse in ((is_numeral, self._habits.numbers), (is_date, self._habits.dates)):
+            if not any(map(spells, _telling(column, filled))):
+                continue
+            parsed = parse(column)
+            good = filled & ~np.isnan(parsed.values)
+            share = column.counts[good].sum() / column.counts[filled].sum()
+            if share >= _MOSTLY and good.sum() >= _VALUES_PER_STRAY * (filled & ~good).sum():
+                return self._ordered(name, column, parsed, filled, flag("categorical", name))
+            if share > 0.5:
+                return self._category_despite(name, column, parsed.kind, filled & ~good)
+        return self.category(name, column)
+
+    def category(self, name: str, column: RawColumn, domain: Sequence[Any] = ()) -> Reading:
+        found = category(name, as_cells(column), self.blank, domain)
+        return Reading(found, tuple(category_remarks(found)))
+
+    def ordered(self, spec: ColumnSpec, column: RawColumn) -> Reading:
+        """The column as the number or date that a model expects."""
+        if isinstance(column, Numbers) and column.kind == spec.kind:
+            return self._typed(spec.name, column)
+        cells = as_cells(column)
+        parse = self._habits.dates if spec.kind == "date" else self._habits.numbers
+        return self._ordered(spec.name, cells, parse(cells, spec), self._filled(cells))
+
+    def _is_blank(self, text: str) -> bool:
+        return text in blanks.ANYWHERE or text in self.blank
+
+    def _filled(self, cells: Cells) -> Mask:
+        """The values that are no blank if the column holds numbers or dates."""
+        empty = (blanks.among_numbers(text) or text in self.blank for text in cells.texts)
+        return ~np.fromiter(empty, np.bool_, len(cells.values))
+
+    def _without_blanks(self, values: Floats) -> Floats:
+        if not self.blank_numbers:
+            return values
+        return np.where(np.isin(values, self.blank_numbers), np.nan, values)
+
+    def _typed(self, name: str, column: Numbers) -> Reading:
+        values = column.values.astype(np.float64, copy=False)
+        if column.kind == "date":
+            return Reading(NumberColumn(name, values, "date"))
+        numbers = NumberColumn(name, self._without_blanks(values))
+        return Reading(numbers, decimal="," if column.mark == "," else None)
+
+    def _ordered(
+        self, name: str, cells: Cells, parsed: Parsed, filled: Mask, undo: str = ""
+    ) -> Reading:
+        values = np.where(filled, parsed.values, np.nan)
+        remarks = list(parsed.remarks)
+        if (stray := filled & np.isnan(values)).any():
+            text = (
+                f"{counted(cells.counts[stray].sum(), 'cell')} with no {parsed.kind} read as "
+                f"blank: {quoted(_texts(cells, stray))}"
+            )
+            remarks.append(Remark("Stray text", f"{text} ({undo})" if undo else text, True))
+        if parsed.kind == "number":
+            values = self._without_blanks(values)
+        column = NumberColumn(name, cells.spread(values, np.nan, np.float64), parsed.kind)
+        return Reading(column, tuple(remarks), parsed.decimal, parsed.day_first)
+
+    def _category_despite(self, name: str, cells: Cells, kind: str, stray: Mask) -> Reading:
+        texts = _texts(cells, stray)
+        undo = f" ({flag('blank', texts[0])})" if len(texts) == 1 else ""
+        text = f"mostly {kind}s, but a category because of {quoted(texts, 2)}{undo}"
+        reading = self.category(name, cells)
+        return replace(reading, remarks=(Remark("Stray text", text), *reading.remarks))
+
+
+def _texts(cells: Cells, chosen: Mask) -> list[str]:
+    return sorted({cells.texts[place] for place in np.flatnonzero(chosen)})
+
+
+def _telling(cells: Cells, filled: Mask) -> list[str]:
+    """Values that fill half of the rows: if none is a number, the column is not mostly numbers."""
+    places = np.flatnonzero(filled)
+    places = places[np.argsort(-cells.counts[places], kind="stable")]
+    covered = np.cumsum(cells.counts[places])
+    enough = np.searchsorted(covered, covered[-1] / 2) + 1 if len(places) else 0
+    return [cells.texts[place] for place in places[:enough]]

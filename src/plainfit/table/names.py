@@ -1,0 +1,80 @@
+"""Column names: making them unique, and finding the one that a user means."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from plainfit.errors import listing, not_found
+from plainfit.notes import Note
+from plainfit.table import limits
+from plainfit.table.raw import text_of
+
+FILE_STEM = "column"
+ARRAY_STEM = "x"
+_MADE_UP = re.compile(rf"(?:{FILE_STEM}|{ARRAY_STEM})\d+")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    unnamed: frozenset[str]
+    notes: tuple[Note, ...]
+
+
+def make_header(given: Sequence[object], stem: str = FILE_STEM) -> Header:
+    """A different name for every column. One that has none is named by its place, from 1."""
+    limits.check_columns(len(given))
+    texts = ["" if name is None else text_of(name) for name in given]
+    taken = set(texts)
+    copies: dict[str, int] = {}
+    names, unnamed, renamed = [], [], []
+    for place, text in enumerate(texts, 1):
+        name = base = text or f"{stem}{place}"
+        if not text or text in copies:
+            while name in taken:
+                copies[base] = copies.get(base, 1) + 1
+                name = f"{base}_{copies[base]}"
+            if text:
+                renamed.append(f"the next {text} is {name}")
+            else:
+                unnamed.append(name)
+        copies.setdefault(base, 1)
+        taken.add(name)
+        names.append(name)
+    notes = (Note("Names", f"duplicate column names: {listing(renamed, 4)}"),) if renamed else ()
+    return Header(names, frozenset(unnamed), notes)
+
+
+def is_made_up(name: str) -> bool:
+    return bool(_MADE_UP.fullmatch(name))
+
+
+def loose(name: str) -> str:
+    """A name without the differences that people overlook: case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
+
+
+def find(name: object, names: Collection[str]) -> str:
+    """The column that a user means: by its name, by nearly its name, or by its place from 1."""
+    text = text_of(name)
+    if text in names:
+        return text
+    close = [known for known in names if loose(known) == loose(text)]
+    if len(close) == 1:
+        return close[0]
+    place = re.fullmatch(rf"(?:{FILE_STEM})?([1-9][0-9]{{0,5}})", loose(text))
+    if place and isinstance(name, str) and int(place[1]) <= len(names):
+        return list(names)[int(place[1]) - 1]
+    raise not_found("column", name, names)
+
+
+def find_all(wanted: Iterable[object], names: Collection[str]) -> set[str]:
+    return {find(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)}
+
+
+def flag(option: str, value: str) -> str:
+    """An option as it is typed in a shell."""
+    plain = re.fullmatch(r"[\w.,/+:@%][\w.,/+:@%-]*", value)
+    if value.startswith("-"):
+        return f"--{option}={value}"
+    return f"--{option} {value}" if plain else f"--{option} '{value}'"

@@ -1,0 +1,153 @@
+"""From any source to the Dataset that a learner is handed."""
+
+from collections.abc import Iterator, Sized
+from typing import Any, cast
+
+import numpy as np
+from msgspec import structs
+
+from plainfit.arrays import Floats, Rows
+from plainfit.errors import PlainfitError, listing
+from plainfit.notes import Note
+from plainfit.options import DataOptions, Options
+from plainfit.table.columns import Table
+from plainfit.table.dataset import Dataset
+from plainfit.table.facts import Extent
+from plainfit.table.features import INFINITE, Feature, FeatureReader
+from plainfit.table.meaning import Interpreter
+from plainfit.table.names import find, flag
+from plainfit.table.raw import RawColumn, RawTable, text_of
+from plainfit.table.reading import open_source
+from plainfit.table.remarks import Remark, counted, gather
+from plainfit.table.roles import assign_roles
+from plainfit.table.schema import Schema
+from plainfit.table.screening import LeakFinder
+from plainfit.table.sources.memory import column_of
+from plainfit.table.targets import TargetColumn, read_target
+from plainfit.table.weights import cost_matrix, row_weights
+from plainfit.work import Work
+
+
+def prepare(
+    source: object, target: object, options: DataOptions, *, contiguous: bool = True
+) -> tuple[Dataset, tuple[Note, ...]]:
+    """The dataset, and every guess made on the way.
+
+    `target` is a column's name, the values themselves, or None for the last column. With
+    `contiguous=False` the columns of a float64 matrix are views of it, and nothing is copied.
+    """
+    given = cast(Options, options)
+    raw = open_source(source, options)
+    check_not_empty(raw)
+    name, column = _find_target(raw, target, given)
+    roles = assign_roles(raw.columns, name, given)
+    if name in roles.categorical:
+        given = {"task": "classification", **given}
+    interpreter = Interpreter(raw)
+    in_table = target is None or isinstance(target, str)
+    labels = read_target(
+        name, column, interpreter, given, raw.from_text and in_table, roles.domains.get(name, ())
+    )
+    rows, dropped = rows_with_target(labels)
+    reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
+    names = [other for other in raw.columns if other != name]
+    features = list(reader.read(names, Work(given["threads"]) if "threads" in given else Work()))
+    schema = _schema(raw, labels, features, interpreter.blank)
+    used = (feature.column for feature in features if feature.column is not None)
+    data = Dataset(
+        schema,
+        Table(used, len(rows), source=raw.source),
+        labels.y[rows] if dropped else labels.y,
+        read_weights(raw, roles.weight or given.get("weight"), interpreter, rows),
+        rows + 1,
+        cost_matrix(given.get("costs"), schema.target),
+    )
+    return data, (*raw.notes, *labels.notes, *dropped, *_feature_notes(features, data))
+
+
+def check_not_empty(raw: RawTable) -> None:
+    if not raw.rows or not raw.columns:
+        lacking = "columns" if raw.rows else "rows"
+        raise PlainfitError(
+            f"{raw.source or 'The table'} is empty: it has no {lacking}. "
+            "Give a table with a row for each case."
+        )
+
+
+def given_column(values: Any, name: str, what: str, rows: int) -> RawColumn:
+    """A target or weights that come beside the table, not in it."""
+    if not isinstance(values, Sized) or getattr(values, "ndim", 1) == 0:
+        if not hasattr(values, "__array__") or np.ndim(values := np.asarray(values)) == 0:
+            raise PlainfitError(
+                f"The {what} must be a column's name or a value for each row, not {values!r}."
+            )
+    if len(values) != rows:
+        raise PlainfitError(
+            f"The table has {counted(rows, 'row')}, but the {what} has "
+            f"{counted(len(values), 'value')}. Give one for each row."
+        )
+    return column_of(values, name)
+
+
+def rows_with_target(labels: TargetColumn) -> tuple[Rows, tuple[Note, ...]]:
+    name, rows = labels.target.name, np.flatnonzero(labels.known)
+    if not len(rows):
+        raise PlainfitError(
+            f'The target "{name}" is blank in every row. Fill it in, or name another with --target.'
+        )
+    if not (blank := len(labels.y) - len(rows)):
+        return rows, ()
+    what = "blank or infinite" if np.isinf(labels.y).any() else "blank"
+    return rows, (Note("Left out", f"{counted(blank, 'row')} where the target {name} is {what}"),)
+
+
+def read_weights(raw: RawTable, weight: object, interpreter: Interpreter, rows: Rows) -> Floats:
+    if weight is None:
+        return np.ones(len(rows))
+    if isinstance(weight, str):
+        name = find(weight, raw.columns)
+        column = raw.columns[name]()
+    else:
+        name, column = "weight", given_column(weight, "weight", "weight", raw.rows)
+    return row_weights(interpreter.guess(name, column.take(rows)).column, rows + 1)
+
+
+def _find_target(raw: RawTable, target: object, options: Options) -> tuple[str, RawColumn]:
+    if target is None:
+        weight = options.get("weight")
+        weight = find(weight, raw.columns) if isinstance(weight, str) else None
+        target = next((name for name in reversed([*raw.columns]) if name != weight), weight)
+    if isinstance(target, str):
+        name = find(target, raw.columns)
+        return name, raw.columns[name]()
+    own_name = getattr(target, "name", None)
+    name = (text_of(own_name) if isinstance(own_name, str) else "") or "y"
+    while name in raw.columns:
+        name += "_"
+    return name, given_column(target, name, "target", raw.rows)
+
+
+def _schema(
+    raw: RawTable, labels: TargetColumn, features: list[Feature], blank: tuple[str, ...]
+) -> Schema:
+    target, before_last = labels.target, [*raw.columns][:-1]
+    if target.name in before_last:
+        target = structs.replace(target, position=before_last.index(target.name))
+    if any(remark.topic == INFINITE for feature in features for remark in feature.remarks):
+        blank = (*blank, "-inf", "inf")
+    return Schema(target, tuple(feature.spec for feature in features), blank)
+
+
+def _feature_notes(features: list[Feature], data: Dataset) -> Iterator[Note]:
+    yield from gather((each.spec.name, remark) for each in features for remark in each.remarks)
+    used = [feature.spec for feature in features if feature.column is not None]
+    if counts := [f"{spec.name}: {spec.missing:,}" for spec in used if spec.missing]:
+        yield Note("Blanks", listing(counts))
+    if len(used) > 1:
+        finder = LeakFinder(data.y, data.n_classes)
+        text = f"gives {data.schema.target.name} all by itself. Is it known beforehand?"
+        yield from gather(
+            (spec.name, Remark("Possible leak", f"{text} ({flag('ignore', spec.name)})"))
+            for spec in used
+            if finder.leaks(data.features[spec.name], Extent(spec.missing))
+        )

@@ -1,0 +1,184 @@
+"""A table as its source holds it, before anything is decided about what its columns mean."""
+
+import math
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.arrays import Codes, Rows
+from plainfit.errors import PlainfitError
+from plainfit.notes import Note
+from plainfit.options import ReadOptions
+from plainfit.table import limits
+from plainfit.table.columns import BLANK
+from plainfit.table.dates import date_text, to_days
+
+Mark: TypeAlias = Literal[".", ","]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column as its distinct values, and each row's place among them or BLANK.
+
+    Whatever is slow is then done once for a value, not once for a row.
+    """
+
+    codes: Codes
+    values: Sequence[Any]
+    declared: bool = False
+    """Whether the source says that these are the levels of a category, in this order."""
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [text_of(value) for value in self.values]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """The rows that hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def spread(self, per_value: Any, blank: Any, dtype: type) -> NDArray[Any]:
+        """One result for each row, from one for each value."""
+        # BLANK is -1, so it picks the last.
+        return np.append(np.asarray(per_value, dtype), np.asarray(blank, dtype)).take(self.codes)
+
+    def take(self, rows: Rows) -> "Cells":
+        taken = replace(self, codes=self.codes[rows])
+        return taken if self.declared else taken.compact()
+
+    def compact(self) -> "Cells":
+        """Without the values that no row holds."""
+        used = self.counts > 0
+        if used.all():
+            return self
+        codes = self.spread(np.cumsum(used) - 1, BLANK, np.int32)
+        return Cells(codes, [self.values[place] for place in np.flatnonzero(used)])
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column that is known to hold numbers, of any NumPy type, or dates as days."""
+
+    values: NDArray[Any]
+    kind: Literal["number", "date"] = "number"
+    whole: bool = False
+    """Whether the source's type is an integer, even if blanks have made floats of the values."""
+    mark: Mark | None = None
+    """The decimal mark, where a file wrote one."""
+    spelling: Callable[[], Cells] | None = None
+    """Fetches the cells as a file wrote them, since 01 and 1 are different categories."""
+
+    def take(self, rows: Rows) -> Self:
+        spelling = self.spelling
+        taken = (lambda: spelling().take(rows)) if spelling else None
+        return replace(self, values=self.values[rows], spelling=taken)
+
+    def cells(self) -> Cells:
+        if self.spelling:
+            return self.spelling()
+        distinct, codes = _distinct_numbers(self.values)
+        values = [value for value in distinct.tolist() if value == value]
+        codes[codes == len(values)] = BLANK
+        if self.kind == "date":
+            return Cells(codes, [date_text(days) for days in values])
+        return Cells(codes, [int(value) for value in values] if self.whole else values)
+
+
+RawColumn: TypeAlias = Cells | Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    columns: Mapping[str, Callable[[], RawColumn]]
+    """Each column is fetched when it is wanted, so that prediction pays only for those it uses."""
+    rows: int
+    unnamed: frozenset[str] = frozenset()
+    """The columns whose names are made up, because the source gave none."""
+    notes: tuple[Note, ...] = ()
+    source: str = ""
+    """The file's name, for messages."""
+    from_text: bool = False
+    """Whether the source has no types, so that the text 1 is the number 1."""
+    delimiter: str | None = None
+    matrix: NDArray[Any] | None = None
+    """All the columns at once, where the source is one array of numbers."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def headerless(self) -> bool:
+        return len(self.unnamed) == len(self.columns)
+
+
+def held(column: RawColumn) -> Callable[[], RawColumn]:
+    """The way to fetch a column that is already at hand."""
+    return lambda: column
+
+
+def as_cells(column: RawColumn) -> Cells:
+    return column if isinstance(column, Cells) else column.cells()
+
+
+def factorize(cells: Sequence[Any]) -> Cells:
+    """Cells from hashable values, in two passes that stay inside the interpreter's C code."""
+    places = dict.fromkeys(cells, BLANK)
+    values = [value for value in places if not is_missing(value)]
+    places.update(zip(values, range(len(values)), strict=True))
+    return Cells(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), values)
+
+
+def is_missing(value: object) -> bool:
+    """Whether this is None or a library's own blank: NaN, NaT, pandas.NA or a masked cell."""
+    return value is None or type(value).__name__ in ("NAType", "MaskedConstant") or value != value
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal | np.number) and not isinstance(value, bool)
+
+
+def as_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def text_of(value: object) -> str:
+    """The one spelling of a value, whichever source it came from."""
+    if isinstance(value, str):
+        if len(value) > limits.CELL_LENGTH:
+            raise limits.long_cell("The table")
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, bytes):
+        return text_of(value.decode(errors="backslashreplace"))
+    if isinstance(value, float | np.floating):
+        return repr(float(value) + 0.0).removesuffix(".0")
+    if isinstance(value, date):
+        return date_text(to_days(value))
+    return str(value)
+
+
+def nested(name: str) -> PlainfitError:
+    return PlainfitError(
+        f'The column "{name}" holds lists or other nested values, but a cell must be a number, a '
+        f"date or text. Spread it over several columns, or leave it out (--ignore {name})."
+    )
+
+
+def _distinct_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
+    """np.unique with its inverse, but with no sort for small whole numbers, such as classes."""
+    if len(values) and -(2**15) < (low := values.min()) <= values.max() < 2**15:
+        whole = values.astype(np.int32)
+        if values.dtype.kind != "f" or np.array_equal(whole, values):
+            whole -= int(low)
+            seen = np.bincount(whole) > 0
+            places = np.cumsum(seen, dtype=np.int32) - 1
+            return (np.flatnonzero(seen) + int(low)).astype(values.dtype), places.take(whole)
+    distinct, codes = np.unique(values, return_inverse=True)
+    return distinct, codes.astype(np.int32)

@@ -1,0 +1,101 @@
+"""Which columns only name their rows, and which give the target away."""
+
+import re
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from plainfit.arrays import Codes, Floats
+from plainfit.table.columns import CategoryColumn, Column
+from plainfit.table.facts import SAMPLE, Extent
+
+Naming: TypeAlias = Literal["plain", "like an ID", "first of a headerless file"]
+
+_ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "index", "rownames", "rowid", "번호"}
+_ID_NAMES = re.compile(
+    r"(row|no|nr|obs|case|record|serial|instant|unnamed \d+|index level \d+|#|순번|연번"
+    r"|(customer|user|order|patient|passenger|client|member|employee|product|record|item)id"
+    r"|(row|case|record|serial|sample|customer|account|order|invoice|employee|patient|policy|phone"
+    r"|ticket|member|loan|client|s|sl|sr)( code)? (no|nr|num|number)|.+번호)"
+)
+_ROWS_TO_JUDGE = {"plain": 10, "like an ID": 3, "first of a headerless file": 20}
+_NEARLY_ALL = 0.9
+_ROWS_FOR_A_LEAK = 30
+
+
+def is_id_name(name: str) -> bool:
+    words = re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if not words:
+        return False
+    # A body mass index and a musical key are measurements.
+    marked = {words[0], words[-1]} & (_ID_WORDS if len(words) == 1 else {"id", "uuid", "guid"})
+    return bool(marked or _ID_NAMES.fullmatch(" ".join(words)))
+
+
+def category_id_reason(distinct: int, filled: int, naming: Naming) -> str | None:
+    """Why a category with so many levels in so many filled rows is an ID, if it is one."""
+    if distinct == filled >= _ROWS_TO_JUDGE["like an ID" if naming == "like an ID" else "plain"]:
+        return "different in every row"
+    if distinct > _NEARLY_ALL * filled and filled >= 20:
+        return "different in almost every row"
+    return None
+
+
+def number_id_reason(serial: Callable[[], bool], rows: int, naming: Naming) -> str | None:
+    """The same for numbers. A year or an x can differ in every row, so the name must agree."""
+    if naming != "plain" and rows >= _ROWS_TO_JUDGE[naming] and serial():
+        return "different in every row"
+    return None
+
+
+class LeakFinder:
+    """Finds a column that gives the target all by itself, as one filled in afterwards does."""
+
+    def __init__(self, y: Floats | Codes, n_classes: int) -> None:
+        self._y = y
+        self._n_classes = n_classes
+        self._sample = slice(None, None, max(len(y) // SAMPLE, 1))
+        if n_classes:
+            self._minority = len(y) - int(np.bincount(y).max())  # type: ignore[arg-type]
+            self._possible = self._minority >= 5
+        else:
+            self._possible = bool(y.min() < y.max())
+        self._possible &= len(y) >= _ROWS_FOR_A_LEAK
+
+    def leaks(self, column: Column, extent: Extent) -> bool:
+        if not self._possible:
+            return False
+        if isinstance(column, CategoryColumn):
+            return self._n_classes > 0 and self._decides(column.codes + 1, len(column.levels) + 1)
+        values, y = column.values, self._y
+        if not self._n_classes:
+            return _on_a_line(values[self._sample], y[self._sample]) and _on_a_line(values, y)
+        if extent.missing and self._decides(column.blank.astype(np.int32), 2):
+            return True
+        return self._apart(values[self._sample], y[self._sample]) and self._apart(values, y)
+
+    def _decides(self, groups: Codes, n_groups: int) -> bool:
+        """Whether knowing the group avoids 99% of the errors of always giving one answer."""
+        if n_groups * self._n_classes > len(groups) // 2:
+            return False
+        pairs = groups.astype(np.intp) * self._n_classes + self._y
+        counts = np.bincount(pairs, minlength=n_groups * self._n_classes)  # type: ignore[arg-type]
+        right = counts.reshape(n_groups, self._n_classes).max(axis=1).sum()
+        return bool(len(groups) - right <= 0.01 * self._minority)
+
+    def _apart(self, values: Floats, y: Floats | Codes) -> bool:
+        """Whether each class has a range of values to itself."""
+        if np.isnan(values).any():
+            return False
+        low, high = np.full(self._n_classes, np.inf), np.full(self._n_classes, -np.inf)
+        np.minimum.at(low, y, values)  # type: ignore[arg-type]
+        np.maximum.at(high, y, values)  # type: ignore[arg-type]
+        seen = low <= high
+        return bool((np.sort(high[seen])[:-1] < np.sort(low[seen])[1:]).all())
+
+
+def _on_a_line(values: Floats, y: Floats | Codes) -> bool:
+    with np.errstate(all="ignore"):
+        x, centred = values - values.mean(), y - y.mean()
+        return bool((x @ centred) ** 2 > 0.9999 * (x @ x) * (centred @ centred))

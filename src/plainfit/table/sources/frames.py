@@ -1,0 +1,111 @@
+"""Dataframes of any library that narwhals knows, factorised by the library itself."""
+
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from plainfit.table.columns import BLANK
+from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, nested
+from plainfit.table.sources.memory import array_column, assemble, column_of
+
+_EXACT = 2**53
+
+
+def open_frame(source: Any) -> RawTable | None:
+    """None if the source is no dataframe."""
+    if nw.dependencies.is_pandas_dataframe(source):
+        # narwhals refuses duplicate names, which pandas allows.
+        fetchers = (partial(_pandas_column_at, source, place) for place in range(source.shape[1]))
+        return assemble(list(source.columns), fetchers, len(source))
+    if nw.dependencies.is_pandas_series(source):
+        return open_frame(source.to_frame(source.name or ""))
+    frame = nw.from_native(source, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    columns = (partial(column_of, series.to_native()) for series in frame.iter_columns())
+    return assemble(frame.columns, columns, len(frame))
+
+
+def series_column(values: Any, name: str) -> RawColumn | None:
+    """None if NumPy is the better way to get at the values."""
+    if hasattr(values, "factorize"):
+        return _from_pandas(values, name)
+    if hasattr(values, "dictionary_encode"):
+        values = nw.dependencies.get_pyarrow().chunked_array(
+            values if hasattr(values, "chunks") else [values]
+        )
+    series = nw.from_native(values, pass_through=True, allow_series=True)
+    return _from_series(series, name) if isinstance(series, nw.Series) else None
+
+
+def _pandas_column_at(frame: Any, place: int, name: str) -> RawColumn:
+    return column_of(frame.iloc[:, place], name)
+
+
+def _from_pandas(values: Any, name: str) -> RawColumn | None:
+    dtype = values.dtype
+    if dtype.name == "category":
+        levels = getattr(values, "array", values)
+        return Cells(levels.codes.astype(np.int32), levels.categories.tolist(), declared=True)
+    if dtype.kind == "M":
+        return array_column(
+            values.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")), name
+        )
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return None
+    if dtype.kind in "fiu":
+        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        if dtype.kind == "f" or not (np.abs(numbers) >= _EXACT).any():
+            return Numbers(numbers, whole=dtype.kind != "f")
+    try:
+        codes, distinct = values.factorize()
+    except (TypeError, NotImplementedError):
+        raise nested(name) from None
+    return _with_codes(column_of(distinct.tolist(), name), codes)
+
+
+def _with_codes(distinct: RawColumn, codes: Any) -> RawColumn:
+    """A whole column from its distinct values as a column, and each row's place among them."""
+    if isinstance(distinct, Cells):
+        return Cells(np.append(distinct.codes, np.int32(BLANK)).take(codes), distinct.values)
+    if distinct.whole:
+        return Cells(codes.astype(np.int32), distinct.values.tolist())
+    return Numbers(np.append(distinct.values, np.nan).take(codes), distinct.kind)
+
+
+def _from_series(series: nw.Series[Any], name: str) -> RawColumn:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise nested(name)
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _from_text(series)
+    if dtype == nw.Decimal:
+        series = series.cast(nw.Float64)
+    array = series.to_numpy()
+    if dtype.is_integer() and array.dtype.kind == "f":
+        if (np.abs(array) >= _EXACT).any():
+            return column_of(series.to_list(), name)
+        return Numbers(array, whole=True)
+    return array_column(array, name)
+
+
+def _from_text(series: nw.Series[Any]) -> Cells:
+    texts = series.cast(nw.String)
+    # The levels of a Polars Categorical are shared by all columns, and in no order.
+    declared = series.dtype == nw.Enum or (
+        series.dtype == nw.Categorical and not series.implementation.is_polars()
+    )
+    if isinstance(series.dtype, nw.Enum):
+        values = list(series.dtype.categories)
+    elif declared:
+        values = series.cat.get_categories().to_list()
+    else:
+        values = texts.drop_nulls().unique().to_list()
+    if not values:
+        return Cells(np.full(len(series), BLANK, np.int32), values, declared)
+    codes = texts.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
+    return Cells(codes.fill_null(BLANK).to_numpy(), values, declared)

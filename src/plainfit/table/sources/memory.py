@@ -1,0 +1,181 @@
+"""Tables that Python already holds: arrays, dicts of columns, lists of rows, and Table itself."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.errors import PlainfitError
+from plainfit.table import limits
+from plainfit.table.columns import NumberColumn, Table
+from plainfit.table.dates import array_to_days
+from plainfit.table.names import ARRAY_STEM, make_header
+from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize, held, nested
+
+_FRAME_LIBRARIES = {"pandas", "polars", "pyarrow"}
+
+
+def open_in_memory(source: Any) -> RawTable:
+    if isinstance(source, Table):
+        return _from_table(source)
+    if isinstance(source, Mapping):
+        return _from_dict(source)
+    if isinstance(source, list | tuple):
+        return _from_rows(source)
+    if hasattr(source, "toarray"):
+        return _from_array(_dense(source))
+    if not isinstance(source, np.ndarray):
+        from plainfit.table.sources.frames import open_frame
+
+        if frame := open_frame(source):
+            return frame
+    if hasattr(source, "__array__"):
+        return _from_array(np.asanyarray(source))
+    raise PlainfitError(
+        f"A table cannot be read from {type(source).__name__}. Give a file's path, a dataframe, "
+        "a dict of columns, a list of rows or a two-dimensional array."
+    )
+
+
+def column_of(values: Any, name: str) -> RawColumn:
+    """One column from a list, an array or a dataframe library's series."""
+    if any(kind.__module__.partition(".")[0] in _FRAME_LIBRARIES for kind in type(values).__mro__):
+        from plainfit.table.sources.frames import series_column
+
+        if (column := series_column(values, name)) is not None:
+            return column
+    if not hasattr(values, "__array__"):
+        return _from_objects(list(values), name)
+    array = np.asanyarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = np.asarray(array)[:, 0]
+    if array.ndim != 1:
+        raise PlainfitError(
+            f'"{name}" must have one value for each row, but its shape is {array.shape}.'
+        )
+    return array_column(array, name)
+
+
+def array_column(array: NDArray[Any], name: str) -> RawColumn:
+    kind = array.dtype.kind
+    if np.ma.isMaskedArray(array):
+        return _from_objects(array.tolist(), name)
+    if kind in "fiu":
+        return Numbers(array, whole=kind != "f")
+    if kind == "b":
+        return Cells(array.astype(np.int32), (False, True)).compact()
+    if kind == "M":
+        return Numbers(array_to_days(array), "date")
+    if kind == "m":
+        return Numbers(array / np.timedelta64(1, "D"))
+    return _from_objects(array.tolist(), name)
+
+
+def assemble(
+    names: Sequence[object], fetchers: Iterable[Callable[[str], RawColumn]], rows: int
+) -> RawTable:
+    """A table from a way to fetch each column, which is told its name for use in errors."""
+    header = make_header(names, ARRAY_STEM)
+    pairs = zip(header.names, fetchers, strict=True)
+    columns = {name: partial(fetch, name) for name, fetch in pairs}
+    return RawTable(columns, rows, header.unnamed, header.notes)
+
+
+def _from_objects(cells: list[Any], name: str) -> RawColumn:
+    types = set(map(type, cells)) - {type(None)}
+    if any(issubclass(kind, complex | np.complexfloating) for kind in types):
+        raise PlainfitError(
+            f'Complex data not supported: split "{name}" into its real and imaginary parts.'
+        )
+    if any(issubclass(kind, Sized) and not issubclass(kind, str | bytes) for kind in types):
+        raise nested(name)
+    if types and all(issubclass(kind, float | np.floating) for kind in types):
+        return Numbers(np.array(cells, np.float64))
+    if types in ({int}, {int, float}):
+        array = np.array(cells)
+        if array.dtype != object and (array.dtype.kind != "f" or float in types):
+            return array_column(array, name)
+    if types == {date}:
+        return array_column(np.array(cells, "datetime64[D]"), name)
+    return factorize(cells)
+
+
+def _from_table(table: Table) -> RawTable:
+    columns = {
+        column.name: held(
+            Numbers(column.values, column.kind)
+            if isinstance(column, NumberColumn)
+            else Cells(column.codes, column.levels, declared=True)
+        )
+        for column in table
+    }
+    return RawTable(columns, len(table), source=table.source)
+
+
+def _from_dict(source: Mapping[Any, Any]) -> RawTable:
+    """A dict of columns, or of single values for one row."""
+    if not any(map(_is_column, source.values())):
+        source = {name: [value] for name, value in source.items()}
+    columns = {
+        name: list(values.values()) if isinstance(values, Mapping) else values
+        for name, values in source.items()
+    }
+    lengths = {len(values) if _is_column(values) else 1: name for name, values in columns.items()}
+    if len(lengths) > 1 or not all(map(_is_column, columns.values())):
+        found = ", ".join(f'"{name}" has {length:,}' for length, name in lengths.items())
+        raise PlainfitError(f"Every column must be a list of the same length, but {found}.")
+    fetchers = (partial(column_of, values) for values in columns.values())
+    return assemble(list(columns), fetchers, next(iter(lengths), 0))
+
+
+def _is_column(values: object) -> bool:
+    single = isinstance(values, str | bytes) or getattr(values, "ndim", 1) == 0
+    return isinstance(values, Sized) and not single
+
+
+def _from_rows(rows: Sequence[Any]) -> RawTable:
+    if all(isinstance(row, Mapping) for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _from_dict({name: [row.get(name) for row in rows] for name in names})
+    if not all(map(_is_column, rows)):
+        raise _not_two_dimensional((len(rows),))
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise PlainfitError(
+                f"Row {number:,} has {len(row):,} values, but the first has {len(rows[0]):,}. "
+                "Write None for a blank."
+            )
+    fetchers = (partial(column_of, values) for values in zip(*rows, strict=True))
+    return assemble(getattr(rows[0], "_fields", [None] * len(rows[0])), fetchers, len(rows))
+
+
+def _from_array(array: NDArray[Any]) -> RawTable:
+    if array.dtype.names:
+        return _from_dict({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise _not_two_dimensional(array.shape)
+    masked = np.ma.isMaskedArray(array)
+    array = array if masked else np.asarray(array)
+    fetchers = (partial(array_column, values) for values in array.T)
+    table = assemble([None] * array.shape[1], fetchers, len(array))
+    return replace(table, matrix=array) if array.dtype.kind in "fiu" and not masked else table
+
+
+def _dense(sparse: Any) -> NDArray[Any]:
+    if np.prod(sparse.shape, dtype=float) > limits.SPARSE_CELLS:
+        raise PlainfitError(
+            f"A sparse matrix is read as a dense one, and its shape {sparse.shape} is past the "
+            f"limit of {limits.SPARSE_CELLS:,} cells. Select fewer columns first."
+        )
+    return np.asarray(sparse.toarray())
+
+
+def _not_two_dimensional(shape: tuple[int, ...]) -> PlainfitError:
+    return PlainfitError(
+        f"A table has rows and columns, but this one has the shape {shape}. Reshape your data: "
+        "reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+    )

@@ -1,0 +1,193 @@
+"""The target: whether it is a class or a number, its classes, and the positive one."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from plainfit.arrays import Codes, Floats, Mask
+from plainfit.errors import PlainfitError
+from plainfit.notes import Note
+from plainfit.options import Label, Options, Task
+from plainfit.table import limits
+from plainfit.table.categories import is_padded
+from plainfit.table.columns import BLANK, CategoryColumn, NumberColumn
+from plainfit.table.facts import few_whole_values
+from plainfit.table.meaning import Interpreter, Reading
+from plainfit.table.names import flag
+from plainfit.table.numerals import PLAIN, is_numeral
+from plainfit.table.raw import Cells, RawColumn, as_cells, is_number, text_of
+from plainfit.table.remarks import counted, gather, quoted
+from plainfit.table.schema import Target
+
+MOST_GUESSED_CLASSES = 12
+_YES = {"yes", "y", "true", "t", "1", "+", "positive", "pos", "p", "on", "예", "네", "ja", "oui"}
+_NO = {"no", "n", "false", "f", "0", "-1", "-", "negative", "neg", "off", "아니오", "아니요"}
+_NO |= {"nein", "non"}
+
+
+@dataclass(frozen=True)
+class TargetColumn:
+    target: Target
+    y: Floats | Codes
+    """For every row of the source, with NaN or BLANK where there is none."""
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def known(self) -> Mask:
+        return np.isfinite(self.y) if self.target.task == "regression" else self.y != BLANK
+
+
+def read_target(
+    name: str,
+    column: RawColumn,
+    interpreter: Interpreter,
+    options: Options,
+    from_text: bool,
+    domain: Any = (),
+) -> TargetColumn:
+    task = options.get("task") or _implied_task(options)
+    if task is None and len(domain):
+        task = "classification"
+    notes: list[Note] = []
+    if task != "classification":
+        if task and isinstance(column, Cells):
+            column = replace(column, declared=False)
+        reading = interpreter.guess(name, column)
+        if task is None:
+            task, notes = _guess(reading)
+        if task == "regression":
+            return TargetColumn(Target(name, task), _numbers(reading), (*notes, *_notes(reading)))
+    cells = as_cells(column)
+    reading = interpreter.category(name, cells, domain)
+    target, y = _classes(reading, cells, domain, from_text)
+    target = with_positive(target, options.get("positive"))
+    said = _notes(reading) if all(isinstance(label, str) for label in target.classes) else []
+    return TargetColumn(target, y, (*notes, *said))
+
+
+def guess_task(distinct: Floats | None, rows: int) -> tuple[Task, Note]:
+    """The task for a numeric target. `distinct` is None unless it holds a few whole numbers."""
+    if distinct is not None and _look_like_classes(distinct, rows):
+        text = f"classification, as the target holds {counted(len(distinct), 'whole number')}"
+        return "classification", Note("Task", f"{text} (--task regression)")
+    return "regression", Note(
+        "Task", "regression, as the target is a number (--task classification)"
+    )
+
+
+def with_positive(target: Target, named: Label | None) -> Target:
+    """The target with the class that was named, or else the one of two that reads as a yes."""
+    place = None
+    if named is not None:
+        place = target.class_index(text_of(named) if isinstance(named, str) else named)
+    elif len(target.classes) <= 2:
+        words = [text_of(label).casefold() for label in target.classes]
+        if len(yes := _YES.intersection(words)) == 1 and _NO.issuperset(set(words) - yes):
+            place = words.index(yes.pop())
+    return Target(target.name, target.task, target.classes, place, target.position)
+
+
+def _implied_task(options: Options) -> Task | None:
+    if "criterion" in options:
+        return "regression" if options["criterion"] == "squared_error" else "classification"
+    return "classification" if "positive" in options or options.get("costs") else None
+
+
+def _look_like_classes(distinct: Floats, rows: int) -> bool:
+    if set(distinct) <= {0, 1} or set(distinct) == {-1, 1}:
+        return True
+    numbered = -1 <= distinct[0] <= 1 and distinct[-1] <= 10
+    return rows >= 2 * len(distinct) if numbered else len(distinct) <= 5 <= rows / len(distinct)
+
+
+def _guess(reading: Reading) -> tuple[Task, list[Note]]:
+    column = reading.column
+    if isinstance(column, CategoryColumn):
+        return "classification", []
+    if column.kind == "date":
+        raise _dates_as_target(column.name)
+    values = column.values[np.isfinite(column.values)]
+    distinct = few_whole_values(values, MOST_GUESSED_CLASSES)
+    task, note = guess_task(distinct, len(values))
+    # Classes such as 1, 2, ..., 9 and "other" lose no rows to stray text.
+    return task, [note]
+
+
+def _dates_as_target(name: str) -> PlainfitError:
+    return PlainfitError(
+        f'The target "{name}" holds dates. Name another column with --target, or make each date '
+        "a class with --task classification."
+    )
+
+
+def _numbers(reading: Reading) -> Floats:
+    column = reading.column
+    if isinstance(column, NumberColumn):
+        if column.kind == "date":
+            raise _dates_as_target(column.name)
+        return np.ascontiguousarray(column.values)
+    words = [level for level in column.levels if not is_numeral(level)] or column.levels
+    raise PlainfitError(
+        f'Regression needs a numeric target, but "{column.name}" holds {quoted(words)}. Name '
+        f"another with --target, predict classes, or read that as a blank "
+        f"({flag('blank', words[0])})."
+    )
+
+
+def _notes(reading: Reading) -> list[Note]:
+    return gather((reading.column.name, remark) for remark in reading.remarks)
+
+
+def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tuple[Target, Codes]:
+    column = reading.column
+    assert isinstance(column, CategoryColumn)
+    if len(column.levels) > limits.CLASSES:
+        raise PlainfitError(
+            f'The target "{column.name}" has {len(column.levels):,} different values, and the '
+            f"limit is {limits.CLASSES:,} classes. Name another column with --target, or use "
+            "--task regression for a number."
+        )
+    if from_text:
+        labels = _labels_from_text(column.levels, fixed=cells.declared or len(domain) > 0)
+    else:
+        values = dict(zip(map(text_of, domain), domain, strict=True))
+        values |= zip(cells.texts, cells.values, strict=True)
+        labels = _labels_from_values([values[level] for level in column.levels])
+    classes = tuple(dict.fromkeys(label for label in labels if label is not None))
+    places = [BLANK if label is None else classes.index(label) for label in labels]
+    y = Cells(column.codes, labels).spread(places, BLANK, np.int32)
+    return Target(column.name, "classification", classes), y
+
+
+def _labels_from_text(levels: tuple[str, ...], fixed: bool) -> list[Label | None]:
+    """Numbers where the file wrote nothing else, with 1 and 1.0 one class and NA a blank."""
+    from plainfit.table import blanks
+
+    filled = [level for level in levels if not blanks.among_numbers(level)]
+    numeric = all(PLAIN["."].fullmatch(level) and not is_padded(level) for level in filled)
+    if (
+        not numeric
+        or len(filled) < min(2, len(levels))
+        or not np.isfinite([*map(float, filled)]).all()
+    ):
+        return list(levels)
+    numbers: dict[str, Label] = {level: float(level) for level in filled}
+    if all(float(level).is_integer() for level in filled):
+        numbers = {
+            level: int(level if re.fullmatch(r"[-+]?\d+", level) else float(level))
+            for level in filled
+        }
+    return [numbers.get(level) for level in levels]
+
+
+def _labels_from_values(values: list[Any]) -> list[Label | None]:
+    """The values' own type where they share one, and otherwise their text."""
+    if all(isinstance(value, bool | np.bool_) for value in values):
+        return [bool(value) for value in values]
+    if all(is_number(value) for value in values):
+        if all(isinstance(value, int | np.integer) for value in values):
+            return [int(value) for value in values]
+        return [float(value) if np.isfinite(float(value)) else None for value in values]
+    return [text_of(value) for value in values]
