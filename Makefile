@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test lint
+.PHONY: demo test test-bounds lint dist test-dist
 
 demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
@@ -10,12 +10,27 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/pytest -q -n 2
 
+# The checked kernels are built in a copy, so that those in src/ stay the fast ones.
+test-bounds: .venv/installed-test
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	cp -R pyproject.toml setup.py README.md LICENSE src "$$copy" && \
+	PLAINFIT_BOUNDS_CHECKS=1 $(BIN)/pip install --quiet --no-deps --target "$$copy/site" "$$copy" && \
+	PYTHONPATH="$$copy/site" $(BIN)/pytest -q -n 2 tests/models tests/learn
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/cython-lint $(KERNELS)
 	$(BIN)/lint-imports
+
+# The wheel is built from the sdist, so a file missing from either shows in the wheel.
+dist: .venv/installed-lint
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+
+test-dist: dist
+	PYTHON=$(PYTHON) .ci/try-install "$(CURDIR)"/dist/*.whl
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
