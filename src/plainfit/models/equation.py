@@ -1,0 +1,179 @@
+"""An equation in the user's own columns: the whole of a linear model, or a model tree's leaf."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Floats
+from plainfit.errors import PlainfitError
+from plainfit.models.conditions import Among, Blank
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+MAX_POWER = 40
+
+
+class Power(Struct, frozen=True, omit_defaults=True, tag="power"):
+    """(x − centre) ** power, where x is the cell, or `fill` if blank, held within low and high."""
+
+    column: str
+    fill: float
+    power: int = 1
+    centre: float = 0.0
+    low: float | None = None
+    high: float | None = None
+
+    def inputs(self, table: Table) -> Floats:
+        cells = table.numbers(self.column)
+        return _held(np.where(np.isnan(cells), self.fill, cells), self.low, self.high)
+
+    def values(self, table: Table) -> Floats:
+        # Multiplied out, because `pow` rounds differently from one platform to the next.
+        values = base = self.inputs(table) - self.centre
+        for _ in range(self.power - 1):
+            values = values * base
+        return values
+
+    def check(self, schema: Schema) -> None:
+        require(schema[self.column].kind != "category", f"{self.column} is used as a number")
+        require(1 <= self.power <= MAX_POWER, "a power is out of range")
+        require(isfinite(self.fill) and isfinite(self.centre), "a number is not finite")
+        _check_limits(self.low, self.high)
+
+
+class Function(Struct, frozen=True, tag="function"):
+    """A Python function of a column's values. A model with one cannot be saved or exported."""
+
+    column: str
+    fill: float
+    name: str
+    function: Any
+
+    def values(self, table: Table) -> Floats:
+        cells = table.numbers(self.column)
+        inputs = np.where(np.isnan(cells), self.fill, cells)
+        try:
+            with np.errstate(all="ignore"):
+                values = np.asarray(self.function(inputs.copy()), dtype=np.float64)
+            values = values.reshape(inputs.shape)
+        except (TypeError, ValueError) as fault:
+            raise PlainfitError(
+                f'The function of the term "{self.name}" failed: {fault}. '
+                "It must take an array and return as many numbers, as numpy.log does."
+            ) from fault
+        if not np.isfinite(values).all():
+            raise PlainfitError(
+                f'The term "{self.name}" has no finite value where {self.column} is '
+                f"{inputs[~np.isfinite(values)][0]:g}. Change the function, or leave such rows out."
+            )
+        return values
+
+    def check(self, schema: Schema) -> None:
+        require(callable(self.function), f'the function "{self.name}" is missing')
+
+
+Factor: TypeAlias = Power | Function | Among | Blank
+"""A condition counts as 1 where it holds, and 0 elsewhere."""
+
+
+class Term(Struct, frozen=True):
+    """The product of its factors, from left to right. With none it is 1: the intercept."""
+
+    name: str
+    factors: tuple[Factor, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(factor.column for factor in self.factors)
+
+    def values(self, table: Table) -> Floats:
+        values = np.ones(len(table))
+        for factor in self.factors:
+            if isinstance(factor, Among | Blank):
+                values *= factor.covers(table)
+            else:
+                values *= factor.values(table)
+        return values
+
+
+INTERCEPT = Term("intercept")
+
+
+class Equation(Struct, frozen=True, omit_defaults=True):
+    """The sum of coefficient × term, from left to right, held within `low` and `high`."""
+
+    terms: tuple[Term, ...]
+    coefficients: tuple[float, ...]
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [factor for term in self.terms for factor in term.factors]
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(factor.column for factor in self.factors))
+
+    def values(self, table: Table) -> Floats:
+        total = np.zeros(len(table))
+        with np.errstate(over="ignore", invalid="ignore"):  # far outside the training range
+            for term, coefficient in zip(self.terms, self.coefficients, strict=True):
+                total += coefficient * term.values(table)
+        return _held(total, self.low, self.high)
+
+    def contributions(self, table: Table) -> Floats:
+        """Coefficient × term: a row per row of the table, and a column per term."""
+        return design_matrix(self.terms, table) * np.array(self.coefficients)
+
+    def check(self, schema: Schema) -> None:
+        require(not schema.target.classes, "an equation predicts a class")
+        require(len(self.terms) == len(self.coefficients), "a term has no coefficient")
+        require(all(map(isfinite, self.coefficients)), "a coefficient is not finite")
+        _check_limits(self.low, self.high)
+        for factor in self.factors:
+            factor.check(schema)
+
+
+def design_matrix(terms: Sequence[Term], table: Table) -> Floats:
+    """X: a row per row of the table, and a column per term."""
+    return np.array([term.values(table) for term in terms]).reshape(len(terms), len(table)).T
+
+
+def term_of(*factors: Factor) -> Term:
+    """The product of factors under its usual name, such as "(year - 2020)^2 * [plan=basic]"."""
+    names = [_name(factor) for factor in factors]
+    if len(names) > 1:
+        names = [
+            f"[{name}]" if isinstance(factor, Among | Blank) else name
+            for name, factor in zip(names, factors, strict=True)
+        ]
+    return Term(" * ".join(names), factors) if factors else INTERCEPT
+
+
+def _name(factor: Factor) -> str:
+    if isinstance(factor, Function):
+        return factor.name
+    if isinstance(factor, Blank):
+        return f"{factor.column} is blank"
+    if isinstance(factor, Among):
+        levels = [*factor.levels, *["blank"] * factor.blank]
+        return f"{factor.column}={' or '.join(levels)}"
+    name = factor.column
+    if factor.centre:
+        distance = repr(abs(factor.centre)).removesuffix(".0")
+        name = f"({name} {'-' if factor.centre > 0 else '+'} {distance})"
+    return name if factor.power == 1 else f"{name}^{factor.power}"
+
+
+def _held(values: Floats, low: float | None, high: float | None) -> Floats:
+    return values if low is None and high is None else np.clip(values, low, high)
+
+
+def _check_limits(low: float | None, high: float | None) -> None:
+    limits = [limit for limit in (low, high) if limit is not None]
+    require(all(map(isfinite, limits)) and limits == sorted(limits), "a range is not valid")

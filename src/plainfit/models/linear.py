@@ -1,0 +1,189 @@
+"""A least-squares fit: its equation, and how far the equation can be trusted."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Floats, Mask
+from plainfit.errors import PlainfitError, listing
+from plainfit.models.equation import Equation, Term, design_matrix
+from plainfit.models.validity import require
+from plainfit.notes import Note
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+_CELLS_AT_ONCE = 2**20
+
+
+class Coefficient(Struct, frozen=True):
+    """The coefficient of a term in plain powers of the user's columns."""
+
+    term: str
+    estimate: float
+    std_error: float | None
+    """None after ridge, and where no rows are left over to measure the error."""
+
+
+class Inference(Struct, frozen=True):
+    """A coefficient with its test against zero and its interval, where they are defined."""
+
+    term: str
+    estimate: float
+    std_error: float | None = None
+    t: float | None = None
+    p: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """The fit on the training rows. A figure is None where it is not defined."""
+
+    rows: int
+    residual_df: float
+    """Rows less terms; after ridge, less the effective number of terms."""
+    residual_error: float | None
+    r2: float | None
+    adjusted_r2: float | None
+    f: float | None
+    model_df: int
+    training_mse: float
+    leave_one_out_mse: float | None
+    highest_leverage: float
+
+
+class Influence(Struct, frozen=True):
+    """A training row on which part of the fit rests."""
+
+    row: int
+    """Its number in the source, from 1."""
+    leverage: float
+    cooks_distance: float | None
+
+
+class Covariance(Struct, frozen=True, eq=False):
+    """The variance of the fitted value at a row x of these terms is |x @ root|²."""
+
+    terms: tuple[Term, ...]
+    """They span what the equation's terms span, but are centred, so that little cancels."""
+    root: Floats
+
+
+class Linear(Struct, frozen=True, eq=False, kw_only=True, tag="linear"):
+    equation: Equation
+    """What predicts. It is centred where plain powers would cancel one another."""
+    coefficients: tuple[Coefficient, ...]
+    """One for each term of the equation, in the same order."""
+    summary: Summary
+    covariance: Covariance | None
+    ranges: dict[str, tuple[float, float]]
+    """The training range of each number or date that the equation uses."""
+    bases: dict[str, str]
+    """The base level of each category. A level with no term of its own counts as the base."""
+    left_out: tuple[str, ...] = ()
+    """Terms that earlier terms determine."""
+    influential: tuple[Influence, ...] = ()
+    degree: int = 1
+    degree_was_chosen: bool = False
+    other_degrees: dict[int, Equation] = {}
+    """For a curve in one column, the fit at each other degree that was tried."""
+    ridge: float = 0.0
+    robust: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.equation.terms)
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return self.equation.used_columns
+
+    def estimate(self, table: Table) -> Floats:
+        return self.equation.values(table)[:, None]
+
+    def inference(self, level: float = 0.95) -> list[Inference]:
+        """Each coefficient with t, its two-sided p-value and its confidence interval."""
+        from scipy.special import stdtr
+
+        df, reach = self.summary.residual_df, self._t_quantile(level)
+
+        def tested(term: str, estimate: float, error: float | None) -> Inference:
+            if error is None:
+                return Inference(term, estimate)
+            t = estimate / error if error else None
+            p = None if t is None else float(2 * stdtr(df, -abs(t)))
+            margin = reach * error
+            return Inference(term, estimate, error, t, p, estimate - margin, estimate + margin)
+
+        return [tested(c.term, c.estimate, c.std_error) for c in self.coefficients]
+
+    def f_p_value(self) -> float | None:
+        from scipy.special import fdtrc
+
+        fit = self.summary
+        return None if fit.f is None else float(fdtrc(fit.model_df, fit.residual_df, fit.f))
+
+    def interval(
+        self, table: Table, level: float = 0.95, of: Literal["row", "mean"] = "row"
+    ) -> Floats:
+        """Low and high for each row: for a new row of weight 1, or for the mean of such rows."""
+        if of not in ("row", "mean"):
+            raise PlainfitError(f'An interval is of a "row" or a "mean", not of {of!r}.')
+        if self.covariance is None or self.summary.residual_error is None:
+            raise PlainfitError(
+                "Intervals are not valid after ridge. Fit without ridge to get them."
+                if self.ridge
+                else "No rows are left over to measure the error, so there are no intervals. "
+                "Fit fewer terms or more rows."
+            )
+        variance = np.full(len(table), self.summary.residual_error**2 if of == "row" else 0.0)
+        step = _CELLS_AT_ONCE // max(self.size, 1)
+        for start in range(0, len(table), step):
+            rows = np.arange(start, min(start + step, len(table)))
+            spread = design_matrix(self.covariance.terms, table.take(rows)) @ self.covariance.root
+            variance[rows] += np.square(spread).sum(axis=1)
+        margin = self._t_quantile(level) * np.sqrt(variance)
+        return self.estimate(table) + np.column_stack([-margin, margin])
+
+    def outside(self, table: Table) -> dict[str, Mask]:
+        """For each number or date, the rows that lie outside its training range."""
+        return {
+            name: (table.numbers(name) < low) | (table.numbers(name) > high)
+            for name, (low, high) in self.ranges.items()
+        }
+
+    def cautions(self, table: Table) -> tuple[Note, ...]:
+        """Warnings that name the rows for which the equation has to extrapolate."""
+        return tuple(
+            Note(
+                "Extrapolated",
+                f"{name} is outside the training range in row{'s' * int(rows.sum() > 1)} "
+                f"{listing((np.flatnonzero(rows) + 1).tolist())}",
+                warning=True,
+            )
+            for name, rows in self.outside(table).items()
+            if rows.any()
+        )
+
+    def check(self, schema: Schema) -> None:
+        for equation in (self.equation, *self.other_degrees.values()):
+            equation.check(schema)
+        used, fit = set(self.used_columns), self.summary
+        require(len(self.coefficients) == self.size, "a term has no coefficient")
+        require(self.ranges.keys() | self.bases.keys() == used, "a column has no range or base")
+        require(all(schema[n].kind != "category" for n in self.ranges), "a category has a range")
+        require(fit.residual_df >= 0 and fit.model_df >= 0, "a count is negative")
+        if self.covariance:
+            terms, root = self.covariance.terms, self.covariance.root
+            require(root.shape == (len(terms), self.size), "the covariance is incomplete")
+            for factor in (factor for term in terms for factor in term.factors):
+                require(factor.column in used, "the covariance has an unknown term")
+                factor.check(schema)
+
+    def _t_quantile(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        if not 0 < level < 1:
+            raise PlainfitError(f"The level must lie between 0 and 1, such as 0.95, not {level}.")
+        return float(-stdtrit(self.summary.residual_df, (1 - level) / 2))
