@@ -1,0 +1,188 @@
+"""Counts a part's members without listing them, and in the same way those that cover a row.
+
+The count is compiled once into a circuit of sums and products. Two edges that can be excluded by
+the dials {a, b} and {c}, beside a free dial d, give
+
+    ([a=0]·[b=1] + [a=1]·[b=0..1]) · [c=1] · [d=0..1]  =  (1·1 + 1·2) · 1 · 2  =  6.
+
+To count the votes for a row, each range keeps only the notches that cover the row.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul, or_
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.arrays import Codes
+from plainfit.models.concept.part import Part
+
+Counts: TypeAlias = NDArray[Any]
+"""Exact whole numbers: int64 where they fit, and otherwise Python's own."""
+
+_DEEPEST = 150
+_CELLS_AT_ONCE = 2**23
+_SIMPLIFIED_UP_TO = 48
+
+
+class TooHard(Exception):
+    """Counting is #P-hard, and this count is past the budget."""
+
+
+@dataclass
+class Budget:
+    steps: int
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise TooHard
+
+
+class Span(NamedTuple):
+    dial: int
+    first: int
+    last: int
+
+
+class Gate(NamedTuple):
+    adds: bool
+    inputs: tuple[int, ...]
+    """Earlier nodes."""
+
+
+class Circuit:
+    def __init__(self, part: Part, budget: Budget) -> None:
+        self._nodes = _Compiler(part, budget).nodes
+        self.count = int(self.votes(part.tightest[None], object)[0])
+
+    def votes(self, reach: Codes, dtype: type) -> Counts:
+        """How many members cover each row. In int64 only the result has to fit."""
+        step = max(256, _CELLS_AT_ONCE // len(self._nodes))
+        chunks = np.split(reach, range(step, len(reach), step))
+        return np.concatenate([self._evaluate(chunk, dtype) for chunk in chunks])
+
+    def _evaluate(self, reach: Codes, dtype: type) -> Counts:
+        values: list[Counts] = []
+        for node in self._nodes:
+            if isinstance(node, Span):
+                covering = np.minimum(reach[:, node.dial], node.last) - (node.first - 1)
+                values.append(np.maximum(covering, 0).astype(dtype))
+            elif node.inputs:
+                values.append(reduce(add if node.adds else mul, (values[i] for i in node.inputs)))
+            else:
+                values.append(np.ones(len(reach), dtype=dtype))
+        return values[-1]
+
+
+class _Compiler:
+    """Branches on dials, splits the edges into independent groups, and remembers each group.
+
+    An edge is a bit mask of the notches that exclude it. Only notches at which some edge is first
+    excluded get a bit, so a dial's highest bit is set in every edge that it can exclude.
+    """
+
+    def __init__(self, part: Part, budget: Budget) -> None:
+        budget.spend(part.edges.size // 4)
+        self._budget = budget
+        self._tightest: list[int] = part.tightest.tolist()
+        self._places: dict[Span | Gate, int] = {}
+        self._known: dict[frozenset[int], int] = {}
+        self._notch_of_bit: list[int] = []
+        self._dial_of_top: dict[int, tuple[int, int]] = {}
+        """For each dial's highest bit: the dial, and the mask of all its bits."""
+        edges = [0] * len(part.edges)
+        for dial, needs in enumerate((part.edges + 1).T.tolist()):
+            masks = self._lay_out(dial, needs)
+            edges = [edge | masks.get(need, 0) for edge, need in zip(edges, needs, strict=True)]
+        self._tops = sum(1 << top for top in self._dial_of_top)
+        root = self._product(set(edges), self._tops, [], 0)
+        self.nodes = list(self._places)[: root + 1]
+
+    def _lay_out(self, dial: int, needs: list[int]) -> dict[int, int]:
+        """Give the dial its bits. Returns the mask of each notch that an edge needs."""
+        last, start = self._tightest[dial], len(self._notch_of_bit)
+        if not last:
+            return {}
+        notches = sorted({need for need in needs if need <= last}) or [last]
+        self._notch_of_bit += notches
+        end = len(self._notch_of_bit)
+        self._dial_of_top[end - 1] = (dial, (1 << end) - (1 << start))
+        return {notch: (1 << end) - (1 << bit) for bit, notch in enumerate(notches, start)}
+
+    def _product(self, edges: set[int], open_dials: int, settled: list[int], depth: int) -> int:
+        """The node for the open dials under these edges, times what is settled already."""
+        self._budget.spend(len(edges) + 10)
+        if len(edges) <= _SIMPLIFIED_UP_TO:
+            edges = _without_supersets(edges)
+        groups = [self._sum(group, depth + 1) for group in self._independent(edges)]
+        free = [self._dial_of_top[top][0] for top in _bits(open_dials & ~reduce(or_, edges, 0))]
+        spans = [self._node(Span(dial, 0, self._tightest[dial])) for dial in free]
+        return self._gate(False, settled + groups + spans)
+
+    def _sum(self, edges: frozenset[int], depth: int) -> int:
+        """The node for one connected group: a term for each stretch of one dial's notches."""
+        if edges in self._known:
+            return self._known[edges]
+        if depth > _DEEPEST:
+            raise TooHard
+        dial, own = self._dial_of_top[self._best_dial(edges)]
+        others = reduce(or_, edges) & self._tops & ~own
+        stretches = sorted({edge & own for edge in edges} | {0}, reverse=True)
+        terms, first = [], 0
+        for stretch in stretches:  # each ends just before the notch that excludes its edges
+            last = self._notch_of_bit[next(_bits(stretch))] - 1 if stretch else self._tightest[dial]
+            left = {edge & ~own for edge in edges if edge & own <= stretch}
+            if 0 not in left:
+                span = self._node(Span(dial, first, last))
+                terms.append(self._product(left, others, [span], depth))
+            first = last + 1
+        self._known[edges] = self._gate(True, terms)
+        return self._known[edges]
+
+    def _best_dial(self, edges: Iterable[int]) -> int:
+        """The commonest dial of the shortest edges, which settles forced dials first."""
+        dials = [edge & self._tops for edge in edges]
+        shortest = min(map(int.bit_count, dials))
+        tally = Counter(top for d in dials if d.bit_count() == shortest for top in _bits(d))
+        return max(tally, key=lambda top: (tally[top], -top))
+
+    def _independent(self, edges: set[int]) -> list[frozenset[int]]:
+        groups: dict[int, list[int]] = {}
+        for edge in sorted(edges):
+            dials, group = edge & self._tops, [edge]
+            for linked in [key for key in groups if key & dials]:
+                dials |= linked
+                earlier = groups.pop(linked)
+                earlier += group
+                group = earlier
+            groups[dials] = group
+        return [frozenset(group) for group in groups.values()]
+
+    def _gate(self, adds: bool, inputs: list[int]) -> int:
+        return inputs[0] if len(inputs) == 1 else self._node(Gate(adds, tuple(inputs)))
+
+    def _node(self, node: Span | Gate) -> int:
+        return self._places.setdefault(node, len(self._places))
+
+
+def _without_supersets(edges: set[int]) -> set[int]:
+    kept: list[int] = []
+    for edge in sorted(edges):
+        for smaller in kept:
+            if smaller & edge == smaller:
+                break
+        else:
+            kept.append(edge)
+    return set(kept)
+
+
+def _bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

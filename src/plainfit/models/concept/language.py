@@ -1,0 +1,189 @@
+"""The hypotheses that can be written over a table, as vectors of small integers.
+
+A dial is one way to narrow a hypothesis, and its notch says how far it is turned:
+
+    Sky is (Sunny)           notch 0: anything   1: Sunny
+    Sky is not (Rainy)       notch 0: anything   1: any other value of the domain
+    age at least (20, 35)    notch 0: anything   1: age >= 20   2: age >= 35
+
+A hypothesis is a notch per dial. A row's reach on a dial is the last notch that still covers it,
+so a hypothesis covers a row if hypothesis <= reach throughout, and the lower of two hypotheses
+is the more general. Single values, value sets and intervals then share every algorithm.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import prod
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Codes, Floats
+from plainfit.models.concept.conjunction import NOTHING, Conjunction, closed
+from plainfit.models.conditions import Among, Interval
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+
+class Domain(Struct, frozen=True, omit_defaults=True):
+    """The values that a hypothesis may name in one column."""
+
+    column: str
+    kind: Literal["category", "flag", "number"]
+    """A flag is a number that is only ever 0 or 1. It takes a value, not an interval."""
+    levels: tuple[str, ...] = ()
+    numbers: tuple[float, ...] = ()
+    """Ascending. Those that can no longer end an interval are left out."""
+
+    @property
+    def values(self) -> tuple[str, ...] | tuple[float, ...]:
+        return self.levels or self.numbers
+
+    def check(self, schema: Schema) -> None:
+        spec, is_category = schema[self.column], self.kind == "category"
+        require(not spec.set_aside, f"{self.column} is set aside")
+        require(is_category == (spec.kind == "category"), "a domain is of the wrong kind")
+        require(not (self.numbers if is_category else self.levels), "a domain is mixed")
+        require(len(set(self.values)) == len(self.values), "a domain lists a value twice")
+        require(set(self.levels) <= set(spec.levels), "a level is unknown")
+
+
+class Dial(Struct, frozen=True, omit_defaults=True):
+    column: str
+    relation: Literal["is", "is not", "at least", "at most"]
+    level: str | None = None
+    bounds: tuple[float, ...] = ()
+    """For a number, the value at each notch from 1."""
+
+    @property
+    def last_notch(self) -> int:
+        return len(self.bounds) or 1
+
+
+class Language(Struct, frozen=True, dict=True):
+    domains: tuple[Domain, ...]
+    dials: tuple[Dial, ...]
+    """In the order of the columns. Those that no hypothesis in play turns may be left out."""
+
+    @cached_property
+    def last_notches(self) -> Codes:
+        return np.array([dial.last_notch for dial in self.dials], dtype=np.int32)
+
+    @cached_property
+    def by_column(self) -> list[tuple[Domain, list[int]]]:
+        """The columns that have dials, each with the places of its own."""
+        places: dict[str, list[int]] = {}
+        for place, dial in enumerate(self.dials):
+            places.setdefault(dial.column, []).append(place)
+        return [(d, places[d.column]) for d in self.domains if d.column in places]
+
+    def reach(self, table: Table) -> Codes:
+        """A row per row of the table, and a column per dial."""
+        by_dial = np.empty((len(self.dials), len(table)), dtype=np.int32)
+        for domain, places in self.by_column:
+            for place, reach in zip(places, self._reaches(table, domain, places), strict=True):
+                by_dial[place] = reach
+        return np.ascontiguousarray(by_dial.T)
+
+    def conjunction(self, notches: Codes) -> Conjunction:
+        """The hypothesis that the notches spell, which is ∅ if they contradict each other."""
+        conditions, turns = [], notches.tolist()
+        for domain, places in self.by_column:
+            turned = [(self.dials[place], turns[place]) for place in places if turns[place]]
+            if turned:
+                condition = _condition(domain, turned)
+                if condition is None:
+                    return NOTHING
+                conditions.append(condition)
+        return Conjunction(tuple(conditions))
+
+    def contradictions(self, tightest: Codes) -> int:
+        """How many vectors up to the tightest are merely other spellings of ∅."""
+        turns = tightest.tolist()
+        sound = prod(
+            _sound_choices(domain, [(self.dials[place], turns[place]) for place in places])
+            for domain, places in self.by_column
+        )
+        return prod(int(turn) + 1 for turn in turns) - sound
+
+    def check(self, schema: Schema) -> None:
+        domains = {domain.column: domain for domain in self.domains}
+        require(len(domains) == len(self.domains), "a column has two domains")
+        for domain in self.domains:
+            domain.check(schema)
+        require(len(set(self.dials)) == len(self.dials), "a condition is listed twice")
+        require(all(dial.column in domains for dial in self.dials), "a column is unknown")
+        for domain, places in self.by_column:
+            _check_dials(domain, [self.dials[place] for place in places])
+
+    def _reaches(self, table: Table, domain: Domain, places: list[int]) -> Iterator[np.ndarray]:
+        dials = [self.dials[place] for place in places]
+        if domain.kind != "category":
+            yield from (_numeric_reach(dial, table.numbers(domain.column)) for dial in dials)
+            return
+        column = table.category(domain.column)
+        code_of: dict[str | None, int] = {level: code for code, level in enumerate(column.levels)}
+        absent = len(column.levels)
+        if dials[0].relation == "is":
+            yield from (column.codes == code_of.get(dial.level, absent) for dial in dials)
+        else:
+            known = Among(domain.column, domain.levels).covers(table)
+            yield from (known & (column.codes != code_of.get(dial.level, absent)) for dial in dials)
+
+
+def _numeric_reach(dial: Dial, values: Floats) -> np.ndarray:
+    if dial.relation == "is":
+        return np.equal(values, dial.bounds[0])
+    sign = 1 if dial.relation == "at least" else -1
+    reach = np.searchsorted(sign * np.array(dial.bounds), sign * values, side="right")
+    return np.where(np.isnan(values), 0, reach)
+
+
+def _condition(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Among | Interval | None:
+    """What the turned dials of one column say together, or None if nothing can meet it."""
+    first = turned[0][0]
+    if first.relation == "is not":
+        barred = {dial.level for dial, _ in turned}
+        levels = tuple(level for level in domain.levels if level not in barred)
+        return Among(domain.column, levels) if levels else None
+    if first.relation == "is":
+        if len(turned) > 1:
+            return None
+        if first.level is not None:
+            return Among(domain.column, (first.level,))
+        return closed(domain.column, first.bounds[0], first.bounds[0])
+    sides = {dial.relation: dial.bounds[notch - 1] for dial, notch in turned}
+    low, high = sides.get("at least"), sides.get("at most")
+    crossed = low is not None and high is not None and low > high
+    return None if crossed else closed(domain.column, low, high)
+
+
+def _sound_choices(domain: Domain, limits: Sequence[tuple[Dial, int]]) -> int:
+    """The ways to turn one column's dials, each up to its limit, so that some value is left."""
+    movable = sum(limit > 0 for _, limit in limits)
+    if limits[0][0].relation == "is":
+        return 1 + movable
+    if limits[0][0].relation == "is not":
+        return (1 << movable) - (movable == len(domain.levels))
+    sides = {dial.relation: dial.bounds[:limit] for dial, limit in limits}
+    lows, highs = sides.get("at least", ()), sides.get("at most", ())
+    both_ends = int(np.searchsorted(lows, highs, side="right").sum())
+    return 1 + len(lows) + len(highs) + both_ends
+
+
+def _check_dials(domain: Domain, dials: Sequence[Dial]) -> None:
+    relations = [dial.relation for dial in dials]
+    if domain.kind == "category":
+        sound = set(relations) in ({"is"}, {"is not"}) and not any(d.bounds for d in dials)
+        sound = sound and {dial.level for dial in dials} <= set(domain.levels)
+    elif domain.kind == "flag":
+        sound = all(d.relation == "is" and d.level is None and len(d.bounds) == 1 for d in dials)
+    else:
+        sound = relations in (["at least"], ["at most"], ["at least", "at most"]) and all(
+            dial.bounds
+            and list(dial.bounds) == sorted(set(dial.bounds), reverse=dial.relation == "at most")
+            for dial in dials
+        )
+    require(sound, f"the conditions on {domain.column} do not suit it")

@@ -1,0 +1,191 @@
+"""The predictor of both concept learners, and the records that go with it."""
+
+from math import prod
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Codes, Floats, Rows
+from plainfit.errors import PlainfitError, listing
+from plainfit.models.concept.conjunction import Conjunction
+from plainfit.models.concept.counting import Counts
+from plainfit.models.concept.language import Domain
+from plainfit.models.concept.space import Space
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+VERDICTS = {1: "surely yes", 0: "undecided", -1: "surely no"}
+
+
+class Collapse(Struct, frozen=True):
+    """Where the rows first left no hypothesis that fits them all."""
+
+    row: int
+    forced_by: tuple[int, ...]
+    """Earlier rows that no hypothesis fits together with it. None of them can be spared."""
+
+    def __str__(self) -> str:
+        if not self.forced_by:
+            return f"collapsed at row {self.row}"
+        *others, last = self.forced_by
+        rows = f"rows {listing(others, 20)} and {last}" if others else f"row {last}"
+        return f"collapsed at row {self.row}, forced by {rows}"
+
+
+class Noise(Struct, frozen=True):
+    """What the search for the hypothesis with the fewest wrong rows found."""
+
+    tolerated: float
+    wrong: float
+    """The weight of the rows that the best hypothesis gets wrong."""
+    given_up: tuple[int, ...]
+    """Their numbers."""
+    proven: bool
+    """Whether it is certain that no hypothesis does better."""
+    complete: bool
+    """Whether every hypothesis within the tolerance was found."""
+
+
+class Memory(Struct, frozen=True, eq=False):
+    """The training rows that still matter, so that more can be added."""
+
+    cells: tuple[tuple[str | float | None, ...], ...]
+    """A column for each domain."""
+    is_positive: tuple[bool, ...]
+    weights: tuple[float, ...]
+    row_numbers: tuple[int, ...]
+    last_row: int
+
+    def check(self, domains: tuple[Domain, ...]) -> None:
+        lengths = {len(c) for c in (*self.cells, self.is_positive, self.weights, self.row_numbers)}
+        require(len(lengths) == 1 and len(self.cells) == len(domains), "rows are incomplete")
+        require(all(weight > 0 for weight in self.weights), "a weight is not positive")
+        numbered = all(0 <= n < 2**62 for n in (*self.row_numbers, self.last_row))
+        require(numbered, "a row's number is out of range")
+        for domain, cells in zip(domains, self.cells, strict=True):
+            known = set(cells) - {None}
+            if domain.kind == "category":
+                require(known <= set(domain.levels), "a level is unknown")
+            else:
+                require(all(isinstance(cell, float) for cell in known), "a number is text")
+
+
+class Concept(Struct, frozen=True, eq=False, tag="concept"):
+    positive: int
+    """The place of the class that is the concept. The other of the two means no."""
+    domains: tuple[Domain, ...]
+    value_sets: bool
+    hypothesis: Conjunction
+    """S; where wrong rows are tolerated, the most specific form of the best hypothesis."""
+    space: Space | None = None
+    """None for Find-S, whose hypothesis votes alone."""
+    collapse: Collapse | None = None
+    noise: Noise | None = None
+    memory: Memory | None = None
+
+    @property
+    def size(self) -> int:
+        """The conditions of the hypothesis."""
+        return len(self.hypothesis.conditions)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that a hypothesis is written over."""
+        return tuple(domain.column for domain in self.domains)
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        used = {*self.hypothesis.by_column, *(self.space.used_columns if self.space else ())}
+        return tuple(name for name in self.columns if name in used)
+
+    @property
+    def collapsed(self) -> bool:
+        return self.space is not None and not (self.space.parts or self.space.holds_nothing)
+
+    @property
+    def converged(self) -> bool:
+        complete = self.noise is None or self.noise.complete
+        return self.space is not None and complete and self.space.count == 1
+
+    @property
+    def voters(self) -> int:
+        return self.space.voters if self.space else 1
+
+    @property
+    def instances(self) -> int | None:
+        """The rows that could occur, without blanks. None if a number makes them endless."""
+        if any(domain.kind == "number" for domain in self.domains):
+            return None
+        return prod(len(domain.values) or 1 for domain in self.domains)
+
+    @property
+    def hypotheses(self) -> int | None:
+        """The distinct hypotheses over the domains, ∅ among them. None as for `instances`."""
+        if self.instances is None:
+            return None
+        return 1 + prod(
+            max((1 << len(d.levels)) - 1, 1)
+            if self.value_sets and d.kind == "category"
+            else len(d.values) + 1
+            for d in self.domains
+        )
+
+    def votes(self, table: Table) -> Counts:
+        """How many of the voters say yes to each row."""
+        self._refuse_if_collapsed()
+        if self.space:
+            return self.space.votes(table)
+        return self.hypothesis.covers(table).astype(np.int64)
+
+    def verdicts(self, table: Table) -> Codes:
+        """A key of VERDICTS for each row."""
+        self._refuse_if_collapsed()
+        if self.space:
+            return self.space.verdicts(table)
+        return np.where(self.hypothesis.covers(table), 1, -1).astype(np.int32)
+
+    def estimate(self, table: Table) -> Floats:
+        yes = self.votes(table)
+        by_class = [self.voters - yes, yes] if self.positive else [yes, self.voters - yes]
+        return np.asarray(np.column_stack(by_class) / self.voters, dtype=np.float64)
+
+    def answers(self, table: Table) -> Rows:
+        """The majority's class, by the exact count. A tie is a no."""
+        return np.where(2 * self.votes(table) > self.voters, self.positive, 1 - self.positive)
+
+    def committee(self, most: int) -> list[Conjunction]:
+        """The voters themselves, for a format that must list them."""
+        self._refuse_if_collapsed()
+        if not self.space:
+            return [self.hypothesis]
+        if self.voters > most:
+            raise PlainfitError(
+                f"This version space has more than {most:,} hypotheses, too many to list. "
+                "Narrow it with more rows or fewer columns, or use --model find-s."
+            )
+        if self.space.sample:
+            return [self.space.language.conjunction(h) for h in self.space.sample.members]
+        return list(self.space.members())
+
+    def check(self, schema: Schema) -> None:
+        require(len(schema.target.classes) == 2, "a concept has two classes")
+        require(self.positive in (0, 1), "the positive class is unknown")
+        require(len(set(self.columns)) == len(self.columns), "a column has two domains")
+        for domain in self.domains:
+            domain.check(schema)
+        self.hypothesis.check(schema)
+        require(set(self.hypothesis.by_column) <= set(self.columns), "a column is unknown")
+        require(not self.collapsed or self.collapse, "a collapse has no row")
+        if self.space:
+            self.space.check(schema)
+            require(set(self.space.used_columns) <= set(self.columns), "a column is unknown")
+        if self.memory:
+            self.memory.check(self.domains)
+
+    def _refuse_if_collapsed(self) -> None:
+        if self.collapsed:
+            raise PlainfitError(
+                f"The version space {self.collapse}, so no hypothesis is left to predict with. "
+                "Fit it again with --tolerate fewest, which gives up on as few rows as it can."
+            )

@@ -1,0 +1,181 @@
+"""A version space: its boundaries, its size and its votes."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Codes, Mask
+from plainfit.errors import PlainfitError
+from plainfit.models.concept._reach import under_any
+from plainfit.models.concept.conjunction import NOTHING, Conjunction
+from plainfit.models.concept.counting import Budget, Circuit, Counts, TooHard
+from plainfit.models.concept.language import Language
+from plainfit.models.concept.part import Part
+from plainfit.models.validity import require
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+
+MOST_COUNTING_STEPS = 20_000_000
+
+_ROWS_AT_ONCE = 65_536
+_PATIENCE = 2_000
+
+
+class Sample(Struct, frozen=True, eq=False):
+    """Stands in for a space that is too hard to count."""
+
+    count_in_hex: str
+    """The estimated size. Python limits the length of decimal numbers."""
+    members: Codes
+    """Drawn evenly from the space, in notches."""
+
+
+class Space(Struct, frozen=True, eq=False, dict=True):
+    language: Language
+    parts: tuple[Part, ...]
+    """One for each way in which members label the training rows: without noise, only one."""
+    holds_nothing: bool = False
+    """Whether ∅ is a member."""
+    sample: Sample | None = None
+
+    @cached_property
+    def count(self) -> int:
+        """Exact, unless there is a sample."""
+        if self.sample:
+            return int(self.sample.count_in_hex, 16)
+        spellings = sum(circuit.count for circuit in self._circuits)
+        contradictions = sum(self.language.contradictions(part.tightest) for part in self.parts)
+        return spellings - contradictions + self.holds_nothing
+
+    @property
+    def voters(self) -> int:
+        """The votes that there are for each row."""
+        return len(self.sample.members) if self.sample else self.count
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return tuple(domain.column for domain, _ in self.language.by_column)
+
+    def counted_within(self, steps: int) -> bool:
+        """Try to count exactly. If that works, the work is kept for the votes."""
+        budget = Budget(min(steps, MOST_COUNTING_STEPS))
+        try:
+            self.__dict__["_circuits"] = [Circuit(part, budget) for part in self.parts]
+        except TooHard:
+            return False
+        return True
+
+    def verdicts(self, table: Table) -> Codes:
+        """1 where every member says yes, -1 where none does, and otherwise 0. Always exact."""
+        return np.concatenate([self._verdicts(reach) for reach in self._reaches(table)])
+
+    def votes(self, table: Table) -> Counts:
+        """How many of the voters say yes to each row."""
+        return np.concatenate([self._votes(reach) for reach in self._reaches(table)])
+
+    def specific(self) -> list[Conjunction]:
+        """S. It has several members only where wrong rows are tolerated."""
+        if self.holds_nothing or not self.parts:
+            return [NOTHING] * self.holds_nothing
+        tightest = np.array([part.tightest for part in self.parts])
+        return [
+            self.language.conjunction(notches)
+            for notches in tightest
+            if (tightest >= notches).all(axis=1).sum() == 1
+        ]
+
+    def general(self) -> Iterator[Conjunction]:
+        """G, one member at a time."""
+        return filter(None, self._general())
+
+    def first_general(self, most: int) -> tuple[list[Conjunction], bool]:
+        """Up to `most` members of G, in a bounded time, and whether they are all of it."""
+        return _first(self._general(), most)
+
+    def members(self) -> Iterator[Conjunction]:
+        for part in self.parts:
+            for notches in part.members(self.language):
+                if notches is not None:
+                    yield self.language.conjunction(notches)
+        if self.holds_nothing:
+            yield NOTHING
+
+    def check(self, schema: Schema) -> None:
+        self.language.check(schema)
+        for part in self.parts:
+            part.check(self.language)
+            spells_nothing = self.language.conjunction(part.tightest).empty
+            require(self.holds_nothing or not spells_nothing, "S contradicts itself")
+        if self.sample:
+            members, digits = self.sample.members, self.sample.count_in_hex
+            require(members.ndim == 2 and len(members) and self.parts, "the sample is empty")
+            require(members.shape[1] == len(self.language.dials), "the sample is incomplete")
+            inside = (members >= 0) & (members <= self.language.last_notches)
+            require(inside.all(), "the sample is out of range")
+            is_number = set(digits) <= set("0123456789abcdef") and digits.strip("0")
+            require(is_number, "the count is not a number")
+
+    @cached_property
+    def _circuits(self) -> list[Circuit]:
+        if not self.counted_within(MOST_COUNTING_STEPS):
+            raise PlainfitError("This version space is too hard to count. Fit it again.")
+        return self._circuits
+
+    def _reaches(self, table: Table) -> Iterator[Codes]:
+        if len(table) <= _ROWS_AT_ONCE:
+            yield self.language.reach(table)
+            return
+        used = Table((table[name] for name in self.used_columns), len(table))
+        for rows in np.split(np.arange(len(used)), range(_ROWS_AT_ONCE, len(used), _ROWS_AT_ONCE)):
+            yield self.language.reach(used.take(rows))
+
+    def _verdicts(self, reach: Codes) -> Codes:
+        by_all: Mask = np.full(len(reach), not self.holds_nothing)
+        by_some: Mask = np.zeros(len(reach), dtype=np.bool_)
+        for part in self.parts:
+            by_all[by_all] = part.all_cover(reach[by_all])
+            by_some[~by_some] = part.some_cover(reach[~by_some])
+        return by_all.astype(np.int32) - ~by_some
+
+    def _votes(self, reach: Codes) -> Counts:
+        dtype = np.int64 if self.voters < 2**53 else object
+        verdicts = self._verdicts(reach)
+        votes = np.zeros(len(reach), dtype=dtype)
+        votes[verdicts > 0] = self.voters
+        undecided = reach[verdicts == 0]
+        if self.sample:
+            last = self.language.last_notches
+            # h <= reach is last - reach <= last - h, which the kernel tests for many rows.
+            mirrored = last - undecided
+            ballots = (under_any(mirrored, last - h[None], last) for h in self.sample.members)
+            votes[verdicts == 0] = sum(ballots)
+        elif len(undecided):
+            votes[verdicts == 0] = sum(c.votes(undecided, dtype) for c in self._circuits)
+        return votes
+
+    def _general(self) -> Iterator[Conjunction | None]:
+        only_nothing = self.holds_nothing
+        for part in self.parts:
+            for notches in part.general():
+                if notches is None or self._outdone(notches, part):
+                    yield None
+                elif (member := self.language.conjunction(notches)).empty:
+                    yield None
+                else:
+                    only_nothing = False
+                    yield member
+        if only_nothing:
+            yield NOTHING
+
+    def _outdone(self, notches: Codes, own: Part) -> bool:
+        """Whether another part has a more general member."""
+        return any(part.some_cover(notches[None])[0] for part in self.parts if part is not own)
+
+
+def _first(stream: Iterable[Conjunction | None], most: int) -> tuple[list[Conjunction], bool]:
+    stream = iter(stream)
+    found = list(islice(filter(None, islice(stream, _PATIENCE + 4 * most)), most + 1))
+    return found[:most], len(found) <= most and not list(islice(stream, 1))
