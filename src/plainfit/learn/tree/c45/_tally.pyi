@@ -1,0 +1,6 @@
+import numpy as np
+
+CELL: np.dtype[np.void]
+
+class Tally:
+    def __init__(self, most_rows: int, n_classes: int) -> None: ...
