@@ -1,10 +1,12 @@
 """The record of how a model did on rows that it had not seen."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from plainfit.models.validity import require
+from plainfit.table.schema import Target
 
 
 class CalibrationBin(Struct, frozen=True):
@@ -40,7 +42,7 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     log_loss: float | None = None
     baseline_log_loss: float | None = None
     calibration: tuple[CalibrationBin, ...] = ()
-    """Of the positive class's probability; with more than two classes, of the likeliest's."""
+    """Of the positive class's probability; where there is none, of the likeliest class's."""
     cost: float | None = None
     """The mean cost of a row, where costs were given."""
     baseline_cost: float | None = None
@@ -59,3 +61,10 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
             and (n_classes or None not in errors),
             "the score is incomplete",
         )
+
+
+def positive_class(target: Target, class_weights: Sequence[float]) -> int | None:
+    """The class whose rate is shown: the one named or guessed; else the rarer of two."""
+    if target.positive is not None or len(target.classes) != 2:
+        return target.positive
+    return int(class_weights[1] <= class_weights[0])

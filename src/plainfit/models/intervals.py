@@ -1,0 +1,44 @@
+"""95% ranges for a share and for a mean."""
+
+from math import sqrt
+
+from plainfit.models.tree import Tree
+
+Z = 1.959963984540054
+"""The normal distribution's 97.5% point."""
+
+_STUDENT = (12.706, 4.303, 3.182, 2.776)
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's score interval, which stays honest near 0 and 1 and for few rows."""
+    if rows <= 0:
+        return 0.0, 1.0
+    pull = Z * Z / rows
+    middle = (share + pull / 2) / (1 + pull)
+    reach = sqrt(max(pull * share * (1 - share), 0) + pull * pull / 4) / (1 + pull)
+    return max(min(middle - reach, share), 0.0), min(max(middle + reach, share), 1.0)
+
+
+def mean_range(mean: float, squared_error: float, rows: float) -> tuple[float, float] | None:
+    """Student's interval. Under two rows there is none."""
+    if rows < 2:
+        return None
+    reach = _student(rows - 1) * sqrt(squared_error / (rows - 1) / rows)
+    return mean - reach, mean + reach
+
+
+def node_ranges(tree: Tree, positive: int | None) -> list[tuple[float, float] | None]:
+    """Per node, the range of a class's share; or, with no class, of the mean."""
+    nodes = zip(tree.stats.tolist(), tree.weight.tolist(), strict=True)
+    if positive is None:
+        return [mean_range(stats[0], stats[1], weight) for stats, weight in nodes]
+    return [wilson(stats[positive] / weight, weight) if weight else None for stats, weight in nodes]
+
+
+def _student(freedom: float) -> float:
+    """Student's 97.5% point to three digits, by Fisher's series: SciPy is slow to import."""
+    if freedom < len(_STUDENT) + 1:
+        return _STUDENT[int(freedom) - 1]
+    step = 1 / freedom
+    return Z + step * (2.3723 + step * (2.8225 + step * (2.5558 + step * 1.5895)))

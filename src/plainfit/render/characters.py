@@ -1,0 +1,55 @@
+"""Users' text on a screen of fixed-width cells."""
+
+import re
+from collections.abc import Iterator
+from unicodedata import category, east_asian_width
+
+# Control codes, line separators, overrides of the writing direction, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A line never ends between a flag and its value.
+_WORD = re.compile(r" *(?:\(?--[a-z-]+ )?[^ ]+")
+
+
+def safe(text: str, keep: str = "") -> str:
+    r"""The text with whatever a terminal would act on spelt out, such as \n and \x1b."""
+    return _UNSAFE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def width(text: str) -> int:
+    """The cells that it takes: two for a Korean syllable, none for a combining accent."""
+    return len(text) if text.isascii() else sum(map(_cells, text))
+
+
+def pad(text: str, cells: int, align: str = "<") -> str:
+    space = " " * (cells - width(text))
+    return text + space if align == "<" else space + text
+
+
+def wrap(text: str, cells: int) -> list[str]:
+    """Lines of at most `cells`, broken at spaces where there are any."""
+    if width(text) <= cells:
+        return [text]
+    lines = [""]
+    for word in _WORD.findall(text):
+        if width(lines[-1] + word) <= cells:
+            lines[-1] += word
+        else:
+            lines.extend(_pieces(word.lstrip(" "), cells))
+    return [line for line in lines if line] or [""]
+
+
+def _pieces(word: str, cells: int) -> Iterator[str]:
+    start = used = 0
+    for place, character in enumerate(word):
+        used += _cells(character)
+        if used > cells:
+            yield word[start:place]
+            start, used = place, _cells(character)
+    yield word[start:]
+
+
+def _cells(character: str) -> int:
+    joins_syllable = "\u1160" <= character <= "\u11ff"
+    if joins_syllable or category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if east_asian_width(character) in "WF" else 1

@@ -1,0 +1,56 @@
+"""A fitted model's summary as plain data, for JSON."""
+
+from typing import Any
+
+from msgspec import structs, to_builtins
+
+from plainfit.models.fitted import Fitted
+from plainfit.models.importance import importance
+from plainfit.models.score import Score
+from plainfit.render import kinds
+from plainfit.render.words import condition_text
+from plainfit.table.schema import ColumnSpec
+
+
+def model_facts(fitted: Fitted) -> dict[str, Any]:
+    target = fitted.schema.target
+    return {
+        "model": fitted.learner,
+        "task": target.task,
+        "target": target.name,
+        "classes": list(target.classes) or None,
+        "rows": fitted.rows,
+        "size": fitted.predictor.size,
+        "notes": [str(note) for note in fitted.notes],
+        "columns": [_column(spec) for spec in fitted.schema.columns],
+        "score": score_facts(fitted.score) if fitted.score else None,
+        "sizing": to_builtins(fitted.sizing, enc_hook=float),
+        "importance": importance(fitted.predictor),
+        "stability": _stability(fitted),
+        **kinds.facts(fitted),
+    }
+
+
+def score_facts(score: Score) -> dict[str, Any]:
+    fields = {field.name: getattr(score, field.name) for field in structs.fields(Score)}
+    return dict(to_builtins(Score(**fields)))
+
+
+def _column(spec: ColumnSpec) -> dict[str, Any]:
+    facts = {"name": spec.name, "kind": spec.kind, "missing": spec.missing}
+    levels = {"levels": list(spec.levels)} if spec.kind == "category" else {}
+    return {**facts, "set_aside": spec.set_aside, **levels}
+
+
+def _stability(fitted: Fitted) -> dict[str, Any] | None:
+    if (stability := fitted.stability) is None:
+        return None
+    splits = [
+        {
+            "column": split.condition.column,
+            "condition": condition_text(split.condition, fitted.schema),
+            "share": split.share,
+        }
+        for split in stability.splits
+    ]
+    return {**structs.asdict(stability), "splits": splits}

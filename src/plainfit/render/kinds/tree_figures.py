@@ -1,0 +1,98 @@
+"""The figures beside each leaf of a tree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from plainfit.models.decisions import decide
+from plainfit.models.fitted import Fitted
+from plainfit.models.intervals import mean_range, wilson
+from plainfit.models.score import positive_class
+from plainfit.models.tree import Tree
+from plainfit.render.document import Bar, Cell
+from plainfit.render.figures import figure, share_range, share_text
+from plainfit.render.words import count
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    """Counts, probabilities and decisions, each in a column of its own."""
+
+    tree: Tree
+    fitted: Fitted
+    shown: int | None
+    """The class whose share is shown. With None, it is each leaf's own answer."""
+    leans: bool
+    """Whether the probabilities differ from the shares that were counted."""
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        target = self.fitted.schema.target
+        share = "right" if self.shown is None else f"{target.name}={target.class_names[self.shown]}"
+        return ("rows", share, "", "95% range", "chance" * self.leans, "answer")
+
+    def answer(self, node: int) -> str:
+        return self.fitted.schema.target.class_names[self._decision(node)]
+
+    def cells(self, node: int, *, counted: bool = True) -> tuple[Cell, ...]:
+        weight = float(self.tree.weight[node]) if counted else 0.0
+        shown = self._decision(node) if self.shown is None else self.shown
+        chance = share_text(self.tree.value[node, shown])
+        if not weight:
+            return ("0", "" if self.leans else f"({chance})", "", "", chance * self.leans, self.answer(node))
+        share = float(self.tree.stats[node, shown]) / weight
+        seen = (share_text(share), Bar(share), share_range(*wilson(share, weight)))
+        return (count(weight), *seen, chance * self.leans, self.answer(node))
+
+    def _decision(self, node: int) -> int:
+        return int(decide(self.tree.value[node : node + 1], self.fitted.costs)[0])
+
+
+@dataclass(frozen=True)
+class NumberFigures:
+    tree: Tree
+    fitted: Fitted
+    ends: tuple[float, float]
+    """The values of an empty and of a full bar."""
+    leans: bool
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        name = self.fitted.schema.target.name
+        return ("rows", f"mean {name}", "", "95% range", "", "answer" * self.leans)
+
+    def answer(self, node: int) -> str:
+        return self._figure(self.tree.value[node, 0])
+
+    def cells(self, node: int, *, counted: bool = True) -> tuple[Cell, ...]:
+        weight = float(self.tree.weight[node]) if counted else 0.0
+        answer = self.answer(node)
+        if not weight:
+            return ("0", "" if self.leans else answer, "", "", "", answer * self.leans)
+        mean, squared_error = self.tree.stats[node].tolist()
+        low, high = self.ends
+        bounds = mean_range(mean, squared_error, weight) or ()
+        between = (" to " if min(bounds, default=0) < 0 else "-").join(map(self._figure, bounds))
+        bar = Bar((mean - low) / (high - low) if high > low else 0)
+        return (count(weight), self._figure(mean), bar, between, "", answer * self.leans)
+
+    def _figure(self, value: float) -> str:
+        return figure(value, self.fitted.target_stats[1])
+
+
+Figures: TypeAlias = ClassFigures | NumberFigures
+
+
+def figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> Figures:
+    """The columns that suit the target, and the nodes that are to be shown."""
+    filled = [node for node in nodes if tree.weight[node]] or [0]
+    if fitted.schema.target.classes:
+        shares = tree.stats[filled] / tree.weight[filled, None]
+        leans = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
+        return ClassFigures(tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), leans)
+    means, spread = tree.stats[filled, 0], fitted.target_stats[1]
+    leans = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
+    low, high = float(means.min()), float(means.max())
+    return NumberFigures(tree, fitted, (min(low, 0), high), leans)

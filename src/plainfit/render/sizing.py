@@ -1,0 +1,82 @@
+"""Why a model has its size, and what smaller and larger ones would score."""
+
+from collections.abc import Sequence
+
+from plainfit.models.fitted import Fitted
+from plainfit.models.sizing import Sizing, Trial
+from plainfit.models.tree import Tree
+from plainfit.render.document import Block, Branching, Grid, Paragraph
+from plainfit.render.words import counted, percent, rounded
+
+_METRICS = {
+    "accuracy": "right",
+    "cost": "cost per row",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "mse": "RMSE",
+}
+_EACH_SIDE = 3
+
+
+def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
+    sizing = fitted.sizing
+    if sizing is None:
+        is_tree = isinstance(fitted.predictor, Tree)
+        return [Paragraph(f"{_size(fitted, 'leaves')}.")] if is_tree else []
+    why = Paragraph(f"{_size(fitted, sizing.unit)}: {sizing.reason.removesuffix('.')}.")
+    if len(sizing.trials) < 2:
+        return [why]
+    return [why, *_every_trial(sizing)] if whole else [why, _neighbours(sizing)]
+
+
+def _size(fitted: Fitted, unit: str) -> str:
+    if unit == "leaves":
+        return counted(fitted.predictor.size, "leaf", "leaves")
+    if unit == "rules":
+        return counted(fitted.predictor.size, "rule")
+    assert fitted.sizing
+    return f"{unit.capitalize()} {rounded(fitted.sizing.chosen, 3)}"
+
+
+def _neighbours(sizing: Sizing) -> Grid:
+    smaller = [trial for trial in sizing.trials if trial.size < sizing.chosen]
+    chosen = [trial for trial in sizing.trials if trial.size == sizing.chosen]
+    larger = [trial for trial in sizing.trials if trial.size > sizing.chosen]
+    trials = [*_outward(smaller[::-1])[::-1], *chosen, *_outward(larger)]
+    sizes = (_marked(trial, sizing) for trial in trials)
+    scores = (_score(trial.held_out, sizing) for trial in trials)
+    rows = (
+        (Branching("  ", sizing.unit), *sizes),
+        (Branching("  ", _METRICS[sizing.metric]), *scores),
+    )
+    return Grid((), rows, "<" + ">" * len(trials))
+
+
+def _outward(trials: Sequence[Trial]) -> list[Trial]:
+    """The nearest, the farthest, and one between them."""
+    if len(trials) <= _EACH_SIDE:
+        return list(trials)
+    return [trials[0], trials[max(1, len(trials) // 3)], trials[-1]]
+
+
+def _every_trial(sizing: Sizing) -> list[Block]:
+    rows = tuple(
+        (_marked(trial, sizing), _score(trial.training, sizing), _score(trial.held_out, sizing))
+        for trial in sizing.trials
+    )
+    metric = _METRICS[sizing.metric]
+    return [
+        Grid((sizing.unit, f"{metric} in training", "held out"), rows, ">>>"),
+        Paragraph(f"Sizes were compared by {sizing.method}."),
+    ]
+
+
+def _marked(trial: Trial, sizing: Sizing) -> str:
+    size = rounded(trial.size, 3)
+    return f"[{size}]" if trial.size == sizing.chosen else size
+
+
+def _score(value: float, sizing: Sizing) -> str:
+    if sizing.metric == "accuracy":
+        return percent(value, 1)
+    return rounded(max(value, 0) ** 0.5) if sizing.metric == "mse" else f"{value:#.3g}"

@@ -1,0 +1,53 @@
+"""Everything that a fit prints: what was read, the score, the model and why it has its size."""
+
+from collections.abc import Iterable
+
+from plainfit.models.fitted import Fitted
+from plainfit.models.score import positive_class
+from plainfit.notes import Note
+from plainfit.render import kinds
+from plainfit.render.document import Block, Branching, Grid, Paragraph
+from plainfit.render.figures import figure, share_text
+from plainfit.render.scores import details, headline
+from plainfit.render.sizing import sizing_blocks
+from plainfit.render.stability import importance_blocks, stability_blocks
+from plainfit.render.words import counted
+
+
+def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list[Block]:
+    """`whole` folds nothing and adds the details. `rules` gives a tree as one rule per leaf."""
+    score = fitted.score
+    return [
+        *opening(fitted),
+        *(headline(fitted, score) if score else []),
+        *(details(fitted, score) if score and whole else []),
+        *(kinds.as_rules(fitted) if rules else kinds.describe(fitted, whole=whole)),
+        *sizing_blocks(fitted, whole=whole),
+        *importance_blocks(fitted, whole=whole),
+        *stability_blocks(fitted, whole=whole),
+    ]
+
+
+def opening(fitted: Fitted) -> list[Block]:
+    about = f"Predicting {fitted.schema.target.name} ({_target(fitted)})."
+    return [Paragraph(f"{table_text(fitted.source, fitted.rows)} {about}"), *note_blocks(fitted.notes)]
+
+
+def table_text(source: str, rows: int) -> str:
+    return f"{source}: " * bool(source) + f"{counted(rows, 'row')}."
+
+
+def note_blocks(notes: Iterable[Note]) -> list[Block]:
+    rows = tuple((Branching("  ", note.topic), note.text) for note in notes)
+    return [Grid((), rows, "<<")] if rows else []
+
+
+def _target(fitted: Fitted) -> str:
+    target, stats = fitted.schema.target, fitted.target_stats
+    if not target.classes:
+        mean, spread = (figure(value, stats[1]) for value in stats)
+        return f"mean {mean}, standard deviation {spread}"
+    positive = positive_class(target, stats)
+    if positive is None:
+        return counted(len(target.classes), "class", "classes")
+    return f"{target.class_names[positive]}: {share_text(stats[positive] / (sum(stats) or 1), 1)}"
