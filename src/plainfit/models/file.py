@@ -70,7 +70,10 @@ def load(path: str | os.PathLike[str]) -> Fitted:
 def _to_builtin(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    raise PlainfitError(f"A model that holds a {type(value).__name__} cannot be saved.")
+    raise PlainfitError(
+        "A model with a Python function (basis) cannot be saved or exported. "
+        "Add the term as a column of the table instead."
+    )
 
 
 def _to_array(annotation: Any, items: object) -> object:

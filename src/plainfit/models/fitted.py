@@ -49,6 +49,13 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         require(len(self.target_stats) == (n_classes or 2), "the target's counts are incomplete")
         if self.costs is not None:
             require(self.costs.shape == (n_classes, n_classes), "the costs are incomplete")
+        if self.sizing:
+            sizes = [trial.size for trial in self.sizing.trials]
+            require(self.sizing.chosen in sizes, "the chosen size is not one of those tried")
+        if self.stability:
+            self.stability.check(self.schema)
+        if self.score:
+            self.score.check(n_classes)
         self.predictor.check(self.schema)
 
 

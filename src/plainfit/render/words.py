@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import floor, log10
 
 from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.table.dates import date_text
 from plainfit.table.schema import Schema
 
 
@@ -43,7 +44,7 @@ def either(words: Sequence[str], most: int | None = None) -> str:
 
 def cell_text(value: float, column: str, schema: Schema) -> str:
     """A number or date of a column, exactly."""
-    return exact(value)
+    return date_text(value) if schema[column].kind == "date" else exact(value)
 
 
 def condition_text(

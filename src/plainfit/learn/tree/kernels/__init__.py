@@ -1,0 +1,1 @@
+"""The compiled loops of CART, ID3 and the searched tree."""

@@ -1,0 +1,59 @@
+cimport cython
+
+cdef enum:  # as in scoring.CRITERIA
+    GINI = 0
+    ENTROPY = 1
+    SQUARED_ERROR = 2
+
+cdef enum:  # the lanes of a regression's sums
+    AMOUNT = 0
+    SUM = 1
+    SQUARES = 2
+
+cdef enum:  # as in models.tree
+    STOP = -1
+
+
+@cython.final
+cdef class Chooser:
+    # The rules, which hold for the whole tree.
+    cdef int criterion
+    cdef bint multiway
+    cdef double min_leaf
+    # The node.
+    cdef Py_ssize_t lanes
+    cdef double[::1] total, weight_per_amount
+    cdef double amount, weight, lightest, square_unit, square_slack, grid
+    cdef readonly double impurity, step
+    # The column.
+    cdef double[::1] whole, blanks, left, left_and_blanks, walked
+    cdef double whole_amount, blank_amount, left_amount, base
+    cdef readonly double gain
+    cdef readonly int blank_branch
+
+    cdef void enter(
+        self, Py_ssize_t lanes, double lightest, double square_unit, double rows
+    ) noexcept nogil
+    cdef void begin(self, const double* blanks, double floor) noexcept nogil
+    cdef Py_ssize_t scan(self, const double* groups, Py_ssize_t count) noexcept nogil
+    cdef bint try_presence(self) noexcept nogil
+    cdef double ceilings(
+        self, const double* groups, const unsigned char* coarse, Py_ssize_t count, double* out
+    ) noexcept nogil
+    cdef bint offer(self, const double* left, double amount) noexcept nogil
+    cdef bint offer_parts(self, const double* groups, Py_ssize_t count) noexcept nogil
+
+    cdef double amount_of(self, const double* sums) noexcept nogil
+    cdef double weight_of(self, const double* sums) noexcept nogil
+    cdef double rounded(self, double gain) noexcept nogil
+    cdef double part_gain(self, const double* part, double amount) noexcept nogil
+    cdef double two_way_gain(self, const double* left, double amount) noexcept nogil
+    cdef bint fills_both_sides(self, const double* left) noexcept nogil
+    cdef int heavier_side(self, const double* left) noexcept nogil
+    cdef Py_ssize_t scan_one_signal(self, const double* groups, Py_ssize_t count) noexcept nogil
+    cdef double squared_ceiling(
+        self, const double* left, double before, const double* group, double amount
+    ) noexcept nogil
+    cdef double entropy_ceiling(
+        self, const double* left, double before, const double* group, double amount
+    ) noexcept nogil

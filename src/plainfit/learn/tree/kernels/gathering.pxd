@@ -1,0 +1,40 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint64_t, uintptr_t
+
+from plainfit.learn.tree.kernels.choosing cimport Chooser
+from plainfit.learn.tree.kernels.sorting cimport Entry
+
+
+@cython.final
+cdef class Gatherer:
+    # The table.
+    cdef object encoding
+    cdef const uintptr_t[::1] bins_at, values_at
+    cdef const Py_ssize_t[::1] n_bins, value_strides
+    cdef const uint8_t[::1] is_category
+    cdef const uint8_t[:, ::1] coarse
+    cdef const int32_t[::1] classes
+    cdef const double[::1] targets, weights, amounts, weight_per_amount
+    cdef Py_ssize_t n_classes
+    cdef bint all_alike
+    cdef Chooser chooser
+    # The node.
+    cdef const int32_t* rows
+    cdef Py_ssize_t count, lanes
+    cdef int32_t[::1] row_lanes, class_lanes
+    cdef double[::1] row_sums, class_amounts, stats
+    cdef double weight, gain_unit
+    # The column.
+    cdef double[::1] histogram, groups
+    cdef uint64_t[::1] occupied
+    cdef int32_t[::1] group_bins
+    cdef uint8_t[::1] group_is_coarse
+    cdef Entry[::1] entries, spare
+
+    cdef bint enter(self, const int32_t* rows, Py_ssize_t count) noexcept nogil
+    cdef bint enter_classes(self) noexcept nogil
+    cdef bint enter_numbers(self) noexcept nogil
+    cdef Py_ssize_t gather(self, Py_ssize_t column) noexcept nogil
+    cdef Py_ssize_t sort_opened(self, Py_ssize_t column, const uint8_t* opened) noexcept nogil
+    cdef void add_row(self, double* sums, Py_ssize_t place) noexcept nogil
+    cdef double value(self, Py_ssize_t column, int32_t row) noexcept nogil

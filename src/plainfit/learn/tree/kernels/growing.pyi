@@ -1,0 +1,23 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.arrays import Codes, Floats
+from plainfit.learn.tree.encoding import Encoding
+from plainfit.learn.tree.scoring import Scoring
+
+class Grower:
+    def __init__(
+        self,
+        encoding: Encoding,
+        scoring: Scoring,
+        rows: Codes,
+        max_depth: int,
+        pause: Callable[[int], None],
+    ) -> None: ...
+    def grow(self) -> None: ...
+    def find(self, first: int, last: int) -> float | None: ...
+    def split_as_found(self) -> None: ...
+    def count_branches(self) -> None: ...
+    def log(self) -> tuple[NDArray[np.void], Floats, Codes]: ...

@@ -1,0 +1,49 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t
+
+from plainfit.learn.tree.kernels.choosing cimport Chooser
+from plainfit.learn.tree.kernels.gathering cimport Gatherer
+from plainfit.learn.tree.kernels.subsets cimport SubsetChooser
+
+cdef enum:  # as in models.tree.Question
+    NONE = 0
+    CUT = 1
+    LEVELS = 2
+    PRESENCE = 3
+
+cdef struct Split:
+    double gain
+    int question
+    int column
+    int blank
+    int n_branches
+    int n_levels  # their codes and branches are in the Splitter
+    int bin  # holds the last value that a cut sends left
+    int next_bin  # the occupied bin after it
+    double low  # that value, or before dividing anything from there to just under `high`
+    double high  # the first value that goes right, known after dividing
+
+
+@cython.final
+cdef class Splitter:
+    cdef Gatherer node
+    cdef Chooser chooser
+    cdef SubsetChooser subsets
+    cdef double handicap
+    cdef Split best
+    cdef int32_t[::1] levels, level_branches, branch_of_bin, row_branches, moved_rows
+    cdef Py_ssize_t[::1] branch_ends
+    cdef double[::1] column_ceilings, group_ceilings, run
+
+    cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil
+    cdef double floor_for(self, Py_ssize_t column) noexcept nogil
+    cdef void try_levels(self, Py_ssize_t column) noexcept nogil
+    cdef double try_between_bins(self, Py_ssize_t column) noexcept nogil
+    cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil
+    cdef void keep(self, int question, Py_ssize_t column) noexcept nogil
+    cdef void keep_cut(
+        self, Py_ssize_t column, Py_ssize_t group, Py_ssize_t count, double low
+    ) noexcept nogil
+    cdef void divide(self, int32_t* rows) noexcept nogil
+    cdef void branch_by_number(self) noexcept nogil
+    cdef void branch_by_level(self) noexcept nogil

@@ -1,0 +1,213 @@
+"""Finds a node's best split exactly, without sorting the node, and divides its rows.
+
+Numbers are in at most 255 bins. The cuts between bins are scored first. A bin with several
+values is then opened, and its rows sorted, only if its ceiling reaches the best gain so far:
+
+    bin           1     2     3     4     5
+    cut after it  0.9   3.1   4.0   1.2
+    ceiling       1.0   3.4   4.6   4.1   1.5     so only bins 3 and 4 are opened
+"""
+
+cimport cython
+from libc.math cimport INFINITY, exp2, log, log1p
+from libc.string cimport memcpy, memset
+
+from plainfit.learn.tree.kernels.choosing cimport SQUARED_ERROR, STOP
+
+import numpy as np
+
+
+@cython.final
+cdef class Splitter:
+    def __init__(self, encoding, scoring, Py_ssize_t most_rows):
+        self.node = Gatherer(encoding, scoring, most_rows)
+        self.chooser = self.node.chooser
+        self.subsets = SubsetChooser(self.chooser, encoding.most_bins)
+        self.handicap = scoring.handicap
+        by_bin = np.empty((3, encoding.most_bins), dtype=np.int32)
+        self.levels, self.level_branches, self.branch_of_bin = by_bin
+        self.row_branches, self.moved_rows = np.empty((2, most_rows + 1), dtype=np.int32)
+        self.branch_ends = np.empty(encoding.most_bins + 1, dtype=np.intp)
+        self.column_ceilings = np.empty(len(encoding.names))
+        self.group_ceilings, self.run = np.empty(256), np.empty_like(self.chooser.total)
+
+    cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+        """Whether a column from `first` up to `last` splits the entered node. See `best`."""
+        cdef Py_ssize_t column
+        self.best.gain, self.best.question, self.best.column = -INFINITY, NONE, -1
+        for column in range(first, last):
+            self.column_ceilings[column] = -INFINITY
+            if self.best.gain >= self.chooser.rounded(self.chooser.impurity):
+                continue  # a later column can at most tie with a perfect split
+            if self.node.is_category[column]:
+                self.try_levels(column)
+            else:
+                self.column_ceilings[column] = self.try_between_bins(column)
+        for column in range(first, last):
+            if self.column_ceilings[column] > self.best.gain - self.chooser.step:
+                self.try_inside_bins(column)
+        return self.best.question != NONE
+
+    cdef inline double floor_for(self, Py_ssize_t column) noexcept nogil:
+        """The gain that takes the lead: a tie is enough for the earlier column."""
+        return self.best.gain + (self.chooser.step if column > self.best.column else 0)
+
+    cdef void try_levels(self, Py_ssize_t column) noexcept nogil:
+        cdef Py_ssize_t count = self.node.gather(column), lanes = self.node.lanes, g
+        cdef Py_ssize_t n_levels = count - 1
+        cdef double* groups = &self.node.groups[0]
+        cdef bint has_blanks = self.chooser.amount_of(groups) > 0, multiway = self.chooser.multiway
+        cdef double price = 0
+        if n_levels + has_blanks < 2:
+            return
+        # The blanks are one more level, and come last.
+        memcpy(groups + count * lanes, groups, lanes * sizeof(double))
+        groups, count = groups + lanes, n_levels + has_blanks
+        if self.handicap:
+            price = self.chooser.rounded(self.handicap * luck(self.chooser, count))
+        memset(&self.run[0], 0, lanes * sizeof(double))
+        self.chooser.begin(&self.run[0], self.floor_for(column) + price)
+        if not (
+            self.chooser.offer_parts(groups, count)
+            if multiway
+            else self.subsets.choose(groups, count)
+        ):
+            return
+        self.keep(LEVELS, column)
+        self.best.gain -= price
+        self.best.n_levels, self.best.n_branches = n_levels, count if multiway else 2
+        cdef bint all_on_one_side = True
+        for g in range(n_levels):
+            self.levels[g] = self.node.group_bins[g + 1] - 1
+            self.level_branches[g] = g if multiway else self.subsets.sides[g]
+            all_on_one_side &= self.level_branches[g] == 0
+        if multiway:
+            self.best.blank = n_levels if has_blanks else STOP
+        elif all_on_one_side:
+            self.best.question, self.best.n_levels, self.best.blank = PRESENCE, 0, 1
+        else:
+            self.best.blank = self.subsets.sides[n_levels] if has_blanks else self.subsets.blank_branch
+
+    cdef double try_between_bins(self, Py_ssize_t column) noexcept nogil:
+        """Returns the most that a cut inside a bin could gain."""
+        cdef Py_ssize_t count = self.node.gather(column) - 1, found
+        cdef const double* groups = &self.node.groups[self.node.lanes]
+        self.chooser.begin(&self.node.groups[0], self.floor_for(column))
+        cdef double ceiling = self.chooser.ceilings(
+            groups, &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
+        )
+        found = self.chooser.scan(groups, count)
+        if found >= 0:
+            self.keep_cut(column, found + 1, count, INFINITY)
+        if self.chooser.try_presence():
+            self.keep(PRESENCE, column)
+        return ceiling
+
+    cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil:
+        """Scan the column again, with the bins that might hold the best cut value by value."""
+        cdef Py_ssize_t count = self.node.gather(column) - 1, lanes = self.node.lanes
+        cdef Py_ssize_t g, b, place = 0, n_entries
+        cdef const uint8_t* bins = <const uint8_t*>self.node.bins_at[column]
+        cdef double value
+        cdef uint8_t opened[256]
+        self.chooser.begin(&self.node.groups[0], self.floor_for(column))
+        self.chooser.ceilings(
+            &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
+        )
+        memset(opened, 0, sizeof(opened))
+        for g in range(count):
+            opened[self.node.group_bins[g + 1]] = self.group_ceilings[g] > self.chooser.gain
+        n_entries = self.node.sort_opened(column, opened)
+        for g in range(1, count + 1):
+            b = self.node.group_bins[g]
+            if not opened[b] and self.chooser.scan(&self.node.groups[g * lanes], 1) == 0:
+                self.keep_cut(column, g, count, INFINITY)
+            while place < n_entries and bins[self.node.rows[self.node.entries[place].index]] == b:
+                value = self.node.entries[place].key
+                memset(&self.run[0], 0, lanes * sizeof(double))
+                while place < n_entries and self.node.entries[place].key == value:
+                    self.node.add_row(&self.run[0], self.node.entries[place].index)
+                    place += 1
+                if self.chooser.scan(&self.run[0], 1) == 0:
+                    self.keep_cut(column, g, count, value)
+
+    cdef inline void keep(self, int question, Py_ssize_t column) noexcept nogil:
+        self.best.gain, self.best.blank = self.chooser.gain, self.chooser.blank_branch
+        self.best.question, self.best.column = question, column
+        self.best.n_branches, self.best.n_levels = 3 if self.best.blank == 2 else 2, 0
+
+    cdef inline void keep_cut(
+        self, Py_ssize_t column, Py_ssize_t group, Py_ssize_t count, double low
+    ) noexcept nogil:
+        self.keep(CUT, column)
+        self.best.bin, self.best.low = self.node.group_bins[group], low
+        self.best.next_bin = self.node.group_bins[min(group + 1, count)]
+
+    cdef void divide(self, int32_t* rows) noexcept nogil:
+        """Group the entered rows by their branch of `best`, in place. See `branch_ends`."""
+        cdef Py_ssize_t i, b, count = self.node.count, kept = 0, moved = 0
+        cdef const int32_t* branches = &self.row_branches[0]
+        cdef int32_t* moved_rows = &self.moved_rows[0]
+        if self.node.is_category[self.best.column]:
+            self.branch_by_level()
+        else:
+            self.branch_by_number()
+        if self.best.n_branches == 2:
+            for i in range(count):  # written to both sides, as a jump would be mispredicted
+                moved_rows[moved] = rows[kept] = rows[i]
+                moved += branches[i]
+                kept += 1 - branches[i]
+            self.branch_ends[0], self.branch_ends[1] = kept, count
+            memcpy(rows + kept, moved_rows, moved * sizeof(int32_t))
+            return
+        for b in range(self.best.n_branches + 1):
+            self.branch_ends[b] = 0
+        for i in range(count):
+            self.branch_ends[branches[i] + 1] += 1
+        for b in range(self.best.n_branches):
+            self.branch_ends[b + 1] += self.branch_ends[b]
+        for i in range(count):  # moves each branch's entry from its start to its end
+            moved_rows[self.branch_ends[branches[i]]] = rows[i]
+            self.branch_ends[branches[i]] += 1
+        memcpy(rows, moved_rows, count * sizeof(int32_t))
+
+    cdef void branch_by_number(self) noexcept nogil:
+        """Also finds the two values that the cut lies between."""
+        cdef Py_ssize_t i, column = self.best.column
+        cdef const uint8_t* bins = <const uint8_t*>self.node.bins_at[column]
+        cdef const int32_t* rows = self.node.rows
+        cdef int32_t* branches = &self.row_branches[0]
+        cdef int b, blank = self.best.blank, last = 256, first = 256
+        cdef double value, low = -INFINITY, high = INFINITY
+        if self.best.question == CUT:
+            last, first = self.best.bin, self.best.next_bin
+        for i in range(self.node.count):
+            b = bins[rows[i]]
+            branches[i] = blank if b == 0 else b > last
+            if <unsigned int>(b - last) <= <unsigned int>(first - last):
+                value = self.node.value(column, rows[i])
+                if b == last and value <= self.best.low:
+                    low = max(low, value)
+                else:
+                    branches[i], high = 1, min(high, value)
+        self.best.low, self.best.high = low, high
+
+    cdef void branch_by_level(self) noexcept nogil:
+        cdef const int32_t* codes = <const int32_t*>self.node.bins_at[self.best.column]
+        cdef Py_ssize_t i
+        if self.best.question == PRESENCE:
+            for i in range(self.node.count):
+                self.row_branches[i] = codes[self.node.rows[i]] < 0
+            return
+        self.branch_of_bin[0] = self.best.blank
+        for i in range(self.best.n_levels):
+            self.branch_of_bin[self.levels[i] + 1] = self.level_branches[i]
+        for i in range(self.node.count):
+            self.row_branches[i] = self.branch_of_bin[codes[self.node.rows[i]] + 1]
+
+
+cdef double luck(Chooser chooser, Py_ssize_t levels) noexcept nogil:
+    """About what the best of a category's 2**(levels - 1) - 1 subsets gains by chance alone."""
+    cdef Py_ssize_t freedom = 1 if chooser.criterion == SQUARED_ERROR else chooser.lanes - 1
+    cdef double log_subsets = (levels - 1) * log(2) + log1p(-exp2(1 - levels))
+    return chooser.impurity / chooser.amount / freedom * log_subsets
