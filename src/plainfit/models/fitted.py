@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from plainfit.arrays import Floats, Rows
+from plainfit.models.concept import Concept
 from plainfit.models.decisions import decide
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score
@@ -64,6 +65,8 @@ def answers_of(
 ) -> Rows | Floats:
     if not schema.target.classes:
         return np.ascontiguousarray(predictor.estimate(table)[:, 0])
+    if isinstance(predictor, Concept):
+        return predictor.answers(table)
     if isinstance(predictor, Tree) and not predictor.mixes:
         return decide(predictor.value, costs).take(predictor.ends(table))  # once per node
     return decide(predictor.estimate(table), costs)

@@ -3,6 +3,10 @@
 from typing import Protocol, TypeAlias
 
 from plainfit.arrays import Floats
+from plainfit.models.concept import Concept
+from plainfit.models.linear import Linear
+from plainfit.models.model_tree import ModelTree
+from plainfit.models.rules import RuleList
 from plainfit.models.tree import Tree
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
@@ -25,7 +29,7 @@ class Predicts(Protocol):
         """Raise PlainfitError unless it is safe to predict, print and export with."""
 
 
-Predictor: TypeAlias = Tree
+Predictor: TypeAlias = Tree | RuleList | Linear | ModelTree | Concept
 
 
 def kind_of(predictor: Predictor) -> str:
