@@ -12,7 +12,7 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.facts import Extent, distinct_count, extent_of, is_serial, scan_matrix
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import flag
-from plainfit.table.raw import RawTable
+from plainfit.table.raw import Nested, RawTable
 from plainfit.table.remarks import Remark, counted
 from plainfit.table.roles import Roles
 from plainfit.table.schema import ColumnSpec
@@ -44,13 +44,23 @@ class FeatureReader:
         for name in names:
             if name in scanned and name not in self.roles.categorical:
                 yield self._feature(*scanned[name])
-            elif name in self.roles.left_out:
-                yield self._left_out(name)
             else:
-                reading = self.reading(name)
-                yield self._feature(reading, extent_of(reading.column))
+                yield self._fetched(name)
 
-    def reading(self, name: str) -> Reading:
+    def _fetched(self, name: str) -> Feature:
+        try:
+            reading = self._reading(name)
+        except PlainfitError as error:
+            # Leaving a column out is also the way past one that cannot be read.
+            if name in self.roles.left_out:
+                return Feature(ColumnSpec(name, "category", 0, self.roles.left_out[name]), None)
+            if not isinstance(error, Nested) or name in self.roles.wanted:
+                raise
+            spec = ColumnSpec(name, "category", 0, Nested.REASON)
+            return Feature(spec, None, (Remark("Set aside", Nested.REASON),))
+        return self._feature(reading, extent_of(reading.column))
+
+    def _reading(self, name: str) -> Reading:
         column = self.raw.columns[name]()
         if self.rows is not None:
             column = column.take(self.rows)
@@ -72,14 +82,6 @@ class FeatureReader:
             name: (Reading(NumberColumn(name, values)), extent)
             for name, values, extent in zip(self.raw.columns, columns, extents, strict=True)
         }
-
-    def _left_out(self, name: str) -> Feature:
-        """Leaving a column out is also the way past one that cannot be read."""
-        try:
-            reading = self.reading(name)
-        except PlainfitError:
-            return Feature(ColumnSpec(name, "category", 0, self.roles.left_out[name]), None)
-        return self._feature(reading, extent_of(reading.column))
 
     def _feature(self, reading: Reading, extent: Extent) -> Feature:
         column, remarks = reading.column, reading.remarks

@@ -6,8 +6,9 @@ COLUMNS = 20_000
 CLASSES = 1_000
 CELL_LENGTH = 100_000
 LINE_BYTES = 2_000_000
-SPARSE_CELLS = 500_000_000
-"""The cells of a sparse matrix or a worksheet, empty ones too: each takes memory once read."""
+PACKED_CELLS = 1_000_000_000
+"""Of a sparse matrix or a Parquet file, which can be tiny until each cell takes its own memory."""
+SHEET_CELLS = 100_000_000
 
 _ALWAYS_EXPANDED = 256 * 2**20
 _MOST_EXPANDED = 8 * 2**30
@@ -19,6 +20,14 @@ def check_columns(count: int) -> None:
         raise PlainfitError(
             f"The table has {count:,} columns, and the limit is {COLUMNS:,}. "
             "Keep only those that you need."
+        )
+
+
+def check_cells(name: str, cells: int, limit: int = PACKED_CELLS) -> None:
+    if cells > limit:
+        raise PlainfitError(
+            f"{name} spans {cells:,} cells, empty ones included, and the limit is {limit:,}. "
+            "Keep only the rows and columns that you need."
         )
 
 

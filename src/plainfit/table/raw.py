@@ -116,6 +116,18 @@ class RawTable:
         return len(self.unnamed) == len(self.columns)
 
 
+class Nested(PlainfitError):
+    """Raised on fetching a column whose cells are not single values."""
+
+    REASON = "holds lists or other nested values"
+
+    def __str__(self) -> str:
+        return (
+            f'The column "{self.args[0]}" {self.REASON}, but a cell must be a number, a date or '
+            "text. Spread it over several columns."
+        )
+
+
 def held(column: RawColumn) -> Callable[[], RawColumn]:
     """The way to fetch a column that is already at hand."""
     return lambda: column
@@ -131,6 +143,14 @@ def factorize(cells: Sequence[Any]) -> Cells:
     values = [value for value in places if not is_missing(value)]
     places.update(zip(values, range(len(values)), strict=True))
     return Cells(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), values)
+
+
+def declare(cells: Cells, levels: Sequence[str]) -> Cells:
+    """The cells as a category with these levels in this order, and any others after them."""
+    ordered = dict.fromkeys([*map(text_of, levels), *sorted(cells.texts)])
+    places = {level: place for place, level in enumerate(ordered)}
+    codes = cells.spread([places[text] for text in cells.texts], BLANK, np.int32)
+    return Cells(codes, list(places), declared=True)
 
 
 def is_missing(value: object) -> bool:
@@ -162,13 +182,6 @@ def text_of(value: object) -> str:
     if isinstance(value, date):
         return date_text(to_days(value))
     return str(value)
-
-
-def nested(name: str) -> PlainfitError:
-    return PlainfitError(
-        f'The column "{name}" holds lists or other nested values, but a cell must be a number, a '
-        f"date or text. Spread it over several columns, or leave it out (--ignore {name})."
-    )
 
 
 def _distinct_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

@@ -4,10 +4,11 @@ import os
 from dataclasses import replace
 from typing import Any, cast
 
+from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table.columns import Table
 from plainfit.table.meaning import Interpreter
-from plainfit.table.raw import RawTable, held
+from plainfit.table.raw import Nested, RawTable, held
 from plainfit.table.remarks import gather
 from plainfit.table.schema import Schema
 from plainfit.table.sources.memory import open_in_memory
@@ -22,13 +23,18 @@ class _TableAsRead(Table):
 def read(source: object, options: ReadOptions) -> Table:
     """The source with every column as the kind that its cells suggest."""
     raw = open_source(source, options)
-    columns = {name: fetch() for name, fetch in raw.columns.items()}
-    raw = replace(raw, columns={name: held(column) for name, column in columns.items()})
+    columns, nested = {}, []
+    for name, fetch in raw.columns.items():
+        try:
+            columns[name] = fetch()
+        except Nested:
+            nested.append(Note("Set aside", f"{name}: {Nested.REASON}"))
+    raw = replace(raw, columns={**raw.columns, **{name: held(columns[name]) for name in columns}})
     interpreter = Interpreter(raw)
     readings = [interpreter.guess(name, column) for name, column in columns.items()]
     notes = gather((each.column.name, remark) for each in readings for remark in each.remarks)
     table = _TableAsRead(
-        (each.column for each in readings), raw.rows, (*raw.notes, *notes), raw.source
+        (each.column for each in readings), raw.rows, (*raw.notes, *nested, *notes), raw.source
     )
     table.raw = raw
     return table

@@ -1,24 +1,114 @@
-"""Files."""
+"""From a file's name to its bytes and text, and on to the reader of its format."""
 
+import gzip
+import io
+import re
+import sys
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from plainfit.errors import PlainfitError
+from plainfit.notes import Note
 from plainfit.options import ReadOptions
-from plainfit.table.names import make_header
-from plainfit.table.numerals import is_numeral
-from plainfit.table.raw import RawTable, factorize, held
+from plainfit.table import limits
+from plainfit.table.raw import RawTable
 from plainfit.table.schema import Schema
+from plainfit.table.sources import arff_files, c45_files, delimited, excel, typed_files
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp949", "cp932"]
+_EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.IGNORECASE)
+_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]')
+_FORMATS = "CSV or other delimited text, xlsx, xls, Parquet, JSON Lines or ARFF"
 
 
 def open_file(path: str, options: ReadOptions, schema: Schema | None) -> RawTable:
-    import duckdb
+    """The format is told from the content, so a wrong ending or standard input reads as well."""
+    name = "standard input" if path == "-" else Path(path).name
+    content = _load(path)
+    if content.startswith(b"\x1f\x8b"):
+        content = _expand(content, name)
+    if content.startswith(_EXCEL):
+        return replace(excel.open_workbook(content, name, options, schema), source=name)
+    if "sheet" in options:
+        raise PlainfitError(f"{name} is not an Excel workbook. Leave out --sheet.")
+    if content.startswith(b"PAR1\x15"):
+        return replace(typed_files.open_parquet(content, name), source=name)
+    text, notes = _decode(content, name, options.get("encoding"))
+    del content
+    if _ARFF.match(text):
+        raw = arff_files.open_arff(text, name)
+    elif _JSON.match(text):
+        raw = typed_files.open_json(text, name)
+    elif names_file := c45_files.names_beside(path):
+        declarations = _load(str(names_file)).decode(
+            options.get("encoding", "utf-8-sig"), "replace"
+        )
+        raw = c45_files.open_pair(text, name, declarations, names_file.name, options, schema)
+    else:
+        raw = delimited.open_text(text, name, options, schema)
+    return replace(raw, source=name, from_text=True, notes=(*notes, *raw.notes))
 
-    if not Path(path).is_file():
-        raise PlainfitError(f'There is no file "{path}". Check its name and folder.')
-    query = "FROM read_csv(?, header=false, all_varchar=true, sample_size=-1)"
-    rows = duckdb.connect().execute(query, [path]).fetchall()
-    named = options.get("header", not any(is_numeral(cell or "") for cell in rows[0]))
-    header = make_header(rows.pop(0) if named else [None] * len(rows[0]))
-    cells = (held(factorize(column)) for column in zip(*rows, strict=True))
-    columns = dict(zip(header.names, cells, strict=True))
-    return RawTable(columns, len(rows), header.unnamed, header.notes, Path(path).name, True)
+
+def _load(path: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+    except FileNotFoundError:
+        fix = "Check its name and folder."
+        if "://" in path:
+            fix = "Only local files are read, so download it first."
+        raise PlainfitError(f'There is no file "{path}". {fix}') from None
+    except IsADirectoryError:
+        raise PlainfitError(f'"{path}" is a folder. Name a file in it.') from None
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise PlainfitError(f'"{path[:200]}" cannot be read: {reason}. Check the path.') from None
+
+
+def _expand(packed: bytes, name: str) -> bytes:
+    expanded = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(packed)) as stream:
+            while chunk := stream.read(2**22):
+                expanded.write(chunk)
+                limits.check_expansion(name, len(packed), expanded.tell())
+    except (OSError, EOFError, zlib.error) as error:
+        raise PlainfitError(f"{name} is a damaged gzip file ({error}). Get a new copy.") from None
+    return expanded.getvalue()
+
+
+def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
+    notes: tuple[Note, ...] = ()
+    if encoding is None:
+        # Tables look messy to the detector, so no reading is refused for that alone.
+        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+        if match is None:
+            raise _not_text(name)
+        encoding = match.encoding
+        if encoding.startswith("cp"):
+            notes = (Note("Encoding", f"read as {encoding} (--encoding)"),)
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise PlainfitError(
+            f'There is no encoding "{encoding}". Common ones are utf-8, cp1252 and cp949.'
+        ) from None
+    except UnicodeError as error:
+        raise PlainfitError(
+            f"{name} is not {encoding} ({error}). Try another --encoding."
+        ) from None
+    if "\0" in text:
+        raise _not_text(name)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").removesuffix("\x1a"), notes
+
+
+def _not_text(name: str) -> PlainfitError:
+    return PlainfitError(
+        f"{name} is not text in a known encoding. Name one with --encoding, or save it as "
+        f"{_FORMATS}."
+    )

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from plainfit.table.columns import BLANK
-from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, nested
+from plainfit.table.raw import Cells, Nested, Numbers, RawColumn, RawTable
 from plainfit.table.sources.memory import array_column, assemble, column_of
 
 _EXACT = 2**53
@@ -64,7 +64,7 @@ def _from_pandas(values: Any, name: str) -> RawColumn | None:
     try:
         codes, distinct = values.factorize()
     except (TypeError, NotImplementedError):
-        raise nested(name) from None
+        raise Nested(name) from None
     return _with_codes(column_of(distinct.tolist(), name), codes)
 
 
@@ -80,7 +80,7 @@ def _with_codes(distinct: RawColumn, codes: Any) -> RawColumn:
 def _from_series(series: nw.Series[Any], name: str) -> RawColumn:
     dtype = series.dtype
     if dtype.is_nested():
-        raise nested(name)
+        raise Nested(name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _from_text(series)
     if dtype == nw.Decimal:

@@ -1,5 +1,6 @@
 """Tables that Python already holds: arrays, dicts of columns, lists of rows, and Table itself."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from datetime import date
@@ -14,7 +15,7 @@ from plainfit.table import limits
 from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.dates import array_to_days
 from plainfit.table.names import ARRAY_STEM, make_header
-from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize, held, nested
+from plainfit.table.raw import Cells, Nested, Numbers, RawColumn, RawTable, factorize, held
 
 _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow"}
 
@@ -92,7 +93,7 @@ def _from_objects(cells: list[Any], name: str) -> RawColumn:
             f'Complex data not supported: split "{name}" into its real and imaginary parts.'
         )
     if any(issubclass(kind, Sized) and not issubclass(kind, str | bytes) for kind in types):
-        raise nested(name)
+        raise Nested(name)
     if types and all(issubclass(kind, float | np.floating) for kind in types):
         return Numbers(np.array(cells, np.float64))
     if types in ({int}, {int, float}):
@@ -166,11 +167,7 @@ def _from_array(array: NDArray[Any]) -> RawTable:
 
 
 def _dense(sparse: Any) -> NDArray[Any]:
-    if np.prod(sparse.shape, dtype=float) > limits.SPARSE_CELLS:
-        raise PlainfitError(
-            f"A sparse matrix is read as a dense one, and its shape {sparse.shape} is past the "
-            f"limit of {limits.SPARSE_CELLS:,} cells. Select fewer columns first."
-        )
+    limits.check_cells("The sparse matrix", math.prod(sparse.shape))
     return np.asarray(sparse.toarray())
 
 
