@@ -45,7 +45,7 @@ class Power(Struct, frozen=True, omit_defaults=True, tag="power"):
         _check_limits(self.low, self.high)
 
 
-class Function(Struct, frozen=True, tag="function"):
+class Function(Struct, frozen=True, eq=False, tag="function"):
     """A Python function of a column's values. A model with one cannot be saved or exported."""
 
     column: str

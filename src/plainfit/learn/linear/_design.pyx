@@ -1,0 +1,172 @@
+"""Rows of the design matrix, and the two products that need more than a double's digits.
+
+A pair of doubles, high + low, carries about 32 digits. The sums and products of pairs are
+Knuth's and Dekker's, and need no fused multiply-add, so they round alike on every processor.
+"""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport isnan
+
+import numpy as np
+
+cpdef enum Kind:
+    POWER
+    LEVEL
+    BLANK_NUMBER
+
+cdef enum:
+    # So few rows of a row-major matrix stay in the cache while each column is read from them.
+    CHUNK = 64
+
+cdef struct Pair:
+    double high
+    double low
+
+cdef struct Factor:
+    Py_ssize_t term
+    Kind kind
+    const char* cells
+    Py_ssize_t stride
+    int number  # the power, or the level's code
+    double fill
+    double centre
+
+
+cdef inline Pair exact_sum(double a, double b) noexcept nogil:
+    cdef double total = a + b
+    cdef double part = total - a
+    return Pair(total, (a - (total - part)) + (b - part))
+
+
+cdef inline Pair halves(double a) noexcept nogil:
+    """Two numbers of 26 bits each, whose products are exact."""
+    cdef double spread = 134217729.0 * a
+    cdef double high = spread - (spread - a)
+    return Pair(high, a - high)
+
+
+cdef inline Pair add(Pair a, Pair b) noexcept nogil:
+    cdef Pair total = exact_sum(a.high, b.high)
+    return exact_sum(total.high, total.low + (a.low + b.low))
+
+
+cdef inline Pair multiply(Pair a, Pair b) noexcept nogil:
+    cdef double product = a.high * b.high
+    cdef Pair x = halves(a.high)
+    cdef Pair y = halves(b.high)
+    cdef double lost = (x.high * y.high - product) + x.high * y.low + x.low * y.high + x.low * y.low
+    return Pair(product, lost + (a.high * b.low + a.low * b.high))
+
+
+cdef inline double number(const Factor* factor, Py_ssize_t row) noexcept nogil:
+    cdef double cell = (<const double*>(factor.cells + row * factor.stride))[0]
+    return factor.fill if isnan(cell) else cell
+
+
+cdef inline bint holds(const Factor* factor, Py_ssize_t row) noexcept nogil:
+    cdef const char* cell = factor.cells + row * factor.stride
+    if factor.kind == LEVEL:
+        return (<const int*>cell)[0] == factor.number
+    return isnan((<const double*>cell)[0])
+
+
+cdef void apply(
+    const Factor* source, const Py_ssize_t* rows, Py_ssize_t count, double* out
+) noexcept nogil:
+    """Multiply some rows of a term by one of its factors."""
+    cdef Factor factor = source[0]
+    cdef Py_ssize_t i
+    if factor.kind != POWER:
+        for i in range(count):
+            out[i] *= holds(&factor, rows[i])
+        return
+    for _ in range(factor.number):
+        for i in range(count):
+            out[i] *= number(&factor, rows[i]) - factor.centre
+
+
+cdef class Terms:
+    """Products of factors, read from columns where they lie, whatever their strides.
+
+    Each factor is (term, kind, cells, power or code, fill, centre), in order of term.
+    """
+
+    cdef Factor* factors
+    cdef Py_ssize_t n_factors, n_terms
+    cdef object owner
+
+    def __cinit__(self, factors, Py_ssize_t n_terms):
+        cdef Py_ssize_t i
+        cdef size_t address
+        self.owner, self.n_factors, self.n_terms = factors, len(factors), n_terms
+        self.factors = <Factor*>PyMem_Malloc((self.n_factors + 1) * sizeof(Factor))
+        if not self.factors:
+            raise MemoryError
+        for i, (term, kind, cells, power, fill, centre) in enumerate(factors):
+            assert cells.dtype == (np.int32 if kind == LEVEL else np.float64)
+            address = cells.ctypes.data
+            self.factors[i] = Factor(
+                term, kind, <const char*>address, cells.strides[0], power, fill, centre
+            )
+
+    def __dealloc__(self):
+        PyMem_Free(self.factors)
+
+    def values(self, const Py_ssize_t[::1] rows):
+        """A row per term, and a column for each of the given rows of the table."""
+        values = np.empty((self.n_terms, rows.shape[0]))
+        cdef double[:, ::1] out = values
+        cdef Py_ssize_t start = 0, count, i, term
+        with nogil:
+            while start < rows.shape[0]:
+                count = min(CHUNK, rows.shape[0] - start)
+                for term in range(self.n_terms):
+                    for i in range(start, start + count):
+                        out[term, i] = 1
+                for i in range(self.n_factors):
+                    apply(&self.factors[i], &rows[start], count, &out[self.factors[i].term, start])
+                start += count
+        return values
+
+    def exact_residuals(
+        self,
+        const Py_ssize_t[::1] rows,
+        const double[::1] weights,
+        const double[:, ::1] coefficients,
+    ):
+        """r = y − Xθ, and XᵀWr as pairs, where y is the last term and θ holds pairs."""
+        cdef Py_ssize_t i, term, last = self.n_terms - 1
+        residuals, gradient = np.empty(rows.shape[0]), np.zeros((last, 2))
+        cdef double[::1] residual_out = residuals
+        cdef double[:, ::1] sums = gradient
+        cdef double[:, ::1] scratch = np.empty((self.n_terms, 2))
+        cdef Pair* x = <Pair*>&scratch[0, 0]
+        cdef Pair residual, total
+        with nogil:
+            for i in range(rows.shape[0]):
+                self.exact_row(rows[i], x)
+                residual = x[last]
+                for term in range(last):
+                    total = Pair(-coefficients[term, 0], -coefficients[term, 1])
+                    residual = add(residual, multiply(x[term], total))
+                residual_out[i] = residual.high
+                residual = multiply(residual, Pair(weights[i], 0))
+                for term in range(last):
+                    total = add(Pair(sums[term, 0], sums[term, 1]), multiply(x[term], residual))
+                    sums[term, 0], sums[term, 1] = total.high, total.low
+        return residuals, gradient
+
+    cdef void exact_row(self, Py_ssize_t row, Pair* x) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef Factor* factor
+        cdef Pair base
+        for i in range(self.n_terms):
+            x[i] = Pair(1, 0)
+        for i in range(self.n_factors):
+            factor = &self.factors[i]
+            if factor.kind == POWER:
+                base = exact_sum(number(factor, row), -factor.centre)
+                for _ in range(factor.number):
+                    x[factor.term] = multiply(x[factor.term], base)
+            elif not holds(factor, row):
+                x[factor.term] = Pair(0, 0)

@@ -1,0 +1,158 @@
+"""[X y] reduced to a small triangle with the same sums of products, less its dependent terms."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plainfit.arrays import Floats
+from plainfit.learn.linear.expansion import MAX_EXPONENT, out_of_range
+from plainfit.learn.linear.powers import degree_of, multiplied_out, uncentred
+from plainfit.learn.linear.source import Block, Design, Source
+from plainfit.learn.linear.survey import Survey
+from plainfit.models.equation import INTERCEPT, Power, Term
+
+_GRAM_CONDITION_LIMIT = 1e5
+"""Of the scaled XᵀX. Up to here, Cholesky's method leaves standard errors 11 digits."""
+_ARITHMETIC_NOISE = 1e-12
+_INPUT_NOISE = 4e-15
+"""Of a cell written with 15 digits, as a share of its size before centring."""
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """R and z with RᵀR = XᵀWX and Rᵀz = XᵀWy. R is square unless it is meant for ridge."""
+
+    design: Design
+    r: Floats
+    z: Floats
+    total: float
+    """The weighted sum of squares of y, about its mean if there is an intercept."""
+    is_from_gram: bool
+    left_out: tuple[Term, ...] = ()
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.design.terms[:1] == (INTERCEPT,)
+
+    @property
+    def degrees(self) -> list[int]:
+        return sorted({1, *map(degree_of, self.design.terms)})
+
+    def up_to(self, degree: int) -> Self:
+        """Terms come in order of degree, so a lower degree's triangle is a corner of this one."""
+        terms = tuple(term for term in self.design.terms if degree_of(term) <= degree)
+        corner = slice(len(terms))
+        design = replace(self.design, terms=terms)
+        return replace(self, design=design, r=self.r[corner, corner], z=self.z[corner])
+
+
+def factored(source: Source, design: Design, survey: Survey, *, for_ridge: bool) -> Triangle:
+    """Ridge can share an effect among dependent terms, so it loses only the constant ones."""
+    whole, is_from_gram = _reduced(source, design, survey.rows)
+    has_intercept = design.terms[0] == INTERCEPT
+    total = float(np.square(whole[has_intercept:, -1]).sum())
+    noise = _lengths(whole[:, :-1]) * [_relative_noise(term, survey) for term in design.terms]
+    if for_ridge:
+        varies = _lengths(whole[has_intercept:, :-1]) > noise
+        varies[0] |= has_intercept
+        kept = np.flatnonzero(varies).tolist()
+        r, z = whole[:, kept], whole[:, -1]
+    else:
+        kept, r, z = _independent(whole, noise)
+    terms = tuple(design.terms[place] for place in kept)
+    if stranded := _stranded(terms):
+        repaired = tuple(uncentred(term) if term in stranded else term for term in design.terms)
+        return factored(source, replace(design, terms=repaired), survey, for_ridge=for_ridge)
+    left_out = tuple(design.terms[place] for place in np.setdiff1d(range(len(noise)), kept))
+    return Triangle(replace(design, terms=terms), r, z, total, is_from_gram, left_out)
+
+
+def gram(block: Block) -> Floats:
+    """[X y]ᵀ W [X y]."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return block.weighted @ block.weighted.T
+
+
+def _block_triangle(block: Block) -> Floats:
+    return np.linalg.qr(block.weighted.T, mode="r")
+
+
+def _stacked(first: Floats, second: Floats) -> Floats:
+    return np.linalg.qr(np.vstack([first, second]), mode="r")
+
+
+def _reduced(source: Source, design: Design, rows: int) -> tuple[Floats, bool]:
+    """The triangle of [X y]: from the Gram matrix where that is accurate, and by QR otherwise."""
+    whole = _cholesky(source.gather(design, gram, np.add)) if len(design.terms) < rows else None
+    is_from_gram = whole is not None
+    if whole is None:
+        whole = source.gather(design, _block_triangle, _stacked)
+    for term, column in zip(design.terms, whole.T, strict=False):
+        if not np.abs(column).max() < 10.0 ** (1.4 * MAX_EXPONENT):
+            raise out_of_range(uncentred(term).name)
+    return whole, is_from_gram
+
+
+def _cholesky(products: Floats) -> Floats | None:
+    lengths = np.sqrt(np.diag(products)[:-1])
+    if not (np.isfinite(products).all() and lengths.all()):
+        return None
+    scaled = products[:-1, :-1] / np.outer(lengths, lengths)
+    eigenvalues = np.linalg.eigvalsh(scaled)
+    if eigenvalues[0] * _GRAM_CONDITION_LIMIT < eigenvalues[-1]:
+        return None
+    lower = np.linalg.cholesky(scaled)
+    z = np.linalg.solve(lower, products[:-1, -1] / lengths)
+    rest = np.sqrt(max(products[-1, -1] - z @ z, 0.0))
+    return np.block([[lower.T * lengths, z[:, None]], [np.zeros(len(z)), rest]])
+
+
+def _lengths(columns: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(columns, axis=0)
+    return lengths
+
+
+def _relative_noise(term: Term, survey: Survey) -> float:
+    """How much of a term may be rounding error. Centring shrinks a column but not its error."""
+    powers = [(f, survey.numbers(f.column)) for f in term.factors if isinstance(f, Power)]
+    offsets = (abs(power.centre) / column.span for power, column in powers if column.span)
+    return _ARITHMETIC_NOISE + _INPUT_NOISE * sum(offsets)
+
+
+def _independent(whole: Floats, noise: Floats) -> tuple[list[int], Floats, Floats]:
+    """The terms that earlier ones do not determine, with their own R and z.
+
+    A term is dependent if its distance from the best combination of earlier terms is no more
+    than the noise of that combination. The order decides, so no choice is left to rounding.
+    """
+    whole = whole.copy()
+    kept: list[int] = []
+    inverse = np.zeros((len(whole), len(whole)))
+    for term in range(len(noise)):
+        rank = len(kept)
+        if rank == len(whole):
+            break
+        combination = inverse[:rank, :rank] @ whole[:rank, term]
+        rest = whole[rank : term + 1, term:]
+        if np.linalg.norm(rest[:, 0]) > noise[term] + np.abs(combination) @ noise[kept]:
+            _reflect(rest)
+            inverse[: rank + 1, rank] = np.append(-combination, 1) / rest[0, 0]
+            kept.append(term)
+    return kept, whole[: len(kept), kept], whole[: len(kept), -1]
+
+
+def _reflect(rows: Floats) -> None:
+    """Householder's reflection, in place, that zeroes the first column below its top."""
+    if len(rows) > 1:
+        normal = rows[:, 0].copy()
+        normal[0] += np.copysign(np.linalg.norm(normal), normal[0])
+        normal /= np.linalg.norm(normal)
+        rows -= np.outer(2 * normal, normal @ rows)
+        rows[1:, 0] = 0
+
+
+def _stranded(terms: tuple[Term, ...]) -> set[Term]:
+    """Centred terms that would bring back a left-out term when they are multiplied out."""
+    available = {uncentred(term).factors for term in terms}
+    return {term for term in terms if not multiplied_out(term).keys() <= available}
