@@ -1,1 +1,87 @@
-"""From a raw table to a model a person can read, check by hand and deploy."""
+"""From a raw table to a model that a person can read, check by hand and deploy."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from plainfit.errors import PlainfitError, PlainfitWarning
+
+if _TYPE_CHECKING:
+    from plainfit.api.comparing import compare
+    from plainfit.api.concept import Hypothesis, next_question
+    from plainfit.api.fitting import cross_validate, fit, load
+    from plainfit.api.model import Model
+    from plainfit.api.ranking import gains
+    from plainfit.api.reading import read
+    from plainfit.estimators import C45Classifier as C45Classifier
+    from plainfit.estimators import CartClassifier as CartClassifier
+    from plainfit.estimators import CartRegressor as CartRegressor
+    from plainfit.estimators import FindSClassifier as FindSClassifier
+    from plainfit.estimators import ID3Classifier as ID3Classifier
+    from plainfit.estimators import LinearRegressor as LinearRegressor
+    from plainfit.estimators import ModelTreeRegressor as ModelTreeRegressor
+    from plainfit.estimators import RuleClassifier as RuleClassifier
+    from plainfit.estimators import TreeClassifier as TreeClassifier
+    from plainfit.estimators import TreeRegressor as TreeRegressor
+    from plainfit.estimators import VersionSpaceClassifier as VersionSpaceClassifier
+    from plainfit.information import (
+        conditional_entropy,
+        differential_entropy,
+        entropy,
+        gain_ratio,
+        information_gain,
+    )
+    from plainfit.table.columns import Table
+
+# The estimators are left out, so that `import *` works without scikit-learn.
+__all__ = [
+    "Hypothesis",
+    "Model",
+    "PlainfitError",
+    "PlainfitWarning",
+    "Table",
+    "compare",
+    "conditional_entropy",
+    "cross_validate",
+    "differential_entropy",
+    "entropy",
+    "fit",
+    "gain_ratio",
+    "gains",
+    "information_gain",
+    "load",
+    "next_question",
+    "read",
+]
+
+_HOMES = {
+    name: module
+    for module, names in {
+        "api.comparing": "compare",
+        "api.concept": "Hypothesis next_question",
+        "api.fitting": "cross_validate fit load",
+        "api.model": "Model",
+        "api.ranking": "gains",
+        "api.reading": "read",
+        "estimators": "C45Classifier CartClassifier CartRegressor FindSClassifier ID3Classifier "
+        "LinearRegressor ModelTreeRegressor RuleClassifier TreeClassifier TreeRegressor "
+        "VersionSpaceClassifier",
+        "information": "conditional_entropy differential_entropy entropy gain_ratio "
+        "information_gain",
+        "table.columns": "Table",
+    }.items()
+    for name in names.split()
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import each part when it is first used, so that `import plainfit` costs nothing."""
+    if name == "__version__":
+        return _import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

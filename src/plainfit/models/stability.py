@@ -17,7 +17,7 @@ class Stability(Struct, frozen=True):
     columns: dict[str, float]
     """The share of refitted models that use each column, the most used first."""
     splits: tuple[RecurringSplit, ...]
-    """The model's own, in reading order."""
+    """The model's own, from the top down."""
     sizes: tuple[int, int, int]
     """The smallest, median and largest of the refitted models."""
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from unicodedata import category, east_asian_width
 
-# Control codes, line separators, overrides of the writing direction, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control codes, line separators, overrides of the writing direction, and what is no character.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # A line never ends between a flag and its value.
 _WORD = re.compile(r" *(?:\(?--[a-z-]+ )?[^ ]+")
 

@@ -6,7 +6,6 @@ from msgspec import structs, to_builtins
 
 from plainfit.models.fitted import Fitted
 from plainfit.models.importance import importance
-from plainfit.models.score import Score
 from plainfit.render import kinds
 from plainfit.render.words import condition_text
 from plainfit.table.schema import ColumnSpec
@@ -23,17 +22,12 @@ def model_facts(fitted: Fitted) -> dict[str, Any]:
         "size": fitted.predictor.size,
         "notes": [str(note) for note in fitted.notes],
         "columns": [_column(spec) for spec in fitted.schema.columns],
-        "score": score_facts(fitted.score) if fitted.score else None,
+        "score": to_builtins(fitted.score),
         "sizing": to_builtins(fitted.sizing, enc_hook=float),
         "importance": importance(fitted.predictor),
         "stability": _stability(fitted),
         **kinds.facts(fitted),
     }
-
-
-def score_facts(score: Score) -> dict[str, Any]:
-    fields = {field.name: getattr(score, field.name) for field in structs.fields(Score)}
-    return dict(to_builtins(Score(**fields)))
 
 
 def _column(spec: ColumnSpec) -> dict[str, Any]:

@@ -1,13 +1,19 @@
 """A score as two lines beside its baseline, and in detail."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from plainfit.models.decisions import decide
+from plainfit.evaluate.scoring import Scorer
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Score, positive_class
 from plainfit.render.document import Block, Grid, Paragraph
 from plainfit.render.figures import share_text
 from plainfit.render.words import count, rounded
+
+Trained: TypeAlias = Fitted | Scorer
+"""Either knows the target as it was in training, which is all that a score is read against."""
 
 _RARE = 0.15
 """With a class under this share, accuracy says little, so the headline adds the AUC."""
@@ -15,7 +21,7 @@ _MOST_CONFUSED = 8
 """Past this many classes, the confusion matrix gives way to each class's commonest mistake."""
 
 
-def headline(fitted: Fitted, score: Score, title: str = "On unseen rows") -> list[Block]:
+def headline(fitted: Trained, score: Score, title: str = "On unseen rows") -> list[Block]:
     value = f"{value_text(score)} ({interval_text(score)})"
     if score.metric == "r2":
         rows = [
@@ -32,7 +38,7 @@ def headline(fitted: Fitted, score: Score, title: str = "On unseen rows") -> lis
     return [Grid((), tuple(rows), "<<")]
 
 
-def details(fitted: Fitted, score: Score) -> list[Block]:
+def details(fitted: Trained, score: Score) -> list[Block]:
     """What the headline leaves out. For a numeric target that is nothing."""
     if not score.confusion:
         return []
@@ -46,7 +52,9 @@ def details(fitted: Fitted, score: Score) -> list[Block]:
 
 
 def value_text(score: Score) -> str:
-    return f"R² {score.value:z.3f}" if score.metric == "r2" else f"{share_text(score.value, 1)} right"
+    return (
+        f"R² {score.value:z.3f}" if score.metric == "r2" else f"{share_text(score.value, 1)} right"
+    )
 
 
 def interval_text(score: Score) -> str:
@@ -56,13 +64,13 @@ def interval_text(score: Score) -> str:
     return f"{low:z.3f}{' to ' if low < 0 else '-'}{high:z.3f}"
 
 
-def baseline_name(fitted: Fitted) -> str:
+def baseline_name(fitted: Trained) -> str:
     if not fitted.schema.target.classes:
         return "Always the mean"
     return f'Always "{_constant_answer(fitted, weigh_costs=False)}"'
 
 
-def _constant_answer(fitted: Fitted, weigh_costs: bool) -> str:
+def _constant_answer(fitted: Trained, weigh_costs: bool) -> str:
     shares = np.array([fitted.target_stats]) / (sum(fitted.target_stats) or 1)
     answer = decide(shares, fitted.costs if weigh_costs else None)[0]
     return fitted.schema.target.class_names[int(answer)]
@@ -73,7 +81,7 @@ def _baseline_errors(score: Score) -> str:
     return f"RMSE {rmse}, MAE {mae}, R² {score.baseline:z.3f}"
 
 
-def _beyond_accuracy(fitted: Fitted, score: Score) -> list[tuple[str, str]]:
+def _beyond_accuracy(fitted: Trained, score: Score) -> list[tuple[str, str]]:
     rows, weights = [], fitted.target_stats
     if score.cost is not None and score.baseline_cost is not None:
         cheapest = _constant_answer(fitted, weigh_costs=True)
@@ -87,7 +95,7 @@ def _beyond_accuracy(fitted: Fitted, score: Score) -> list[tuple[str, str]]:
     return rows
 
 
-def _per_class(fitted: Fitted, score: Score) -> Grid:
+def _per_class(fitted: Trained, score: Score) -> Grid:
     target = fitted.schema.target
     names, few = target.class_names, len(target.classes) <= _MOST_CONFUSED
     rows = tuple(

@@ -30,7 +30,10 @@ def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list
 
 def opening(fitted: Fitted) -> list[Block]:
     about = f"Predicting {fitted.schema.target.name} ({_target(fitted)})."
-    return [Paragraph(f"{table_text(fitted.source, fitted.rows)} {about}"), *note_blocks(fitted.notes)]
+    return [
+        Paragraph(f"{table_text(fitted.source, fitted.rows)} {about}"),
+        *note_blocks(fitted.notes),
+    ]
 
 
 def table_text(source: str, rows: int) -> str:

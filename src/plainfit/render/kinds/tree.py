@@ -79,7 +79,9 @@ def _cells(tree: Tree, line: Line, figures: Figures) -> tuple[Cell, ...]:
     cells: tuple[Cell, ...] = ("",) * len(figures.header)
     if line.node != NO_NODE and _is_end(tree, line):
         cells = figures.cells(line.node, counted=not line.stops)
-    return (*cells[:3], f"+{counted(line.folded, 'leaf', 'leaves')}", "", "") if line.folded else cells
+    return (
+        (*cells[:3], f"+{counted(line.folded, 'leaf', 'leaves')}", "", "") if line.folded else cells
+    )
 
 
 def _about_figures(tree: Tree, ends: Sequence[Line], figures: Figures) -> Iterator[str]:

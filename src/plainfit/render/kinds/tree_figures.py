@@ -41,7 +41,14 @@ class ClassFigures:
         shown = self._decision(node) if self.shown is None else self.shown
         chance = share_text(self.tree.value[node, shown])
         if not weight:
-            return ("0", "" if self.leans else f"({chance})", "", "", chance * self.leans, self.answer(node))
+            return (
+                "0",
+                "" if self.leans else f"({chance})",
+                "",
+                "",
+                chance * self.leans,
+                self.answer(node),
+            )
         share = float(self.tree.stats[node, shown]) / weight
         seen = (share_text(share), Bar(share), share_range(*wilson(share, weight)))
         return (count(weight), *seen, chance * self.leans, self.answer(node))
@@ -91,7 +98,9 @@ def figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> Figures:
     if fitted.schema.target.classes:
         shares = tree.stats[filled] / tree.weight[filled, None]
         leans = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
-        return ClassFigures(tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), leans)
+        return ClassFigures(
+            tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), leans
+        )
     means, spread = tree.stats[filled, 0], fitted.target_stats[1]
     leans = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
     low, high = float(means.min()), float(means.max())

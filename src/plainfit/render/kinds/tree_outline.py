@@ -48,7 +48,9 @@ def outline(
         line, guide, guide_below, depth = waiting.pop()
         below = [] if line.stops else opened.get(line.node, [])
         text = f"[{depth + 1}] {line.label.text}" if depth > _DEEPEST else line.label.text
-        lines.append(line._replace(label=Branching(guide, text), folded=0 if below else line.folded))
+        lines.append(
+            line._replace(label=Branching(guide, text), folded=0 if below else line.folded)
+        )
         for place, child in enumerate(reversed(below)):
             fork, stem = ("├ ", "│ ") if place else ("└ ", "  ")
             indent = guide_below if depth < _DEEPEST else guide_below[:-2]
@@ -129,7 +131,9 @@ class _Lister:
         first = min(empty)
         levels = tuple(level for condition in empty.values() for level in condition.levels)
         joined = Among(empty[first].column, levels, any(each.blank for each in empty.values()))
-        return {child: branches[child] for child in branches if child not in empty} | {first: joined}
+        return {child: branches[child] for child in branches if child not in empty} | {
+            first: joined
+        }
 
 
 def stop_text(tree: Tree, node: int) -> str:

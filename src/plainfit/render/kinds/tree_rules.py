@@ -57,5 +57,7 @@ def _counts(tree: Tree, leaf: int, fitted: Fitted) -> str:
         return rows
     if not (names := fitted.schema.target.class_names):
         return f"{rows}, spread {figure((stats[1] / weight) ** 0.5, fitted.target_stats[1])}"
-    present = sorted((pair for pair in zip(stats, names, strict=True) if pair[0]), key=lambda p: -p[0])
+    present = sorted(
+        (pair for pair in zip(stats, names, strict=True) if pair[0]), key=lambda p: -p[0]
+    )
     return f"{rows}; " + ", ".join(f"{name}: {count(amount)}" for amount, name in present)

@@ -1,0 +1,102 @@
+"""Fitting, scoring and loading a model."""
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, Unpack
+
+from plainfit.api.checking import checked, learner_named, options_of
+from plainfit.api.evaluation import Evaluation, evaluation
+from plainfit.api.model import Model
+from plainfit.api.shown import warn
+from plainfit.api.training import Training, training_on
+from plainfit.errors import PlainfitError
+from plainfit.evaluate.validation import NotScored
+from plainfit.learn.catalog import DEFAULT
+from plainfit.models import file
+from plainfit.models.fitted import Fitted
+from plainfit.models.predictors import kind_of
+from plainfit.options import LearnerName, Options
+from plainfit.render.scores import details, headline
+from plainfit.work import Progress
+
+_WITH_MORE_METHODS = {"linear": "LinearModel", "concept": "ConceptModel"}
+"""Each is in the module of `api` that has its kind's name."""
+
+
+def fit(
+    data: object,
+    target: object = None,
+    *,
+    model: LearnerName | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Model:
+    """Fit a model to a file, a frame, a dict of columns, a Table or an array.
+
+    `target` is a column's name or the target's values; by default it is the last column.
+    `cv=K` also works out a held-out score. `progress` is called with a task and the share done.
+    """
+    learner, given = chosen(model, options)
+    training = training_on(data, target, learner, given, progress)
+    fitted, steps = fitted_on(training, learner, score=bool(given.get("cv")))
+    warn(fitted.notes)
+    return model_of(fitted, steps, given)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a saved model. The file is validated, and nothing in it is executed."""
+    if not isinstance(path, str | os.PathLike):
+        raise PlainfitError(f"Give the path of a model file, not a {type(path).__name__}.")
+    return model_of(file.load(path))
+
+
+def chosen(model: object, options: Mapping[str, Any]) -> tuple[LearnerName, Options]:
+    """The learner, and its options checked."""
+    learner = DEFAULT if model is None else learner_named(model)
+    return learner, checked(options, options_of(learner), f"the model {learner}")
+
+
+def fitted_on(training: Training, learner: LearnerName, score: bool) -> tuple[Fitted, object]:
+    fitted, steps = training.fit(learner)
+    if score:
+        fitted = training.scored(fitted)
+    if resamples := training.options.get("stability"):
+        fitted = training.with_stability(fitted, resamples)
+    return fitted, steps
+
+
+def model_of(fitted: Fitted, steps: object = None, options: Options | None = None) -> Model:
+    kind, holder = kind_of(fitted.predictor), Model
+    if kind in _WITH_MORE_METHODS:
+        holder = getattr(import_module(f"plainfit.api.{kind}"), _WITH_MORE_METHODS[kind])
+    return holder(fitted, steps, options)
+
+
+def cross_validate(
+    data: object,
+    target: object = None,
+    *,
+    model: LearnerName | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """The held-out score of the whole procedure that `fit` runs with the same arguments."""
+    learner, given = chosen(model, options)
+    training = training_on(data, target, learner, with_folds(given), progress)
+    warn(training.notes)
+    try:
+        score = training.validate(learner).score
+    except NotScored as reason:
+        raise PlainfitError(f"There is no held-out score: {reason}.") from None
+    scorer = training.scorer
+    view = [*headline(scorer, score), *details(scorer, score)]
+    return evaluation(score, scorer.schema.target.classes, view)
+
+
+def with_folds(options: Options) -> Options:
+    if options.get("cv") == 0:
+        raise PlainfitError(
+            "A held-out score needs 2 or more folds. Leave out cv (--cv), or raise it."
+        )
+    return options

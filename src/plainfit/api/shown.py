@@ -1,0 +1,58 @@
+"""What results have in common: they print, paste as Markdown, and display in a notebook."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from inspect import currentframe
+
+from plainfit.errors import PlainfitWarning
+from plainfit.notes import Note
+from plainfit.render.characters import safe
+from plainfit.render.document import Block
+from plainfit.render.markdown import markdown
+from plainfit.render.text import text
+
+
+class Shown:
+    __slots__ = ()
+
+    def _blocks(self) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def markdown(self) -> str:
+        """The printed form, as Markdown."""
+        return markdown(self._blocks())
+
+    def __str__(self) -> str:
+        return text(self._blocks())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from plainfit.render.html import html
+
+        return html(self._blocks())
+
+
+class View(Shown):
+    """Something to read: print it, display it in a notebook, or call `markdown`."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._content = blocks
+
+    def _blocks(self) -> Sequence[Block]:
+        return self._content
+
+
+def warn(notes: Iterable[Note]) -> None:
+    """Issue the notes that affect trust, as warnings from the caller's own line."""
+    for note in notes:
+        if note.warning:
+            warnings.warn(safe(str(note)), PlainfitWarning, stacklevel=_frames_of_ours())
+
+
+def _frames_of_ours() -> int:
+    frame, count = currentframe(), 0
+    while frame and frame.f_globals.get("__name__", "").startswith("plainfit."):
+        frame, count = frame.f_back, count + 1
+    return count

@@ -1,0 +1,151 @@
+"""Flags made from the declarations of options, and their text turned into values."""
+
+import ast
+import csv
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+import msgspec
+from cyclopts import Group, Parameter
+
+from plainfit.api.checking import flag_of, wrong_type
+from plainfit.errors import PlainfitError
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+_MAY_START_WITH_HYPHEN = ("positive", "costs", "blank", "domains")
+
+
+def with_flags(
+    declaration: type, names: Iterable[str], group: Group
+) -> Callable[[Command], Command]:
+    """Give a command that takes **options a flag for each of these options of a TypedDict."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        flags = [_flag(declaration, name, group) for name in names]
+        command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+        command.__annotations__.update({flag.name: flag.annotation for flag in flags})
+        return command
+
+    return decorate
+
+
+def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:
+    kind = _hints(declaration)[name]
+    about: dict[str, Any] = {"help": _help(declaration.__module__)[name], "group": group}
+    if kind is bool:
+        annotation: Any = Annotated[bool | None, Parameter(**about, negative_none=())]
+    else:
+        parameter = Parameter(
+            **about,
+            converter=lambda _, tokens: _value(name, kind, [token.value for token in tokens]),
+            metavar=_metavar(kind),
+            choices=get_args(kind) if get_origin(kind) is Literal else None,
+            allow_leading_hyphen=name in _MAY_START_WITH_HYPHEN,
+            negative=(),
+            json_list=False,
+        )
+        annotation = Annotated[list[str] | None if _is_plural(kind) else str | None, parameter]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+@cache
+def _hints(declaration: type) -> dict[str, Any]:
+    return get_type_hints(declaration)
+
+
+@cache
+def _help(module: str) -> dict[str, str]:
+    """The docstring under each option, which Python keeps only in the source."""
+    classes = ast.parse(inspect.getsource(sys.modules[module])).body
+    return {
+        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(below.value))
+        for declaration in classes
+        if isinstance(declaration, ast.ClassDef)
+        for field, below in pairwise(declaration.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
+def _takes_pairs(kind: Any) -> bool:
+    return Mapping in map(get_origin, (kind, *get_args(kind)))
+
+
+def _is_plural(kind: Any) -> bool:
+    return _takes_pairs(kind) or get_origin(kind) is Sequence
+
+
+def _takes_text(kind: Any) -> bool:
+    return kind is str or str in get_args(kind)
+
+
+def _metavar(kind: Any) -> str:
+    if get_origin(kind) is Mapping:
+        return "NAME=VALUE"
+    if get_origin(kind) is Sequence:
+        return "A,B"
+    return "TEXT" if _takes_text(kind) or get_origin(kind) is Literal else "N"
+
+
+def _value(name: str, kind: Any, texts: list[str]) -> Any:
+    """The value that Python would be given. Its type and range are checked there."""
+    if get_origin(kind) is Sequence:
+        return _items(texts)
+    if _takes_pairs(kind) and any("=" in text or text.startswith("{") for text in texts):
+        return _pairs(name, texts, get_origin(get_args(kind)[-1]) is Sequence)
+    if get_origin(kind) is Mapping:
+        raise _not_pairs(name, texts[0])
+    if len(texts) > 1:
+        raise wrong_type(name, texts)
+    return texts[0] if _takes_text(kind) else _number(texts[0])
+
+
+def _items(texts: list[str]) -> list[str]:
+    """Commas separate items, as in a CSV file: one that holds a comma goes in double quotes."""
+    rows = csv.reader([text.replace("\r", " ") for text in texts], skipinitialspace=True)
+    return [item for row in rows for item in row if item]
+
+
+def _pairs(name: str, texts: list[str], of_lists: bool) -> dict[str, Any]:
+    """From ill=8,well=1 or Sky=Sunny|Rainy, or from a JSON object."""
+    pairs: dict[str, Any] = {}
+    for text in texts:
+        if text.startswith("{"):
+            try:
+                pairs.update(msgspec.json.decode(text, type=dict[str, Any]))
+            except msgspec.DecodeError:
+                raise _not_pairs(name, text) from None
+            continue
+        key = None
+        for item in _items([text]):
+            if "=" in item:
+                key, value = item.split("=", 1) if of_lists else item.rsplit("=", 1)
+                pairs[key] = value.split("|") if of_lists else _number(value)
+            elif of_lists and key is not None:
+                pairs[key].append(item)
+            else:
+                raise _not_pairs(name, item)
+    return pairs
+
+
+def _not_pairs(name: str, text: str) -> PlainfitError:
+    return PlainfitError(
+        f"{flag_of(name)} takes NAME=VALUE or a JSON object, not {json.dumps(text)}."
+    )
+
+
+def _number(text: str) -> int | float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text

@@ -1,0 +1,76 @@
+"""Predictions as CSV that a spreadsheet shows and never runs."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.api.model import Model
+from plainfit.errors import PlainfitError
+from plainfit.models.linear import Linear
+from plainfit.render.characters import safe
+from plainfit.table.columns import Table
+
+_ROWS_AT_ONCE = 65_536
+_FORMULA = re.compile(r"\s*[=@+\-＝＠＋－]")
+_HARMLESS = re.compile(r"[+\-]+|=|@|[+\-](\d[\d,]*\.?\d*|\.\d+)([eE][+\-]?\d+)?%?")
+
+Columns = dict[str, NDArray[Any]]
+
+
+def prediction_columns(model: Model, table: Table, proba: bool, explain: bool) -> Columns:
+    fitted = model._fitted
+    names, answers = fitted.schema.target.class_names, fitted.answers(table)
+    columns = {"prediction": np.array(names, dtype=object).take(answers) if names else answers}
+    if proba:
+        model._require_classes()
+        by_class = fitted.predictor.estimate(table).T
+        columns |= {f"p_{name}": each for name, each in zip(names, by_class, strict=True)}
+    columns |= model._extra_columns(table)
+    if explain:
+        from plainfit.render.reasons import reasons
+
+        columns["reason"] = np.array([each.line for each in reasons(fitted, table)], dtype=object)
+    return columns
+
+
+def interval_columns(model: Model, table: Table, level: float) -> Columns:
+    predictor = model._fitted.predictor
+    if not isinstance(predictor, Linear):
+        raise PlainfitError(
+            "Only a linear model has prediction intervals. "
+            "Leave out --interval, or fit with --model linear."
+        )
+    return dict(zip(("low", "high"), predictor.interval(table, level).T, strict=True))
+
+
+def csv_chunks(columns: Columns) -> Iterator[bytes]:
+    yield _csv([[inert(name)] for name in columns])
+    for start in range(0, len(columns["prediction"]), _ROWS_AT_ONCE):
+        yield _csv([_cells(values[start : start + _ROWS_AT_ONCE]) for values in columns.values()])
+
+
+def inert(text: str) -> str:
+    """A cell that would be read as a formula gets a leading apostrophe; signs and numbers don't."""
+    text = safe(text, keep="\n\t")
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def _cells(values: NDArray[Any]) -> list[Any]:
+    if values.dtype == np.bool_:
+        values = np.where(values, "true", "false")
+    cells: list[Any] = values.tolist()
+    if values.dtype.kind not in "OUT":
+        return cells
+    written = {cell: inert(cell) if isinstance(cell, str) else cell for cell in set(cells)}
+    return [written[cell] for cell in cells]
+
+
+def _csv(columns: list[list[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return text.getvalue().encode()
