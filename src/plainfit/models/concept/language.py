@@ -99,14 +99,17 @@ class Language(Struct, frozen=True, dict=True):
                 conditions.append(condition)
         return Conjunction(tuple(conditions))
 
-    def contradictions(self, tightest: Codes) -> int:
-        """How many vectors up to the tightest are merely other spellings of ∅."""
+    def sound_spellings(self, tightest: Codes) -> int:
+        """How many vectors up to the tightest are hypotheses other than ∅."""
         turns = tightest.tolist()
-        sound = prod(
+        return prod(
             _sound_choices(domain, [(self.dials[place], turns[place]) for place in places])
             for domain, places in self.by_column
         )
-        return prod(int(turn) + 1 for turn in turns) - sound
+
+    def contradictions(self, tightest: Codes) -> int:
+        """How many of them are merely other spellings of ∅."""
+        return prod(int(turn) + 1 for turn in tightest.tolist()) - self.sound_spellings(tightest)
 
     def check(self, schema: Schema) -> None:
         domains = {domain.column: domain for domain in self.domains}
@@ -136,9 +139,13 @@ class Language(Struct, frozen=True, dict=True):
 def _numeric_reach(dial: Dial, values: Floats) -> np.ndarray:
     if dial.relation == "is":
         return np.equal(values, dial.bounds[0])
-    sign = 1 if dial.relation == "at least" else -1
-    reach = np.searchsorted(sign * np.array(dial.bounds), sign * values, side="right")
-    return np.where(np.isnan(values), 0, reach)
+    rising = dial.relation == "at least"
+    inside = values >= dial.bounds[-1] if rising else values <= dial.bounds[-1]
+    reach = inside * np.int32(len(dial.bounds))
+    if len(dial.bounds) > 1:
+        short, sign = np.flatnonzero(~inside & ~np.isnan(values)), 1 if rising else -1
+        reach[short] = np.searchsorted(sign * np.array(dial.bounds), sign * values[short], "right")
+    return reach
 
 
 def _condition(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Among | Interval | None:

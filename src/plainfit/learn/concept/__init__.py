@@ -1,0 +1,1 @@
+"""Concept learning: Find-S and candidate elimination."""

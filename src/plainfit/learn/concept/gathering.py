@@ -1,0 +1,124 @@
+"""Finds the few rows that decide a version space. Nothing is decided here.
+
+There are two passes, and each gives the same on the pooled results of any partitions as on all
+rows: `widening_rows` are the positives that shape the hull, and `narrowing_rows` then are the
+negatives with minimal edges.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from plainfit.arrays import Codes, Rows
+from plainfit.learn.concept.domains import domains_of, language_of, whole_reach
+from plainfit.learn.concept.examples import Examples
+from plainfit.models.concept.conjunction import NOTHING, Conjunction, closed, ends
+from plainfit.models.concept.language import Domain, Language
+from plainfit.models.concept.part import minimal_edges
+from plainfit.models.conditions import Among, Interval
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
+from plainfit.work import Work
+
+_ROWS_AT_ONCE = 16_384
+_GLANCE = 256
+_UNSEEN = "\0"
+
+
+def widening_rows(examples: Examples, value_sets: bool) -> Rows:
+    """Positive rows that have the same hull as all of them."""
+    positives = np.flatnonzero(examples.is_positive)
+    if not len(positives):
+        return positives
+    places = [_extremes(column, positives, value_sets) for column in examples.table]
+    return positives[np.unique(np.concatenate([[0], *places]))]
+
+
+def hull_of(examples: Examples, value_sets: bool) -> Conjunction:
+    """The least that covers every positive row. It lists a set even if that is a whole domain."""
+    positives = examples.table.take(widening_rows(examples, value_sets))
+    if not len(positives):
+        return NOTHING
+    return Conjunction(tuple(filter(None, (_span(column, value_sets) for column in positives))))
+
+
+def narrowing_rows(examples: Examples, hull: Conjunction, value_sets: bool, work: Work) -> Rows:
+    """Negative rows whose exclusion implies that of all others, whatever rows are added later."""
+    negatives = np.flatnonzero(~examples.is_positive)
+    if hull.empty or not len(negatives):
+        return negatives
+    table = examples.only(hull.by_column).table
+
+    def minimal(rows: Rows) -> Rows:
+        language, reach = _edges(table.take(rows), hull, value_sets)
+        return rows[minimal_edges(reach, language.last_notches)]
+
+    batches = np.split(negatives, range(_ROWS_AT_ONCE, len(negatives), _ROWS_AT_ONCE))
+    survivors = work.map(minimal, batches)
+    return survivors[0] if len(batches) == 1 else minimal(np.concatenate(survivors))
+
+
+def trimmed(
+    domains: Sequence[Domain], negatives: Table, hull: Conjunction, value_sets: bool
+) -> tuple[Domain, ...]:
+    """Forget the numbers that can never end an interval again, so that the model stays small."""
+    if hull.empty or not any(domain.kind == "number" for domain in domains):
+        return tuple(domains)
+    walls = dict(_walls(Table((negatives[n] for n in hull.by_column), len(negatives)), hull, value_sets))
+    held = hull.by_column
+
+    def trim(domain: Domain) -> Domain:
+        interval = held.get(domain.column)
+        if not isinstance(interval, Interval):
+            return replace(domain, numbers=())
+        numbers, (low, high) = np.array(domain.numbers), ends(interval)
+        below = (numbers <= low) & (numbers >= walls.get((domain.column, "at least"), -np.inf))
+        above = (numbers >= high) & (numbers <= walls.get((domain.column, "at most"), np.inf))
+        return replace(domain, numbers=tuple(numbers[below | above].tolist()))
+
+    return tuple(trim(domain) if domain.kind == "number" else domain for domain in domains)
+
+
+def _walls(
+    negatives: Table, hull: Conjunction, value_sets: bool
+) -> Iterator[tuple[tuple[str, str], float]]:
+    """The ends that cannot move past some negative row, as nothing else keeps that row out."""
+    language, reach = _edges(negatives, hull, value_sets)
+    short = reach < language.last_notches
+    ways_out = short.sum(axis=1)
+    for place, dial in enumerate(language.dials):
+        notches = reach[ways_out == short[:, place], place]
+        if dial.bounds and notches.any():
+            yield (dial.column, dial.relation), dial.bounds[notches.max() - 1]
+
+
+def _edges(negatives: Table, hull: Conjunction, value_sets: bool) -> tuple[Language, Codes]:
+    """The rows' reach, with room for any level or number that later rows may bring."""
+    domains = [
+        replace(d, levels=(*d.levels, _UNSEEN)) if d.kind == "category" else replace(d, kind="number")
+        for d in domains_of(negatives, hull)
+    ]
+    language = language_of(domains, value_sets, hull)
+    return language, whole_reach(language, negatives)
+
+
+def _extremes(column: Column, rows: Rows, value_sets: bool) -> Rows:
+    """Places in `rows` whose cells span as much as all of them, given the first."""
+    if isinstance(column, NumberColumn):
+        values = column.values[rows]
+        return np.array([values.argmin(), values.argmax()])  # both find a blank, if there is one
+    if value_sets:
+        return np.unique(column.codes[rows], return_index=True)[1]
+    differs = column.codes[rows[:_GLANCE]] != column.codes[rows[0]]
+    if not differs.any():
+        differs = column.codes[rows] != column.codes[rows[0]]
+    return np.array([differs.argmax()])
+
+
+def _span(column: Column, value_sets: bool) -> Among | Interval | None:
+    if column.blank.any():
+        return None
+    if isinstance(column, CategoryColumn):
+        levels = tuple(column.levels[code] for code in sorted(set(column.codes.tolist())))
+        return Among(column.name, levels) if value_sets or len(levels) == 1 else None
+    return closed(column.name, float(column.values.min()) + 0.0, float(column.values.max()) + 0.0)
