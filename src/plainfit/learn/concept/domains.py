@@ -123,7 +123,9 @@ def _dials(domain: Domain, value_sets: bool, held: Among | Interval | None) -> I
         low, high = ends(held)
         if domain.kind == "number":
             yield Dial(name, "at least", bounds=(*(v for v in domain.numbers if v < low), low))
-            yield Dial(name, "at most", bounds=(*(v for v in domain.numbers[::-1] if v > high), high))
+            yield Dial(
+                name, "at most", bounds=(*(v for v in domain.numbers[::-1] if v > high), high)
+            )
         elif low == high:
             yield Dial(name, "is", bounds=(low,))
     elif domain.kind == "flag":

@@ -64,7 +64,9 @@ def trimmed(
     """Forget the numbers that can never end an interval again, so that the model stays small."""
     if hull.empty or not any(domain.kind == "number" for domain in domains):
         return tuple(domains)
-    walls = dict(_walls(Table((negatives[n] for n in hull.by_column), len(negatives)), hull, value_sets))
+    walls = dict(
+        _walls(Table((negatives[n] for n in hull.by_column), len(negatives)), hull, value_sets)
+    )
     held = hull.by_column
 
     def trim(domain: Domain) -> Domain:
@@ -95,7 +97,9 @@ def _walls(
 def _edges(negatives: Table, hull: Conjunction, value_sets: bool) -> tuple[Language, Codes]:
     """The rows' reach, with room for any level or number that later rows may bring."""
     domains = [
-        replace(d, levels=(*d.levels, _UNSEEN)) if d.kind == "category" else replace(d, kind="number")
+        replace(d, levels=(*d.levels, _UNSEEN))
+        if d.kind == "category"
+        else replace(d, kind="number")
         for d in domains_of(negatives, hull)
     ]
     language = language_of(domains, value_sets, hull)

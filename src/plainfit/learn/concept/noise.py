@@ -75,7 +75,9 @@ def tolerant(
 def budget_notes(noise: Noise | None) -> tuple[Note, ...]:
     if noise is None or noise.complete:
         return ()
-    what = "more hypotheses may be within the tolerance" if noise.proven else "a better one may exist"
+    what = (
+        "more hypotheses may be within the tolerance" if noise.proven else "a better one may exist"
+    )
     text = f"the search for hypotheses stopped at its budget, so {what} (--budget raises it)"
     return (Note("Budget", text, warning=True),)
 

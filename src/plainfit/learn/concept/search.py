@@ -121,7 +121,9 @@ class Search:
         start, end = self._starts[dial : dial + 2]
         banned = branch.banned.copy()
         banned[start:end] |= prices[start:end] >= prices[place]
-        positives, negatives = (rows[self.reach[rows, dial] >= place - start] for rows in branch[:2])
+        positives, negatives = (
+            rows[self.reach[rows, dial] >= place - start] for rows in branch[:2]
+        )
         return [branch._replace(banned=banned), _Branch(positives, negatives, branch.banned, True)]
 
     def _improved(self, notches: Codes) -> list[Found]:
