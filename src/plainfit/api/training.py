@@ -19,6 +19,7 @@ from plainfit.notes import Note
 from plainfit.options import LearnerName, Options
 from plainfit.table.dataset import Dataset
 from plainfit.table.prepare import prepare
+from plainfit.table.schema import Schema
 from plainfit.work import Progress, Work
 
 CONCEPT_LEARNERS = ("find-s", "version-space")
@@ -42,8 +43,8 @@ class Training:
             learner=learner,
             schema=data.schema,
             predictor=learned.predictor,
-            rows=len(data),
-            source=data.features.source,
+            rows=self.rows,
+            source=self.source,
             options=_saved(self.options),
             costs=data.costs,
             target_stats=self.scorer.target_stats,
@@ -83,6 +84,14 @@ class Training:
 
         return column_gains(self.data, self.work)
 
+    @property
+    def source(self) -> str:
+        return self.data.features.source
+
+    @property
+    def rows(self) -> int:
+        return len(self.data)
+
     @cached_property
     def plan(self) -> Plan:
         return plan(self.data, self.options.get("cv") or None, self.options.get("seed", 0))
@@ -114,7 +123,7 @@ def training_on(
     if learner and LEARNERS[learner].tasks == ("regression",):
         reading = {"task": "regression", **options}  # however few values the target has
     data, notes = prepare(source, target, reading, contiguous=learner != "linear")
-    _check_task(data, learner, options)
+    check_task(data.schema, learner, options)
     if learner in CONCEPT_LEARNERS:
         from plainfit.learn.concept.classes import two_classes
 
@@ -123,8 +132,8 @@ def training_on(
     return Training(data, notes, options, work)
 
 
-def _check_task(data: Dataset, learner: LearnerName | None, options: Options) -> None:
-    name, task = data.schema.target.name, data.schema.target.task
+def check_task(schema: Schema, learner: LearnerName | None, options: Options) -> None:
+    name, task = schema.target.name, schema.target.task
     is_class = task == "classification"
     found = f'"{name}" is predicted as a {"class" if is_class else "number"}'
     other_task = f"--task {'regression' if is_class else 'classification'}"

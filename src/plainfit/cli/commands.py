@@ -175,7 +175,9 @@ def gain(
     from plainfit.api.ranking import gains
 
     _check_one_format(json, markdown)
-    _print_result(gains(data, target, base=base, **options), markdown, json)
+    with terminal.progress() as progress:
+        result = gains(data, target, base=base, progress=progress, **options)
+    _print_result(result, markdown, json)
 
 
 @reading_flags
@@ -198,7 +200,7 @@ def compare(
     from plainfit.api import comparing
 
     _check_one_format(json, markdown)
-    names = None if models is None else [name.strip() for name in models.split(",")]
+    names: Any = None if models is None else [name.strip() for name in models.split(",")]
     with terminal.progress() as progress:
         result = comparing.compare(data, target, models=names, progress=progress, **options)
     _print_result(result, markdown, json)

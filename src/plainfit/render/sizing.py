@@ -26,7 +26,8 @@ def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     why = Paragraph(f"{_size(fitted, sizing.unit)}: {sizing.reason.removesuffix('.')}.")
     if len(sizing.trials) < 2:
         return [why]
-    return [why, *_every_trial(sizing)] if whole else [why, _neighbours(sizing)]
+    every = whole or sizing.unit == "degree"  # few, and the lesson is in the gap between the two
+    return [why, *_every_trial(sizing)] if every else [why, _neighbours(sizing)]
 
 
 def _size(fitted: Fitted, unit: str) -> str:

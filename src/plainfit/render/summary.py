@@ -8,7 +8,7 @@ from plainfit.notes import Note
 from plainfit.render import kinds
 from plainfit.render.document import Block, Branching, Grid, Paragraph
 from plainfit.render.figures import figure, share_text
-from plainfit.render.scores import details, headline
+from plainfit.render.scores import Trained, details, headline
 from plainfit.render.sizing import sizing_blocks
 from plainfit.render.stability import importance_blocks, stability_blocks
 from plainfit.render.words import counted
@@ -18,7 +18,7 @@ def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list
     """`whole` folds nothing and adds the details. `rules` gives a tree as one rule per leaf."""
     score = fitted.score
     return [
-        *opening(fitted),
+        *opening(fitted.source, fitted.rows, fitted, fitted.notes),
         *(headline(fitted, score) if score else []),
         *(details(fitted, score) if score and whole else []),
         *(kinds.as_rules(fitted) if rules else kinds.describe(fitted, whole=whole)),
@@ -28,12 +28,9 @@ def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list
     ]
 
 
-def opening(fitted: Fitted) -> list[Block]:
-    about = f"Predicting {fitted.schema.target.name} ({_target(fitted)})."
-    return [
-        Paragraph(f"{table_text(fitted.source, fitted.rows)} {about}"),
-        *note_blocks(fitted.notes),
-    ]
+def opening(source: str, rows: int, trained: Trained, notes: Iterable[Note]) -> list[Block]:
+    about = f"Predicting {trained.schema.target.name} ({_target(trained)})."
+    return [Paragraph(f"{table_text(source, rows)} {about}"), *note_blocks(notes)]
 
 
 def table_text(source: str, rows: int) -> str:
@@ -45,8 +42,8 @@ def note_blocks(notes: Iterable[Note]) -> list[Block]:
     return [Grid((), rows, "<<")] if rows else []
 
 
-def _target(fitted: Fitted) -> str:
-    target, stats = fitted.schema.target, fitted.target_stats
+def _target(trained: Trained) -> str:
+    target, stats = trained.schema.target, trained.target_stats
     if not target.classes:
         mean, spread = (figure(value, stats[1]) for value in stats)
         return f"mean {mean}, standard deviation {spread}"

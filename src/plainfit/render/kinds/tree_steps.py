@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from plainfit.errors import listing
-from plainfit.models.conditions import Among, Condition
+from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree_steps import Branch, Candidate, NodeStep, PruneStep, TreeSteps
 from plainfit.render.document import Block, Grid, Heading, Paragraph
@@ -85,7 +85,7 @@ def _candidates(node: NodeStep, ranked: Sequence[Candidate], measure: str, schem
     rows = tuple(
         (
             candidate.column,
-            _split(candidate.branches, schema),
+            split_text(candidate.branches, schema),
             _number(_left(candidate.branches)) if candidate.branches else "",
             _number(candidate.gain) if candidate.branches else "",
             "" if candidate.ratio is None else _number(candidate.ratio),
@@ -103,13 +103,15 @@ def _standing(node: NodeStep, candidate: Candidate) -> str:
     return "tie" if candidate.column in node.ties else ""
 
 
-def _split(branches: Sequence[Branch], schema: Schema) -> str:
+def split_text(branches: Sequence[Branch], schema: Schema) -> str:
+    """A split in a few words: its cut, its first side's levels, or how many values it has."""
     if not branches:
         return "none"
     first = branches[0].condition
     if isinstance(first, Among) and all(len(_levels(b.condition)) <= 1 for b in branches):
         return counted(len(branches), "value")
-    return answer_text(first, schema, most=2)
+    apart = isinstance(first, Interval) and len(branches) > 2
+    return answer_text(first, schema, most=2) + ", blanks apart" * apart
 
 
 def _levels(condition: Condition) -> tuple[str, ...]:

@@ -1,0 +1,106 @@
+"""The columns of a table, ranked by what each says about the target."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from msgspec import to_builtins
+
+from plainfit.api.checking import checked
+from plainfit.api.shown import Shown, warn
+from plainfit.api.training import Training, training_on
+from plainfit.errors import not_found
+from plainfit.information import conditional_entropy, entropy, gain_ratio, information_gain
+from plainfit.models.standings import ColumnGain
+from plainfit.models.tree_steps import Candidate
+from plainfit.options import DataOptions, Options
+from plainfit.render.document import Block
+from plainfit.render.kinds.tree_steps import split_text
+from plainfit.render.standings import entropy_blocks, unit_of, variance_blocks
+from plainfit.render.summary import opening
+from plainfit.work import Progress
+
+_OPTIONS = (*DataOptions.__annotations__, "threads", "scheduler")
+
+
+@dataclass(frozen=True, repr=False)
+class Gains(Shown):
+    """The columns by falling gain. Look one up by its name or its place."""
+
+    target: str
+    entropy: float | None
+    """Of the target's classes. None for a numeric target."""
+    variance: float | None
+    """Of a numeric target."""
+    base: float
+    columns: tuple[ColumnGain, ...]
+    notes: tuple[str, ...]
+    _view: tuple[Block, ...]
+
+    def __iter__(self) -> Iterator[ColumnGain]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __getitem__(self, key: str | int) -> ColumnGain:
+        if not isinstance(key, str):
+            return self.columns[key]
+        by_name = {column.name: column for column in self.columns}
+        if key not in by_name:
+            raise not_found("ranked column", key, by_name)
+        return by_name[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `plainfit gain --json` prints."""
+        return {name: to_builtins(value) for name, value in vars(self).items() if name != "_view"}
+
+    def _blocks(self) -> Sequence[Block]:
+        return self._view
+
+    def _repr_html_(self) -> str:
+        from plainfit.render.pictures import gains_svg
+
+        bits = f"information gain, {unit_of(self.base)}"
+        measure = "variance removed" if self.entropy is None else bits
+        picture = gains_svg([c.name for c in self], [c.gain for c in self], measure)
+        return picture + super()._repr_html_()
+
+
+def gains(
+    data: object,
+    target: object = None,
+    *,
+    base: float = 2,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Gains:
+    """Rank the columns by information gain; for a numeric target, by the variance they remove."""
+    entropy(counts=[1], base=base)  # a bad base is refused before any reading
+    training = training_on(data, target, None, checked(options, _OPTIONS, "gain"), progress)
+    scorer, name = training.scorer, training.scorer.schema.target.name
+    is_class = bool(scorer.schema.target.classes)
+    spread = scorer.target_stats[-1]
+    total = entropy(counts=scorer.target_stats, base=base) if is_class else spread * spread
+    found = [_column(candidate, training, total, base) for candidate in training.gains()]
+    columns = tuple(sorted(found, key=lambda column: -round(column.share, 12)))
+    warn(training.notes)
+    view = opening(training.source, training.rows, scorer, training.notes)
+    view += (
+        entropy_blocks(name, total, base, columns)
+        if is_class
+        else variance_blocks(name, total, columns)
+    )
+    totals = (total, None) if is_class else (None, total)
+    return Gains(name, *totals, base, columns, tuple(map(str, training.notes)), tuple(view))
+
+
+def _column(candidate: Candidate, training: Training, total: float, base: float) -> ColumnGain:
+    schema, branches = training.scorer.schema, candidate.branches
+    name, split = candidate.column, split_text(branches, schema)
+    if not schema.target.classes:
+        return ColumnGain(name, candidate.gain, None, None, candidate.gain / (total or 1), split)
+    counts = [branch.stats for branch in branches] or [training.scorer.target_stats]
+    gain = information_gain(counts=counts, base=base)
+    left = conditional_entropy(counts=counts, base=base)
+    return ColumnGain(name, gain, left, gain_ratio(counts=counts), gain / (total or 1), split)
