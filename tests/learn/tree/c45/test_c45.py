@@ -162,6 +162,9 @@ def test_limits_on_depth_and_leaves():
     data = dataset(messy_columns(1, 600))
     assert len(fit(data).layers) > 3
     assert [len(fit(data, max_depth=depth).layers) for depth in (0, 2)] == [1, 3]
+    assert fit(data).size > 12
+    assert fit(data, max_leaves=1).size == 1
+    assert 6 < fit(data, max_leaves=12).size <= 12
 
 
 def test_costs_keep_a_split_that_changes_only_the_cheapest_answer():

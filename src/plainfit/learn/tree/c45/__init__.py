@@ -7,6 +7,7 @@ from plainfit.learn.tree.c45.coding import Coded
 from plainfit.learn.tree.c45.growing import grow
 from plainfit.learn.tree.c45.pruning import NO_BETTER, prune, scaled_costs, training_errors
 from plainfit.learn.tree.c45.steps import Recorder
+from plainfit.learn.tree.pruning import best_first
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -29,5 +30,5 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
     if options.get("prune", True):
         prune(nodes, coded, costs, work, recorder.pruning_log(nodes) if recorder else None)
-    tree = nodes.tree(coded)[0]
+    tree = best_first(nodes.tree(coded)[0], options.get("max_leaves"), costs=data.costs)
     return Learned(tree, steps=recorder.steps() if recorder else None)
