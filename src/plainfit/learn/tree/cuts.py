@@ -25,7 +25,7 @@ def short_cuts(low: Floats, high: Floats, is_date: Mask | bool = False) -> Float
         # Start from the power of ten above both ends, and add a digit at a time.
         exponent = np.floor(np.log10(np.maximum(np.abs(low), np.abs(high))[open_])).astype(np.intp)
         exponent += 1
-        for _digits in range(16):
+        for _digits in range(12):  # with more, floats could miss the nearest
             quick = np.abs(exponent) < len(_EXACT_POWERS)
             open_, exponent = open_[quick], exponent[quick]
             if not len(open_):
