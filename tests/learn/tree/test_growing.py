@@ -88,7 +88,7 @@ def test_each_split_scores_as_scikit_learns(classes, measure):
 
 def big_table(classes, order=slice(None), rows=70_000):
     rng = np.random.default_rng(2)
-    columns = {name: rng.normal(size=rows) for name in "abcdefg"}
+    columns = {name: rng.normal(size=rows) for name in "abcdefghij"}
     columns["kind"] = rng.choice(list("pqrstu"), rows)
     y = columns["a"] * columns["b"] + (columns["kind"] < "s") + rng.normal(size=rows)
     columns["c"][rng.random(rows) < 0.1] = np.nan

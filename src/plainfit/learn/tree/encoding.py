@@ -4,7 +4,6 @@ Bins only speed the search up. The kernels look inside them, so no choice of edg
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Mask
 from plainfit.learn.tree.kernels.binning import fill_bins
@@ -12,6 +11,7 @@ from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
+BLOCK = 8  # as in kernels/gathering.pxd
 _MOST_EDGES = 254  # a byte also has to hold the blanks' bin and the one past the last edge
 _SAMPLE_ROWS = 16_384
 
@@ -20,35 +20,57 @@ _QUANTILES = (1 - np.cos(np.linspace(0, np.pi, _MOST_EDGES))) / 2
 
 
 class Encoding:
-    """Bin 0 of every column is its blanks. A category's other bins are its levels."""
+    """Bin 0 of every column is its blanks. A category's other bins are its levels.
+
+    Eight columns lie side by side in each block, so that one load from memory serves them all.
+    A category with too many levels for a byte is read from its own codes instead.
+    """
 
     def __init__(self, table: Table, work: Work) -> None:
         self.columns = list(table)
         self.names = table.names
         self.is_category = np.array([c.kind == "category" for c in self.columns], dtype=np.uint8)
         self.is_date = np.array([c.kind == "date" for c in self.columns], dtype=np.bool_)
-        self.n_bins = np.zeros(len(self.columns), dtype=np.intp)
+        self.cells = [_cells(column) for column in self.columns]
+        self.cells_at = np.array([cells.ctypes.data for cells in self.cells], dtype=np.uintp)
+        self.cell_strides = np.array([cells.strides[0] for cells in self.cells], dtype=np.intp)
+        n_blocks = -(-len(self.columns) // BLOCK)
+        self.blocks = np.zeros((n_blocks, len(table), BLOCK), dtype=np.uint8)
+        self.n_bins = np.ones(n_blocks * BLOCK, dtype=np.intp)
+        self.edges = np.full((len(self.columns), 256), np.inf)
         self.coarse = np.zeros((len(self.columns), 256), dtype=np.uint8)
         """Whether each bin of each numeric column can hold more than one value."""
-        busy = work if len(table) > _SAMPLE_ROWS else work.alone()
-        self._bins = busy.map(self._encode, range(len(self.columns)))
-        cells = [c.codes if isinstance(c, CategoryColumn) else c.values for c in self.columns]
-        self.bins_at = np.array([bins.ctypes.data for bins in self._bins], dtype=np.uintp)
-        self.values_at = np.array([values.ctypes.data for values in cells], dtype=np.uintp)
-        self.value_strides = np.array([values.strides[0] for values in cells], dtype=np.intp)
+        (work if len(table) > _SAMPLE_ROWS else work.alone()).map(self._fill, range(n_blocks))
         self.most_bins = int(self.n_bins.max(initial=256)) + 1
+        self.offsets = np.zeros((n_blocks, BLOCK + 1), dtype=np.intp)
+        """Where each column's bins start among its block's, and last how many those are."""
+        in_blocks = np.where(self.n_bins <= 256, self.n_bins, 1)
+        self.offsets[:, 1:] = in_blocks.reshape(-1, BLOCK).cumsum(axis=1)
 
-    def _encode(self, index: int) -> NDArray[np.uint8] | Codes:
-        column: Column = self.columns[index]
-        if isinstance(column, CategoryColumn):
-            self.n_bins[index] = len(column.levels) + 1
-            return np.ascontiguousarray(column.codes, dtype=np.int32)
-        every = -(-len(column) // _SAMPLE_ROWS)
-        edges, coarse = bin_edges(column.values[::every], complete=every == 1)
-        self.n_bins[index], self.coarse[index, : len(edges)] = len(edges), coarse
-        bins = np.empty(len(column), dtype=np.uint8)
-        fill_bins(column.values, edges, bins)
-        return bins
+    def _fill(self, block: int) -> None:
+        values, edges, bins = [], [], []
+        for index in range(block * BLOCK, min((block + 1) * BLOCK, len(self.columns))):
+            column, own_bins = self.columns[index], self.blocks[block, :, index % BLOCK]
+            if isinstance(column, CategoryColumn):
+                self.n_bins[index] = len(column.levels) + 1
+                if self.n_bins[index] <= 256:
+                    own_bins[:] = column.codes + 1
+                continue
+            every = -(-len(column) // _SAMPLE_ROWS)
+            own_edges, coarse = bin_edges(column.values[::every], complete=every == 1)
+            n_bins = self.n_bins[index] = len(own_edges)
+            self.edges[index, :n_bins], self.coarse[index, :n_bins] = own_edges, coarse
+            values.append(column.values)
+            edges.append(own_edges)
+            bins.append(own_bins)
+        if values:
+            fill_bins(values, edges, bins)
+
+
+def _cells(column: Column) -> Floats | Codes:
+    if isinstance(column, CategoryColumn):
+        return np.asarray(column.codes, dtype=np.int32)
+    return column.values
 
 
 def encoded(data: Dataset, work: Work) -> Encoding:
@@ -57,7 +79,8 @@ def encoded(data: Dataset, work: Work) -> Encoding:
 
 def bin_edges(sample: Floats, complete: bool) -> tuple[Floats, Mask]:
     """The upper edge of each bin, and whether the bin can hold more than one value."""
-    ordered = np.sort(sample[~np.isnan(sample)])
+    ordered = np.sort(sample)
+    ordered = ordered[~np.isnan(ordered)]
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
     if complete and len(distinct) <= _MOST_EDGES:
         return np.concatenate([[-np.inf], distinct, [np.inf]]), np.zeros(

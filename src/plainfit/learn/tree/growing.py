@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit.learn.tree.assembly import Log, assemble_parts
-from plainfit.learn.tree.encoding import encoded
+from plainfit.learn.tree.encoding import BLOCK, encoded
 from plainfit.learn.tree.kernels.growing import Grower
 from plainfit.learn.tree.scoring import Criterion, Scoring
 from plainfit.models.tree import Tree
@@ -72,8 +72,9 @@ class _Growth:
         )
 
     def _split_in_threads(self, span: _Span) -> Log:
-        n_columns = len(self.encoding.names)
-        bounds = np.linspace(0, n_columns, min(self.work.threads, n_columns) + 1).astype(int)
+        n_columns, n_blocks = len(self.encoding.names), len(self.encoding.blocks)
+        blocks = np.linspace(0, n_blocks, min(self.work.threads, n_blocks) + 1).astype(int)
+        bounds = np.minimum(blocks * BLOCK, n_columns)
         shares = [(self._grower(span), first, last) for first, last in pairwise(bounds)]
         gains = self.work.map(lambda share: share[0].find(*share[1:]), shares)
         best = int(np.argmax([-np.inf if gain is None else gain for gain in gains]))

@@ -1,6 +1,10 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats
 
-def fill_bins(values: Floats, edges: Floats, bins: NDArray[np.uint8]) -> None: ...
+def fill_bins(
+    columns: Sequence[Floats], edges: Sequence[Floats], bins: Sequence[NDArray[np.uint8]]
+) -> None: ...

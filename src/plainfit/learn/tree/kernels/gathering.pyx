@@ -2,28 +2,18 @@
 
 cimport cython
 from libc.math cimport INFINITY, frexp, ldexp
+from libc.string cimport memset
 
 from plainfit.learn.tree.kernels.choosing cimport AMOUNT, SQUARES, SUM
+from plainfit.learn.tree.kernels.machine cimport AHEAD, lowest_bit, prefetch
 from plainfit.learn.tree.kernels.sorting cimport sort_entries
 
 import numpy as np
 
 from plainfit.learn.tree.kernels.subsets import ENTRY
 
-cdef extern from *:
-    """
-    #ifdef _MSC_VER
-    #include <intrin.h>
-    static int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
-    #else
-    #define lowest_bit __builtin_ctzll
-    #endif
-    """
-    int lowest_bit(uint64_t word) noexcept nogil
-
-ctypedef fused bin_t:
-    uint8_t
-    int32_t
+cdef enum:
+    KEPT_SUMS = 500_000  # room for the histograms of a node's blocks, which a second look reuses
 
 cdef double TO_WHOLE = 1.5 * 2.0**52  # adding it rounds anything under 2**51 to a whole number
 
@@ -39,8 +29,9 @@ cdef inline int exponent(double x) noexcept nogil:
 cdef class Gatherer:
     def __init__(self, encoding, scoring, Py_ssize_t most_rows):
         self.encoding = encoding  # keeps the addresses alive
-        self.bins_at, self.values_at = encoding.bins_at, encoding.values_at
-        self.n_bins, self.value_strides = encoding.n_bins, encoding.value_strides
+        self.blocks, self.n_bins, self.edges = encoding.blocks, encoding.n_bins, encoding.edges
+        self.cells_at, self.cell_strides = encoding.cells_at, encoding.cell_strides
+        self.offsets = encoding.offsets
         self.is_category, self.coarse = encoding.is_category, encoding.coarse
         self.n_classes = scoring.n_classes
         if self.n_classes:
@@ -58,6 +49,11 @@ cdef class Gatherer:
         self.entries, self.spare = np.empty((2, most_rows), dtype=ENTRY)
         self.class_lanes = np.zeros(most_lanes, dtype=np.int32)
         self.class_amounts, self.stats = np.zeros(most_lanes), np.zeros(self.n_classes or 2)
+        self.class_counts = np.zeros(most_lanes, dtype=np.intp)
+        block_sums = encoding.offsets.max(initial=1) * most_lanes
+        slots = max(1, min(len(encoding.blocks), KEPT_SUMS // block_sums))
+        self.block_histograms = np.empty((slots, block_sums))
+        self.block_in_slot = np.empty(slots, dtype=np.intp)
         self.histogram, self.groups = np.zeros((2, most_bins * most_lanes))
         self.occupied = np.zeros(most_bins // 64 + 1, dtype=np.uint64)
         self.group_bins = np.empty(most_bins, dtype=np.int32)
@@ -65,25 +61,33 @@ cdef class Gatherer:
 
     cdef bint enter(self, const int32_t* rows, Py_ssize_t count) noexcept nogil:
         """Start on a node, filling in its `weight` and `stats`. False if it is pure."""
+        cdef Py_ssize_t slot
         self.rows, self.count = rows, count
+        for slot in range(self.block_in_slot.shape[0]):
+            self.block_in_slot[slot] = -1
         return self.enter_classes() if self.n_classes else self.enter_numbers()
 
     cdef bint enter_classes(self) noexcept nogil:
         """Only the classes that are present get a lane, which makes deep nodes cheap."""
         cdef Py_ssize_t i, k
-        cdef double lightest = INFINITY
-        cdef int32_t row
+        cdef double lightest = self.amounts[self.rows[0]]
         for k in range(self.n_classes):
-            self.stats[k] = self.class_amounts[k] = 0
+            self.stats[k] = self.class_amounts[k] = self.class_counts[k] = 0
         for i in range(self.count):
-            row = self.rows[i]
-            k = self.row_lanes[i] = self.classes[row]
-            if self.all_alike:
-                row = self.rows[0]  # spares two loads from far apart
-            self.row_sums[i] = self.amounts[row]
-            self.class_amounts[k] += self.amounts[row]
-            self.stats[k] += self.weights[row]
-            lightest = min(lightest, self.amounts[row])
+            self.row_lanes[i] = self.classes[self.rows[i]]
+        if self.all_alike:
+            for i in range(self.count):
+                self.row_sums[i] = lightest
+                self.class_counts[self.row_lanes[i]] += 1
+            for k in range(self.n_classes):
+                self.class_amounts[k] = self.class_counts[k] * lightest
+                self.stats[k] = self.class_counts[k] * self.weights[self.rows[0]]
+        else:
+            for i in range(self.count):
+                self.row_sums[i] = self.amounts[self.rows[i]]
+                self.class_amounts[self.row_lanes[i]] += self.row_sums[i]
+                self.stats[self.row_lanes[i]] += self.weights[self.rows[i]]
+                lightest = min(lightest, self.row_sums[i])
         self.lanes, self.weight = 0, 0
         for k in range(self.n_classes):
             self.weight += self.stats[k]
@@ -140,18 +144,79 @@ cdef class Gatherer:
 
         Group 0 is the blanks, even if there are none. Other empty bins are left out.
         """
-        cdef Py_ssize_t n_bins = self.n_bins[column], lanes = self.lanes, count = 0, word, b, k
+        cdef Py_ssize_t count, g
+        if self.n_bins[column] <= 256 and 2 * BLOCK * self.count > self.offsets[column // BLOCK, BLOCK]:
+            count = self.gather_dense(column)
+        else:
+            count = self.gather_sparse(column)
+        if not self.is_category[column]:
+            for g in range(count):
+                self.group_is_coarse[g] = self.coarse[column, self.group_bins[g]]
+        return count
+
+    cdef inline Py_ssize_t gather_dense(self, Py_ssize_t column) noexcept nogil:
+        cdef Py_ssize_t block = column // BLOCK, lanes = self.lanes, count = 0, b, k
+        cdef const double* sums = self.block_histogram(block)
+        cdef double* groups = &self.groups[0]
+        cdef bint occupied
+        sums += self.offsets[block, column % BLOCK] * lanes
+        for b in range(self.n_bins[column]):
+            occupied = b == 0
+            for k in range(lanes):
+                groups[count * lanes + k] = sums[b * lanes + k]
+                occupied |= sums[b * lanes + k] > 0
+            self.group_bins[count] = b
+            count += occupied
+        return count
+
+    cdef const double* block_histogram(self, Py_ssize_t block) noexcept nogil:
+        """The hottest loop of a fit: add each row to its bin in each of a block's columns."""
+        cdef Py_ssize_t slot = block % self.block_in_slot.shape[0], lanes = self.lanes, i, c
+        cdef double* histogram = &self.block_histograms[slot, 0]
+        if self.block_in_slot[slot] == block:
+            return histogram
+        self.block_in_slot[slot] = block
+        memset(histogram, 0, self.offsets[block, BLOCK] * lanes * sizeof(double))
+        cdef const uint8_t* cells = &self.blocks[block, 0, 0]
+        cdef const uint8_t* bins
+        cdef const int32_t* rows = self.rows
+        cdef const int32_t* row_lanes = &self.row_lanes[0]
+        cdef const double* row_sums = &self.row_sums[0]
+        cdef Py_ssize_t count = self.count, lane
+        cdef double* starts[BLOCK]
+        cdef double* sums
+        cdef double amount, total, squares
+        for c in range(BLOCK):
+            starts[c] = histogram + self.offsets[block, c] * lanes
+        for i in range(count):
+            prefetch(cells + BLOCK * <Py_ssize_t>rows[min(i + AHEAD, count - 1)])
+            bins = cells + BLOCK * <Py_ssize_t>rows[i]
+            if self.n_classes:
+                lane, amount = row_lanes[i], row_sums[i]
+                for c in range(BLOCK):
+                    starts[c][bins[c] * lanes + lane] += amount
+            else:
+                amount, total, squares = row_sums[3 * i], row_sums[3 * i + 1], row_sums[3 * i + 2]
+                for c in range(BLOCK):
+                    sums = starts[c] + 3 * bins[c]
+                    sums[0], sums[1], sums[2] = sums[0] + amount, sums[1] + total, sums[2] + squares
+        return histogram
+
+    cdef inline Py_ssize_t gather_sparse(self, Py_ssize_t column) noexcept nogil:
+        """For more bins than rows: a bit per bin marks the few that need a visit."""
+        cdef Py_ssize_t lanes = self.lanes, count = 0, word, i, b, k
+        cdef const uint8_t* bins = self.bins(column)
         cdef double* histogram = &self.histogram[0]
         cdef double* groups = &self.groups[0]
         cdef uint64_t* occupied = &self.occupied[0]
         cdef uint64_t bits
-        cdef bint is_category = self.is_category[column]
-        if is_category:
-            add_rows(self, <const int32_t*>self.bins_at[column], n_bins)
-        else:
-            add_rows(self, <const uint8_t*>self.bins_at[column], n_bins)
+        cdef bint wide = self.n_bins[column] > 256
+        for i in range(self.count):
+            b = self.code(column, self.rows[i]) + 1 if wide else bins[BLOCK * <Py_ssize_t>self.rows[i]]
+            self.add_row(histogram + b * lanes, i)
+            occupied[b >> 6] |= 1ULL << (b & 63)
         occupied[0] |= 1
-        for word in range((n_bins + 63) // 64):
+        for word in range((self.n_bins[column] + 63) // 64):
             bits, occupied[word] = occupied[word], 0
             while bits:
                 b = 64 * word + lowest_bit(bits)
@@ -160,63 +225,19 @@ cdef class Gatherer:
                     groups[count * lanes + k] = histogram[b * lanes + k]
                     histogram[b * lanes + k] = 0
                 self.group_bins[count] = b
-                self.group_is_coarse[count] = not is_category and self.coarse[column, b]
                 count += 1
         return count
 
     cdef Py_ssize_t sort_opened(self, Py_ssize_t column, const uint8_t* opened) noexcept nogil:
         """Put the rows of the opened bins into `entries`, in order of value, and count them."""
-        cdef const uint8_t* bins = <const uint8_t*>self.bins_at[column]
+        cdef const uint8_t* bins = self.bins(column)
         cdef const int32_t* rows = self.rows
+        cdef Entry* entries = &self.entries[0]
         cdef Py_ssize_t i, count = 0
         for i in range(self.count):
-            if opened[bins[rows[i]]]:
-                self.entries[count].index = i
-                count += 1
+            entries[count].index = i
+            count += opened[bins[BLOCK * <Py_ssize_t>rows[i]]]
         for i in range(count):
-            self.entries[i].key = self.value(column, rows[self.entries[i].index])
-        sort_entries(&self.entries[0], &self.spare[0], count)
+            entries[i].key = self.value(column, rows[entries[i].index])
+        sort_entries(entries, &self.spare[0], count)
         return count
-
-    cdef inline void add_row(self, double* sums, Py_ssize_t place) noexcept nogil:
-        cdef Py_ssize_t k
-        if self.n_classes:
-            sums[self.row_lanes[place]] += self.row_sums[place]
-        else:
-            for k in range(3):
-                sums[k] += self.row_sums[3 * place + k]
-
-    cdef inline double value(self, Py_ssize_t column, int32_t row) noexcept nogil:
-        return (<const double*>(self.values_at[column] + row * self.value_strides[column]))[0]
-
-
-cdef void add_rows(Gatherer node, const bin_t* bins, Py_ssize_t n_bins) noexcept nogil:
-    """The hottest loop of a fit: add each row to its bin, and mark the bins that are occupied."""
-    cdef Py_ssize_t shift = bin_t is int32_t  # a category's code is -1 for a blank
-    cdef Py_ssize_t i, b, lanes = node.lanes, count = node.count
-    cdef double* histogram = &node.histogram[0] + shift * lanes
-    cdef uint64_t* occupied = &node.occupied[0]
-    cdef const int32_t* rows = node.rows
-    cdef const int32_t* row_lanes = &node.row_lanes[0]
-    cdef const double* row_sums = &node.row_sums[0]
-    cdef double* sums
-    if node.n_classes:
-        for i in range(count):
-            histogram[bins[rows[i]] * lanes + row_lanes[i]] += row_sums[i]
-    else:
-        for i in range(count):
-            sums = histogram + 3 * <Py_ssize_t>bins[rows[i]]
-            sums[0], sums[1], sums[2] = (
-                sums[0] + row_sums[3 * i],
-                sums[1] + row_sums[3 * i + 1],
-                sums[2] + row_sums[3 * i + 2],
-            )
-    if count < n_bins:
-        for i in range(count):
-            b = bins[rows[i]] + shift
-            occupied[b >> 6] |= 1ULL << (b & 63)
-    else:
-        for b in range(n_bins):
-            occupied[b >> 6] |= <uint64_t>(
-                node.chooser.amount_of(&node.histogram[b * lanes]) > 0
-            ) << (b & 63)

@@ -13,8 +13,13 @@ from libc.math cimport INFINITY, exp2, log, log1p
 from libc.string cimport memcpy, memset
 
 from plainfit.learn.tree.kernels.choosing cimport SQUARED_ERROR, STOP
+from plainfit.learn.tree.kernels.gathering cimport BLOCK
+from plainfit.learn.tree.kernels.sorting cimport Entry
 
 import numpy as np
+
+cdef enum:
+    BATCH = 128  # distinct values that are scanned at a time
 
 
 @cython.final
@@ -29,7 +34,9 @@ cdef class Splitter:
         self.row_branches, self.moved_rows = np.empty((2, most_rows + 1), dtype=np.int32)
         self.branch_ends = np.empty(encoding.most_bins + 1, dtype=np.intp)
         self.column_ceilings = np.empty(len(encoding.names))
-        self.group_ceilings, self.run = np.empty(256), np.empty_like(self.chooser.total)
+        self.group_ceilings = np.empty(256)
+        self.no_blanks = np.zeros_like(self.chooser.total)
+        self.batch = np.empty(BATCH * len(self.chooser.total))
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
         """Whether a column from `first` up to `last` splits the entered node. See `best`."""
@@ -65,8 +72,7 @@ cdef class Splitter:
         groups, count = groups + lanes, n_levels + has_blanks
         if self.handicap:
             price = self.chooser.rounded(self.handicap * luck(self.chooser, count))
-        memset(&self.run[0], 0, lanes * sizeof(double))
-        self.chooser.begin(&self.run[0], self.floor_for(column) + price)
+        self.chooser.begin(&self.no_blanks[0], self.floor_for(column) + price)
         if not (
             self.chooser.offer_parts(groups, count)
             if multiway
@@ -106,30 +112,52 @@ cdef class Splitter:
     cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil:
         """Scan the column again, with the bins that might hold the best cut value by value."""
         cdef Py_ssize_t count = self.node.gather(column) - 1, lanes = self.node.lanes
-        cdef Py_ssize_t g, b, place = 0, n_entries
-        cdef const uint8_t* bins = <const uint8_t*>self.node.bins_at[column]
-        cdef double value
+        cdef Py_ssize_t g = 1, closed, found, start = 0, end, n_entries
+        cdef const int32_t* bins = &self.node.group_bins[0]
         cdef uint8_t opened[256]
         self.chooser.begin(&self.node.groups[0], self.floor_for(column))
         self.chooser.ceilings(
-            &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
+            &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_ceilings[1]
         )
         memset(opened, 0, sizeof(opened))
-        for g in range(count):
-            opened[self.node.group_bins[g + 1]] = self.group_ceilings[g] > self.chooser.gain
+        for closed in range(1, count + 1):
+            opened[bins[closed]] = self.group_ceilings[closed] > self.chooser.gain
         n_entries = self.node.sort_opened(column, opened)
-        for g in range(1, count + 1):
-            b = self.node.group_bins[g]
-            if not opened[b] and self.chooser.scan(&self.node.groups[g * lanes], 1) == 0:
-                self.keep_cut(column, g, count, INFINITY)
-            while place < n_entries and bins[self.node.rows[self.node.entries[place].index]] == b:
-                value = self.node.entries[place].key
-                memset(&self.run[0], 0, lanes * sizeof(double))
-                while place < n_entries and self.node.entries[place].key == value:
-                    self.node.add_row(&self.run[0], self.node.entries[place].index)
-                    place += 1
-                if self.chooser.scan(&self.run[0], 1) == 0:
-                    self.keep_cut(column, g, count, value)
+        while g <= count:
+            closed = 0
+            while g + closed <= count and not opened[bins[g + closed]]:
+                closed += 1
+            if closed:
+                found = self.chooser.scan(&self.node.groups[g * lanes], closed)
+                if found >= 0:
+                    self.keep_cut(column, g + found, count, INFINITY)
+                g += closed
+                continue
+            end = start
+            while end < n_entries and self.node.entries[end].key <= self.node.edges[column, bins[g]]:
+                end += 1
+            found = self.scan_values(start, end)
+            if found >= 0:
+                self.keep_cut(column, g, count, self.node.entries[found].key)
+            g, start = g + 1, end
+
+    cdef Py_ssize_t scan_values(self, Py_ssize_t place, Py_ssize_t end) noexcept nogil:
+        """Scan sorted entries as a group per value. Returns the last to set a record, or -1."""
+        cdef const Entry* entries = &self.node.entries[0]
+        cdef Py_ssize_t lanes = self.node.lanes, count, record, found = -1
+        cdef Py_ssize_t last_entries[BATCH]
+        while place < end:
+            memset(&self.batch[0], 0, min(BATCH, end - place) * lanes * sizeof(double))
+            count = 0
+            while place < end and count < BATCH:
+                self.node.add_row(&self.batch[count * lanes], entries[place].index)
+                last_entries[count] = place
+                place += 1
+                count += place == end or entries[place].key != entries[place - 1].key
+            record = self.chooser.scan(&self.batch[0], count)
+            if record >= 0:
+                found = last_entries[record]
+        return found
 
     cdef inline void keep(self, int question, Py_ssize_t column) noexcept nogil:
         self.best.gain, self.best.blank = self.chooser.gain, self.chooser.blank_branch
@@ -174,7 +202,7 @@ cdef class Splitter:
     cdef void branch_by_number(self) noexcept nogil:
         """Also finds the two values that the cut lies between."""
         cdef Py_ssize_t i, column = self.best.column
-        cdef const uint8_t* bins = <const uint8_t*>self.node.bins_at[column]
+        cdef const uint8_t* bins = self.node.bins(column)
         cdef const int32_t* rows = self.node.rows
         cdef int32_t* branches = &self.row_branches[0]
         cdef int b, blank = self.best.blank, last = 256, first = 256
@@ -182,7 +210,7 @@ cdef class Splitter:
         if self.best.question == CUT:
             last, first = self.best.bin, self.best.next_bin
         for i in range(self.node.count):
-            b = bins[rows[i]]
+            b = bins[BLOCK * <Py_ssize_t>rows[i]]
             branches[i] = blank if b == 0 else b > last
             if <unsigned int>(b - last) <= <unsigned int>(first - last):
                 value = self.node.value(column, rows[i])
@@ -193,17 +221,16 @@ cdef class Splitter:
         self.best.low, self.best.high = low, high
 
     cdef void branch_by_level(self) noexcept nogil:
-        cdef const int32_t* codes = <const int32_t*>self.node.bins_at[self.best.column]
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, column = self.best.column
         if self.best.question == PRESENCE:
             for i in range(self.node.count):
-                self.row_branches[i] = codes[self.node.rows[i]] < 0
+                self.row_branches[i] = self.node.code(column, self.node.rows[i]) < 0
             return
         self.branch_of_bin[0] = self.best.blank
         for i in range(self.best.n_levels):
             self.branch_of_bin[self.levels[i] + 1] = self.level_branches[i]
         for i in range(self.node.count):
-            self.row_branches[i] = self.branch_of_bin[codes[self.node.rows[i]] + 1]
+            self.row_branches[i] = self.branch_of_bin[self.node.code(column, self.node.rows[i]) + 1]
 
 
 cdef double luck(Chooser chooser, Py_ssize_t levels) noexcept nogil:
