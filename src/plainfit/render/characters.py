@@ -6,8 +6,8 @@ from unicodedata import category, east_asian_width
 
 # Control codes, line separators, overrides of the writing direction, and what is no character.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# A line never ends between a flag and its value.
-_WORD = re.compile(r" *(?:\(?--[a-z-]+ )?[^ ]+")
+# A line never ends between a flag and its value, or between a name and its count.
+_WORD = re.compile(r" *(?:\(?--[a-z-]+ )?[^ ]+(?:(?<=:) [\d,.]{1,12}(?![^ )]))?[^ ]*")
 
 
 def safe(text: str, keep: str = "") -> str:
@@ -25,17 +25,22 @@ def pad(text: str, cells: int, align: str = "<") -> str:
     return text + space if align == "<" else space + text
 
 
-def wrap(text: str, cells: int) -> list[str]:
-    """Lines of at most `cells`, broken at spaces where there are any."""
+def wrap(text: str, cells: int, hang: int = 0) -> list[str]:
+    """Lines of at most `cells`, less `hang` after the first, broken at spaces if there are any."""
     if width(text) <= cells:
         return [text]
     lines = [""]
-    for word in _WORD.findall(text):
-        if width(lines[-1] + word) <= cells:
+    for word in _words(text, cells - hang):
+        if width(lines[-1] + word) <= cells - hang * (len(lines) > 1):
             lines[-1] += word
         else:
-            lines.extend(_pieces(word.lstrip(" "), cells))
+            lines.extend(_pieces(word.lstrip(" "), cells - hang))
     return [line for line in lines if line] or [""]
+
+
+def _words(text: str, cells: int) -> Iterator[str]:
+    for phrase in _WORD.findall(text):
+        yield from [phrase] if width(phrase) <= cells else re.findall(" *[^ ]+", phrase)
 
 
 def _pieces(word: str, cells: int) -> Iterator[str]:

@@ -16,6 +16,8 @@ def share_text(share: float, places: int = 0) -> str:
 
 
 def share_range(low: float, high: float, places: int = 0) -> str:
+    if percent(low, places) == percent(high, places):
+        places += 1
     return f"{percent(low, places).removesuffix('%')}-{percent(high, places)}"
 
 

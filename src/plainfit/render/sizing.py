@@ -47,10 +47,10 @@ def _neighbours(sizing: Sizing) -> Grid:
     sizes = (_marked(trial, sizing) for trial in trials)
     scores = (_score(trial.held_out, sizing) for trial in trials)
     rows = (
-        (Branching("  ", sizing.unit), *sizes),
-        (Branching("  ", _METRICS[sizing.metric]), *scores),
+        (Branching("  ", sizing.unit), *sizes, ""),
+        (Branching("  ", _METRICS[sizing.metric]), *scores, "when held out"),
     )
-    return Grid((), rows, "<" + ">" * len(trials))
+    return Grid((), rows, "<" + ">" * len(trials) + "<")
 
 
 def _outward(trials: Sequence[Trial]) -> list[Trial]:

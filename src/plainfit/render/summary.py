@@ -45,8 +45,7 @@ def note_blocks(notes: Iterable[Note]) -> list[Block]:
 def _target(trained: Trained) -> str:
     target, stats = trained.schema.target, trained.target_stats
     if not target.classes:
-        mean, spread = (figure(value, stats[1]) for value in stats)
-        return f"mean {mean}, standard deviation {spread}"
+        return f"mean {figure(*stats)}"
     positive = positive_class(target, stats)
     if positive is None:
         return counted(len(target.classes), "class", "classes")

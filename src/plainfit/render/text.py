@@ -1,7 +1,8 @@
 """Blocks as plain text for a terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from dataclasses import dataclass
+from functools import cached_property
 
 from plainfit.render.characters import pad, safe, width, wrap
 from plainfit.render.document import Bar, Block, Branching, Cell, Grid, Heading, Lines, Paragraph
@@ -11,7 +12,8 @@ __all__ = ["bar", "safe", "text"]
 SCREEN = 80
 _GAP = "  "
 _BAR_CELLS = 10
-_NARROWEST = 14
+_HANG = 2
+_NARROWEST = 12
 """No text is wrapped to fewer cells than this, even if the grid then passes the screen's edge."""
 
 
@@ -24,8 +26,8 @@ def text(blocks: Iterable[Block]) -> str:
     return "\n".join(lines)
 
 
-def bar(share: float) -> str:
-    return "█" * round(_BAR_CELLS * min(share, 1)) if share > 0 else ""
+def bar(share: float, cells: int = _BAR_CELLS) -> str:
+    return "█" * round(cells * min(share, 1)) if share > 0 else ""
 
 
 def _is_indented(block: Block) -> bool:
@@ -50,65 +52,105 @@ def _lines(block: Block) -> Iterable[str]:
 
 
 def _grid(grid: Grid) -> Iterator[str]:
-    columns, aligns = _columns(grid)
-    widths = _widths(columns, aligns)
-    for row in zip(*columns, strict=True):
-        cells = [_wrapped(cell, cells) for cell, cells in zip(row, widths, strict=True)]
-        for parts in zip_longest(*cells, fillvalue=""):
-            yield _GAP.join(map(pad, parts, widths, aligns))
+    columns = _fitted(grid)
+    for row in range(len(columns[0].cells) if columns else 0):
+        cells = [column.lines(row) for column in columns]
+        for line in range(max(map(len, cells))):
+            yield _GAP.join(
+                pad(own[line] if line < len(own) else column.stem(row), column.width, column.align)
+                for column, own in zip(columns, cells, strict=True)
+            )
 
 
-def _columns(grid: Grid) -> tuple[list[list[Branching]], list[str]]:
-    """Each column's cells under its header. An untitled bar joins the figure on its left."""
-    columns: list[list[Branching]] = []
-    aligns: list[str] = []
+@dataclass
+class _Column:
+    cells: list[Branching]
+    """Each as a part that is never wrapped, and a part that may be."""
+    align: str
+    width: int = 0
+
+    def least(self, longest_word: int) -> int:
+        """The width at which only words longer than this are broken. Figures never are."""
+        if self.align == ">":
+            return self.width
+        least = 0
+        for guide, text in ((cell.guide, cell.text) for cell in self.cells):
+            word = min(max(map(width, text.split(" "))), longest_word)
+            least = max(least, width(guide) + min(width(text), max(word, _NARROWEST) + _HANG))
+        return min(least, self.width)
+
+    def lines(self, row: int) -> list[str]:
+        cell = self.cells[row]
+        room = self.width - width(cell.guide)
+        if width(cell.text) <= room:
+            return [cell.guide + cell.text]
+        stem = self.stem(row)
+        first, *rest = wrap(cell.text, max(room, _NARROWEST), _HANG * self.is_outline)
+        return [cell.guide + first, *(stem + line for line in rest)]
+
+    def stem(self, row: int) -> str:
+        """What stands under a cell: in an outline, the lines that run on past it."""
+        guide = self.cells[row].guide
+        if not self.is_outline:
+            return guide if guide.isspace() else ""
+        opens = row + 1 < len(self.cells) and len(self.cells[row + 1].guide) > len(guide)
+        return guide.replace("├", "│").replace("└", " ") + ("│ " if opens else "  ")
+
+    @cached_property
+    def is_outline(self) -> bool:
+        return any(cell.guide.endswith("└ ") for cell in self.cells)
+
+
+def _fitted(grid: Grid) -> list[_Column]:
+    """To fit the screen, bars shrink, then text wraps, then bars go, and last long words break."""
+    for bar_cells, longest_word in ((_BAR_CELLS, None), (5, 24), (0, 24), (0, 0)):
+        columns = _columns(grid, bar_cells)
+        excess = sum(column.width + len(_GAP) for column in columns) - len(_GAP) - SCREEN
+        if excess <= 0:
+            break
+        if longest_word is not None:
+            spare = [column.width - column.least(longest_word) for column in columns]
+            if excess <= sum(spare) or not longest_word:
+                for column, kept in zip(columns, _less(spare, excess), strict=True):
+                    column.width = column.least(longest_word) + kept
+                break
+    return columns
+
+
+def _less(spare: list[int], excess: int) -> list[int]:
+    """Take the excess from those who have most to spare."""
+    for _ in range(min(excess, sum(spare))):
+        spare[spare.index(max(spare))] -= 1
+    return spare
+
+
+def _columns(grid: Grid, bar_cells: int) -> list[_Column]:
+    """Each column that holds anything. An untitled bar joins the figure on its left."""
+    columns: list[_Column] = []
     for place, align in enumerate(grid.align):
-        title = [_plain(grid.header[place])] if grid.header else []
-        cells = [row[place] for row in grid.rows]
+        title = [_plain(grid.header[place], 0)] if grid.header else []
+        cells = [_plain(row[place], bar_cells) for row in grid.rows]
         untitled = not (title and title[0].text)
-        if columns and untitled and any(isinstance(cell, Bar) for cell in cells):
-            columns[-1][len(title) :] = _with_bars(columns[-1][len(title) :], cells)
-            aligns[-1] = "<"
+        if columns and untitled and any(isinstance(row[place], Bar) for row in grid.rows):
+            left = columns[-1]
+            left.cells[len(title) :] = _with_bars(left.cells[len(title) :], cells)
+            left.align = "<"
         else:
-            columns.append([*title, *map(_plain, cells)])
-            aligns.append(align)
-    shown = [place for place, column in enumerate(columns) if any(cell.text for cell in column)]
-    return [columns[place] for place in shown], [aligns[place] for place in shown]
+            columns.append(_Column([*title, *cells], align))
+    for column in columns:
+        column.width = min(max((width(c.guide + c.text) for c in column.cells), default=0), SCREEN)
+    return [column for column in columns if column.width]
 
 
-def _with_bars(figures: Sequence[Branching], bars: Sequence[Cell]) -> list[Branching]:
+def _with_bars(figures: Sequence[Branching], bars: Sequence[Branching]) -> list[Branching]:
     cells = max(width(figure.text) for figure in figures)
     return [
-        Branching(f"{pad(figure.text, cells, '>')} {_plain(cell).text}".rstrip(), "")
+        Branching(f"{pad(figure.text, cells, '>')} {cell.text}".rstrip(), "")
         for figure, cell in zip(figures, bars, strict=True)
     ]
 
 
-def _plain(cell: Cell) -> Branching:
-    """Any cell as a part that is never wrapped, and a part that may be."""
+def _plain(cell: Cell, bar_cells: int) -> Branching:
     if isinstance(cell, Branching):
         return Branching(cell.guide, safe(cell.text))
-    return Branching("", bar(cell.share) if isinstance(cell, Bar) else safe(cell))
-
-
-def _widths(columns: Sequence[Sequence[Branching]], aligns: Sequence[str]) -> list[int]:
-    """What each column needs, less what the widest columns of text give up to fit the screen."""
-    widths, least = [], []
-    for column, align in zip(columns, aligns, strict=True):
-        sizes = [(width(cell.guide), width(cell.text)) for cell in column]
-        widths.append(min(max(map(sum, sizes)), SCREEN) if align == "<" else max(map(sum, sizes)))
-        narrowest = max(guide + min(own, _NARROWEST) for guide, own in sizes)
-        least.append(narrowest if align == "<" else widths[-1])
-    for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - SCREEN):
-        if spare := [place for place, cells in enumerate(widths) if cells > least[place]]:
-            widths[max(spare, key=lambda place: widths[place] - least[place])] -= 1
-    return widths
-
-
-def _wrapped(cell: Branching, cells: int) -> list[str]:
-    room = max(cells - width(cell.guide), _NARROWEST)
-    first, *rest = wrap(cell.text, room)
-    if not rest:
-        return [cell.guide + first]
-    below = cell.guide.replace("├", "│").replace("└", " ")
-    return [cell.guide + first, *(below + line for line in rest)]
+    return Branching("", bar(cell.share, bar_cells) if isinstance(cell, Bar) else safe(cell))

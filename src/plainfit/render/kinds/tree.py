@@ -56,10 +56,10 @@ def _described(fitted: Fitted, most: int | None) -> list[Block]:
         *_about_figures(tree, ends, figures),
         *_about_blanks(tree, fitted.schema, asked, whole=most is None),
         *([] if most is None else _about_stops(tree, asked, figures)),
-        *([] if most is None else _about_folds(tree, asked, lines)),
     ]
+    folds = "" if most is None else _about_folds(tree, asked, lines)
     grid = Grid(("", *figures.header), rows, "<>><>><")
-    return [grid, Paragraph(" ".join(footnotes))] if footnotes else [grid]
+    return [grid, *map(Paragraph, filter(None, [" ".join(footnotes), folds]))]
 
 
 def _risk(tree: Tree, fitted: Fitted) -> list[float] | None:
@@ -79,9 +79,9 @@ def _cells(tree: Tree, line: Line, figures: Figures) -> tuple[Cell, ...]:
     cells: tuple[Cell, ...] = ("",) * len(figures.header)
     if line.node != NO_NODE and _is_end(tree, line):
         cells = figures.cells(line.node, counted=not line.stops)
-    return (
-        (*cells[:3], f"+{counted(line.folded, 'leaf', 'leaves')}", "", "") if line.folded else cells
-    )
+    if line.folded:
+        return (*cells[:3], "", "", f"+{counted(line.folded, 'leaf', 'leaves')}")
+    return cells
 
 
 def _about_figures(tree: Tree, ends: Sequence[Line], figures: Figures) -> Iterator[str]:
@@ -89,7 +89,7 @@ def _about_figures(tree: Tree, ends: Sequence[Line], figures: Figures) -> Iterat
         what = "Chance is the model's probability, which" if figures.header[4] else "The answer"
         yield f"{what} in a small leaf leans toward the rows above it."
     if any(line.stops or not (line.folded or tree.weight[line.node]) for line in ends):
-        yield "A branch with 0 rows gives the answer of all the rows at its question."
+        yield "A branch with 0 rows gives the answer for all the rows at its question."
 
 
 def _about_blanks(tree: Tree, schema: Schema, asked: Sequence[int], whole: bool) -> Iterator[str]:
@@ -97,31 +97,32 @@ def _about_blanks(tree: Tree, schema: Schema, asked: Sequence[int], whole: bool)
         yield "A blank goes down every branch, and the answers are mixed by their rows."
     unsaid = [node for node in asked if not schema[tree.names[tree.column[node]]].missing]
     if not whole and any(blank_goes_with_most(tree, node) for node in unsaid):
-        yield "A blank that no branch names takes the one with more rows."
+        yield "A blank takes the branch with more rows, unless one names it."
 
 
 def _about_stops(tree: Tree, asked: Sequence[int], figures: Figures) -> Iterator[str]:
     if not (stops := [node for node in asked if can_stop(tree, node)]):
         return
-    kinds = ["blank"] * any(tree.blank[node] == STOP for node in stops)
-    kinds += ["value"] * any(tree.question[node] == Question.LEVELS for node in stops)
+    kinds = ["value"] * any(tree.question[node] == Question.LEVELS for node in stops)
+    kinds += ["blank"] * any(tree.blank[node] == STOP for node in stops)
     answers = dict.fromkeys((tree.names[tree.column[n]], figures.answer(n)) for n in stops)
     brief = len(answers) == len(dict(answers.keys())) <= _MOST_STOPS
     each = ", ".join(f"{name}: {answer}" for name, answer in answers)
     yield (
-        f"A {' or '.join(kinds)} that no branch names gets the answer of all the rows at that "
-        f"question ({each if brief else '--all lists them'})."
+        f"An unlisted {' or '.join(kinds)} gets the answer for all the rows at its question "
+        f"({each if brief else '--all lists them'})."
     )
 
 
-def _about_folds(tree: Tree, asked: Sequence[int], lines: Sequence[Line]) -> Iterator[str]:
+def _about_folds(tree: Tree, asked: Sequence[int], lines: Sequence[Line]) -> str:
     if hidden := sum(line.folded for line in lines):
-        yield (
-            f"Folded: {hidden:,} of {tree.size:,} leaves. "
+        return (
+            f"{hidden:,} of {tree.size:,} leaves are folded. "
             "Use --max-leaves for a smaller tree, or --all to see every leaf."
         )
-    elif any(tree.n_levels[node] > MOST_LEVELS and _is_shortened(tree, node) for node in asked):
-        yield "Use --all to see every value."
+    if any(tree.n_levels[node] > MOST_LEVELS and _is_shortened(tree, node) for node in asked):
+        return "Use --all to see every value."
+    return ""
 
 
 def _is_shortened(tree: Tree, node: int) -> bool:

@@ -49,6 +49,8 @@ def _impurity(node: NodeStep, measure: str, schema: Schema) -> str:
     if measure == "variance":
         mean, error = (rounded(value, 6) for value in node.stats)
         return f"{rows}, mean {mean}. Variance = Σ(y − mean)² / n = {error} / {total} = {result}."
+    if sum(map(bool, node.stats)) == 1:
+        return f"{rows} ({_mix(node.stats, schema)}). {measure.capitalize()} = 0."
     shares = [f"{count(weight)}/{total}" for weight in node.stats if weight]
     if measure == "entropy":
         terms, start = [f"{share} log₂({share})" for share in shares], "Entropy = −"
@@ -66,13 +68,13 @@ def _choice(node: NodeStep, measure: str, schema: Schema, limit: int) -> Iterato
         if (cut := len(ranked) - 2 * limit) > 0:
             yield Paragraph(f"{counted(cut, 'weaker column')} not shown: --all shows them.")
     if node.winner is None:
-        yield Paragraph(f"Leaf: {_sentence(node.remark or 'growth stops here')}")
+        yield Paragraph(f"A leaf. {_sentence(node.remark)}")
         return
     verdict = [f"Split on {node.winner}."]
     if node.ties:
         verdict.append(f"It ties with {listing(node.ties)}, and the first column wins a tie.")
     if node.remark:
-        verdict.append(_sentence(node.remark[0].upper() + node.remark[1:]))
+        verdict.append(_sentence(node.remark))
     winner = next((c for c in node.candidates if c.column == node.winner), None)
     if winner and (working := _gain(node, winner)):
         verdict.insert(1, working)
@@ -156,7 +158,7 @@ def _pruning(steps: Sequence[PruneStep], schema: Schema, limit: int) -> Iterator
     yield Heading("Pruning")
     for step in steps[:limit]:
         change = f"{counted(step.leaves_before, 'leaf', 'leaves')} to {step.leaves_after:,}"
-        yield Paragraph(f"At {_place(step.path, schema)}, from {change}: {_sentence(step.reason)}")
+        yield Paragraph(f"At {_place(step.path, schema)}, from {change}. {_sentence(step.reason)}")
     if (cut := len(steps) - limit) > 0:
         yield Paragraph(f"{counted(cut, 'more cut')} not shown: --all shows them.")
 
@@ -177,4 +179,4 @@ def _number(value: float) -> str:
 
 
 def _sentence(text: str) -> str:
-    return text.removesuffix(".") + "."
+    return text and f"{text[0].upper()}{text[1:].removesuffix('.')}."
