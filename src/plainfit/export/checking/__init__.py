@@ -1,0 +1,1 @@
+"""Running an export for real, and holding it to `predict`."""

@@ -1,0 +1,154 @@
+"""What runs each format. An engine takes the export and rows, and gives its outputs by name."""
+
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from plainfit.errors import PlainfitError, missing_extra
+from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
+from plainfit.export.outputs import free_names, output_names
+from plainfit.table.columns import CategoryColumn, Column, Table
+from plainfit.table.dates import date_text, to_datetime
+from plainfit.table.schema import Schema
+
+Results: TypeAlias = Mapping[str, Sequence[Any]]
+
+_ROWS_AT_ONCE = 1_024
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    run: Callable[[Any, Table, Schema], Results]
+
+
+def engine_for(to: str, options: ExportOptions) -> Engine:
+    if to == "python":
+        return Engine(f"Python {sys.version.split()[0]}", _run_python)
+    if to == "onnx":
+        return Engine(f"onnxruntime {_onnxruntime().__version__}", _run_onnx)
+    dialect, name = options.get("dialect", DEFAULT_DIALECT), options.get("table", DEFAULT_TABLE)
+    if dialect == "sqlite":
+        return Engine(f"SQLite {sqlite3.sqlite_version}", partial(_run_sqlite, name))
+
+    import duckdb
+
+    from plainfit.export.sql.dialects import DIALECTS
+
+    title = f"DuckDB {duckdb.__version__}"
+    if dialect != "duckdb":
+        theirs = DIALECTS[dialect].title
+        title += f", translated from {theirs}'s SQL (it was not run on {theirs} itself)"
+    return Engine(title, partial(_run_duckdb, dialect, name))
+
+
+def plain_cells(column: Column) -> list[Any]:
+    """Text, floats or datetimes, with None for a blank."""
+    if isinstance(column, CategoryColumn):
+        return list(np.array([*column.levels, None], dtype=object)[column.codes])
+    convert = to_datetime if column.kind == "date" else float
+    return [None if value != value else convert(value) for value in column.values.tolist()]
+
+
+def _run_python(source: str, table: Table, schema: Schema) -> Results:
+    module: dict[str, Any] = {}
+    exec(compile(source, "the exported module", "exec"), module)
+    columns = {column.name: plain_cells(column) for column in table}
+    rows = [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
+    names = output_names(schema)
+    results = {names.prediction: [*map(module["predict"], rows)]}
+    if schema.target.classes:
+        by_class = zip(*(module["predict_proba"](row).values() for row in rows), strict=True)
+        results |= zip(names.probabilities, map(list, by_class), strict=True)
+    return results
+
+
+def _onnxruntime() -> Any:
+    try:
+        import onnxruntime
+    except ImportError:
+        raise missing_extra("onnx", "Checking an ONNX export") from None
+    return onnxruntime
+
+
+def _run_onnx(model: bytes, table: Table, schema: Schema) -> Results:
+    session = _onnxruntime().InferenceSession(model, providers=["CPUExecutionProvider"])
+    feed = {each.name: _tensor(each, table) for each in session.get_inputs()}
+    batches = [
+        session.run(None, {name: cells[at : at + _ROWS_AT_ONCE] for name, cells in feed.items()})
+        for at in range(0, len(table), _ROWS_AT_ONCE)
+    ]
+    outputs = zip(session.get_outputs(), zip(*batches, strict=True), strict=True)
+    results = {output.name: np.concatenate(parts) for output, parts in outputs}
+    names = output_names(schema)
+    if schema.target.classes:
+        results |= zip(names.probabilities, results.pop(names.all_probabilities).T, strict=True)
+    return {name: values.tolist() for name, values in results.items()}
+
+
+def _tensor(declared: Any, table: Table) -> Any:
+    if declared.name not in table:  # a constant model's input only counts the rows
+        is_text = declared.type == "tensor(string)"
+        return np.full(len(table), "", dtype=object) if is_text else np.zeros(len(table))
+    column = table[declared.name]
+    if isinstance(column, CategoryColumn):
+        return np.array([*column.levels, ""], dtype=object)[column.codes]
+    return np.ascontiguousarray(column.values)
+
+
+def _run_sqlite(name: str, query: str, table: Table, schema: Schema) -> Results:
+    from plainfit.export.checking import tables
+
+    order = _order_column(schema)
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            for statement in tables.creation(name, order, table, "sqlite"):
+                database.execute(statement)
+            rows = zip(range(len(table)), *map(_sqlite_cells, table), strict=True)
+            database.executemany(tables.insertion(name, table, "sqlite"), rows)
+            return in_order(database.execute(query), order)
+        except sqlite3.Error as fault:
+            raise _refused("SQLite", fault) from None
+
+
+def _sqlite_cells(column: Column) -> Iterator[Any]:
+    if isinstance(column, CategoryColumn) or column.kind == "number":
+        return iter(plain_cells(column))
+    return (None if days != days else date_text(days) for days in column.values.tolist())
+
+
+def _run_duckdb(dialect: str, name: str, query: str, table: Table, schema: Schema) -> Results:
+    import duckdb
+
+    from plainfit.export.checking import tables
+
+    order = _order_column(schema)
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        try:
+            tables.load_duckdb(database, name, order, table)
+            return in_order(database.execute(tables.for_duckdb(query, dialect)), order)
+        except duckdb.Error as fault:
+            raise _refused("DuckDB", fault) from None
+
+
+def _order_column(schema: Schema) -> str:
+    """A query's rows come in no promised order, so each carries its number."""
+    return free_names(["row"], (spec.name for spec in schema.columns))[0]
+
+
+def in_order(cursor: Any, order: str) -> Results:
+    names = [description[0] for description in cursor.description]
+    place = names.index(order)
+    rows = sorted(cursor.fetchall(), key=lambda row: row[place])
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def _refused(engine: str, fault: Exception) -> PlainfitError:
+    reason = str(fault).partition("\n")[0].rstrip(".")
+    return PlainfitError(f"{engine} could not run the export: {reason}. Try another format.")

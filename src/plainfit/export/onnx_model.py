@@ -1,0 +1,233 @@
+"""A plan as an ONNX graph over raw text and double columns.
+
+ONNX's own tree operators take one numeric matrix and cannot mix branches. This graph instead tests
+every segment at once, a column at a time, on arrays of [rows, segments].
+"""
+
+from collections.abc import Sequence
+from functools import cache, partial, reduce
+from math import inf, nextafter
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import PlainfitError, missing_extra
+from plainfit.export import cells
+from plainfit.export.outputs import output_names
+from plainfit.export.plan import SHARED, Cell, Clip, Formula, Plan, Product, Raised, Sum, When
+from plainfit.models.conditions import Blank, Condition, Interval
+from plainfit.models.decisions import TIE
+from plainfit.table.columns import BLANK, CategoryColumn, Table
+from plainfit.table.schema import ColumnSpec
+
+try:
+    from onnx import TensorProto, helper, numpy_helper
+except ImportError:
+    raise missing_extra("onnx", "Export to ONNX") from None
+
+_OPSETS = (("", 18), ("ai.onnx.ml", 3))
+_IR_VERSION = 8
+
+
+def onnx_model(plan: Plan) -> bytes:
+    # A graph learns the number of rows from its inputs, so even a constant model needs one.
+    inputs = plan.inputs or plan.schema.columns[:1] or (ColumnSpec("rows", "number"),)
+    graph = _Graph(inputs)
+    _Scoring(plan, graph).add_outputs()
+    return graph.serialized()
+
+
+class _Graph:
+    """A value is a name. Arrays given in place of a name become constants."""
+
+    def __init__(self, inputs: Sequence[ColumnSpec]) -> None:
+        self.inputs = inputs
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._outputs: list[Any] = []
+        self._prefix = "_"
+        while any(spec.name.startswith(self._prefix) for spec in inputs):
+            self._prefix += "_"
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        result = f"{self._prefix}{operator}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def output(self, name: str, value: str, dtype: Any, *widths: int) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(_declared(name, dtype, *widths))
+
+    def serialized(self) -> bytes:
+        inputs = [_declared(s.name, object if s.kind == "category" else float) for s in self.inputs]
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "plainfit", inputs, self._outputs, self._constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS],
+            ir_version=_IR_VERSION,
+            producer_name="plainfit",
+        )
+        return bytes(model.SerializeToString())
+
+    def _constant(self, values: Any) -> str:
+        name = f"{self._prefix}constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        return name
+
+
+def _declared(name: str, dtype: Any, *widths: int) -> Any:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, ["rows", *widths])
+
+
+class _Scoring:
+    def __init__(self, plan: Plan, graph: _Graph) -> None:
+        self._plan, self._op = plan, graph
+        self._numbers, self._codes = cache(self._read_numbers), cache(self._read_codes)
+        self._formula = cache(self._add_formula)
+        self._zeros = graph(
+            "ConstantOfShape",
+            graph("Shape", graph.inputs[0].name),
+            value=numpy_helper.from_array(np.zeros(1)),
+        )
+
+    def add_outputs(self) -> None:
+        plan, op, names = self._plan, self._op, output_names(self._plan.schema)
+        met = self._met([segment.conditions for segment in plan.segments])
+        first = self._first(met)
+        leaf = op("Gather", [segment.leaf for segment in plan.segments], first)
+        if plan.classes:
+            probabilities = self._probabilities(met, first)
+            labels = _labels(plan.classes)[plan.preferred]
+            answers = op("Gather", labels, self._decision(probabilities))
+            op.output(names.prediction, answers, labels.dtype)
+            op.output(names.all_probabilities, probabilities, float, len(labels))
+        else:
+            op.output(names.prediction, self._number(met, first), float)
+        if plan.mixes:
+            count = op("ReduceSum", op("Cast", met, to=TensorProto.INT64), [1], keepdims=0)
+            leaf = op("Where", op("Equal", count, 1), leaf, SHARED)
+        op.output(names.leaf, leaf, np.int64)
+
+    def _first(self, marks: str) -> str:
+        return self._op("ArgMax", self._op("Cast", marks, to=TensorProto.INT32), axis=1, keepdims=0)
+
+    def _probabilities(self, met: str, first: str) -> str:
+        plan, op = self._plan, self._op
+        if not plan.mixes:
+            return op("Gather", plan.probabilities, first)
+        totals = op("MatMul", self._shares(met), plan.probabilities)
+        return op("Div", totals, np.full(len(plan.classes), float(plan.voters)))
+
+    def _decision(self, probabilities: str) -> str:
+        op = self._op
+        worth = op("MatMul", probabilities, self._plan.worth[:, self._plan.preferred])
+        return self._first(op("GreaterOrEqual", worth, op("Sub", op("ReduceMax", worth, [1]), TIE)))
+
+    def _number(self, met: str, first: str) -> str:
+        op, formulas = self._op, [segment.formula for segment in self._plan.segments]
+        if self._plan.mixes:
+            return op("Squeeze", op("MatMul", self._shares(met), np.array(formulas)[:, None]), [1])
+        if all(isinstance(formula, float) for formula in formulas):
+            return op("Gather", formulas, first)
+        zeros = op("Unsqueeze", self._zeros, [1])
+        values = op("Concat", *(op("Add", self._formula(f), zeros) for f in formulas), axis=1)
+        return op("Squeeze", op("GatherElements", values, op("Unsqueeze", first, [1]), axis=1), [1])
+
+    def _shares(self, met: str) -> str:
+        op, segments = self._op, self._plan.segments
+        shares = op("Cast", met, to=TensorProto.DOUBLE)
+        for name in dict.fromkeys(name for segment in segments for name in segment.blank_shares):
+            if_blank = [segment.blank_shares.get(name, 1.0) for segment in segments]
+            shares = op("Mul", shares, op("Where", self._meets(name, [Blank(name)]), if_blank, 1.0))
+        return shares
+
+    def _add_formula(self, formula: Formula) -> str:
+        """[rows, 1], or a constant."""
+        op = self._op
+        match formula:
+            case Cell(name, fill):
+                return op("Where", op("IsNaN", self._numbers(name)), float(fill), self._numbers(name))
+            case When(condition, then, otherwise):
+                return op("Where", self._meets(condition.column, [condition]), then, otherwise)
+            case Sum(parts):
+                return reduce(partial(op, "Add"), map(self._formula, parts))
+            case Product(parts):
+                return reduce(partial(op, "Mul"), map(self._formula, parts))
+            case Raised(base, power):
+                return self._formula(Product((base,) * power))
+            case Clip(inner, low, high):
+                raised = op("Max", self._formula(inner), -inf if low is None else float(low))
+                return op("Min", raised, inf if high is None else float(high))
+        return op("Identity", float(formula))
+
+    def _met(self, conjunctions: Sequence[Sequence[Condition]]) -> str:
+        """[rows, conjunctions]: whether each row meets all the conditions of each."""
+        op = self._op
+        by_column: dict[str, list[Condition | None]] = {}
+        for place, conditions in enumerate(conjunctions):
+            for condition in conditions:
+                by_column.setdefault(condition.column, [None] * len(conjunctions))[place] = condition
+        tests = [self._meets(name, conditions) for name, conditions in by_column.items()]
+        if not tests:
+            return op("Equal", op("Unsqueeze", self._zeros, [1]), np.zeros(len(conjunctions)))
+        return reduce(partial(op, "And"), tests)
+
+    def _meets(self, name: str, conditions: Sequence[Condition | None]) -> str:
+        """[rows, conditions], for conditions on one column. Every row meets None."""
+        op, spec = self._op, self._plan.schema[name]
+        if spec.kind == "category":
+            return op("Gather", _by_level(spec, conditions), self._codes(name))
+        numbers = self._numbers(name)
+        lows, highs = np.array([_closed_range(condition) for condition in conditions]).T
+        inside = op("And", op("GreaterOrEqual", numbers, lows), op("LessOrEqual", numbers, highs))
+        blanks = [condition is None or condition.blank for condition in conditions]
+        return op("Or", inside, op("And", op("IsNaN", numbers), blanks))
+
+    def _read_numbers(self, name: str) -> str:
+        op = self._op
+        numbers = op("Unsqueeze", name, [1])
+        for marker in cells.blank_numbers(self._plan.schema[name], self._plan.schema):
+            numbers = op("Where", op("Equal", numbers, marker), np.nan, numbers)
+        return numbers
+
+    def _read_codes(self, name: str) -> str:
+        """The levels' places, then one for any other text, then one for a blank."""
+        levels = self._plan.schema[name].levels
+        codes = dict.fromkeys(cells.blank_texts(self._plan.schema), len(levels) + 1)
+        codes |= {level: place for place, level in enumerate(levels)}
+        return self._op(
+            "LabelEncoder",
+            name,
+            domain="ai.onnx.ml",
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
+            default_int64=len(levels),
+        )
+
+
+def _by_level(spec: ColumnSpec, conditions: Sequence[Condition | None]) -> Any:
+    """[codes, conditions]: whether each level, an unseen one and a blank meet each condition."""
+    codes = np.array([*range(len(spec.levels) + 1), BLANK], dtype=np.int32)
+    column = CategoryColumn(spec.name, codes, (*spec.levels, cells.unseen_level(spec)))
+    table, always = Table([column], len(codes)), np.ones(len(codes), dtype=np.bool_)
+    return np.column_stack([each.covers(table) if each else always for each in conditions])
+
+
+def _closed_range(condition: Condition | None) -> tuple[float, float]:
+    """The lowest and highest number that meet a condition."""
+    if not isinstance(condition, Interval):
+        return (-inf, inf) if condition is None or condition.negated else (inf, -inf)
+    low = cells.open_low(condition)
+    return (
+        -inf if low is None else nextafter(low, inf),
+        inf if condition.high is None else float(condition.high),
+    )
+
+
+def _labels(classes: Sequence[Any]) -> Any:
+    if isinstance(classes[0], str):
+        return np.array(classes, dtype=object)
+    if any(isinstance(label, int) and abs(label) >= 2**63 for label in classes):
+        raise PlainfitError("A class is too large for ONNX's 64-bit integers. Make it text.")
+    return np.array(classes)

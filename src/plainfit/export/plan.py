@@ -1,0 +1,123 @@
+"""The one form that every model takes on its way to SQL, Python or ONNX: a flat list of segments.
+
+A row's answer is that of the first segment whose conditions it meets. In a plan that `mixes`, it
+is instead the sum over every segment that it meets, each weighted by its share.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from plainfit.arrays import Floats
+from plainfit.models.conditions import Blank, Condition, merged
+from plainfit.models.decisions import decide, worth_of_answers
+from plainfit.options import Label
+from plainfit.table.schema import ColumnSpec, Schema
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The row's number in a column, or its date as days; `fill` if it is blank."""
+
+    column: str
+    fill: float
+
+
+@dataclass(frozen=True)
+class When:
+    """`then` if the row meets the condition, and `otherwise` if not."""
+
+    condition: Condition
+    then: float = 1.0
+    otherwise: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sum:
+    parts: tuple["Formula", ...]
+
+
+@dataclass(frozen=True)
+class Product:
+    parts: tuple["Formula", ...]
+
+
+@dataclass(frozen=True)
+class Clip:
+    inner: "Formula"
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Raised:
+    base: "Formula"
+    power: int
+
+
+Formula: TypeAlias = float | Cell | When | Sum | Product | Clip | Raised
+
+SHARED = 0
+"""The leaf number of a row that several segments share."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    conditions: tuple[Condition, ...]
+    """At most one per column."""
+    leaf: int
+    """Its number, from 1."""
+    probabilities: tuple[float, ...] = ()
+    formula: Formula = 0.0
+    """The prediction, where the target is a number."""
+    blank_shares: Mapping[str, float] = field(default_factory=dict)
+    """A row's share of this segment is the product of these, over the columns it has blank."""
+
+    @property
+    def share_factors(self) -> tuple[Formula, ...]:
+        return tuple(When(Blank(name), share, 1.0) for name, share in self.blank_shares.items())
+
+    @property
+    def unshared(self) -> tuple[Condition, ...]:
+        """The conditions for a row to belong to this segment alone."""
+        present = (Blank(name, negated=True) for name in self.blank_shares)
+        return merged([*self.conditions, *present])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    schema: Schema
+    inputs: tuple[ColumnSpec, ...]
+    segments: tuple[Segment, ...]
+    """Every row meets at least one."""
+    mixes: bool = False
+    costs: Floats | None = None
+    voters: int = 1
+    """In a vote the segments hold whole votes, and their sum is divided by this."""
+    last_wins_ties: bool = False
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.schema.target.classes
+
+    @property
+    def probabilities(self) -> Floats:
+        return np.array([segment.probabilities for segment in self.segments], dtype=np.float64)
+
+    @cached_property
+    def answers(self) -> list[Label]:
+        """Each segment's class."""
+        return [self.classes[place] for place in decide(self.probabilities, self.costs)]
+
+    @property
+    def preferred(self) -> list[int]:
+        """The places of the classes, in the order in which they win a tie."""
+        return sorted(range(len(self.classes)), reverse=self.last_wins_ties)
+
+    @property
+    def worth(self) -> Floats:
+        """worth[true class, answer], for deciding from mixed probabilities."""
+        return np.eye(len(self.classes)) if self.costs is None else worth_of_answers(self.costs)

@@ -1,0 +1,161 @@
+"""A plan as a Python module that needs only the standard library.
+
+Users' text enters it only through `repr`, or as a variable's name of letters and digits.
+"""
+
+import builtins
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+from importlib.resources import files
+
+import jinja2
+
+from plainfit.export import cells
+from plainfit.export.outputs import free_names
+from plainfit.export.plan import Cell, Clip, Formula, Plan, Product, Raised, Segment, Sum, When
+from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.models.decisions import TIE
+from plainfit.render.words import exact
+from plainfit.table import blanks
+from plainfit.table.dates import date_text, to_datetime, to_days
+from plainfit.table.schema import ColumnSpec
+
+_WIDTH = 88
+_RESERVED = (*keyword.kwlist, *dir(builtins), "row", "isnan", "share")
+
+
+def module(plan: Plan) -> str:
+    write = _Writer(plan)
+    source = files(__package__).joinpath("python.jinja").read_text(encoding="utf-8")
+    template = jinja2.Template(
+        source, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
+    numbered = {spec.name: cells.numbered_levels(spec) for spec in plan.inputs}
+    return template.render(
+        plan=plan,
+        kinds={spec.kind for spec in plan.inputs},
+        reading=[write.reading(spec) for spec in plan.inputs],
+        body=[line for place in range(len(plan.segments)) for line in write.segment(place)],
+        helpers=write.helpers,
+        blanks=_bracketed("BLANKS = {", map(repr, cells.blank_texts(plan.schema)), "}"),
+        no_numbers=_bracketed("NO_NUMBERS = {", map(repr, sorted(blanks.AMONG_NUMBERS)), "}"),
+        codes={name: levels for name, levels in numbered.items() if levels},
+        tie=TIE,
+        repr=repr,
+    )
+
+
+def _bracketed(opening: str, items: Iterable[str], closing: str) -> str:
+    """Items with commas between, on lines that fit."""
+    lines = [""]
+    for item in items:
+        if len(lines[-1]) + len(item) > _WIDTH - 6:
+            lines.append("")
+        lines[-1] += f" {item},"
+    return "\n".join([opening, *(f"   {line}" for line in lines), closing])
+
+
+def _variable(column: str) -> str:
+    name = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", column).lower()).strip("_")
+    names = (name, f"column_{name}", "column")
+    return next(name for name in names if name.isidentifier())
+
+
+class _Writer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        columns = [spec.name for spec in plan.inputs]
+        variables = free_names(map(_variable, columns), _RESERVED)
+        self._variables = dict(zip(columns, variables, strict=True))
+        self.helpers: set[str] = set()
+        """The functions of the template that the formulas call."""
+
+    def reading(self, spec: ColumnSpec) -> str:
+        reader = {"number": "_number", "date": "_date", "category": "_level"}[spec.kind]
+        markers = cells.blank_numbers(spec, self._plan.schema)
+        arguments = ", ".join(["row", repr(spec.name), *map(exact, markers)])
+        return f"{self._variables[spec.name]} = {reader}({arguments})"
+
+    def segment(self, place: int) -> list[str]:
+        plan, segment = self._plan, self._plan.segments[place]
+        if plan.mixes:
+            share = self._formula(Product(segment.share_factors or (1.0,)))
+            action = f"yield {segment.leaf}, {share}, {self._mixed_value(segment)}"
+        elif plan.classes:
+            action = f"return {segment.leaf}, {plan.answers[place]!r}, {segment.probabilities!r}"
+        else:
+            action = f"return {segment.leaf}, {self._formula(segment.formula)}"
+        if not segment.conditions or (place == len(plan.segments) - 1 and not plan.mixes):
+            return action.split("\n")
+        return [*self._heading(segment), *(f"    {line}" for line in action.split("\n"))]
+
+    def _mixed_value(self, segment: Segment) -> str:
+        if not self._plan.classes:
+            return self._formula(segment.formula)
+        pairs = zip(self._plan.classes, segment.probabilities, strict=True)
+        return repr({label: probability for label, probability in pairs if probability})
+
+    def _heading(self, segment: Segment) -> list[str]:
+        several = len(segment.conditions) > 1
+        tests = [self._test(condition, bracket=several) for condition in segment.conditions]
+        if len(line := f"if {' and '.join(tests)}:") <= _WIDTH - 4 or not several:
+            return [line]
+        return ["if (", f"    {tests[0]}", *(f"    and {test}" for test in tests[1:]), "):"]
+
+    def _test(self, condition: Condition, bracket: bool = False) -> str:
+        name = self._variables[condition.column]
+        is_category = self._plan.schema[condition.column].kind == "category"
+        if isinstance(condition, Among) and condition.levels:
+            return self._among(name, condition)
+        blank = f"{name} is None" if is_category else f"isnan({name})"
+        if isinstance(condition, Interval) and (test := self._between(name, condition)):
+            either = f"({test} or {blank})" if bracket else f"{test} or {blank}"
+            return either if condition.blank else test
+        values_meet = isinstance(condition, Interval) or condition.negated
+        if values_meet == condition.blank:
+            return repr(values_meet)
+        filled = f"{name} is not None" if is_category else f"not {blank}"
+        return filled if values_meet else blank
+
+    def _among(self, name: str, condition: Among) -> str:
+        listed = [*condition.levels, *[None] * (condition.blank != condition.negated)]
+        if len(listed) == 1:
+            return f"{name} {'!=' if condition.negated else '=='} {listed[0]!r}"
+        return f"{name} {'not in' if condition.negated else 'in'} {{{', '.join(map(repr, listed))}}}"
+
+    def _between(self, name: str, interval: Interval) -> str:
+        low, high = (self._cut(interval.column, cut) for cut in (interval.low, interval.high))
+        or_equal = "=" * interval.includes_low
+        if low and high:
+            return f"{low} <{or_equal} {name} <= {high}"
+        return f"{name} >{or_equal} {low}" if low else high and f"{name} <= {high}"
+
+    def _cut(self, column: str, cut: float | None) -> str:
+        if cut is None:
+            return ""
+        if self._plan.schema[column].kind == "date" and to_days(to_datetime(cut)) == cut:
+            return f"_day({date_text(cut)!r})"
+        return exact(cut)
+
+    def _formula(self, formula: Formula) -> str:
+        match formula:
+            case Cell(column, fill):
+                self.helpers.add("filled")
+                return f"_filled({self._variables[column]}, {fill!r})"
+            case When(condition, then, otherwise):
+                return f"({exact(then)} if {self._test(condition)} else {exact(otherwise)})"
+            case Sum((first, float() as shift)):
+                return f"({self._formula(first)} {'-' if shift < 0 else '+'} {abs(shift)!r})"
+            case Sum(parts):
+                return "".join(["sum([\n", *(f"    {self._formula(p)},\n" for p in parts), "])"])
+            case Product(parts):
+                return " * ".join(map(self._formula, parts))
+            case Raised(base, power):
+                return f"{self._formula(base)} ** {power}"
+            case Clip(inner, low, high):
+                text = self._formula(inner)
+                text = text if low is None else f"max({text}, {low!r})"
+                return text if high is None else f"min({text}, {high!r})"
+        return repr(float(formula))

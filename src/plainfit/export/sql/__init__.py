@@ -1,0 +1,1 @@
+"""A plan as one SELECT, built from sqlglot expressions so that users' text stays text."""
