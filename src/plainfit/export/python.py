@@ -40,7 +40,7 @@ def module(plan: Plan) -> str:
         body=[line for place in range(len(plan.segments)) for line in write.segment(place)],
         helpers=write.helpers,
         blanks=_bracketed("BLANKS = {", map(repr, cells.blank_texts(plan.schema)), "}"),
-        no_numbers=_bracketed("NO_NUMBERS = {", map(repr, sorted(blanks.AMONG_NUMBERS)), "}"),
+        doubtful=tuple(sorted(blanks.DOUBTFUL)),
         codes={name: levels for name, levels in numbered.items() if levels},
         tie=TIE,
         repr=repr,
