@@ -48,7 +48,9 @@ def graph_of(fitted: Fitted) -> Graph:
             return _tree(predictor, fitted.schema, lambda n: (_answer(predictor.value[n], fitted),))
         case ModelTree():
             equations = predictor.equations
-            return _tree(predictor.tree, fitted.schema, lambda n: equation_lines(equations[n], fitted))
+            return _tree(
+                predictor.tree, fitted.schema, lambda n: equation_lines(equations[n], fitted)
+            )
         case RuleList():
             return _rules(predictor, fitted)
         case Linear():

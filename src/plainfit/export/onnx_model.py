@@ -147,7 +147,9 @@ class _Scoring:
         op = self._op
         match formula:
             case Cell(name, fill):
-                return op("Where", op("IsNaN", self._numbers(name)), float(fill), self._numbers(name))
+                return op(
+                    "Where", op("IsNaN", self._numbers(name)), float(fill), self._numbers(name)
+                )
             case When(condition, then, otherwise):
                 return op("Where", self._meets(condition.column, [condition]), then, otherwise)
             case Sum(parts):
@@ -167,7 +169,9 @@ class _Scoring:
         by_column: dict[str, list[Condition | None]] = {}
         for place, conditions in enumerate(conjunctions):
             for condition in conditions:
-                by_column.setdefault(condition.column, [None] * len(conjunctions))[place] = condition
+                by_column.setdefault(condition.column, [None] * len(conjunctions))[place] = (
+                    condition
+                )
         tests = [self._meets(name, conditions) for name, conditions in by_column.items()]
         if not tests:
             return op("Equal", op("Unsqueeze", self._zeros, [1]), np.zeros(len(conjunctions)))

@@ -15,7 +15,7 @@ import jinja2
 from plainfit.export import cells
 from plainfit.export.outputs import free_names
 from plainfit.export.plan import Cell, Clip, Formula, Plan, Product, Raised, Segment, Sum, When
-from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.decisions import TIE
 from plainfit.render.words import exact
 from plainfit.table import blanks
@@ -123,7 +123,9 @@ class _Writer:
         listed = [*condition.levels, *[None] * (condition.blank != condition.negated)]
         if len(listed) == 1:
             return f"{name} {'!=' if condition.negated else '=='} {listed[0]!r}"
-        return f"{name} {'not in' if condition.negated else 'in'} {{{', '.join(map(repr, listed))}}}"
+        return (
+            f"{name} {'not in' if condition.negated else 'in'} {{{', '.join(map(repr, listed))}}}"
+        )
 
     def _between(self, name: str, interval: Interval) -> str:
         low, high = (self._cut(interval.column, cut) for cut in (interval.low, interval.high))

@@ -17,7 +17,7 @@ from plainfit.render.words import counted
 from plainfit.table.columns import Table
 
 TOLERANCE = 1e-9
-"""Sums may round differently. Classes must be equal; numbers, this close, relative to their size."""
+"""How far apart two numbers may be, for their size, since sums round differently."""
 
 
 def compare(fitted: Fitted, exported: str | bytes, engine: Engine, table: Table) -> str:

@@ -49,7 +49,9 @@ def load_duckdb(database: Any, name: str, order: str, table: Table) -> None:
             levels.append(list(column.levels))
             cells.append(f"(?::TEXT[])[{key} + 1]")  # lists count from 1, and [0] is NULL
         else:
-            cells.append(f"CASE WHEN NOT isnan({key}) THEN {key} END" if column.kind == "number" else key)
+            cells.append(
+                f"CASE WHEN NOT isnan({key}) THEN {key} END" if column.kind == "number" else key
+            )
     database.register("plainfit_rows", arrays)
     target = table_named(name).sql("duckdb")
     database.execute(f"INSERT INTO {target} SELECT {', '.join(cells)} FROM plainfit_rows", levels)

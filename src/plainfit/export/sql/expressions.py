@@ -144,7 +144,9 @@ class Writer:
         if spec.kind == "category" and self._schema.blank:
             cell = exp.cast(cell, Type.NVARCHAR if self._dialect.national_text else Type.TEXT)
             markers = [self.text(text) for text in self._schema.blank]
-        return reduce(lambda inner, marker: exp.Nullif(this=inner, expression=marker), markers, cell)
+        return reduce(
+            lambda inner, marker: exp.Nullif(this=inner, expression=marker), markers, cell
+        )
 
     def _amount(self, name: str) -> exp.Expr:
         """A cell as a double, so that integers neither overflow nor divide as integers."""
@@ -204,7 +206,9 @@ class Writer:
     def _find_codes(self, name: str) -> dict[str, list[str]]:
         """For a column that is cast to text: what each level's number or boolean would become."""
         spec = self._schema[name]
-        if not (self._dialect.casts_codes or self._schema.blank) or any(map(is_padded, spec.levels)):
+        if not (self._dialect.casts_codes or self._schema.blank) or any(
+            map(is_padded, spec.levels)
+        ):
             return {}
         numbered = cells.numbered_levels(spec)
         if len(numbered) < len(spec.levels):

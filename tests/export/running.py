@@ -1,0 +1,134 @@
+"""Runs an export as a user would, on a dict of raw columns. It shares no code with --check."""
+
+import os
+import sqlite3
+import warnings
+from contextlib import closing
+from datetime import date, datetime, timedelta
+
+import duckdb
+import numpy as np
+import onnxruntime
+import pyarrow as pa
+import pytest
+
+import plainfit
+
+DATABASES = ("duckdb", "sqlite", "postgres")
+ENGINES = (*DATABASES, "python", "onnx")
+
+_TYPES = {
+    bool: "BOOLEAN",
+    int: "INTEGER",
+    float: "DOUBLE PRECISION",
+    str: "TEXT",
+    date: "DATE",
+    datetime: "TIMESTAMP",
+}
+
+
+def quietly(function, *arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", plainfit.PlainfitWarning)
+        return function(*arguments, **options)
+
+
+def fit(columns, model="cart", **options):
+    """The last column is the target. CART is unpruned."""
+    whole = {"prune": False, "min_leaf": 1} if model == "cart" else {}
+    return quietly(plainfit.fit, columns, model=model, **(whole | options))
+
+
+def predictions(model, columns, engine):
+    return run(model, columns, engine, everything=False)["prediction"]
+
+
+def run(model, columns, engine, everything=True):
+    """prediction; with `everything` also leaf and, for classes, probabilities."""
+    if engine == "python":
+        return _python(model, columns)
+    if engine == "onnx":
+        return _onnx(model, columns)
+    options = {"leaf": True, "probabilities": bool(model.classes)} if everything else {}
+    results = query(model.export("sql", dialect=engine, **options), columns, engine)
+    shares = [values for name, values in results.items() if name.startswith("p_")]
+    return results | {"probabilities": np.array(shares).T}
+
+
+def assert_matches(model, columns, engine):
+    expected, results = quietly(model.predict, columns).tolist(), run(model, columns, engine)
+    if model.classes:
+        assert results["prediction"] == expected
+        chances = quietly(model.predict_proba, columns)
+        np.testing.assert_allclose(results["probabilities"], chances, rtol=0, atol=1e-12)
+    else:
+        np.testing.assert_allclose(results["prediction"], expected, rtol=1e-11, atol=1e-11)
+
+
+def query(sql, columns, engine, table="data"):
+    rows = [(number, *cells) for number, cells in enumerate(zip(*columns.values(), strict=True))]
+    kinds = [next((type(c) for c in cells if c is not None), str) for cells in columns.values()]
+    names = ['"{}"'.format(name.replace('"', '""')) for name in columns]
+    declared = [f"{name} {_TYPES[kind]}" for name, kind in zip(names, kinds, strict=True)]
+    with closing(_connect(engine)) as database:
+        database.execute(f"CREATE TEMP TABLE {table} (n INTEGER, {', '.join(declared)})")
+        if engine == "duckdb":
+            database.from_arrow(pa.table({"n": range(len(rows)), **columns})).insert_into(table)
+        elif engine == "sqlite":
+            texts = [[c.isoformat() if isinstance(c, date) else c for c in row] for row in rows]
+            database.executemany(f"INSERT INTO {table} VALUES (?{', ?' * len(columns)})", texts)
+        else:
+            with database.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        cursor = database.execute(sql)
+        header = [description[0] for description in cursor.description]
+        found = sorted(cursor.fetchall(), key=lambda row: row[header.index("n")])
+    return dict(zip(header, map(list, zip(*found, strict=True)), strict=True))
+
+
+def _connect(engine):
+    if engine == "duckdb":
+        return duckdb.connect(config={"threads": 1})
+    if engine == "sqlite":
+        return sqlite3.connect(":memory:")
+    if not (server := os.environ.get("PLAINFIT_TEST_POSTGRES")):
+        pytest.skip("needs a PostgreSQL server in PLAINFIT_TEST_POSTGRES")
+    import psycopg
+
+    return psycopg.connect(server, options="-c jit=off")
+
+
+def module_of(model):
+    module = {}
+    exec(model.export("python"), module)
+    return module
+
+
+def _python(model, columns):
+    module = module_of(model)
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    chances = [[*module["predict_proba"](row).values()] for row in rows if model.classes]
+    return {
+        "prediction": [*map(module["predict"], rows)],
+        "leaf": [*map(module["leaf"], rows)],
+        "probabilities": np.array(chances),
+    }
+
+
+def _onnx(model, columns):
+    session = onnxruntime.InferenceSession(model.export("onnx"))
+    feed = {
+        each.name: np.array(["" if c is None else str(c) for c in columns[each.name]], dtype=object)
+        if each.type == "tensor(string)"
+        else np.array([*map(_double, columns[each.name])])
+        for each in session.get_inputs()
+    }
+    names = [output.name for output in session.get_outputs()]
+    return {name: got.tolist() for name, got in zip(names, session.run(None, feed), strict=True)}
+
+
+def _double(cell):
+    if isinstance(cell, date):
+        return (datetime.fromisoformat(cell.isoformat()) - datetime(1970, 1, 1)) / timedelta(1)
+    return np.nan if cell is None else float(cell)
