@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from plainfit.arrays import Codes
 from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.options import Label, Options
+from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema, Target
 
@@ -16,33 +18,40 @@ _YES_AND_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "
 
 def two_classes(data: Dataset, options: Options) -> tuple[Dataset, tuple[Note, ...]]:
     """The dataset with exactly two classes, one of them positive, and what that took."""
-    target = data.schema.target
+    target, places, notes = pooled(data.schema.target, options)
+    if target == data.schema.target:
+        return data, notes
+    y = places[data.y.astype(np.intp)]
+    return replace(data, schema=structs.replace(data.schema, target=target), y=y), notes
+
+
+def pooled(target: Target, options: Options) -> tuple[Target, Codes, tuple[Note, ...]]:
+    """The target with two classes, the new place of each old class, and what to say of it."""
     label, notes = _positive_label(target), []
     if "positive" not in options:
         notes.append(Note("Concept", f"{target.name} = {label} (--positive names another class)"))
     if len(target.classes) == 2:
-        return data, tuple(notes)
+        return target, np.arange(2, dtype=np.int32), tuple(notes)
     if len(target.classes) > 2:
         others = listing(other for other in target.classes if other != label)
-        notes.append(Note("Classes", f'{others} all count as "{rest_of(label)}"'))
+        notes.append(Note("Classes", f'{others} all count as "{_rest_of(label)}"'))
     other = _opposite(label) if len(target.classes) == 1 else None
-    pair = (rest_of(label) if other is None else other, label)
-    two = structs.replace(target, classes=pair, positive=1)
-    y = np.array([name == label for name in target.classes], dtype=np.int32)[data.y.astype(np.intp)]
-    return replace(data, schema=structs.replace(data.schema, target=two), y=y), tuple(notes)
+    pair = (_rest_of(label) if other is None else other, label)
+    places = np.array([name == label for name in target.classes], dtype=np.int32)
+    return structs.replace(target, classes=pair, positive=1), places, tuple(notes)
 
 
 def as_trained(data: Dataset, schema: Schema) -> Dataset:
     """New rows whose classes are pooled as the model's were."""
     target = schema.target
-    if target.classes[0] != rest_of(target.classes[1]):
+    if target.classes[0] != _rest_of(target.classes[1]):
         return data
     table = data.features
     notes = [note for note in table.notes if not note.text.startswith(f"{target.name}: ")]
     return replace(
         data,
         schema=structs.replace(data.schema, target=target),
-        features=type(table)(table, len(table), notes, table.source),
+        features=Table(table, len(table), notes, table.source),
         y=(data.y == 1).astype(np.int32),
         costs=None,
     )
@@ -57,7 +66,7 @@ def positive_of(target: Target) -> int:
     return target.positive
 
 
-def rest_of(label: Label) -> str:
+def _rest_of(label: Label) -> str:
     return f"not {label}"
 
 

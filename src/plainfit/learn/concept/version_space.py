@@ -44,7 +44,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
     concept = eliminate(examples, domains, positive_of(data.schema.target), options, work)
     steps = steps_of(concept, examples) if options.get("steps") else None
-    return Learned(concept, _notes(concept), steps=steps)
+    return Learned(concept, notes_on(concept), steps=steps)
 
 
 def add(concept: Concept, data: Dataset, options: Options, work: Work) -> Learned:
@@ -62,7 +62,7 @@ def add(concept: Concept, data: Dataset, options: Options, work: Work) -> Learne
         return merged_domains(concept.domains, fresh)
 
     concept = eliminate(examples, domains, concept.positive, options, work)
-    return Learned(concept, _notes(concept))
+    return Learned(concept, notes_on(concept))
 
 
 def eliminate(
@@ -102,7 +102,7 @@ def eliminate(
     return structs.replace(concept, memory=remembered(needed, last_row))
 
 
-def _notes(concept: Concept) -> tuple[Note, ...]:
+def notes_on(concept: Concept) -> tuple[Note, ...]:
     notes = budget_notes(concept.noise)
     if concept.space and concept.space.sample:
         text = "the hypotheses are too hard to count, so their number and votes come from a sample"

@@ -14,6 +14,7 @@ from plainfit.table.schema import ColumnSpec
 
 ANY, NONE = "?", "∅"
 
+_EMPTY = (NONE, "Ø", "{}")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BARE = r'[^\s,"{}\[\]](?:[^,{}]*[^\s,{}])?'
 _VALUE = rf"{_QUOTED}|{_BARE}"
@@ -45,13 +46,21 @@ def entries_of(text: str) -> list[str]:
     return list(_separated(inside[1], _ENTRY)) if inside[1].strip() else []
 
 
+def implied_column(name: str, entry: str) -> ColumnSpec:
+    """The column that an entry speaks of, where no table says."""
+    if entry.startswith("["):
+        return ColumnSpec(name, "date" if re.search(r"\d{4}-\d\d-\d\d", entry) else "number")
+    condition = _condition(entry, ColumnSpec(name, "category")) if entry not in _EMPTY else None
+    return ColumnSpec(name, "category", levels=condition.levels if isinstance(condition, Among) else ())
+
+
 def parsed(entries: Sequence[str], columns: Sequence[ColumnSpec]) -> Conjunction:
     if len(entries) != len(columns):
         raise PlainfitError(
             f"The hypothesis has {len(entries)} entries for {len(columns)} columns. "
             f"Give one for each of: {listing(column.name for column in columns)}."
         )
-    if any(entry in (NONE, "Ø", "{}") for entry in entries):
+    if any(entry in _EMPTY for entry in entries):
         return NOTHING
     conditions = (_condition(entry, column) for entry, column in zip(entries, columns, strict=True))
     return Conjunction(tuple(filter(None, conditions)))
@@ -89,7 +98,7 @@ def _separated(text: str, item: str) -> Iterator[str]:
 def _level_text(level: str) -> str:
     plain = re.fullmatch(_BARE, level) and level.isprintable() and '"' not in level
     return (
-        level if plain and level not in (ANY, NONE, "Ø") else json.dumps(level, ensure_ascii=False)
+        level if plain and level not in (ANY, *_EMPTY) else json.dumps(level, ensure_ascii=False)
     )
 
 

@@ -105,8 +105,13 @@ class Concept(Struct, frozen=True, eq=False, tag="concept"):
 
     @property
     def converged(self) -> bool:
-        complete = self.noise is None or self.noise.complete
-        return self.space is not None and complete and self.space.count == 1
+        return self.space is not None and self.count_is_exact and self.space.count == 1
+
+    @property
+    def count_is_exact(self) -> bool:
+        """False if the space's count is an estimate, or covers only what a search found."""
+        sampled = self.space is not None and self.space.sample is not None
+        return not sampled and (self.noise is None or self.noise.complete)
 
     @property
     def voters(self) -> int:
@@ -133,14 +138,14 @@ class Concept(Struct, frozen=True, eq=False, tag="concept"):
 
     def votes(self, table: Table) -> Counts:
         """How many of the voters say yes to each row."""
-        self._refuse_if_collapsed()
+        self.refuse_if_collapsed()
         if self.space:
             return self.space.votes(table)
         return self.hypothesis.covers(table).astype(np.int64)
 
     def verdicts(self, table: Table) -> Codes:
         """A key of VERDICTS for each row."""
-        self._refuse_if_collapsed()
+        self.refuse_if_collapsed()
         if self.space:
             return self.space.verdicts(table)
         return np.where(self.hypothesis.covers(table), 1, -1).astype(np.int32)
@@ -156,7 +161,7 @@ class Concept(Struct, frozen=True, eq=False, tag="concept"):
 
     def committee(self, most: int) -> list[Conjunction]:
         """The voters themselves, for a format that must list them."""
-        self._refuse_if_collapsed()
+        self.refuse_if_collapsed()
         if not self.space:
             return [self.hypothesis]
         if self.voters > most:
@@ -183,7 +188,7 @@ class Concept(Struct, frozen=True, eq=False, tag="concept"):
         if self.memory:
             self.memory.check(self.domains)
 
-    def _refuse_if_collapsed(self) -> None:
+    def refuse_if_collapsed(self) -> None:
         if self.collapsed:
             raise PlainfitError(
                 f"The version space {self.collapse}, so no hypothesis is left to predict with. "

@@ -1,0 +1,176 @@
+"""What a fitted hypothesis or version space offers beyond every model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from plainfit.api.checking import READING, checked
+from plainfit.api.concept_hypothesis import Hypothesis
+from plainfit.api.concept_inquiry import next_question
+from plainfit.api.model import Model
+from plainfit.api.shown import warn
+from plainfit.errors import PlainfitError, listing
+from plainfit.evaluate.scoring import target_stats
+from plainfit.learn.concept import version_space
+from plainfit.learn.concept.classes import as_trained
+from plainfit.learn.concept.questions import best_question
+from plainfit.models.concept import Concept, Conjunction
+from plainfit.models.concept.predictor import VERDICTS
+from plainfit.models.concept.space import Space
+from plainfit.options import Options, ReadOptions
+from plainfit.render.kinds.concept_words import concept_of
+from plainfit.table.columns import CategoryColumn, Column, Table
+from plainfit.table.conform import labelled
+from plainfit.table.dataset import Dataset
+from plainfit.table.schema import ColumnSpec
+from plainfit.work import Work
+
+__all__ = ["ConceptModel", "Hypothesis", "next_question"]
+
+_OF_THE_EARLIER_FIT = ("Budget", "Estimate", "Not scored", "Blanks")
+"""Notes that more rows would make untrue."""
+
+
+class ConceptModel(Model):
+    """A model from find-s or version-space. `to_dict` has the rest of what is known of it."""
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        """S; where wrong rows are tolerated, the best hypothesis."""
+        self._concept.refuse_if_collapsed()
+        return self._public(self._concept.hypothesis)
+
+    @property
+    def count(self) -> int:
+        """The hypotheses left in the version space."""
+        return self._space.count
+
+    @property
+    def converged(self) -> bool:
+        return self._concept.converged
+
+    @property
+    def collapsed(self) -> bool:
+        return self._concept.collapsed
+
+    @property
+    def space_sizes(self) -> tuple[int | None, int | None]:
+        """The instances and the distinct hypotheses before any row. None with an interval."""
+        return self._concept.instances, self._concept.hypotheses
+
+    def specific(self) -> Iterator[Hypothesis]:
+        """S: one hypothesis, unless wrong rows are tolerated."""
+        return map(self._public, self._space.specific())
+
+    def general(self) -> Iterator[Hypothesis]:
+        """G, worked out one member at a time."""
+        return map(self._public, self._space.general())
+
+    def hypotheses(self) -> Iterator[Hypothesis]:
+        """The whole version space, one member at a time."""
+        return map(self._public, self._space.members())
+
+    def verdicts(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[Any]:
+        """For each row: surely yes, surely no or undecided."""
+        return self._verdicts(self._table(data, **options))
+
+    def votes(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[Any]:
+        """For each row, how many of the `count` hypotheses say yes."""
+        space, votes = self._space, self._concept.votes(self._table(data, **options))
+        return votes.astype(object) * space.count // space.voters if space.sample else votes
+
+    def next_question(self, data: object, **options: Unpack[ReadOptions]) -> int | None:
+        """The position of the row whose answer best halves the space. None if no row can."""
+        self._require_space()
+        return best_question(self._concept, self._table(data, **options))
+
+    def add(self, data: object, target: object = None, **options: Any) -> "ConceptModel":
+        """A new model: the version space of the earlier rows and these together."""
+        self._require_space()
+        fitted, concept = self._fitted, self._concept
+        rows = self._more_rows(data, target, checked(options, (*READING, "weight"), "add"))
+        searching = ("tolerate", "budget")
+        kept = checked({name: fitted.options.get(name) for name in searching}, searching, "add")
+        learned = version_space.add(concept, rows, kept | {"value_sets": concept.value_sets}, Work())
+        warn(learned.notes)
+        assert isinstance(learned.predictor, Concept)
+        levels = {domain.column: domain.levels for domain in learned.predictor.domains}
+        columns = tuple(
+            _widened(spec, rows.features[spec.name], levels[spec.name])
+            if spec.name in levels
+            else spec
+            for spec in fitted.schema.columns
+        )
+        notes = (note for note in fitted.notes if note.topic not in _OF_THE_EARLIER_FIT)
+        grown = structs.replace(
+            fitted,
+            schema=structs.replace(fitted.schema, columns=columns),
+            predictor=learned.predictor,
+            rows=fitted.rows + len(rows),
+            target_stats=tuple(np.add(fitted.target_stats, target_stats(rows)).tolist()),
+            notes=(*notes, *learned.notes),
+            score=None,
+            stability=None,
+        )
+        return ConceptModel(grown)
+
+    @property
+    def _concept(self) -> Concept:
+        return concept_of(self._fitted)
+
+    @property
+    def _space(self) -> Space:
+        return self._require_space()
+
+    def _require_space(self) -> Space:
+        if self._concept.space is None:
+            raise PlainfitError(
+                'Find-S keeps one hypothesis, not a space of them. Fit with model="version-space".'
+            )
+        return self._concept.space
+
+    def _public(self, conjunction: Conjunction) -> Hypothesis:
+        return Hypothesis._of(conjunction, self._concept.columns, self._fitted.schema)
+
+    def _verdicts(self, table: Table) -> NDArray[Any]:
+        words = np.array([VERDICTS[key] for key in (0, 1, -1)], dtype=object)
+        return words.take(self._concept.verdicts(table))
+
+    def _more_rows(self, data: object, target: object, options: Options) -> Dataset:
+        schema, weight = self._fitted.schema, self._fitted.options.get("weight")
+        weighed: Options = {"weight": weight} if isinstance(weight, str) else {}
+        rows = as_trained(
+            labelled(data, schema, self._concept.columns, weighed | options, target), schema
+        )
+        if strangers := rows.schema.target.classes[2:]:
+            raise PlainfitError(
+                f"The new rows have the class {listing(strangers)}, but the model knows only "
+                f"{listing(schema.target.classes)}. Correct them, or fit all the rows again."
+            )
+        return replace(rows, schema=schema)
+
+    def _labelled(self, data: object, target: object, options: Options) -> Dataset:
+        return as_trained(super()._labelled(data, target, options), self._fitted.schema)
+
+    def _extra_columns(self, table: Table) -> dict[str, NDArray[Any]]:
+        concept = self._concept
+        if concept.space is None:
+            return {}
+        share = concept.estimate(table)[:, concept.positive]
+        return {"verdict": self._verdicts(table), "share_yes": share}
+
+
+def _widened(spec: ColumnSpec, column: Column, levels: tuple[str, ...]) -> ColumnSpec:
+    """What the schema says of a column once it has these rows too."""
+    spec = structs.replace(spec, missing=spec.missing + int(column.blank.sum()))
+    if isinstance(column, CategoryColumn):
+        return structs.replace(spec, levels=tuple(dict.fromkeys(levels + spec.levels)))
+    ends = [end for end in (spec.low, spec.high) if end is not None]
+    values = np.append(column.values[~column.blank], ends)
+    if not len(values):
+        return spec
+    return structs.replace(spec, low=float(values.min()), high=float(values.max()))
