@@ -95,7 +95,9 @@ class ConceptModel(Model):
         rows = self._more_rows(data, target, checked(options, (*READING, "weight"), "add"))
         searching = ("tolerate", "budget")
         kept = checked({name: fitted.options.get(name) for name in searching}, searching, "add")
-        learned = version_space.add(concept, rows, kept | {"value_sets": concept.value_sets}, Work())
+        learned = version_space.add(
+            concept, rows, kept | {"value_sets": concept.value_sets}, Work()
+        )
         warn(learned.notes)
         assert isinstance(learned.predictor, Concept)
         levels = {domain.column: domain.levels for domain in learned.predictor.domains}

@@ -76,7 +76,9 @@ class Inquiry:
         return None if best is None else int(rows[best])
 
 
-def next_question(data: object, target: str | None = None, **options: Unpack[Options]) -> int | None:
+def next_question(
+    data: object, target: str | None = None, **options: Unpack[Options]
+) -> int | None:
     """Of the rows whose target is blank, the one whose answer best halves the version space.
 
     It is given as its position, from 0. None means that no row can tell more.

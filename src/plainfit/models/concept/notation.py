@@ -51,7 +51,9 @@ def implied_column(name: str, entry: str) -> ColumnSpec:
     if entry.startswith("["):
         return ColumnSpec(name, "date" if re.search(r"\d{4}-\d\d-\d\d", entry) else "number")
     condition = _condition(entry, ColumnSpec(name, "category")) if entry not in _EMPTY else None
-    return ColumnSpec(name, "category", levels=condition.levels if isinstance(condition, Among) else ())
+    return ColumnSpec(
+        name, "category", levels=condition.levels if isinstance(condition, Among) else ()
+    )
 
 
 def parsed(entries: Sequence[str], columns: Sequence[ColumnSpec]) -> Conjunction:
@@ -97,9 +99,7 @@ def _separated(text: str, item: str) -> Iterator[str]:
 
 def _level_text(level: str) -> str:
     plain = re.fullmatch(_BARE, level) and level.isprintable() and '"' not in level
-    return (
-        level if plain and level not in (ANY, *_EMPTY) else json.dumps(level, ensure_ascii=False)
-    )
+    return level if plain and level not in (ANY, *_EMPTY) else json.dumps(level, ensure_ascii=False)
 
 
 def _level(text: str) -> str:

@@ -160,9 +160,7 @@ class Space(Struct, frozen=True, eq=False, dict=True):
         only_nothing = self.holds_nothing
         for part in self.parts:
             for notches in part.general():
-                if notches is None or self._outdone(notches, part):
-                    yield None
-                elif (member := self.language.conjunction(notches)).empty:
+                if notches is None or self._outdone(notches, part) or (member := self.language.conjunction(notches)).empty:
                     yield None
                 else:
                     only_nothing = False

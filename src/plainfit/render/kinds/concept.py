@@ -109,7 +109,9 @@ def _collapse(concept: Concept) -> list[Block]:
         none = "None gets" if noise.proven else "The search found none that gets"
         text += f" {none} at most {counted(noise.tolerated, 'row')} wrong."
     richer = "" if concept.value_sets else ", or allow sets of values with --value-sets"
-    way_out = f"It cannot predict. Give up on as few rows as possible with --tolerate fewest{richer}."
+    way_out = (
+        f"It cannot predict. Give up on as few rows as possible with --tolerate fewest{richer}."
+    )
     return [Paragraph(text), Paragraph(way_out)]
 
 
