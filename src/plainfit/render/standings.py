@@ -8,6 +8,7 @@ from plainfit.evaluate.scoring import Scorer
 from plainfit.models.standings import ColumnGain, Contender
 from plainfit.render.document import Bar, Block, Cell, Grid, Paragraph
 from plainfit.render.figures import share_text
+from plainfit.render.grids import filled_grid
 from plainfit.render.scores import baseline_name, interval_text
 from plainfit.render.words import counted, rounded
 
@@ -69,12 +70,11 @@ def comparison_blocks(
 ) -> list[Block]:
     scores = [each.score for each in contenders if each.score]
     metric, second = ("right", "AUC") if trained.schema.target.classes else ("R²", "RMSE")
-    cost = "cost" * (trained.costs is not None)
-    header = ("model", metric, "95% range", cost, second, "size", "parts", "fit", "")
+    header = ("model", metric, "95% range", "cost", second, "size", "parts", "fit", "")
     rows = tuple(_row(each, recommended) for each in contenders if each.score)
     baseline = baseline_name(trained)
     return [
-        Grid(header, rows, "<>>>>>>><"),
+        filled_grid(header, rows, "<>>>>>>><"),
         Paragraph(
             f"All by {scores[0].method}, on the same rows. The baseline is "
             f"{baseline[0].lower()}{baseline[1:]}. Parts are conditions and terms."

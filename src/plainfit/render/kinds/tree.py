@@ -7,7 +7,8 @@ import numpy as np
 
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree import MIX, STOP, Question, Tree
-from plainfit.render.document import Block, Cell, Grid, Paragraph
+from plainfit.render.document import Block, Cell, Paragraph
+from plainfit.render.grids import filled_grid
 from plainfit.render.kinds.tree_figures import ClassFigures, Figures, figures_of
 from plainfit.render.kinds.tree_outline import (
     MOST_LEVELS,
@@ -58,7 +59,7 @@ def _described(fitted: Fitted, most: int | None) -> list[Block]:
         *([] if most is None else _about_stops(tree, asked, figures)),
     ]
     folds = "" if most is None else _about_folds(tree, asked, lines)
-    grid = Grid(("", *figures.header), rows, "<>><>><")
+    grid = filled_grid(("", *figures.header), rows, "<>><>><")
     return [grid, *map(Paragraph, filter(None, [" ".join(footnotes), folds]))]
 
 
@@ -86,7 +87,8 @@ def _cells(tree: Tree, line: Line, figures: Figures) -> tuple[Cell, ...]:
 
 def _about_figures(tree: Tree, ends: Sequence[Line], figures: Figures) -> Iterator[str]:
     if figures.leans:
-        what = "Chance is the model's probability, which" if figures.header[4] else "The answer"
+        classifies = isinstance(figures, ClassFigures)
+        what = "Chance is the model's probability, which" if classifies else "The answer"
         yield f"{what} in a small leaf leans toward the rows above it."
     if any(line.stops or not (line.folded or tree.weight[line.node]) for line in ends):
         yield "A branch with 0 rows gives the answer for all the rows at its question."

@@ -31,7 +31,7 @@ class ClassFigures:
     def header(self) -> tuple[str, ...]:
         target = self.fitted.schema.target
         share = "right" if self.shown is None else f"{target.name}={target.class_names[self.shown]}"
-        return ("rows", share, "", "95% range", "chance" * self.leans, "answer")
+        return ("rows", share, "", "95% range", "chance", "answer")
 
     def answer(self, node: int) -> str:
         return self.fitted.schema.target.class_names[self._decision(node)]
@@ -68,7 +68,7 @@ class NumberFigures:
     @property
     def header(self) -> tuple[str, ...]:
         name = self.fitted.schema.target.name
-        return ("rows", f"mean {name}", "", "95% range", "", "answer" * self.leans)
+        return ("rows", f"mean {name}", "", "95% range", "", "answer")
 
     def answer(self, node: int) -> str:
         return self._figure(self.tree.value[node, 0])

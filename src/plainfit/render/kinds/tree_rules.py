@@ -11,8 +11,10 @@ from plainfit.render.document import Block, Grid, Paragraph
 from plainfit.render.figures import figure
 from plainfit.render.kinds.tree_figures import figures_of
 from plainfit.render.kinds.tree_outline import can_stop
-from plainfit.render.words import conjunction_text, count, counted
+from plainfit.render.words import condition_text, conjunction_text, count, counted
 from plainfit.table.schema import Schema
+
+_SHORT = 68
 
 
 def as_rules(fitted: Fitted) -> list[Block]:
@@ -22,7 +24,9 @@ def as_rules(fitted: Fitted) -> list[Block]:
     rows: list[tuple[str, str, str]] = []
     for number, (leaf, conditions) in enumerate(leaf_rules(tree, schema), 1):
         outcome = f"{schema.target.name} = {figures.answer(leaf)} ({_counts(tree, leaf, fitted)})"
-        rows.append((f"{number}.", "if", conjunction_text(conditions, schema)))
+        first, *others = _lines(conditions, schema)
+        rows.append((f"{number}.", "if", first))
+        rows.extend(("", "and", other) for other in others)
         rows.append(("", "then", outcome))
     blocks: list[Block] = [Grid((), tuple(rows), "><<")]
     inner = np.flatnonzero(tree.n_branches).tolist()
@@ -44,6 +48,12 @@ def leaf_rules(tree: Tree, schema: Schema) -> Iterator[tuple[int, tuple[Conditio
             continue
         branches = zip(tree.children(node), tree.branches(node, schema), strict=True)
         waiting.extend([(child, merged((*conditions, last))) for child, last in branches][::-1])
+
+
+def _lines(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:
+    """A short rule on one line, and a long one with a condition on each."""
+    whole = conjunction_text(conditions, schema)
+    return [whole] if len(whole) <= _SHORT else [condition_text(c, schema) for c in conditions]
 
 
 def _has_blanks(tree: Tree, node: int, schema: Schema) -> bool:

@@ -7,6 +7,7 @@ from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree_steps import Branch, Candidate, NodeStep, PruneStep, TreeSteps
 from plainfit.render.document import Block, Grid, Heading, Paragraph
+from plainfit.render.grids import filled_grid
 from plainfit.render.words import answer_text, conjunction_text, count, counted, rounded
 from plainfit.table.schema import Schema
 
@@ -95,8 +96,7 @@ def _candidates(node: NodeStep, ranked: Sequence[Candidate], measure: str, schem
         )
         for candidate in ranked
     )
-    ratio = "ratio" * any(row[4] for row in rows)
-    return Grid(("column", "split", f"{measure} left", "gain", ratio, ""), rows, "<<>>><")
+    return filled_grid(("column", "split", f"{measure} left", "gain", "ratio", ""), rows, "<<>>><")
 
 
 def _standing(node: NodeStep, candidate: Candidate) -> str:
