@@ -1,5 +1,7 @@
 """CART: binary splits, and cost-complexity pruning sized by cross-validation."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from plainfit.arrays import Floats
@@ -8,10 +10,22 @@ from plainfit.evaluate.folds import Fold
 from plainfit.learn.learned import Learned
 from plainfit.learn.tree.encoding import encoded
 from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.losses import held_out_losses, sum_over_children, training_losses
+from plainfit.learn.tree.losses import (
+    HeldOutLosses,
+    held_out_losses,
+    sum_over_children,
+    training_losses,
+)
 from plainfit.learn.tree.pruning import collapse_prices
 from plainfit.learn.tree.scoring import Criterion
-from plainfit.learn.tree.sizing import FEWEST_ROWS, TOO_FEW_ROWS, choose_size, hold_out, loss_metric
+from plainfit.learn.tree.sizing import (
+    FEWEST_ROWS,
+    TOO_FEW_ROWS,
+    HeldOut,
+    choose_size,
+    hold_out,
+    loss_metric,
+)
 from plainfit.learn.tree.steps import removed_subtrees, tree_steps
 from plainfit.models.sizing import Sizing
 from plainfit.models.tree import Tree
@@ -62,6 +76,24 @@ def criterion_for(data: Dataset, options: Options) -> Criterion:
 def _cross_validated_price(
     grown: Tree, prices: Floats, data: Dataset, greedy: Greedy, seed: int, work: Work
 ) -> tuple[float, Sizing]:
+    held_out = hold_out(data, seed)
+    encoded(data, work)
+
+    def trial(fold: Fold) -> tuple[Tree, HeldOutLosses]:
+        tree = greedy.grow(fold.training, work if len(held_out.folds) == 1 else work.alone())
+        return tree, held_out_losses(tree, data, fold.held_out)
+
+    trials = work.map(trial, held_out.folds, "Choosing the size")
+    return chosen_price(grown, prices, data, held_out, trials)
+
+
+def chosen_price(
+    grown: Tree,
+    prices: Floats,
+    data: Dataset,
+    held_out: HeldOut,
+    trials: Iterable[tuple[Tree, HeldOutLosses]],
+) -> tuple[float, Sizing]:
     """Breiman's rule: the smallest tree of the sequence within one standard error of the best."""
     bounds = np.unique(np.append(prices, 0))[::-1]
     distinct = np.append(True, bounds[1:] < bounds[:-1] * (1 - 1e-9))
@@ -71,18 +103,14 @@ def _cross_validated_price(
     losses = training_losses(grown, data)
     saved = losses - sum_over_children(grown, losses)
     kept = _kept_at(tried, prices, np.column_stack([np.ones(len(grown)), saved]))
-    held_out = hold_out(data, seed)
-    encoded(data, work)
 
-    def score(fold: Fold) -> Floats:
-        tree = greedy.grow(fold.training, work if len(held_out.folds) == 1 else work.alone())
+    def score(tree: Tree, held: HeldOutLosses) -> Floats:
         fold_prices = collapse_prices(tree, training_losses(tree, data))
         fold_prices *= grown.weight[0] / tree.weight[0]
-        held = held_out_losses(tree, data, fold.held_out)
         saved = _kept_at(np.append(np.inf, tried[1:]), fold_prices, held.saved_by_splits(tree))
         return np.maximum(held.as_leaf[0] - saved, 0)
 
-    sums = np.sum(work.map(score, held_out.folds, "Choosing the size"), axis=0)
+    sums = np.sum([score(*trial) for trial in trials], axis=0)
     sizes, training = 1 + kept[:, 0].astype(np.intp), (losses[0] - kept[:, 1]) / grown.weight[0]
     sizing = choose_size(sizes, training.clip(0), sums, held_out, loss_metric(data), allowance=1)
     return float(tried[np.searchsorted(sizes, sizing.chosen)]), sizing

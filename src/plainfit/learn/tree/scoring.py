@@ -17,7 +17,8 @@ class Scoring:
     """A row's amount is its weight times the cost of getting its class wrong, scaled to about 1.
 
     `multiway` gives every level a branch, and the blanks another. `fair` handicaps a category
-    by what its many subsets would gain through luck.
+    by what its many subsets would gain through luck. If `data` is only a part of a table,
+    `whole` has the table's heaviest weight and the number of its rows that count.
     """
 
     def __init__(
@@ -27,6 +28,7 @@ class Scoring:
         min_leaf: float = 0,
         multiway: bool = False,
         fair: bool = False,
+        whole: tuple[float, int] | None = None,
     ) -> None:
         self.n_classes = data.n_classes
         self.measure = criterion or ("gini" if data.n_classes else "squared_error")
@@ -35,7 +37,7 @@ class Scoring:
         self.y = np.ascontiguousarray(data.y, dtype=np.int32 if data.n_classes else np.float64)
         self.rows = data.rows.astype(np.int32)
         counted = data.weights if len(data.rows) == len(data) else data.weights[data.rows]
-        heaviest = float(counted.max())
+        heaviest, n_rows = whole or (float(counted.max()), len(counted))
         unit = 2.0 ** (frexp(heaviest)[1] - 1)
         stakes = class_stakes(data.costs) if data.costs is not None else None
         self.all_alike = stakes is None and counted.min() == heaviest == unit
@@ -43,11 +45,11 @@ class Scoring:
             self.weights = np.ascontiguousarray(data.weights)
             self.amounts = self.weights if unit == 1 else self.weights / unit
         else:
-            self.amounts = _summable(data.weights / unit, len(counted))
+            self.amounts = _summable(data.weights / unit, n_rows)
             self.weights = self.amounts * unit
         self.weight_per_amount = np.full(data.n_classes, unit)
         if stakes is not None:
-            self.amounts = _summable(self.amounts * stakes[self.y], len(counted))
+            self.amounts = _summable(self.amounts * stakes[self.y], n_rows)
             self.weight_per_amount /= stakes
         elif not data.n_classes:
             self.weight_per_amount = np.array([unit, 0, 0])

@@ -1,10 +1,11 @@
 """Gathers a node's rows into the sums that the choosers work on."""
 
 cimport cython
-from libc.math cimport INFINITY, frexp, ldexp
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from plainfit.learn.tree.kernels.choosing cimport AMOUNT, SQUARES, SUM
+from plainfit.learn.tree.kernels.frames cimport Frame, enter_frame, frame_of, put_in_frame
 from plainfit.learn.tree.kernels.machine cimport AHEAD, lowest_bit, prefetch
 from plainfit.learn.tree.kernels.sorting cimport sort_entries
 
@@ -14,15 +15,6 @@ from plainfit.learn.tree.kernels.subsets import ENTRY
 
 cdef enum:
     KEPT_SUMS = 500_000  # room for the histograms of a node's blocks, which a second look reuses
-
-cdef double TO_WHOLE = 1.5 * 2.0**52  # adding it rounds anything under 2**51 to a whole number
-
-
-cdef inline int exponent(double x) noexcept nogil:
-    """The least e with x < 2**e."""
-    cdef int e
-    frexp(x, &e)
-    return e
 
 
 @cython.final
@@ -105,10 +97,6 @@ cdef class Gatherer:
         return True
 
     cdef bint enter_numbers(self) noexcept nogil:
-        """Centre and scale the target so that its sums are exact sums of whole numbers.
-
-        The scale is the node's own, so a far outlier costs the other nodes no precision.
-        """
         cdef double low = INFINITY, high = -INFINITY, amount = 0, lightest = INFINITY
         cdef double total = 0, squares = 0
         cdef double* sums
@@ -123,21 +111,14 @@ cdef class Gatherer:
         self.stats[0], self.stats[1] = low, 0
         if low == high:
             return False
-        cdef double centre = low / 2 + high / 2
-        cdef int bits = 51 - exponent(amount)
-        cdef double scale = ldexp(1, min(bits - exponent(max(high - centre, centre - low)), 1023))
-        cdef double square_unit = ldexp(1, bits), per_square = 1 / square_unit
+        cdef Frame frame = frame_of(low, high, amount)
         for i in range(self.count):
             sums = &self.row_sums[3 * i]
-            sums[SUM] = (sums[SUM] - centre) * scale * sums[AMOUNT] + TO_WHOLE - TO_WHOLE
-            sums[SQUARES] = sums[SUM] * sums[SUM] / sums[AMOUNT] * per_square + TO_WHOLE - TO_WHOLE
+            put_in_frame(sums, frame)
             total, squares = total + sums[SUM], squares + sums[SQUARES]
         self.chooser.total[AMOUNT], self.chooser.total[SUM] = amount, total
         self.chooser.total[SQUARES] = squares
-        self.chooser.enter(3, lightest, square_unit, self.count + 1e-12 * squares)
-        self.stats[0] = centre + total / amount / scale
-        self.stats[1] = max(self.chooser.impurity, 0) * self.weight_per_amount[AMOUNT] / scale / scale
-        return self.chooser.impurity > 0
+        return enter_frame(self.chooser, frame, lightest, self.count, &self.stats[0])
 
     cdef Py_ssize_t gather(self, Py_ssize_t column) noexcept nogil:
         """Sum the node's rows by bin into `groups`, and count the groups.

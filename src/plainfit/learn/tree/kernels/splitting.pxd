@@ -37,8 +37,8 @@ cdef class Splitter:
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil
     cdef double floor_for(self, Py_ssize_t column) noexcept nogil
-    cdef void try_levels(self, Py_ssize_t column) noexcept nogil
-    cdef double try_between_bins(self, Py_ssize_t column) noexcept nogil
+    cdef void try_levels(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil
+    cdef double try_between_bins(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil
     cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil
     cdef Py_ssize_t scan_values(self, Py_ssize_t place, Py_ssize_t end) noexcept nogil
     cdef void keep(self, int question, Py_ssize_t column) noexcept nogil

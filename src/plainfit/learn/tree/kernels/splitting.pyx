@@ -47,9 +47,11 @@ cdef class Splitter:
             if self.best.gain >= self.chooser.rounded(self.chooser.impurity):
                 continue  # a later column can at most tie with a perfect split
             if self.node.is_category[column]:
-                self.try_levels(column)
+                self.try_levels(column, self.node.gather(column))
             else:
-                self.column_ceilings[column] = self.try_between_bins(column)
+                self.column_ceilings[column] = self.try_between_bins(
+                    column, self.node.gather(column) - 1
+                )
         for column in range(first, last):
             if self.column_ceilings[column] > self.best.gain - self.chooser.step:
                 self.try_inside_bins(column)
@@ -59,8 +61,9 @@ cdef class Splitter:
         """The gain that takes the lead: a tie is enough for the earlier column."""
         return self.best.gain + (self.chooser.step if column > self.best.column else 0)
 
-    cdef void try_levels(self, Py_ssize_t column) noexcept nogil:
-        cdef Py_ssize_t count = self.node.gather(column), lanes = self.node.lanes, g
+    cdef void try_levels(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
+        """`count` groups have been gathered, the blanks among them."""
+        cdef Py_ssize_t lanes = self.node.lanes, g
         cdef Py_ssize_t n_levels = count - 1
         cdef double* groups = &self.node.groups[0]
         cdef bint has_blanks = self.chooser.amount_of(groups) > 0, multiway = self.chooser.multiway
@@ -94,9 +97,9 @@ cdef class Splitter:
         else:
             self.best.blank = self.subsets.sides[n_levels] if has_blanks else self.subsets.blank_branch
 
-    cdef double try_between_bins(self, Py_ssize_t column) noexcept nogil:
-        """Returns the most that a cut inside a bin could gain."""
-        cdef Py_ssize_t count = self.node.gather(column) - 1, found
+    cdef double try_between_bins(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
+        """`count` groups follow the blanks. Returns the most that a cut inside one could gain."""
+        cdef Py_ssize_t found
         cdef const double* groups = &self.node.groups[self.node.lanes]
         self.chooser.begin(&self.node.groups[0], self.floor_for(column))
         cdef double ceiling = self.chooser.ceilings(
