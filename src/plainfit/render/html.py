@@ -1,0 +1,71 @@
+"""Blocks laid out as HTML, for a notebook or the report."""
+
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+
+from plainfit.models.fitted import Fitted
+from plainfit.render import kinds
+from plainfit.render.characters import safe
+from plainfit.render.document import Bar, Block, Branching, Cell, Grid, Heading, Lines
+from plainfit.render.pictures import model_svg
+from plainfit.render.scores import headline
+from plainfit.render.sizing import sizing_blocks
+from plainfit.render.summary import opening
+
+
+def html(blocks: Iterable[Block]) -> str:
+    """A fragment with its own styles, which touch nothing else on the page."""
+    return f"<style>{styles()}</style>{unstyled(blocks)}"
+
+
+def notebook(fitted: Fitted) -> str:
+    """A model as a notebook shows it: its score and picture, with the text folded beneath."""
+    score = headline(fitted, fitted.score) if fitted.score else []
+    return (
+        html([*opening(fitted), *score])
+        + f'<div style="overflow-x: auto">{model_svg(fitted)}</div>'
+        + unstyled(sizing_blocks(fitted))
+        + f"<details><summary>As text</summary>{unstyled(kinds.describe(fitted))}</details>"
+    )
+
+
+def styles() -> str:
+    return files("plainfit.render").joinpath("html.css").read_text(encoding="utf-8")
+
+
+def unstyled(blocks: Iterable[Block]) -> str:
+    # The other classes stop a notebook from reading $...$ in users' text as mathematics.
+    classes = "plainfit-blocks tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}">{"".join(map(_block, blocks))}</div>'
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"<h3>{_text(block.text)}</h3>"
+    if isinstance(block, Lines):
+        return "<pre>" + "\n".join(map(_text, block.lines)) + "</pre>"
+    if isinstance(block, Grid):
+        head = f"<thead>{_row('th', block.header, block.align)}</thead>" if block.header else ""
+        body = "".join(_row("td", row, block.align) for row in block.rows)
+        return f'<div class="grid"><table>{head}<tbody>{body}</tbody></table></div>'
+    return f"<p>{_text(block.text)}</p>"
+
+
+def _row(tag: str, cells: Iterable[Cell], align: str) -> str:
+    starts = (f'<{tag} class="right">' if side == ">" else f"<{tag}>" for side in align)
+    laid_out = (f"{start}{_cell(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=False))
+    return f"<tr>{''.join(laid_out)}</tr>"
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, Bar):
+        return f'<span class="bar"><span style="width: {min(max(cell.share, 0), 1):.1%}"></span></span>'
+    if isinstance(cell, Branching):
+        guide = f'<span class="guide">{cell.guide}</span>'
+        return f'<span class="branch">{guide}{_text(cell.text)}</span>'
+    return _text(cell)
+
+
+def _text(text: str) -> str:
+    return escape(safe(text))

@@ -1,0 +1,113 @@
+"""What is shown of a leaf or a rule: its answer, its rows, and their rate or mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainfit.models.conditions import Condition, Interval
+from plainfit.models.decisions import decide
+from plainfit.models.fitted import Fitted
+from plainfit.models.intervals import mean_range, wilson
+from plainfit.models.rules import Rule
+from plainfit.models.score import positive_class
+from plainfit.models.tree import Tree
+from plainfit.render.figures import figure, share_range, share_text
+from plainfit.render.pictures.palette import BLUE, HUES, VERMILION
+
+
+@dataclass(frozen=True)
+class Outcome:
+    answer: str
+    colour: str
+    weight: float
+    seen: float | None
+    """The rate or mean of its training rows, if it has any."""
+    interval: tuple[float, float] | None
+    equation: str = ""
+    """What gives the answer in a model tree."""
+
+
+class Measure:
+    """What a model's outcomes are compared by.
+
+    That is the rate of the positive class; without one, the rate of each outcome's own answer;
+    and for a numeric target, the mean.
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+        self._target = target = fitted.schema.target
+        self.is_rate = bool(target.classes)
+        self.positive = positive_class(target, fitted.target_stats)
+
+    @property
+    def title(self) -> str:
+        if not self.is_rate:
+            return f"mean {self._target.name}"
+        if self.positive is None:
+            return "share right"
+        return f"{self._target.name} = {self._target.class_names[self.positive]}"
+
+    @property
+    def overall(self) -> float | None:
+        """The same over all rows, where that means anything."""
+        stats = self._fitted.target_stats
+        if not self.is_rate:
+            return stats[0]
+        return None if self.positive is None else stats[self.positive] / (sum(stats) or 1)
+
+    def text(self, value: float | None) -> str:
+        if value is None:
+            return ""
+        return share_text(value) if self.is_rate else figure(value, self._fitted.target_stats[1])
+
+    def range_text(self, interval: tuple[float, float] | None) -> str:
+        if interval is None:
+            return ""
+        if self.is_rate:
+            return share_range(*interval).replace("-", "–")
+        return (" to " if interval[0] < 0 else "–").join(map(self.text, interval))
+
+    def scale(self, outcomes: Sequence[Outcome]) -> tuple[float, float]:
+        """The values at the two ends of a bar."""
+        if self.is_rate:
+            return 0.0, 1.0
+        means = [self.overall or 0.0, *(o.seen for o in outcomes if o.seen is not None)]
+        low, high = min(means), max(means)
+        margin = (high - low) / 8 or abs(high) / 8 or 1.0
+        return low - margin, high + margin
+
+    def colour(self, answer: int) -> str:
+        if self.positive is not None and len(self._target.classes) == 2:
+            return VERMILION if answer == self.positive else BLUE
+        return HUES[answer % len(HUES)]
+
+    def of_node(self, tree: Tree, node: int) -> Outcome:
+        weight, stats = float(tree.weight[node]), tree.stats[node].tolist()
+        if self.is_rate:
+            return self._of_classes(weight, stats, tree.value[node].tolist())
+        value = float(tree.value[node, 0])
+        colour = VERMILION if value > self._fitted.target_stats[0] else BLUE
+        interval = mean_range(stats[0], stats[1], weight)
+        return Outcome(self.text(value), colour, weight, stats[0] if weight else None, interval)
+
+    def of_rule(self, rule: Rule) -> Outcome:
+        return self._of_classes(rule.weight, rule.stats, rule.probabilities)
+
+    def _of_classes(
+        self, weight: float, counts: Sequence[float], probabilities: Sequence[float]
+    ) -> Outcome:
+        answer = int(decide(np.array([probabilities]), self._fitted.costs)[0])
+        name, colour = self._target.class_names[answer], self.colour(answer)
+        if not weight:
+            return Outcome(name, colour, 0.0, None, None)
+        rate = counts[answer if self.positive is None else self.positive] / weight
+        return Outcome(name, colour, weight, rate, wilson(rate, weight))
+
+
+def typeset(text: str, condition: Condition) -> str:
+    """A condition's text with ≤ and ≥, unless that could alter the user's own words."""
+    if not isinstance(condition, Interval) or "=" in condition.column:
+        return text
+    return text.replace("<=", "≤").replace(">=", "≥")

@@ -1,0 +1,125 @@
+"""The rows that are being explained, and the wording that all kinds of model share."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from plainfit.arrays import Mask
+from plainfit.models.fitted import Fitted
+from plainfit.models.reason import Factor
+from plainfit.models.score import positive_class
+from plainfit.render.figures import figure, share_text
+from plainfit.render.words import cell_text, counted
+from plainfit.table.columns import CategoryColumn, Column, Table
+
+MOST_LEVELS = 6
+"""Of one condition, before the rest are only counted."""
+
+
+class Grounds(NamedTuple):
+    verdict: str
+    factors: tuple[Factor, ...]
+    remarks: tuple[str, ...] = ()
+
+
+class Clause(NamedTuple):
+    """A factor that many rows share, but for their own values."""
+
+    column: str
+    condition: str
+    effect: float | None = None
+    effect_text: str = ""
+
+
+class Cases:
+    def __init__(self, fitted: Fitted, table: Table) -> None:
+        self.fitted, self.schema = fitted, fitted.schema
+        self.table = Table((table[name] for name in fitted.predictor.used_columns), len(table))
+        self.answers = fitted.answers(self.table)
+        self._positive = positive_class(fitted.schema.target, fitted.target_stats)
+
+    @cached_property
+    def cells(self) -> dict[str, list[str]]:
+        """Each cell as text."""
+        return {column.name: self._texts(column) for column in self.table}
+
+    @cached_property
+    def remarks(self) -> list[tuple[str, ...]]:
+        remarks: list[tuple[str, ...]] = [()] * len(self.table)
+        for column in self.table:
+            name = column.name
+            for row in np.flatnonzero(column.blank).tolist():
+                remarks[row] += (f"{name} is blank.",)
+            for rows, why in self._strangers(column):
+                for row in np.flatnonzero(rows).tolist():
+                    remarks[row] += (f"{name} is {self.cells[name][row]}, {why}.",)
+        return remarks
+
+    def factors(self, row: int, clauses: Iterable[Clause]) -> tuple[Factor, ...]:
+        factors = []
+        for column, condition, effect, effect_text in clauses:
+            value = self.cells[column][row]
+            here = "" if condition == f"{column} is {value}" else f" (here {value})"
+            text = f"{condition}{here}: {effect_text}" if effect_text else condition + here
+            factors.append(Factor(column, value, text, effect))
+        return tuple(factors)
+
+    def shown(self, answer: int) -> int:
+        """The class whose rate a reason speaks of."""
+        two = len(self.schema.target.classes) == 2
+        return self._positive if two and self._positive is not None else answer
+
+    def class_verdict(self, answer: int, rate: float, similar: str, chance: float) -> str:
+        """Such as "Churn = No: Yes in 7% of 3,168 similar rows, against 27% of all rows." """
+        target, shown = self.schema.target, self.shown(answer)
+        names, stats = target.class_names, self.fitted.target_stats
+        verdict = (
+            f"{target.name} = {names[answer]}: {share_text(rate)} of {similar} "
+            f'were "{names[shown]}", against {share_text(stats[shown] / sum(stats))} of all rows.'
+        )
+        if share_text(chance) != share_text(rate):
+            verdict += f" The model puts the chance at {share_text(chance)}."
+        return verdict
+
+    def number_verdict(self, answer: float, mean: float, rows: float) -> str:
+        return (
+            f"{self.schema.target.name} = {self.figure(answer)}: the mean of "
+            f"{counted(rows, 'similar row')} was {self.figure(mean)}, "
+            f"against {self.figure(self.fitted.target_stats[0])} for all rows."
+        )
+
+    def figure(self, value: float) -> str:
+        """A value of the target."""
+        return figure(value, self.fitted.target_stats[1])
+
+    def effect_text(self, effect: float) -> str:
+        if self.schema.target.classes:
+            points = round(100 * effect)
+            return f"{points:+} point{'s' * (abs(points) != 1)}"
+        text = self.figure(effect)
+        return text if text.startswith("-") else f"+{text}"
+
+    def _texts(self, column: Column) -> list[str]:
+        if isinstance(column, CategoryColumn):
+            spellings, codes = column.levels, column.codes
+        else:
+            distinct, codes = column.ranked
+            spellings = tuple(cell_text(x, column.name, self.schema) for x in distinct.tolist())
+        texts: list[str] = np.array([*spellings, "blank"], dtype=object)[codes].tolist()
+        return texts
+
+    def _strangers(self, column: Column) -> Iterator[tuple[Mask, str]]:
+        """The rows whose value is unlike any in training, and how."""
+        spec = self.schema[column.name]
+        if isinstance(column, CategoryColumn):
+            yield column.codes >= len(spec.levels), "which was never seen in training"
+        elif spec.low is not None and spec.high is not None:
+            low, high = (cell_text(end, spec.name, self.schema) for end in (spec.low, spec.high))
+            outside = (column.values < spec.low) | (column.values > spec.high)
+            yield outside, f"outside the training range of {low} to {high}"
+
+
+def strongest_first(clauses: Iterable[Clause]) -> list[Clause]:
+    return sorted(clauses, key=lambda clause: -abs(clause.effect or 0))

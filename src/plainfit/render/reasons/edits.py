@@ -1,0 +1,126 @@
+"""Rows with some cells changed, and the values worth changing them to.
+
+Here a cell of any kind is a float: a number, a date's days or a level's place; NaN is a blank.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from math import ceil, floor, inf, isfinite, log10, nextafter
+
+import numpy as np
+
+from plainfit.arrays import Floats, Rows
+from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.render.reasons.cases import Cases
+from plainfit.table.columns import BLANK, CategoryColumn, Column, Table
+from plainfit.table.schema import ColumnSpec
+
+_ANOTHER_LEVEL = 0.5
+_TO_OR_FROM_BLANK = 0.9
+"""The size of these changes, where a number that crosses its whole range counts 1."""
+
+
+class Editor:
+    def __init__(self, cases: Cases, conditions: Sequence[Condition]) -> None:
+        self._table, self._schema = cases.table, cases.schema
+        self.conditions: dict[str, list[Condition]] = {name: [] for name in cases.table.names}
+        for condition in dict.fromkeys(conditions):
+            self.conditions[condition.column].append(condition)
+        self._places = {
+            name: _decimal_places(self._schema[name], own) for name, own in self.conditions.items()
+        }
+
+    def cells(self, name: str, rows: Rows) -> Floats:
+        column = self._table[name].take(rows)
+        if isinstance(column, CategoryColumn):
+            return np.where(column.blank, np.nan, column.codes)
+        return column.values
+
+    def edited(self, rows: Rows, changes: Mapping[str, Floats]) -> Table:
+        columns = (
+            _with_cells(column, changes[column.name]) if column.name in changes else column.take(rows)
+            for column in self._table
+        )
+        return Table(columns, len(rows))
+
+    def distance(self, name: str, old: Floats, new: Floats) -> Floats:
+        spec = self._schema[name]
+        if spec.kind == "category":
+            moved = np.where(old == new, 0.0, _ANOTHER_LEVEL)
+        else:
+            half_range = (spec.high or 0) / 2 - (spec.low or 0) / 2  # halved, so as not to overflow
+            with np.errstate(over="ignore", invalid="ignore"):
+                moved = np.minimum(np.abs(new / 2 - old / 2) / (half_range or 1), 1e9)
+        blanks = np.isnan(old).astype(np.int8) + np.isnan(new)
+        return np.where(blanks == 0, moved, np.where(blanks == 1, _TO_OR_FROM_BLANK, 0.0))
+
+    def landings(self, name: str) -> tuple[Floats, Floats]:
+        """The first values past each cut of a number: going up, and going down. Both ascend."""
+        up, down = set(), set()
+        for interval in self.conditions[name]:
+            if isinstance(interval, Interval):
+                if interval.low is not None:
+                    below, above = self._astride(name, interval.low, interval.includes_low)
+                    down.add(below)
+                    up.add(above)
+                if interval.high is not None:
+                    below, above = self._astride(name, interval.high, False)
+                    down.add(below)
+                    up.add(above)
+        return np.array(sorted(filter(isfinite, up))), np.array(sorted(filter(isfinite, down)))
+
+    def distinct_levels(self, name: str) -> list[float]:
+        """One level from each group that the conditions treat alike."""
+        sets = [set(c.levels) for c in self.conditions[name] if isinstance(c, Among)]
+        groups: dict[tuple[bool, ...], float] = {}
+        for place, level in enumerate(self._schema[name].levels):
+            groups.setdefault(tuple(level in levels for levels in sets), place)
+        return list(groups.values())
+
+    def into(self, condition: Condition, rows: Rows) -> Floats:
+        """Each row's cell if that meets the condition, and otherwise the nearest that does."""
+        name, spec = condition.column, self._schema[condition.column]
+        cells = self.cells(name, rows)
+        meets = condition.covers(Table([self._table[name].take(rows)], len(rows)))
+        if isinstance(condition, Blank):
+            return np.where(meets, cells, np.nan if condition.blank else spec.low or 0.0)
+        if isinstance(condition, Among):
+            listed = set(condition.levels)
+            fitting = (i for i, level in enumerate(spec.levels) if (level in listed) != condition.negated)
+            return np.where(meets, cells, next(fitting, np.nan))
+        low, high = -inf, inf
+        if condition.low is not None:
+            low = self._astride(name, condition.low, condition.includes_low)[1]
+        if condition.high is not None:
+            high = self._astride(name, condition.high, False)[0]
+        known = np.where(np.isnan(cells), spec.low or 0.0, cells)
+        return np.where(meets, cells, np.clip(known, low, high))
+
+    def _astride(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
+        """The nearest round values on the two sides of a cut."""
+        if self._schema[name].kind == "date":
+            below = ceil(cut) - 1 if belongs_above else floor(cut)
+            return below, below + 1
+        places = self._places[name]
+        step = 10.0**-places
+        if belongs_above:
+            return min(round(cut - step, places), nextafter(cut, -inf)), cut
+        return cut, max(round(cut + step, places), nextafter(cut, inf))
+
+
+def _with_cells(column: Column, cells: Floats) -> Column:
+    if isinstance(column, CategoryColumn):
+        return replace(column, codes=np.nan_to_num(cells, nan=BLANK).astype(np.int32))
+    return replace(column, values=np.ascontiguousarray(cells, dtype=np.float64))
+
+
+def _decimal_places(spec: ColumnSpec, conditions: Sequence[Condition]) -> int:
+    """Of a step that crosses one cut but not the next, and is small beside the column's range."""
+    intervals = [c for c in conditions if isinstance(c, Interval)]
+    cuts = [cut for c in intervals for cut in (c.low, c.high) if cut is not None]
+    places = max((-int(Decimal(repr(cut)).normalize().as_tuple().exponent) for cut in cuts), default=0)
+    low, high = float(spec.low or 0), float(spec.high or 0)
+    if not (low.is_integer() and high.is_integer()) and high > low:
+        places = max(places, ceil(-log10(high - low) + 1))
+    return max(places, 0)
