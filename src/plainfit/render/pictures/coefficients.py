@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from plainfit.models.conditions import Among, Blank
 from plainfit.models.equation import Factor, Power, Term
-from plainfit.models.linear import Linear
+from plainfit.models.linear import Inference, Linear
 from plainfit.render.pictures.charts import chart, figures, label
 from plainfit.render.pictures.palette import BLUE, INK, MUTED, PAPER, VERMILION
 from plainfit.render.words import rounded
@@ -24,9 +24,8 @@ _MOST_TERMS = 24
 
 
 def coefficients_svg(model: Linear, target: str, *, phone: bool = False) -> str:
-    pairs = zip(model.inference(), model.equation.terms, strict=True)
-    spanned = [(each, _span(term, model)) for each, term in pairs if term.factors]
-    shown = sorted(spanned, key=lambda pair: -abs(pair[0].estimate * pair[1]))[:_MOST_TERMS]
+    spanned = strongest_terms(model)
+    shown = spanned[:_MOST_TERMS]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -37,7 +36,9 @@ def coefficients_svg(model: Linear, target: str, *, phone: bool = False) -> str:
                 axes.plot([each.low * span, each.high * span], [place, place], color=colour)
                 could_be_zero = each.low <= 0 <= each.high
             face = PAPER if could_be_zero else colour
-            axes.plot(each.estimate * span, place, "o", color=colour, markersize=7, markerfacecolor=face)
+            axes.plot(
+                each.estimate * span, place, "o", color=colour, markersize=7, markerfacecolor=face
+            )
         places = range(len(shown))
         axes.set_yticks(places, [label(each.term, 100 if phone else 220) for each, _ in shown])
         axes.tick_params(axis="y", labelcolor=INK)
@@ -48,12 +49,33 @@ def coefficients_svg(model: Linear, target: str, *, phone: bool = False) -> str:
         written = axes.secondary_yaxis("right")
         written.set_ticks(places, [rounded(each.estimate).replace("-", "−") for each, _ in shown])
         written.spines["right"].set_visible(False)
-        axes.annotate("coefficient", (1, 1), (6, 4), "axes fraction", "offset points", color=MUTED, fontsize=11.5)
+        axes.annotate(
+            "coefficient",
+            (1, 1),
+            (6, 4),
+            "axes fraction",
+            "offset points",
+            color=MUTED,
+            fontsize=11.5,
+        )
         if len(shown) < len(spanned):
             axes.set_title(f"{len(shown)} of {len(spanned):,} terms")
-        figure.supxlabel(f"change in {label(target, 130)} over the term's range", color=MUTED, fontsize=12.5)
+        figure.supxlabel(
+            f"change in {label(target, 130)} over the term's range", color=MUTED, fontsize=12.5
+        )
 
-    return chart(draw, (380 if phone else 700, 80 + 25 * max(len(shown), 1)), f"The coefficients for {target}")
+    return chart(
+        draw,
+        (380 if phone else 700, 80 + 25 * max(len(shown), 1)),
+        f"The coefficients for {target}",
+    )
+
+
+def strongest_terms(model: Linear) -> list[tuple[Inference, float]]:
+    """Each coefficient but the intercept, with the range of its term, by falling product."""
+    pairs = zip(model.inference(), model.equation.terms, strict=True)
+    spanned = [(each, _span(term, model)) for each, term in pairs if term.factors]
+    return sorted(spanned, key=lambda pair: -abs(pair[0].estimate * pair[1]))
 
 
 def _span(term: Term, model: Linear) -> float:

@@ -53,7 +53,9 @@ def _depth(place: Place) -> int:
 def _draw_place(group: Element, place: Place, panel: Panel) -> None:
     fork = place.fork
     if place.parent:
-        _draw_ribbon(group, place, place.parent.y, place.x + 4 if place.question else panel.left + 4)
+        _draw_ribbon(
+            group, place, place.parent.y, place.x + 4 if place.question else panel.left + 4
+        )
         _draw_label(group, place)
     if place.question:
         _draw_question(group, place)
@@ -114,7 +116,9 @@ def _draw_key(drawing: Element, places: list[Place], top: float, width: float) -
     """Say what the marks mean. Returns the lowest edge."""
     if len(places) == 1:
         return top
-    marks = {p.fork.keeps_blanks for p in places} | {p.fork.takes_blanks and "follows" for p in places}
+    marks = {p.fork.keeps_blanks for p in places} | {
+        p.fork.takes_blanks and "follows" for p in places
+    }
     x, y = 0.0, top + 14
     add(drawing, "path", d=f"M0 {y - 1:.1f}l12 -3v8l-12 -3z", fill=EDGE)
     keys: list[tuple[BlankMark | None, str]] = [(None, "thicker for more rows")]

@@ -149,7 +149,14 @@ def _arrange(row: list[_Box], links: list[tuple[_Box, _Box]], width: float, top:
 def _draw_link(drawing: Element, upper: _Box, lower: _Box) -> None:
     start, bend = upper.top + upper.height, lower.top - _BETWEEN_ROWS / 2
     curve = f"C{upper.x:.1f} {bend:.1f} {lower.x:.1f} {bend:.1f} {lower.x:.1f} {lower.top:.1f}"
-    add(drawing, "path", d=f"M{upper.x:.1f} {start:.1f}{curve}", fill="none", stroke=EDGE, stroke_width=2)
+    add(
+        drawing,
+        "path",
+        d=f"M{upper.x:.1f} {start:.1f}{curve}",
+        fill="none",
+        stroke=EDGE,
+        stroke_width=2,
+    )
 
 
 def _draw_box(drawing: Element, box: _Box) -> None:

@@ -29,7 +29,9 @@ def overfitting_svg(sizing: Sizing) -> str:
             for t in sizing.trials
         ]
     )
-    training, held_out, low, high = (np.maximum(scores, 0) ** 0.5 if sizing.metric == "mse" else scores).T
+    training, held_out, low, high = (
+        np.maximum(scores, 0) ** 0.5 if sizing.metric == "mse" else scores
+    ).T
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -39,7 +41,15 @@ def overfitting_svg(sizing: Sizing) -> str:
         axes.fill_between(sizes, low, high, color=BLUE, alpha=0.13, linewidth=0)
         axes.axvline(sizing.chosen, color=VERMILION, linewidth=1, alpha=0.6)
         chosen, name = sizes == sizing.chosen, f"chosen: {rounded(sizing.chosen, 3)}"
-        axes.plot(sizes[chosen], held_out[chosen], "o", color=VERMILION, markersize=10, markeredgecolor=PAPER, label=name)
+        axes.plot(
+            sizes[chosen],
+            held_out[chosen],
+            "o",
+            color=VERMILION,
+            markersize=10,
+            markeredgecolor=PAPER,
+            label=name,
+        )
         axes.set(xlabel=sizing.unit, ylabel=_METRICS[sizing.metric])
         _scale_sizes(axes, sizes, whole=sizing.unit != "ridge")
         _scale_scores(axes, sizing, training, held_out)
@@ -51,10 +61,14 @@ def overfitting_svg(sizing: Sizing) -> str:
 def _scale_sizes(axes: Axes, sizes: Floats, *, whole: bool) -> None:
     least = sizes[sizes > 0].min(initial=np.inf)
     if sizes[-1] > 24 * least:
-        axes.set_xscale("log" if sizes[0] > 0 else "symlog", **({} if sizes[0] > 0 else {"linthresh": least}))
+        axes.set_xscale(
+            "log" if sizes[0] > 0 else "symlog", **({} if sizes[0] > 0 else {"linthresh": least})
+        )
         if sizes[0] > 0:
             steps = (1, 2, 5) if sizes[-1] < 500 * least else (1,)
-            axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=9 if len(steps) > 1 else 5))
+            axes.xaxis.set_major_locator(
+                LogLocator(subs=steps, numticks=9 if len(steps) > 1 else 5)
+            )
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=whole))

@@ -36,7 +36,9 @@ class Panel:
             self._bar_left, self._bar_width = self._title_left + rates + 10, 140
             ranges = ["95% range", *(measure.range_text(o.interval) for o in outcomes)]
             self.right = self._bar_left + self._bar_width + 14 + widest(ranges, SMALL)
-        self._title = wrapped(measure.title, self._bar_left + self._bar_width - self._title_left + 8)
+        self._title = wrapped(
+            measure.title, self._bar_left + self._bar_width - self._title_left + 8
+        )
         self.top = LINE * len(self._title) + 10
 
     def height_of(self, outcome: Outcome | None) -> float:
@@ -49,7 +51,13 @@ class Panel:
         """The headings, and the line of all rows. Returns the lowest edge."""
         middle = self.top - 16
         write(drawing, ["answer"], self.left, middle, **_NOTE)
-        write(drawing, self._title, self._title_left, middle - LINE * (len(self._title) - 1) / 2, **_NOTE)
+        write(
+            drawing,
+            self._title,
+            self._title_left,
+            middle - LINE * (len(self._title) - 1) / 2,
+            **_NOTE,
+        )
         if not self._compact:
             write(drawing, ["rows"], self._rows_right, middle, text_anchor="end", **_NOTE)
             write(drawing, ["95% range"], self.right, middle, text_anchor="end", **_NOTE)
@@ -69,7 +77,14 @@ class Panel:
         rate = [self._measure.text(outcome.seen)] * (outcome.seen is not None)
         if self._compact:
             rows = [counted(outcome.weight, "row")]
-            write(group, rows, self.left + self._answer_width / 2, under + 8, text_anchor="middle", **_NOTE)
+            write(
+                group,
+                rows,
+                self.left + self._answer_width / 2,
+                under + 8,
+                text_anchor="middle",
+                **_NOTE,
+            )
             write(group, rate, self._bar_left, y - 1, font_weight="bold")
             self._draw_bar(group, outcome, y + 17)
             return
@@ -89,12 +104,21 @@ class Panel:
         lines = self._lines(outcome)
         height = LINE * len(lines) + 8
         box = {"x": self.left, "y": y - height / 2, "width": self._answer_width, "height": height}
-        add(group, "rect", **box, rx=6, fill=tint(outcome.colour, 0.13), stroke=tint(outcome.colour, 0.6))
+        add(
+            group,
+            "rect",
+            **box,
+            rx=6,
+            fill=tint(outcome.colour, 0.13),
+            stroke=tint(outcome.colour, 0.6),
+        )
         if outcome.equation:
             write(group, lines, self.left + 9, y)
         else:
             style = {"fill": mixed(outcome.colour, INK, 0.5), "font_weight": "bold"}
-            write(group, lines, self.left + self._answer_width / 2, y, text_anchor="middle", **style)
+            write(
+                group, lines, self.left + self._answer_width / 2, y, text_anchor="middle", **style
+            )
         return y + height / 2
 
     def _draw_bar(self, group: Element, outcome: Outcome, y: float) -> None:

@@ -38,8 +38,12 @@ def linear_svg(fitted: Fitted, data: Dataset | None = None, *, phone: bool = Fal
         axes.plot(x, model.equation.values(along), color=BLUE, linewidth=2.4, label="fit")
         if model.covariance is not None:
             band = {"color": BLUE, "linewidth": 0, "zorder": 0.9}
-            axes.fill_between(x, *model.interval(along, of="mean").T, alpha=0.28, label="95% for the mean", **band)
-            axes.fill_between(x, *model.interval(along).T, alpha=0.09, label="95% for a row", **band)
+            axes.fill_between(
+                x, *model.interval(along, of="mean").T, alpha=0.28, label="95% for the mean", **band
+            )
+            axes.fill_between(
+                x, *model.interval(along).T, alpha=0.09, label="95% for a row", **band
+            )
         _label_axes(axes, fitted, name, ticks=4 if phone else 8)
         legend_above(axes, columns=2 if phone else 4)
 
@@ -85,7 +89,9 @@ def _linear(fitted: Fitted) -> Linear:
     return fitted.predictor
 
 
-def _degree_svg(fitted: Fitted, data: Dataset | None, name: str, degree: int, equation: Equation) -> str:
+def _degree_svg(
+    fitted: Fitted, data: Dataset | None, name: str, degree: int, equation: Equation
+) -> str:
     model, sizing = _linear(fitted), fitted.sizing
     along, is_chosen = sweep(model, name), degree == model.degree
     title = f"degree {degree}" + ", chosen" * is_chosen
@@ -111,7 +117,15 @@ def _some_rows(data: Dataset) -> Rows:
 
 def _draw_points(axes: Axes, x: Floats, y: Floats) -> None:
     few = len(x) < 60
-    axes.plot(x, y, "o", color=MUTED, markersize=6 if few else 4, alpha=0.8 if few else 0.35, markeredgewidth=0)
+    axes.plot(
+        x,
+        y,
+        "o",
+        color=MUTED,
+        markersize=6 if few else 4,
+        alpha=0.8 if few else 0.35,
+        markeredgewidth=0,
+    )
 
 
 def _draw_rows(axes: Axes, data: Dataset, name: str) -> None:

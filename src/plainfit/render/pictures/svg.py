@@ -10,7 +10,6 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from plainfit.render.characters import safe
 from plainfit.render.pictures.palette import FONTS, INK, PAPER
 
-
 NAMESPACE = "http://www.w3.org/2000/svg"
 FONT_FAMILY = ", ".join([*(f"'{font}'" for font in FONTS), "sans-serif"])
 SIZE = 13.0

@@ -34,7 +34,9 @@ def tree_svg(fitted: Fitted, *, phone: bool = False) -> str:
     tree, measure = tree_of(fitted), Measure(fitted)
     root = _Folder(tree, fitted.schema, lambda node: outcome_of(fitted, measure, node)).fork(0)
     form = _PHONE if phone else _WIDE if reach(laid_out(root, _WIDE)) <= _WIDEST_FLOW else _DEEP
-    description = f"A tree of {counted(tree.size, 'leaf', 'leaves')} for {fitted.schema.target.name}"
+    description = (
+        f"A tree of {counted(tree.size, 'leaf', 'leaves')} for {fitted.schema.target.name}"
+    )
     return flow_svg(root, measure, form, description, compact=phone)
 
 

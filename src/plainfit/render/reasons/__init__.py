@@ -1,12 +1,13 @@
 """Why each row got its answer, for every kind of model."""
 
 from importlib import import_module
+from types import ModuleType
 
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import kind_of
 from plainfit.models.reason import Reason
 from plainfit.render.reasons.cases import Cases
-from plainfit.render.reasons.flips import flips
+from plainfit.render.reasons.flips import Terrain, flips
 from plainfit.table.columns import Table
 
 
@@ -18,11 +19,12 @@ def reasons(fitted: Fitted, table: Table) -> list[Reason]:
     """
     if not len(table):
         return []
-    kind = import_module(f"{__name__}.{kind_of(fitted.predictor)}")
     cases = Cases(fitted, table)
     classes = fitted.schema.target.classes
-    flipped = flips(cases, kind.terrain(fitted)) if classes else [None] * len(table)
-    rows = zip(cases.answers.tolist(), kind.grounds(cases), cases.remarks, flipped, strict=True)
+    flipped = flips(cases, terrain_of(fitted)) if classes else [None] * len(table)
+    rows = zip(
+        cases.answers.tolist(), _kind(fitted).grounds(cases), cases.remarks, flipped, strict=True
+    )
     return [
         Reason(
             classes[answer] if classes else answer,
@@ -33,3 +35,12 @@ def reasons(fitted: Fitted, table: Table) -> list[Reason]:
         )
         for answer, grounds, remarks, flip in rows
     ]
+
+
+def terrain_of(fitted: Fitted) -> Terrain:
+    terrain: Terrain = _kind(fitted).terrain(fitted)
+    return terrain
+
+
+def _kind(fitted: Fitted) -> ModuleType:
+    return import_module(f"{__name__}.{kind_of(fitted.predictor)}")

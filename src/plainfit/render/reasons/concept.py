@@ -14,7 +14,7 @@ from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.render.figures import share_text
 from plainfit.render.reasons.cases import MOST_LEVELS, Cases, Clause, Grounds, strongest_first
-from plainfit.render.reasons.edits import Editor
+from plainfit.render.reasons.edits import Editor, edited
 from plainfit.render.reasons.flips import Terrain
 from plainfit.render.words import condition_text, counted
 
@@ -59,15 +59,17 @@ def _verdict(concept: Concept, cases: Cases, answer: int, votes: int, sureness: 
         voters = counted(concept.voters, "hypothesis", "hypotheses")
         vote = f"{VERDICTS[sureness]}, with {votes:,} of {voters} for {yes}"
     overall = share_text(stats[concept.positive] / sum(stats))
-    return f"{target.name} = {target.class_names[answer]}: {vote}. Of all rows, {overall} were {yes}."
+    return (
+        f"{target.name} = {target.class_names[answer]}: {vote}. Of all rows, {overall} were {yes}."
+    )
 
 
 def _clauses(concept: Concept, condition: Condition, cases: Cases) -> list[Clause]:
     table, name = cases.table, condition.column
-    meets, editor = condition.covers(table), Editor(cases, [condition])
+    meets, editor = condition.covers(table), Editor(cases.fitted, [condition])
     rows = np.arange(len(table))
-    otherwise = np.where(meets, np.nan, editor.into(condition, rows))
-    shares = (concept.estimate(t) for t in (table, editor.edited(rows, {name: otherwise})))
+    otherwise = np.where(meets, np.nan, editor.into(condition, table[name]))
+    shares = (concept.estimate(t) for t in (table, edited(table, rows, {name: otherwise})))
     effects = np.subtract(*shares)[:, concept.positive]
     text = condition_text(condition, cases.schema, most=MOST_LEVELS)
 

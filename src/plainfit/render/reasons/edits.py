@@ -12,7 +12,7 @@ import numpy as np
 
 from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Among, Blank, Condition, Interval
-from plainfit.render.reasons.cases import Cases
+from plainfit.models.fitted import Fitted
 from plainfit.table.columns import BLANK, CategoryColumn, Column, Table
 from plainfit.table.schema import ColumnSpec
 
@@ -21,28 +21,33 @@ _TO_OR_FROM_BLANK = 0.9
 """The size of these changes, where a number that crosses its whole range counts 1."""
 
 
+def cells_of(column: Column) -> Floats:
+    if isinstance(column, CategoryColumn):
+        return np.where(column.blank, np.nan, column.codes)
+    return column.values
+
+
+def edited(table: Table, rows: Rows, changes: Mapping[str, Floats]) -> Table:
+    columns = (
+        _with_cells(column, changes[column.name]) if column.name in changes else column.take(rows)
+        for column in table
+    )
+    return Table(columns, len(rows))
+
+
 class Editor:
-    def __init__(self, cases: Cases, conditions: Sequence[Condition]) -> None:
-        self._table, self._schema = cases.table, cases.schema
-        self.conditions: dict[str, list[Condition]] = {name: [] for name in cases.table.names}
+    """Proposes cells from a model's conditions."""
+
+    def __init__(self, fitted: Fitted, conditions: Sequence[Condition]) -> None:
+        self._schema = fitted.schema
+        self.conditions: dict[str, list[Condition]] = {
+            name: [] for name in fitted.predictor.used_columns
+        }
         for condition in dict.fromkeys(conditions):
             self.conditions[condition.column].append(condition)
         self._places = {
             name: _decimal_places(self._schema[name], own) for name, own in self.conditions.items()
         }
-
-    def cells(self, name: str, rows: Rows) -> Floats:
-        column = self._table[name].take(rows)
-        if isinstance(column, CategoryColumn):
-            return np.where(column.blank, np.nan, column.codes)
-        return column.values
-
-    def edited(self, rows: Rows, changes: Mapping[str, Floats]) -> Table:
-        columns = (
-            _with_cells(column, changes[column.name]) if column.name in changes else column.take(rows)
-            for column in self._table
-        )
-        return Table(columns, len(rows))
 
     def distance(self, name: str, old: Floats, new: Floats) -> Floats:
         spec = self._schema[name]
@@ -78,16 +83,17 @@ class Editor:
             groups.setdefault(tuple(level in levels for levels in sets), place)
         return list(groups.values())
 
-    def into(self, condition: Condition, rows: Rows) -> Floats:
+    def into(self, condition: Condition, column: Column) -> Floats:
         """Each row's cell if that meets the condition, and otherwise the nearest that does."""
         name, spec = condition.column, self._schema[condition.column]
-        cells = self.cells(name, rows)
-        meets = condition.covers(Table([self._table[name].take(rows)], len(rows)))
+        cells, meets = cells_of(column), condition.covers(Table([column], len(column)))
         if isinstance(condition, Blank):
             return np.where(meets, cells, np.nan if condition.blank else spec.low or 0.0)
         if isinstance(condition, Among):
             listed = set(condition.levels)
-            fitting = (i for i, level in enumerate(spec.levels) if (level in listed) != condition.negated)
+            fitting = (
+                i for i, level in enumerate(spec.levels) if (level in listed) != condition.negated
+            )
             return np.where(meets, cells, next(fitting, np.nan))
         low, high = -inf, inf
         if condition.low is not None:
@@ -119,7 +125,9 @@ def _decimal_places(spec: ColumnSpec, conditions: Sequence[Condition]) -> int:
     """Of a step that crosses one cut but not the next, and is small beside the column's range."""
     intervals = [c for c in conditions if isinstance(c, Interval)]
     cuts = [cut for c in intervals for cut in (c.low, c.high) if cut is not None]
-    places = max((-int(Decimal(repr(cut)).normalize().as_tuple().exponent) for cut in cuts), default=0)
+    places = max(
+        (-int(Decimal(repr(cut)).normalize().as_tuple().exponent) for cut in cuts), default=0
+    )
     low, high = float(spec.low or 0), float(spec.high or 0)
     if not (low.is_integer() and high.is_integer()) and high > low:
         places = max(places, ceil(-log10(high - low) + 1))

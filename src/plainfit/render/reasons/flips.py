@@ -15,7 +15,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Blank, Condition
 from plainfit.models.reason import Change, Flip
 from plainfit.render.reasons.cases import Cases
-from plainfit.render.reasons.edits import Editor
+from plainfit.render.reasons.edits import Editor, cells_of, edited
 from plainfit.render.words import cell_text
 from plainfit.table.dates import date_text
 
@@ -33,13 +33,16 @@ class Terrain(NamedTuple):
 
 
 def flips(cases: Cases, terrain: Terrain) -> list[Flip | None]:
-    search = _Search(cases, Editor(cases, terrain.conditions))
+    search = _Search(cases, Editor(cases.fitted, terrain.conditions))
     for name, cells in _single_changes(cases, search.editor):
         search.attempt(np.arange(len(cells)), {name: cells})
     unflipped = np.flatnonzero(np.isinf(search.distances))
     for conditions, answer in terrain.goals:
         rows = unflipped[cases.answers[unflipped] != answer]
-        search.attempt(rows, {c.column: search.editor.into(c, rows) for c in conditions})
+        search.attempt(
+            rows,
+            {c.column: search.editor.into(c, cases.table[c.column].take(rows)) for c in conditions},
+        )
     return list(search.flips())
 
 
@@ -79,9 +82,8 @@ class _Search:
 
     def __init__(self, cases: Cases, editor: Editor) -> None:
         self._cases, self.editor = cases, editor
-        rows = np.arange(len(cases.table))
-        self._cells = {name: editor.cells(name, rows) for name in cases.table.names}
-        self.distances = np.full(len(rows), np.inf)
+        self._cells = {column.name: cells_of(column) for column in cases.table}
+        self.distances = np.full(len(cases.table), np.inf)
         self._found: dict[int, tuple[int, tuple[tuple[str, float], ...]]] = {}
 
     def attempt(self, rows: Rows, changes: Mapping[str, Floats]) -> None:
@@ -91,16 +93,25 @@ class _Search:
         hopeful = np.flatnonzero((distances > 0) & (distances < self.distances[rows]))
         if not len(hopeful):
             return
-        table = self.editor.edited(rows[hopeful], {n: c[hopeful] for n, c in changes.items()})
+        table = edited(
+            self._cases.table, rows[hopeful], {n: c[hopeful] for n, c in changes.items()}
+        )
         answers = self._cases.fitted.answers(table)
         differs = answers != self._cases.answers[rows[hopeful]]
         flipped = hopeful[differs]
         self.distances[rows[flipped]] = distances[flipped]
         columns = [
-            [(name, cell) if moved else None for cell, moved in zip(cells[flipped].tolist(), moves[name][flipped].tolist(), strict=True)]
+            [
+                (name, cell) if moved else None
+                for cell, moved in zip(
+                    cells[flipped].tolist(), moves[name][flipped].tolist(), strict=True
+                )
+            ]
             for name, cells in changes.items()
         ]
-        for row, answer, *cells in zip(rows[flipped].tolist(), answers[differs].tolist(), *columns, strict=True):
+        for row, answer, *cells in zip(
+            rows[flipped].tolist(), answers[differs].tolist(), *columns, strict=True
+        ):
             self._found[row] = answer, tuple(filter(None, cells))
 
     def flips(self) -> Iterator[Flip | None]:

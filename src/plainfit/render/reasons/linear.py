@@ -52,9 +52,7 @@ def term_factors(
     """For each of the rows, a factor per column or product of columns, the strongest first."""
     effects = _effects(equation, cases.table.take(rows))
     typical = _typical_cells(equation, cases) | bases
-    columns = [
-        _factors(names, typical, amounts, cases, rows) for names, amounts in effects.items()
-    ]
+    columns = [_factors(names, typical, amounts, cases, rows) for names, amounts in effects.items()]
     strengths = np.abs(np.array(list(effects.values())).reshape(len(effects), len(rows)))
     for place, order in enumerate(np.argsort(-strengths, axis=0, kind="stable").T.tolist()):
         yield tuple([columns[column][place] for column in order])
@@ -86,7 +84,9 @@ def _factors(
     values = list(map(" × ".join, zip(*cells, strict=True)))
     against = f" (against {typical[name]})" if name in typical else ""
     by_value = {
-        value: Factor(name, value, f"{name} is {value}{against}: {cases.effect_text(effect)}", effect)
+        value: Factor(
+            name, value, f"{name} is {value}{against}: {cases.effect_text(effect)}", effect
+        )
         for value, effect in dict(zip(values, effects.tolist(), strict=True)).items()
     }
     return [by_value[value] for value in values]

@@ -20,7 +20,10 @@ def grounds(cases: Cases) -> Iterator[Grounds]:
     answers = decide(model.value, cases.fitted.costs).tolist()
     verdicts = [_verdict(model, place, answer, cases) for place, answer in enumerate(answers)]
     met = [
-        [Clause(c.column, condition_text(c, cases.schema, most=MOST_LEVELS)) for c in rule.conditions]
+        [
+            Clause(c.column, condition_text(c, cases.schema, most=MOST_LEVELS))
+            for c in rule.conditions
+        ]
         for rule in model.rules
     ]
     missed = _missed(model, answers, met, cases)

@@ -102,9 +102,13 @@ class Ways:
             parent = int(self._tree.parent[node])
             condition = self._branches(parent)[node - self._tree.first_child[parent]]
             conditions[condition.column] += (condition,)
-            effects[condition.column] += share * (self._seen[node, shown] - self._seen[parent, shown])
+            effects[condition.column] += share * (
+                self._seen[node, shown] - self._seen[parent, shown]
+            )
         return strongest_first(
-            Clause(name, self._text(conditions[name]), float(effect), self._cases.effect_text(effect))
+            Clause(
+                name, self._text(conditions[name]), float(effect), self._cases.effect_text(effect)
+            )
             for name, effect in effects.items()
         )
 

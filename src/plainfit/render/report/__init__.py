@@ -1,0 +1,63 @@
+"""The report: one HTML file that asks nothing of the network and reads without JavaScript."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from plainfit.models.fitted import Fitted
+from plainfit.render import html, kinds
+from plainfit.render.characters import safe
+from plainfit.render.report.exhibits import Exhibits
+from plainfit.render.report.finding import finding, warnings
+from plainfit.render.report.form import form
+from plainfit.render.report.record import columns_read, provenance
+from plainfit.render.report.segments import segments
+from plainfit.table.dataset import Dataset
+
+MOST_STEPS = 100
+
+
+def page(fitted: Fitted, data: Dataset | None, steps: object, command: str) -> str:
+    """`data` is the training table. Without it, or the steps, the page says what is missing."""
+    script = _asset("predict.js") + _asset("form.js")
+    found = segments(fitted)
+    return (
+        _environment()
+        .get_template("page.html.jinja")
+        .render(
+            fitted=fitted,
+            finding=finding(fitted, found),
+            warnings=warnings(fitted, found),
+            exhibits=Exhibits(fitted, data),
+            segments=found,
+            description=kinds.describe(fitted),
+            form=form(fitted, data),
+            steps=[] if steps is None else kinds.worked_steps(fitted, steps, MOST_STEPS),
+            columns=columns_read(fitted),
+            provenance=provenance(fitted, data),
+            command=command,
+            styles=Markup(html.styles() + _asset("page.css")),
+            script=Markup(script),
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: safe(value) if type(value) is str else value,
+    )
+    environment.filters["blocks"] = lambda blocks: Markup(html.unstyled(blocks))
+    return environment

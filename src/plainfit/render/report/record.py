@@ -1,0 +1,73 @@
+"""The end of the report: the data as it was read, and what it takes to fit the model again."""
+
+import json
+from hashlib import sha256
+from importlib.metadata import version
+
+import numpy as np
+
+from plainfit.errors import listing
+from plainfit.models.fitted import Fitted
+from plainfit.render.document import Block, Grid, Paragraph
+from plainfit.render.words import cell_text, counted
+from plainfit.table.columns import CategoryColumn
+from plainfit.table.dataset import Dataset
+from plainfit.table.schema import ColumnSpec, Schema
+
+_MOST_COLUMNS = 100
+
+
+def columns_read(fitted: Fitted) -> list[Block]:
+    schema, used = fitted.schema, set(fitted.predictor.used_columns)
+    ordered = sorted(schema.columns, key=lambda c: (c.name not in used, bool(c.set_aside)))
+    rows = tuple(
+        (
+            column.name,
+            "set aside" if column.set_aside else "used" if column.name in used else "not used",
+            f"{column.missing:,}" if column.missing else "",
+            column.set_aside or _values(column, schema),
+        )
+        for column in ordered[:_MOST_COLUMNS]
+    )
+    blocks: list[Block] = [Grid(("column", "", "blanks", "values"), rows, "<<><")]
+    if more := len(ordered) - len(rows):
+        blocks.append(Paragraph(f"And {counted(more, 'more column')}."))
+    return blocks
+
+
+def provenance(fitted: Fitted, data: Dataset | None) -> dict[str, str]:
+    return {
+        "Learner": fitted.learner,
+        "Version": f"plainfit {version('plainfit')}",
+        "Seed": str(fitted.options.get("seed", 0)),
+        "Data hash": "none: the table was not given"
+        if data is None
+        else f"sha256:{data_hash(data)}",
+    }
+
+
+def data_hash(data: Dataset) -> str:
+    """Of the cells that the learner saw, so that it is the same from any format of file."""
+    target = data.schema.target
+    digest = sha256(json.dumps([target.name, target.class_names, len(data)]).encode())
+    for numbers in (data.y, data.weights):
+        digest.update(numbers.astype("<f8").tobytes())
+    for column in data.features:
+        if isinstance(column, CategoryColumn):
+            levels, cells = column.levels, column.codes.astype("<i4")
+        else:  # NaN and zero each have several spellings in bytes
+            levels, cells = (), np.where(column.blank, np.inf, column.values + 0.0).astype("<f8")
+        digest.update(json.dumps([column.name, column.kind, levels]).encode())
+        digest.update(cells.tobytes())
+    return digest.hexdigest()
+
+
+def _values(column: ColumnSpec, schema: Schema) -> str:
+    if column.kind == "category":
+        return listing(
+            (level if len(level) <= 40 else f"{level[:39]}…" for level in column.levels), 6
+        )
+    if column.low is None or column.high is None:
+        return ""
+    low, high = (cell_text(end, column.name, schema) for end in (column.low, column.high))
+    return f"{column.kind}s from {low} to {high}"
