@@ -9,7 +9,7 @@ from plainfit.models.concept.conjunction import Conjunction
 from plainfit.models.concept.notation import written
 from plainfit.models.concept.predictor import Concept
 from plainfit.models.fitted import Fitted
-from plainfit.render.kinds.concept import count_text
+from plainfit.render.kinds.concept_words import count_text
 from plainfit.render.pictures.outcomes import typeset
 from plainfit.render.pictures.palette import BLUE, EDGE, MUTED, PAPER, VERMILION, tint
 from plainfit.render.pictures.svg import LINE, SMALL, add, finished, hint, widest, wrapped, write

@@ -10,7 +10,7 @@ from plainfit.models.rules import RuleList
 from plainfit.models.score import Score
 from plainfit.notes import Note
 from plainfit.render.figures import share_text
-from plainfit.render.kinds.concept import count_text
+from plainfit.render.kinds.concept_words import count_text
 from plainfit.render.pictures.coefficients import strongest_terms, sweep
 from plainfit.render.pictures.outcomes import Measure, typeset
 from plainfit.render.pictures.regression import curve_column

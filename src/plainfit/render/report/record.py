@@ -2,7 +2,7 @@
 
 import json
 from hashlib import sha256
-from importlib.metadata import version
+from importlib.metadata import distributions
 
 import numpy as np
 
@@ -36,9 +36,10 @@ def columns_read(fitted: Fitted) -> list[Block]:
 
 
 def provenance(fitted: Fitted, data: Dataset | None) -> dict[str, str]:
+    version = next((found.version for found in distributions(name="plainfit")), "(not installed)")
     return {
         "Learner": fitted.learner,
-        "Version": f"plainfit {version('plainfit')}",
+        "Version": f"plainfit {version}",
         "Seed": str(fitted.options.get("seed", 0)),
         "Data hash": "none: the table was not given"
         if data is None
