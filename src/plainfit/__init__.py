@@ -32,6 +32,8 @@ if _TYPE_CHECKING:
     )
     from plainfit.table.columns import Table
 
+__version__ = "0.1.0"
+
 # The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = [
     "Hypothesis",
@@ -75,8 +77,6 @@ _HOMES = {
 
 def __getattr__(name: str) -> object:
     """Import each part when it is first used, so that `import plainfit` costs nothing."""
-    if name == "__version__":
-        return _import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -114,7 +114,8 @@ def _expected(kind: inspect.Type) -> str:
         case inspect.BoolType():
             return "True or False"
         case inspect.DictType():
-            return f"a mapping from each name to {_expected(kind.value_type)}"
+            value = getattr(kind.value_type, "types", [kind.value_type])[0]
+            return f"a mapping from each name to {_expected(value)}"
         case inspect.CollectionType():
             return "a list of names or values"
         case _:

@@ -97,6 +97,7 @@ def _suitable(training: Training) -> list[LearnerName]:
     schema = training.scorer.schema
     kinds = {column.kind for column in schema.columns if not column.set_aside}
     concept = len(schema.target.classes) == 2 and kinds == {"category"}
+    concept &= schema.target.positive is not None
     unsuited = () if concept and training.scorer.costs is None else CONCEPT_LEARNERS
     return [
         name

@@ -4,18 +4,20 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from plainfit import export
 from plainfit.api.checking import READING, checked
 from plainfit.api.evaluation import Evaluation, evaluation
 from plainfit.api.shown import Shown, View, warn
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
 from plainfit.evaluate.scoring import Scorer
+from plainfit.export.options import ExportOptions
 from plainfit.models import file
 from plainfit.models.fitted import Fitted
 from plainfit.models.importance import importance
@@ -94,7 +96,7 @@ class Model(Shown):
     def predict(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[Any]:
         """Each row's class, of the type that the target had, or its number."""
         answers = self._fitted.answers(self._table(data, **options))
-        return self._labels.take(answers) if self.classes else answers
+        return self._labels.take(cast(Rows, answers)) if self.classes else answers
 
     def predict_proba(self, data: object, **options: Unpack[ReadOptions]) -> Floats:
         """A row of probabilities for each row, in the order of `classes`."""
@@ -147,11 +149,16 @@ class Model(Shown):
         """Write the model as JSON. A failure leaves an existing file whole."""
         file.save(self._fitted, path)
 
-    def export(self, to: str, **options: Any) -> str | bytes:
-        """The model as sql, python, dot, svg or mermaid text, or as onnx bytes."""
-        from plainfit.export import export
+    def export(
+        self, to: str, *, check: object = None, **options: Unpack[ExportOptions]
+    ) -> str | bytes:
+        """The model as sql, python, dot, svg or mermaid text, or as onnx bytes.
 
-        return export(self._fitted, to, **options)
+        Given a table as `check`, the export is first run on it and must agree with `predict`.
+        """
+        if check is not None:
+            export.check(self._fitted, to, check, **options)
+        return export.export(self._fitted, to, **options)
 
     def report(
         self, path: str | os.PathLike[str], data: object = None, target: object = None

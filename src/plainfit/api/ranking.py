@@ -91,8 +91,15 @@ def gains(
         if is_class
         else variance_blocks(name, total, columns)
     )
-    totals = (total, None) if is_class else (None, total)
-    return Gains(name, *totals, base, columns, tuple(map(str, training.notes)), tuple(view))
+    return Gains(
+        target=name,
+        entropy=total if is_class else None,
+        variance=None if is_class else total,
+        base=base,
+        columns=columns,
+        notes=tuple(map(str, training.notes)),
+        _view=tuple(view),
+    )
 
 
 def _column(candidate: Candidate, training: Training, total: float, base: float) -> ColumnGain:

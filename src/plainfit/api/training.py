@@ -19,7 +19,7 @@ from plainfit.notes import Note
 from plainfit.options import LearnerName, Options
 from plainfit.table.dataset import Dataset
 from plainfit.table.prepare import prepare
-from plainfit.table.schema import Schema
+from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.work import Progress, Work
 
 CONCEPT_LEARNERS = ("find-s", "version-space")
@@ -48,7 +48,7 @@ class Training:
             options=_saved(self.options),
             costs=data.costs,
             target_stats=self.scorer.target_stats,
-            notes=(*self.notes, *learned.notes),
+            notes=(*self.notes, *self._nothing_to_learn(learner), *learned.notes),
             sizing=learned.sizing,
         )
         return fitted, learned.steps
@@ -99,6 +99,22 @@ class Training:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.data.schema, target_stats(self.data), self.data.costs)
+
+    def _nothing_to_learn(self, learner: LearnerName) -> list[Note]:
+        schema, stats = self.scorer.schema, self.scorer.target_stats
+        if learner in CONCEPT_LEARNERS:  # one row, and even a constant column, tell these something
+            return []
+        if self.rows == 1:
+            cause = "the table has only one row"
+        elif schema.target.classes and sum(map(bool, stats)) == 1:
+            cause = f"the target {schema.target.name} has only one class"
+        elif not schema.target.classes and not stats[1]:
+            cause = f"the target {schema.target.name} is the same in every row"
+        elif not any(map(_varies, schema.columns)):
+            cause = "there is no usable column"
+        else:
+            return []
+        return [Note("Nothing to learn", f"{cause}, so every row gets one answer", warning=True)]
 
     def _procedure(self, name: LearnerName) -> Procedure:
         learn, own = LEARNERS[name].learn, LEARNERS[name].options
@@ -152,6 +168,11 @@ def check_task(schema: Schema, learner: LearnerName | None, options: Options) ->
         raise PlainfitError(
             f"--positive names a class, but {found}. Leave it out, or use {other_task}."
         )
+
+
+def _varies(column: ColumnSpec) -> bool:
+    values = len(column.levels) or len({column.low, column.high} - {None})
+    return not column.set_aside and values + bool(column.missing) > 1
 
 
 def _saved(options: Options) -> dict[str, Any]:

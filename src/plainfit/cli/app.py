@@ -1,20 +1,23 @@
 """Parsing the command line, and handing it to a command."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 import plainfit
-from plainfit.cli import commands
+from plainfit.cli.model_commands import evaluate, export, predict, show
+from plainfit.cli.table_commands import ask, compare, fit, gain
 from plainfit.errors import PlainfitError, not_found
 
-_COMMANDS = (
-    commands.fit,
-    commands.gain,
-    commands.compare,
-    commands.predict,
-    commands.evaluate,
-    commands.show,
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    fit,
+    gain,
+    compare,
+    predict,
+    evaluate,
+    show,
+    export,
+    ask,
 )
 
 
@@ -29,9 +32,16 @@ def run(arguments: Sequence[str]) -> None:
         if isinstance(cause := fault.__cause__, PlainfitError):
             raise cause from None
         topic = " ".join(["plainfit", *(name for name in arguments[:1] if name in names)])
-        raise PlainfitError(f"{' '.join(str(fault).split())} See `{topic} --help`.") from None
+        raise PlainfitError(f"{_cause(fault)} See `{topic} --help`.") from None
     command_line = {name: ["plainfit", *arguments] for name in unparsed}
     command(*bound.args, **bound.kwargs, **command_line)
+
+
+def _cause(fault: CycloptsError) -> str:
+    if isinstance(fault, UnusedCliTokensError):
+        extra = " ".join(fault.unused_tokens or ())
+        return f'Unexpected "{extra}". Put it after its flag; a list takes commas, not spaces.'
+    return " ".join(str(fault).split())
 
 
 def _app() -> App:
@@ -39,7 +49,7 @@ def _app() -> App:
         name="plainfit",
         help=plainfit.__doc__,
         help_format="plaintext",
-        version=lambda: str(plainfit.__version__),
+        version=plainfit.__version__,
     )
     for place, command in enumerate(_COMMANDS):
         app.command(command, sort_key=place)

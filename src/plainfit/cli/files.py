@@ -11,20 +11,31 @@ from plainfit.output import replacing
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
     """Refuse, before any long work, a path that cannot be written or would lose an input."""
-    taken = [Path(name).resolve() for name in inputs if name and name != "-"]
+    if outputs.count("-") > 1:
+        raise PlainfitError("Only one output can go to stdout. Name a file for the other.")
+    taken = [os.path.realpath(name) for name in inputs if name and name != "-"]
     for name in outputs:
         if name is None or name == "-":
             continue
-        path = Path(name).resolve()
+        if not name or name.startswith("-"):
+            raise PlainfitError(f'"{name}" is no name for a file. Give one, or - for stdout.')
+        path = os.path.realpath(name)
         if path in taken:
             raise PlainfitError(
-                f"Writing {name} would replace a file that this command also uses. Choose another name."
+                f"Writing {name} would replace a file that this command also uses. "
+                "Choose another name."
             )
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-            raise PlainfitError(f"Cannot write {name}: it is a folder. Give a file's name.")
-        if not os.path.isdir(path.parent):  # noqa: PTH112
-            raise PlainfitError(f"Cannot write {name}: there is no such folder. Check the path.")
+        _check_place(name, Path(path))
         taken.append(path)
+
+
+def _check_place(name: str, path: Path) -> None:
+    try:
+        if path.is_dir():
+            raise PlainfitError(f"Cannot write {name}: it is a folder. Give a file's name.")
+        path.parent.stat()
+    except OSError as fault:
+        raise PlainfitError(f"Cannot write {name}: {fault.strerror}. Check the path.") from None
 
 
 def deliver(chunks: Iterable[bytes], output: str | None) -> None:

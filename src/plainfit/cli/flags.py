@@ -78,7 +78,7 @@ def _help(module: str) -> dict[str, str]:
 
 
 def _takes_pairs(kind: Any) -> bool:
-    return Mapping in map(get_origin, (kind, *get_args(kind)))
+    return any(get_origin(each) is Mapping for each in (kind, *get_args(kind)))
 
 
 def _is_plural(kind: Any) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from math import frexp, ldexp
 from operator import add
 from typing import TypeAlias, cast
 
@@ -30,7 +31,7 @@ class Scorer:
     costs: Floats | None
 
     def tally(self, predictor: Predictor, data: Dataset, rows: Rows) -> Tally:
-        """`data` may have more classes than training had. They come last, and are never answered."""
+        """`data` may have more classes than training had: they come last."""
         table, y, weights = _used(predictor, data, rows), data.y[rows], data.weights[rows]
         answers = answers_of(predictor, table, self.schema, self.costs)
         if not data.n_classes:
@@ -53,19 +54,41 @@ class Scorer:
 
 
 def target_stats(data: Dataset) -> tuple[float, ...]:
-    """The weight of each class; or the target's mean and standard deviation."""
+    """The weight of each class; or the target's mean and standard deviation.
+
+    They are saved with the model, so the order of the rows must not change their last digits.
+    """
+    y, weights = data.y, data.weights
+    lightest, heaviest = float(weights.min()), float(weights.max())
+    if not lightest:
+        y, weights = y[data.rows], weights[data.rows]
+    even = lightest == heaviest
     if data.n_classes:
-        return tuple(np.bincount(data.y, data.weights, data.n_classes).tolist())
-    first = float(data.y[np.argmax(data.weights > 0)])
-    shares = data.weights / data.weights.sum()
-    offsets = data.y - first  # so that a constant target has exactly its value and no spread
-    scale = float(max(offsets.max(), -offsets.min())) or 1.0
-    offsets /= scale
-    centre = float(np.einsum("n,n", shares, offsets))
+        counts = np.bincount(
+            y, None if even else _summable(weights.copy(), heaviest), data.n_classes
+        )
+        return tuple((counts * (heaviest if even else 1.0)).tolist())
+    low, high = float(y.min()), float(y.max())
+    middle, reach = low / 2 + high / 2, (high / 2 - low / 2) or 1.0
+    offsets = np.subtract(y, middle, dtype=np.float64)
+    offsets /= reach
+    shares = None if even else weights / heaviest
+    total = len(y) if shares is None else float(_summable(shares.copy(), 1).sum())
+
+    def mean(values: Floats, largest: float) -> float:
+        return float(_summable(values * (1 if shares is None else shares), largest).sum()) / total
+
+    centre = mean(offsets, 1)
     offsets -= centre
-    return first + centre * scale, float(
-        np.einsum("n,n,n", shares, offsets, offsets)
-    ) ** 0.5 * scale
+    return middle + centre * reach, mean(np.square(offsets, out=offsets), 4) ** 0.5 * reach
+
+
+def _summable(values: Floats, largest: float) -> Floats:
+    """The values, rounded in place to a grid on which every sum of them is exact."""
+    shift = ldexp(1.5, frexp(largest * len(values))[1] + 1)
+    values += shift
+    values -= shift
+    return values
 
 
 def _used(predictor: Predictor, data: Dataset, rows: Rows) -> Table:

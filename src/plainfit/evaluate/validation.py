@@ -45,7 +45,7 @@ def plan(data: Dataset, count: int | None, seed: int) -> Plan:
     """The folds that were asked for; or, with no `count`, what suits the table's size."""
     rows = len(data.rows)
     if rows < min(count or FEWEST_ROWS, FEWEST_ROWS):
-        raise NotScored(f"the table is too small to hold rows out (it takes {FEWEST_ROWS})")
+        raise NotScored(f"the table is too small to score, with fewer than {FEWEST_ROWS} rows")
     dealt = folds(data, count or FOLDS, seed)
     if count is None and rows > MOST_ROWS:
         return Plan(dealt[:1], f"holdout of {len(dealt[0].held_out):,} rows")

@@ -4,8 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from plainfit.models.decisions import decide
 from plainfit.evaluate.scoring import Scorer
+from plainfit.models.decisions import decide
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Score, positive_class
 from plainfit.render.document import Block, Grid, Paragraph

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from plainfit.models.fitted import Fitted
 from plainfit.models.sizing import Sizing, Trial
 from plainfit.models.tree import Tree
-from plainfit.render.document import Block, Branching, Grid, Paragraph
+from plainfit.render.document import Block, Branching, Cell, Grid, Paragraph
 from plainfit.render.words import counted, percent, rounded
 
 _METRICS = {
@@ -46,7 +46,7 @@ def _neighbours(sizing: Sizing) -> Grid:
     trials = [*_outward(smaller[::-1])[::-1], *chosen, *_outward(larger)]
     sizes = (_marked(trial, sizing) for trial in trials)
     scores = (_score(trial.held_out, sizing) for trial in trials)
-    rows = (
+    rows: tuple[tuple[Cell, ...], ...] = (
         (Branching("  ", sizing.unit), *sizes, ""),
         (Branching("  ", _METRICS[sizing.metric]), *scores, "when held out"),
     )

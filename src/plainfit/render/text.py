@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from plainfit.render.characters import pad, safe, width, wrap
 from plainfit.render.document import Bar, Block, Branching, Cell, Grid, Heading, Lines, Paragraph
@@ -67,6 +66,7 @@ class _Column:
     cells: list[Branching]
     """Each as a part that is never wrapped, and a part that may be."""
     align: str
+    is_outline: bool
     width: int = 0
 
     def least(self, longest_word: int) -> int:
@@ -90,15 +90,11 @@ class _Column:
 
     def stem(self, row: int) -> str:
         """What stands under a cell: in an outline, the lines that run on past it."""
-        guide = self.cells[row].guide
         if not self.is_outline:
-            return guide if guide.isspace() else ""
+            return ""
+        guide = self.cells[row].guide
         opens = row + 1 < len(self.cells) and len(self.cells[row + 1].guide) > len(guide)
         return guide.replace("├", "│").replace("└", " ") + ("│ " if opens else "  ")
-
-    @cached_property
-    def is_outline(self) -> bool:
-        return any(cell.guide.endswith("└ ") for cell in self.cells)
 
 
 def _fitted(grid: Grid) -> list[_Column]:
@@ -136,7 +132,8 @@ def _columns(grid: Grid, bar_cells: int) -> list[_Column]:
             left.cells[len(title) :] = _with_bars(left.cells[len(title) :], cells)
             left.align = "<"
         else:
-            columns.append(_Column([*title, *cells], align))
+            is_outline = any(isinstance(row[place], Branching) for row in grid.rows)
+            columns.append(_Column([*title, *cells], align, is_outline))
     for column in columns:
         column.width = min(max((width(c.guide + c.text) for c in column.cells), default=0), SCREEN)
     return [column for column in columns if column.width]

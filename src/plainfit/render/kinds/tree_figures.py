@@ -80,10 +80,13 @@ class NumberFigures:
             return ("0", "" if self.leans else answer, "", "", "", answer * self.leans)
         mean, squared_error = self.tree.stats[node].tolist()
         low, high = self.ends
-        bounds = mean_range(mean, squared_error, weight) or ()
-        between = (" to " if min(bounds, default=0) < 0 else "-").join(map(self._figure, bounds))
+        between = self._range(*mean_range(mean, squared_error, weight) or (mean, mean))
         bar = Bar((mean - low) / (high - low) if high > low else 0)
         return (count(weight), self._figure(mean), bar, between, "", answer * self.leans)
+
+    def _range(self, low: float, high: float) -> str:
+        ends = [self._figure(low), self._figure(high)]
+        return "" if ends[0] == ends[1] else (" to " if "-" in "".join(ends) else "-").join(ends)
 
     def _figure(self, value: float) -> str:
         return figure(value, self.fitted.target_stats[1])

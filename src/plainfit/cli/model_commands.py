@@ -1,0 +1,131 @@
+"""The commands that use a saved model. Their docstrings are their help."""
+
+import sys
+from typing import Annotated, Any, get_args
+
+from cyclopts import Group, Parameter
+
+from plainfit import export as exporting
+from plainfit.api.checking import READING
+from plainfit.api.fitting import load
+from plainfit.api.reading import read
+from plainfit.cli import terminal
+from plainfit.cli.files import check_outputs, deliver
+from plainfit.cli.flags import with_flags
+from plainfit.cli.parameters import (
+    MEANING,
+    All,
+    Data,
+    Json,
+    Markdown,
+    check_one_format,
+    output_file,
+    print_result,
+    reading_flags,
+    switch,
+)
+from plainfit.cli.predictions import csv_chunks, interval_columns, prediction_columns
+from plainfit.errors import PlainfitError
+from plainfit.export.options import ExportOptions, Format
+from plainfit.options import Options
+
+Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
+Output = Annotated[str | None, output_file("Write to this file, not to standard output.")]
+
+_NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".arff", ".gz")
+
+
+@reading_flags
+def predict(
+    model: Saved,
+    data: Data,
+    /,
+    *,
+    output: Output = None,
+    proba: Annotated[bool, switch("Add each class's probability.")] = False,
+    explain: Annotated[bool, switch("Add the reason for each answer.")] = False,
+    interval: Annotated[bool, switch("Add a linear model's prediction interval.")] = False,
+    level: Annotated[
+        float | None, Parameter(help="The interval's level. Default: 0.95.", metavar="N")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Apply a saved model to rows, and write CSV with a prediction column."""
+    check_outputs([output], [model, data])
+    if output and output.lower().endswith(_NOT_CSV):
+        raise PlainfitError(f"Predictions are written as CSV, not as {output}. Name a .csv file.")
+    loaded = load(model)
+    table = loaded._table(data, **options)
+    for note in table.notes:
+        if not note.warning:
+            terminal.say(str(note))
+    columns = prediction_columns(loaded, table, proba, explain)
+    if interval or level is not None:
+        columns |= interval_columns(loaded, table, 0.95 if level is None else level)
+    deliver(csv_chunks(columns), output)
+
+
+@reading_flags
+@with_flags(Options, ["weight"], MEANING)
+def evaluate(
+    model: Saved,
+    data: Data,
+    /,
+    *,
+    target: Annotated[
+        str | None, Parameter(help="The true answers. Default: the model's target.", metavar="COL")
+    ] = None,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Score a saved model on new rows."""
+    check_one_format(markdown, json)
+    print_result(load(model).evaluate(data, target, **options), markdown, json)
+
+
+def show(
+    model: Saved,
+    /,
+    *,
+    rules: Annotated[bool, switch("One rule per leaf, with its counts.")] = False,
+    all: All = False,
+    markdown: Markdown = False,
+    json: Json = False,
+) -> None:
+    """Print a saved model."""
+    check_one_format(markdown, json)
+    loaded = load(model)
+    if json:
+        terminal.show_json(loaded.to_dict())
+    else:
+        terminal.show(loaded.show(rules=rules, all=all)._blocks(), markdown)
+
+
+@reading_flags
+@with_flags(ExportOptions, ExportOptions.__annotations__, Group("SQL", sort_key=1))
+def export(
+    model: Saved,
+    /,
+    *,
+    to: Annotated[str, Parameter(help=f"One of {', '.join(get_args(Format))}.", metavar="FORMAT")],
+    check: Annotated[
+        str | None,
+        Parameter(help="First run it on this table, and compare with predict.", metavar="DATA"),
+    ] = None,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Write a saved model as SQL, Python, ONNX or a picture."""
+    check_outputs([output], [model, check])
+    reading = {name: options.pop(name) for name in READING if name in options}
+    if reading and check is None:
+        raise PlainfitError("The flags for reading a file apply to --check DATA. Leave them out.")
+    loaded = load(model)
+    content = loaded.export(to, **options)
+    if isinstance(content, bytes) and output is None and sys.stdout.isatty():
+        raise PlainfitError(f"The {to} format is not text. Name a file for it with -o.")
+    if check is not None:
+        rows = read(check, **reading) if reading else check
+        terminal.say(exporting.check(loaded._fitted, to, rows, **options))
+    deliver([content if isinstance(content, bytes) else content.encode()], output)

@@ -1,0 +1,168 @@
+"""The commands that learn from a table. Their docstrings are their help."""
+
+import math
+import shlex
+from typing import Annotated, Any, Literal, cast
+
+from cyclopts import Parameter
+
+from plainfit.api import fitting
+from plainfit.api.checking import READING
+from plainfit.api.model import Model
+from plainfit.api.training import Training, training_on
+from plainfit.cli import terminal
+from plainfit.cli.files import check_outputs, deliver
+from plainfit.cli.flags import with_flags
+from plainfit.cli.parameters import (
+    LEARNING,
+    MEANING,
+    RUNNING,
+    All,
+    Data,
+    Json,
+    Markdown,
+    Target,
+    check_one_format,
+    output_file,
+    print_result,
+    reading_flags,
+)
+from plainfit.learn.catalog import COMMON_OPTIONS, DEFAULT, LEARNERS
+from plainfit.models import file
+from plainfit.models.fitted import Fitted
+from plainfit.options import DataOptions, Options
+
+_MEANING = [name for name in DataOptions.__annotations__ if name not in READING]
+_RUNNING = [name for name in COMMON_OPTIONS if name not in DataOptions.__annotations__]
+_LEARNING = [name for name in Options.__annotations__ if name not in (*COMMON_OPTIONS, "basis")]
+_LEARNER = Parameter(help=f"One of {', '.join(LEARNERS)}.", metavar="NAME")
+
+
+@reading_flags
+@with_flags(Options, _MEANING, MEANING)
+@with_flags(Options, _RUNNING, RUNNING)
+@with_flags(Options, _LEARNING, LEARNING)
+def fit(
+    data: Data,
+    /,
+    *,
+    target: Target = None,
+    model: Annotated[str, _LEARNER] = DEFAULT,
+    output: Annotated[str | None, output_file("Save the model as JSON.")] = None,
+    report: Annotated[
+        str | None, Parameter(help="Write a one-page HTML report.", metavar="FILE")
+    ] = None,
+    all: All = False,
+    markdown: Markdown = False,
+    json: Json = False,
+    command_line: Annotated[list[str], Parameter(parse=False)],
+    **options: Any,
+) -> None:
+    """Fit a model, score it on unseen rows, and print it."""
+    learner, given = fitting.chosen(model, options)
+    check_one_format(markdown, json)
+    check_outputs([output, report], [data])
+    recording: Options = {**given, "steps": True} if report else given
+    with terminal.progress() as progress:
+        training = training_on(data, target, learner, recording, progress)
+        fitted, steps = fitting.fitted_on(training, learner, score=given.get("cv") != 0)
+        page = _page(fitted, training, steps, command_line) if report else None
+    if output == "-":
+        terminal.write(file.encode(fitted))
+    elif output is not None:
+        file.save(fitted, output)
+    if page:
+        deliver([page], report)
+    on_screen = "-" not in (output, report)
+    terminal.warn(fitted.notes, printed=on_screen and not json)
+    if on_screen:
+        _print_model(Model(fitted, steps if given.get("steps") else None), all, markdown, json)
+
+
+def _print_model(model: Model, whole: bool, markdown: bool, json: bool) -> None:
+    if json:
+        steps = {} if model._steps is None else {"steps": model.steps(all=whole).markdown()}
+        terminal.show_json({**model.to_dict(), **steps})
+    else:
+        terminal.show(model.show(all=whole)._blocks(), markdown)
+
+
+def _page(fitted: Fitted, training: Training, steps: object, command_line: list[str]) -> bytes:
+    from plainfit.render.report import page
+
+    training.work.report("Drawing the report", 0.0)
+    return page(fitted, training.data, steps, shlex.join(command_line)).encode(errors="replace")
+
+
+@reading_flags
+@with_flags(Options, _MEANING, MEANING)
+@with_flags(Options, ["threads", "scheduler"], RUNNING)
+def gain(
+    data: Data,
+    /,
+    *,
+    target: Target = None,
+    base: Annotated[
+        float | Literal["e"],
+        Parameter(
+            help="Of the logarithm: 2 for bits, e for nats.", metavar="N", show_choices=False
+        ),
+    ] = 2,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Rank the columns by information gain."""
+    from plainfit.api.ranking import gains
+
+    check_one_format(markdown, json)
+    with terminal.progress() as progress:
+        result = gains(
+            data, target, base=math.e if base == "e" else base, progress=progress, **options
+        )
+    print_result(result, markdown, json)
+
+
+@reading_flags
+@with_flags(Options, _MEANING, MEANING)
+@with_flags(Options, [name for name in _RUNNING if name not in ("steps", "stability")], RUNNING)
+@with_flags(Options, _LEARNING, LEARNING)
+def compare(
+    data: Data,
+    /,
+    *,
+    target: Target = None,
+    models: Annotated[
+        str | None, Parameter(help="Only these. Default: all that suit.", metavar="A,B")
+    ] = None,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Score every suitable learner on the same folds."""
+    from plainfit.api import comparing
+
+    check_one_format(markdown, json)
+    names: Any = None if models is None else [name.strip() for name in models.split(",")]
+    with terminal.progress() as progress:
+        result = comparing.compare(data, target, models=names, progress=progress, **options)
+    print_result(result, markdown, json)
+
+
+@reading_flags
+@with_flags(Options, [name for name in _MEANING if name not in ("task", "weight")], MEANING)
+@with_flags(Options, ["positive", *LEARNERS["version-space"].options], LEARNING)
+def ask(
+    data: Annotated[str, Parameter(help="A table's file, with some answers left blank.")],
+    /,
+    *,
+    target: Target = None,
+    output: Annotated[
+        str | None, output_file("Save the table after each answer, and resume from this file.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Narrow a version space by asking about rows."""
+    from plainfit.cli.ask import ask as hold_dialogue
+
+    hold_dialogue(data, target, cast(Options, options), output)
