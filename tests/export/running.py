@@ -33,7 +33,7 @@ def quietly(function, *arguments, **options):
         return function(*arguments, **options)
 
 
-def fit(columns, model="cart", **options):
+def fit(columns, /, model="cart", **options):
     """The last column is the target. CART is unpruned."""
     whole = {"prune": False, "min_leaf": 1} if model == "cart" else {}
     return quietly(plainfit.fit, columns, model=model, **(whole | options))
@@ -117,7 +117,7 @@ def _python(model, columns):
 
 
 def _onnx(model, columns):
-    session = onnxruntime.InferenceSession(model.export("onnx"))
+    session = onnxruntime.InferenceSession(model.export("onnx"), _one_thread())
     feed = {
         each.name: np.array(["" if c is None else str(c) for c in columns[each.name]], dtype=object)
         if each.type == "tensor(string)"
@@ -126,6 +126,12 @@ def _onnx(model, columns):
     }
     names = [output.name for output in session.get_outputs()]
     return {name: got.tolist() for name, got in zip(names, session.run(None, feed), strict=True)}
+
+
+def _one_thread():
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return options
 
 
 def _double(cell):

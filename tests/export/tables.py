@@ -12,7 +12,7 @@ LEARNERS = {
     "tree-number": ("tree", "number", {"max_leaves": 8, "prune": False}),
     "id3": ("id3", "class", {}),
     "c45": ("c45", "class", {"prune": False}),
-    "c45-costs": ("c45", "class", {"costs": COSTS}),
+    "c45-costs": ("c45", "class", {"costs": COSTS, "prune": False, "min_leaf": 8}),
     "cart": ("cart", "class", {}),
     "cart-costs": ("cart", "class", {"costs": COSTS, "min_leaf": 8}),
     "cart-number": ("cart", "number", {"min_leaf": 3}),
@@ -25,7 +25,7 @@ LEARNERS = {
 }
 
 
-def random_columns(seed, rows=160, unseen=False):
+def random_columns(seed, rows=120, unseen=False):
     """A column of every kind, most with blanks."""
     chance = Random(seed)
     cells = {

@@ -173,6 +173,7 @@ def test_a_tree_three_thousand_deep(engine):
 @every_engine
 def test_a_sum_over_more_leaves_than_a_database_can_nest(engine):
     codes = [f"c{code}" for code in range(1100)] * 4
-    model = fit({"c": codes, "y": ["a" if hash % 11 else "b" for hash in range(4400)]}, "c45")
+    y = ["a" if row % 11 else "b" for row in range(len(codes))]
+    model = fit({"c": codes, "y": y}, "c45", prune=False)
     assert model.size == 1100
     assert_matches(model, {"c": [None, "c0", "c1", "other"]}, engine)

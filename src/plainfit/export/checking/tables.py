@@ -14,6 +14,8 @@ from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dates import to_datetime
 
 _TYPES = {"number": Type.DOUBLE, "category": Type.TEXT, "date": Type.TIMESTAMP}
+_MEANT = {Type.FLOAT: Type.DOUBLE, Type.TIMESTAMPTZ: Type.TIMESTAMP}
+"""SQL Server's FLOAT is a double, and Spark's TIMESTAMP is read in UTC."""
 
 
 def creation(name: str, order: str, table: Table, dialect: str) -> Iterator[str]:
@@ -72,4 +74,6 @@ def for_duckdb(query: str, dialect: str) -> str:
     parsed = sqlglot.parse_one(query, read=dialect)
     for text in list(parsed.find_all(exp.National)):
         text.replace(exp.Literal.string(text.name))
+    for kind in parsed.find_all(exp.DataType):
+        kind.set("this", _MEANT.get(kind.this, kind.this))
     return parsed.sql("duckdb", copy=False)

@@ -45,6 +45,8 @@ class Dialect:
     """A cell of a date column, as something that compares with ISO text."""
     microseconds: Callable[[exp.Expr], exp.Expr] = _date_diff
     """From 1970 to such a moment."""
+    time_digits: str = "auto"
+    """How much of a time to write, as `isoformat` takes it. Compared as text, it needs all."""
     materializes: bool = False
     """Whether it must be told not to work out a WITH query's columns again at each use."""
     casts_codes: bool = False
@@ -67,6 +69,7 @@ DIALECTS = {
         "SQLite",
         _iso_text,
         _text_microseconds,
+        time_digits="microseconds",
         materializes=True,
         casts_codes=True,
         misreads_tiny_floats=True,
@@ -78,5 +81,5 @@ DIALECTS = {
     "tsql": Dialect("SQL Server", national_text=True, has_booleans=False),
     "bigquery": Dialect("BigQuery", microseconds=_timestamp_diff, casts_codes=True),
     "snowflake": Dialect("Snowflake", casts_floats=True, tells_case=True),
-    "spark": Dialect("Spark"),
+    "spark": Dialect("Spark", microseconds=_timestamp_diff),
 }

@@ -117,6 +117,8 @@ class Writer:
                 return choice([(self._test(condition), self.number(then))], self.number(otherwise))
             case Sum(parts):
                 return chain(exp.Add, [self._operand(part) for part in parts])
+            case Product((float() as first, *others)) if first < 0:
+                return exp.Neg(this=self.formula(Product((-first, *others))))
             case Product(parts):
                 return chain(exp.Mul, [self._operand(part) for part in parts])
             case Clip(inner, low, high):
@@ -188,7 +190,7 @@ class Writer:
         ]
 
     def _time_test(self, name: str, sign: type[exp.Binary], days: float) -> exp.Expr:
-        cut = cells.last_moment(days).isoformat(" ", "microseconds")
+        cut = cells.last_moment(days).isoformat(" ", self._dialect.time_digits)
         return sign(this=self._dialect.moment(column(name)), expression=exp.Literal.string(cut))
 
     def _among(self, condition: Among) -> exp.Expr:

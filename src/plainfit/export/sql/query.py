@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-from sqlglot import ErrorLevel, exp
+from sqlglot import exp
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
@@ -16,6 +16,7 @@ from plainfit.export.outputs import Outputs, free_names, output_names
 from plainfit.export.plan import SHARED, Formula, Plan, Product, Segment
 from plainfit.export.sql.dialects import DIALECTS, Dialect
 from plainfit.export.sql.expressions import ALIAS, Writer, chain, choice, column, double, identifier
+from plainfit.export.sql.layout import laid_out
 from plainfit.models.decisions import TIE
 
 Value = TypeVar("Value")
@@ -38,10 +39,7 @@ def query(plan: Plan, options: ExportOptions) -> str:
         select = _select(second, step).with_(
             step.name, select, materialized=dialect.materializes or None, copy=False
         )
-    text = select.sql(
-        name, copy=False, pretty=True, max_text_width=100, unsupported_level=ErrorLevel.RAISE
-    )
-    return text + "\n"
+    return laid_out(select, name)
 
 
 def table_named(name: str) -> exp.Table:
@@ -145,7 +143,8 @@ class _Columns:
         return chain(exp.Add, parts or [exp.convert(0)])
 
     def _part(self, segment: Segment, value: Formula) -> exp.Expr:
-        amount = self.write.formula(Product((value, *segment.share_factors)))
+        factors = (value, *segment.share_factors) if value != 1 else segment.share_factors
+        amount = self.write.formula(Product(factors) if factors else value)
         if not segment.conditions:
             return amount
         return choice([(self.write.all_of(segment.conditions), amount)], exp.convert(0))
