@@ -71,4 +71,4 @@ def fitted(name, seed):
     if target == "concept":
         few = [columns["y"].index("+"), *[i for i, y in enumerate(columns["y"]) if y == "-"][:5]]
         columns = {name: [cells[i] for i in few] for name, cells in columns.items()}
-    return fit(columns, learner, **options)
+    return fit(columns, learner, categorical=["code"], **options)

@@ -1,0 +1,102 @@
+"""--check passes a right export, and catches each way in which one can be wrong."""
+
+import re
+
+import duckdb
+import pytest
+
+from plainfit import PlainfitError, cli
+from plainfit.export import check
+from plainfit.export.checking.comparison import compare
+from plainfit.export.checking.engines import engine_for
+from plainfit.export.checking.probes import probes
+from plainfit.export.translation import translate
+from plainfit.models.conditions import Interval, covered
+from plainfit.table.conform import conform
+from tests.export.running import fit
+from tests.export.tables import fitted, random_columns
+from tests.shared import EXAMPLES
+
+DOSES = {
+    "dose": [0.25, 0.25, 0.35, 0.35, 0.35, 0.35, 0.35],
+    "by": ["pill", "drip", "pill", "pill", "pill", "drip", "drip"],
+    "y": ["safe", "safe", "toxic", "toxic", "toxic", "safe", "safe"],
+}
+
+
+@pytest.mark.parametrize(
+    ("to", "options", "engine"),
+    [
+        ("sql", {}, f"DuckDB {duckdb.__version__}."),
+        ("sql", {"dialect": "sqlite", "table": "shop.my rows"}, "SQLite 3"),
+        ("sql", {"dialect": "PostgreSQL", "table": 'a.b."c.d"'}, "not run on PostgreSQL itself"),
+        ("python", {}, "Python 3"),
+        ("onnx", {}, "onnxruntime"),
+    ],
+)
+def test_it_says_what_it_ran_and_where(to, options, engine):
+    said = check(fitted("c45-costs", 0)._fitted, to, random_columns(3, 25, unseen=True), **options)
+    assert said.startswith("The export matches predict on 25 rows and on ")
+    assert engine in said
+
+
+@pytest.mark.parametrize("to", ["sql", "python", "onnx"])
+def test_a_constant_model_and_a_table_without_rows(to):
+    model = fit({"x": ["a", "b"], "y": [2.5, 2.5]})
+    assert "on 2 rows" in check(model._fitted, to, {"x": ["a", "c"]})
+    assert "on 0 rows" in check(fit(DOSES)._fitted, to, {"dose": [], "by": []})
+
+
+@pytest.mark.parametrize(
+    ("to", "right", "wrong"),
+    [
+        ("sql", "<= 0.3e0", "< 0.3e0"),
+        ("sql", "0.3e0", "0.30000000000000004e0"),
+        ("sql", ' OR t."dose" IS NULL', ""),
+        ("sql", ' OR t."by" IS NULL', ""),
+        ("sql", "ELSE 'safe'", "ELSE 'toxic'"),
+        ("python", " or isnan(dose)", ""),
+        ("python", "0.5714285714285714", "0.5714"),
+    ],
+)
+def test_made_up_rows_catch_a_fault_that_the_data_would_not(to, right, wrong):
+    model = fit(DOSES)
+    exported, table = model.export(to), conform(DOSES, model._fitted.schema, model.columns, {})
+    assert right in exported
+    with pytest.raises(PlainfitError, match=r"does not match predict on \d+ of \d+ made-up rows"):
+        compare(model._fitted, exported.replace(right, wrong), engine_for(to, {}), table)
+
+
+def test_a_rounded_coefficient_is_caught_with_the_row():
+    model, rows = fitted("linear", 0), random_columns(3, 5)
+    rounded = re.sub(r"(\.\d{5})\d+", r"\1", model.export("python"))
+    table = conform(rows, model._fitted.schema, model.columns, {})
+    with pytest.raises(PlainfitError, match=r"5 of 5 rows.*On row 1 \(size=.*predict gives"):
+        compare(model._fitted, rounded, engine_for("python", {}), table)
+
+
+@pytest.mark.parametrize("learner", ["cart", "id3"])
+def test_made_up_rows_reach_every_node_and_sit_on_its_cut(learner):
+    model = fitted(learner, 0)._fitted
+    tree, rows = model.predictor, probes(translate(model))
+    for node in range(len(tree)):
+        arrive = covered(tree.path(node, model.schema), rows)
+        assert arrive.any()
+        if tree.n_branches[node]:
+            first = tree.branches(node, model.schema)[0]
+            if isinstance(first, Interval):
+                assert (rows.numbers(first.column)[arrive] == first.high).any()
+
+
+def test_a_picture_cannot_be_checked():
+    with pytest.raises(PlainfitError, match="cannot be run on rows"):
+        check(fit(DOSES)._fitted, "dot", DOSES)
+
+
+def test_from_the_command_line(tmp_path, capsys):
+    data, model = str(EXAMPLES / "playtennis.csv"), str(tmp_path / "model.json")
+    fit(data, "c45").save(model)
+    assert cli.main(["export", model, "--to", "sql", "--dialect", "sqlite", "--check", data]) == 0
+    said = capsys.readouterr()
+    assert 'AS "prediction"' in said.out
+    assert "matches predict on 14 rows" in " ".join(said.err.split())
