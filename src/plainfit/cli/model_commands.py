@@ -23,6 +23,7 @@ from plainfit.cli.parameters import (
     print_result,
     reading_flags,
     switch,
+    table_file,
 )
 from plainfit.cli.predictions import csv_chunks, interval_columns, prediction_columns
 from plainfit.errors import PlainfitError
@@ -110,8 +111,7 @@ def export(
     *,
     to: Annotated[str, Parameter(help=f"One of {', '.join(get_args(Format))}.", metavar="FORMAT")],
     check: Annotated[
-        str | None,
-        Parameter(help="First run it on this table, and compare with predict.", metavar="DATA"),
+        str | None, table_file("First run it on this table, and compare with predict.")
     ] = None,
     output: Output = None,
     **options: Any,

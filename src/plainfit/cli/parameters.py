@@ -21,7 +21,17 @@ def output_file(help: str) -> Parameter:
     return Parameter(alias="-o", help=help, metavar="FILE", allow_leading_hyphen=True)
 
 
-Data = Annotated[str, Parameter(help="A table's file, or - for standard input.")]
+def table_file(help: str) -> Parameter:
+    return Parameter(help=help, metavar="DATA", allow_leading_hyphen=True, validator=_not_a_flag)
+
+
+def _not_a_flag(_: object, name: str | None) -> None:
+    """A lone hyphen is let through as a file's name, and with it any mistyped flag."""
+    if name and name.startswith("-") and name != "-":
+        raise ValueError("There is no such flag here. For a file of that name, put ./ before it.")
+
+
+Data = Annotated[str, table_file("A table's file, or - for standard input.")]
 Target = Annotated[
     str | None, Parameter(help="The column to predict. Default: the last.", metavar="COL")
 ]

@@ -24,13 +24,14 @@ def stability_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     if (stability := fitted.stability) is None:
         return []
     smallest, median, largest = stability.sizes
+    spread = f"Sizes ran from {smallest:,} to {largest:,}, with a median of {median:,}."
     splits = [
         (condition_text(split.condition, fitted.schema, most=4), split.share)
         for split in stability.splits
     ]
     blocks: list[Block] = [
         Heading(f"Stability over {counted(stability.resamples, 'resample')}"),
-        Paragraph(f"Sizes ran from {smallest:,} to {largest:,}, with a median of {median:,}."),
+        Paragraph(f"The size was {median:,} every time." if smallest == largest else spread),
     ]
     columns = list(stability.columns.items())
     for titles, rows in ((("split", "recurs in"), splits), (("column", "used in"), columns)):
