@@ -16,7 +16,7 @@ cpdef enum Kind:
 
 cdef enum:
     # So few rows of a row-major matrix stay in the cache while each column is read from them.
-    CHUNK = 64
+    CHUNK = 256
 
 cdef struct Pair:
     double high
@@ -85,6 +85,16 @@ cdef void apply(
             out[i] *= number(&factor, rows[i]) - factor.centre
 
 
+cdef void copy(
+    const Factor* source, const Py_ssize_t* rows, Py_ssize_t count, double* out
+) noexcept nogil:
+    """Some rows of a term that is one column to the power of one, as most are."""
+    cdef Factor factor = source[0]
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = number(&factor, rows[i]) - factor.centre
+
+
 cdef class Terms:
     """Products of factors, read from columns where they lie, whatever their strides.
 
@@ -102,6 +112,7 @@ cdef class Terms:
         self.factors = <Factor*>PyMem_Malloc((self.n_factors + 1) * sizeof(Factor))
         if not self.factors:
             raise MemoryError
+        self.factors[self.n_factors].term = -1  # marks the end
         for i, (term, kind, cells, power, fill, centre) in enumerate(factors):
             assert cells.dtype == (np.int32 if kind == LEVEL else np.float64)
             address = cells.ctypes.data
@@ -116,15 +127,21 @@ cdef class Terms:
         """A row per term, and a column for each of the given rows of the table."""
         values = np.empty((self.n_terms, rows.shape[0]))
         cdef double[:, ::1] out = values
-        cdef Py_ssize_t start = 0, count, i, term
+        cdef Py_ssize_t start = 0, count, term
+        cdef Factor* factor
         with nogil:
             while start < rows.shape[0]:
-                count = min(CHUNK, rows.shape[0] - start)
+                count, factor = min(CHUNK, rows.shape[0] - start), self.factors
+                self.touch(&rows[start], count)
                 for term in range(self.n_terms):
-                    for i in range(start, start + count):
-                        out[term, i] = 1
-                for i in range(self.n_factors):
-                    apply(&self.factors[i], &rows[start], count, &out[self.factors[i].term, start])
+                    if factor.term == term and factor.kind == POWER and factor.number == 1:
+                        copy(factor, &rows[start], count, &out[term, start])
+                        factor += 1
+                    else:
+                        out[term, start:start + count] = 1
+                    while factor.term == term:
+                        apply(factor, &rows[start], count, &out[term, start])
+                        factor += 1
                 start += count
         return values
 
@@ -155,6 +172,14 @@ cdef class Terms:
                     total = add(Pair(sums[term, 0], sums[term, 1]), multiply(x[term], residual))
                     sums[term, 0], sums[term, 1] = total.high, total.low
         return residuals, gradient
+
+    cdef void touch(self, const Py_ssize_t* rows, Py_ssize_t count) noexcept nogil:
+        """Read a cell of each cache line, row by row: a row-major matrix then streams in."""
+        cdef Py_ssize_t i, place
+        cdef volatile char _cell
+        for i in range(count):
+            for place in range(0, self.n_factors, 8):
+                _cell = self.factors[place].cells[rows[i] * self.factors[place].stride]
 
     cdef void exact_row(self, Py_ssize_t row, Pair* x) noexcept nogil:
         cdef Py_ssize_t i

@@ -68,14 +68,15 @@ def factored(source: Source, design: Design, survey: Survey, *, for_ridge: bool)
     return Triangle(replace(design, terms=terms), r, z, total, is_from_gram, left_out)
 
 
-def gram(block: Block) -> Floats:
+def _gram(block: Block) -> Floats:
     """[X y]ᵀ W [X y]."""
+    weighted = block.weighted()
     with np.errstate(over="ignore", invalid="ignore"):
-        return block.weighted @ block.weighted.T
+        return weighted @ weighted.T
 
 
 def _block_triangle(block: Block) -> Floats:
-    return np.linalg.qr(block.weighted.T, mode="r")
+    return np.linalg.qr(block.weighted().T, mode="r")
 
 
 def _stacked(first: Floats, second: Floats) -> Floats:
@@ -84,7 +85,7 @@ def _stacked(first: Floats, second: Floats) -> Floats:
 
 def _reduced(source: Source, design: Design, rows: int) -> tuple[Floats, bool]:
     """The triangle of [X y]: from the Gram matrix where that is accurate, and by QR otherwise."""
-    whole = _cholesky(source.gather(design, gram, np.add)) if len(design.terms) < rows else None
+    whole = _cholesky(source.gather(design, _gram, np.add)) if len(design.terms) < rows else None
     is_from_gram = whole is not None
     if whole is None:
         whole = source.gather(design, _block_triangle, _stacked)

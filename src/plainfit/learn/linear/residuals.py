@@ -43,8 +43,9 @@ def trials(
 
 
 def _error_sums(axes: Axes, shares: Floats, unit: float, block: Block) -> Floats:
-    along = axes.basis.T @ block.values[:-1]
-    squares = np.square((block.values[-1] - (shares * axes.z) @ along) / unit)
+    values = block.values()
+    along = axes.basis.T @ values[:-1]
+    squares = np.square((values[-1] - (shares * axes.z) @ along) / unit)
     free = 1 - (shares @ np.square(along)) * block.weights
     scored = np.broadcast_to(free[0] > _ALONE, free.shape)
     held_out = scored * squares / np.square(np.maximum(free, _ALONE))
@@ -85,7 +86,8 @@ def residuals(
 
 
 def _residuals(to_axes: Floats, coefficients: Floats, robust: bool, block: Block) -> Residuals:
-    x, y = block.weighted[:-1], block.weighted[-1]
+    weighted = block.weighted()
+    x, y = weighted[:-1], weighted[-1]
     if coefficients.ndim == 2:
         squares = np.square(block.exact_residuals(coefficients)[0]) * block.weights
     else:

@@ -5,7 +5,7 @@ So its memory does not grow with the rows, and a source may keep them anywhere.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -24,7 +24,7 @@ Measure = TypeVar("Measure")
 SMALL = 2_000_000
 """Up to so many cells, the last bit of every result is worth the little time that it takes."""
 
-_BLOCK_CELLS = 40_000
+_BLOCK_CELLS = 80_000
 _MOST_TASKS = 16
 
 
@@ -36,31 +36,27 @@ class Design:
     y_centre: float = 0.0
 
 
-@dataclass(frozen=True)
 class Block:
     """Some rows of positive weight, under a design."""
 
-    data: Dataset
-    rows: Rows
-    kernel: Terms
+    def __init__(self, data: Dataset, rows: Rows, kernel: Terms) -> None:
+        self.data, self.rows, self._kernel = data, rows, kernel
+        self.weights = data.weights[rows]
 
-    @cached_property
     def values(self) -> Floats:
         """[X y]ᵀ: a row per term, and y last."""
-        return self.kernel.values(self.rows)
+        return self._kernel.values(self.rows)
 
-    @cached_property
-    def weights(self) -> Floats:
-        return self.data.weights[self.rows]
-
-    @cached_property
     def weighted(self) -> Floats:
-        """`values` times the root of the weights, which turns weighted sums into plain ones."""
-        return self.values if (self.weights == 1).all() else self.values * np.sqrt(self.weights)
+        """The values times the root of the weights, which turns weighted sums into plain ones."""
+        values = self.values()
+        if (self.weights != 1).any():
+            values *= np.sqrt(self.weights)
+        return values
 
     def exact_residuals(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """r = y − Xθ, and XᵀWr. It and θ have a row (high, low) per term."""
-        return self.kernel.exact_residuals(self.rows, self.weights, coefficients)
+        return self._kernel.exact_residuals(self.rows, self.weights, coefficients)
 
 
 class Source(Protocol):

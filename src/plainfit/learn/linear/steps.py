@@ -30,11 +30,12 @@ def recorded(source: Source, model: Linear, penalty: Floats) -> LinearSteps:
 
 
 def _products(terms: int, block: Block) -> Floats:
-    return (block.values[:terms] * block.weights) @ block.values.T
+    values = block.values()
+    return (values[:terms] * block.weights) @ values.T
 
 
 def _numbered_rows(block: Block) -> Floats:
-    return np.column_stack([block.data.row_numbers[block.rows], block.weights, block.values.T])
+    return np.column_stack([block.data.row_numbers[block.rows], block.weights, block.values().T])
 
 
 def _earliest(first: Floats, second: Floats) -> Floats:

@@ -110,7 +110,7 @@ def surveyed(source: Source) -> Survey:
 
 
 def _tally(categories: list[str], block: Block) -> _Tally:
-    values, weights = block.values, block.weights
+    values, weights = block.values(), block.weights
     low, high = values.min(axis=1), values.max(axis=1)
     known, blanks = np.full(len(values), weights.sum()), np.zeros(len(values))
     if np.isnan(low).any():
