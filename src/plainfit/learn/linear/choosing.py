@@ -1,6 +1,5 @@
 """The degree and the ridge, judged by leave-one-out error."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import floor, log10
 from typing import Literal
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from plainfit.learn.linear.factoring import Triangle
 from plainfit.learn.linear.powers import degree_of
 from plainfit.learn.linear.residuals import trials
-from plainfit.learn.linear.solving import EPSILON, plain_axes, ridge_axes
+from plainfit.learn.linear.solving import plain_axes, ridge_axes
 from plainfit.learn.linear.source import Source
 from plainfit.learn.linear.survey import Survey
 from plainfit.models.sizing import Sizing, Trial
@@ -51,17 +50,19 @@ def choose(
         of_terms = np.array([degree_of(term) for term in triangle.design.terms])
         shares = {float(degree): (of_terms <= degree).astype(np.float64) for degree in degrees}
         by_degree = list(trials(source, plain_axes(triangle), shares, survey).values())
-        return _by_degree(by_degree, dict.fromkeys(degrees, 0.0), survey, auto_degree)
+        return _by_degree(by_degree, dict.fromkeys(degrees, 0.0), auto_degree)
     grid = _ridge_grid(survey.weight) if ridge == "auto" else [ridge]
-    paths = {degree: _ridge_path(source, triangle.up_to(degree), grid, survey) for degree in degrees}
-    best = {degree: _least(path, survey) for degree, path in paths.items() if path}
+    paths = {
+        degree: _ridge_path(source, triangle.up_to(degree), grid, survey) for degree in degrees
+    }
+    best = {degree: _least(path) for degree, path in paths.items() if path}
     ridges = {degree: best[degree].size if degree in best else grid[0] for degree in degrees}
     if degrees == [1] and best:
         reason = "it had the least error on rows left out"
         sizing = Sizing("ridge", "mse", _METHOD, tuple(paths[1][::-1]), ridges[1], reason)
         return Choice(1, ridges, sizing)
     by_degree = [replace(trial, size=float(degree)) for degree, trial in best.items()]
-    return _by_degree(by_degree, ridges, survey, auto_degree)
+    return _by_degree(by_degree, ridges, auto_degree)
 
 
 def _ridge_grid(weight: float) -> list[float]:
@@ -77,18 +78,17 @@ def _ridge_path(
     return list(trials(source, axes, {r: axes.shares(r) for r in grid}, survey).values())
 
 
-def _least(tried: Iterable[Trial], survey: Survey) -> Trial:
+def _least(tried: list[Trial]) -> Trial:
     """The first trial whose held-out error is the least, but for rounding."""
-    noise = (1e-12 * survey.target.span + 8 * EPSILON * survey.target.magnitude) ** 2
-    enough = min(trial.held_out for trial in tried) * (1 + 1e-9) + noise
+    enough = min(trial.held_out for trial in tried) * (1 + 1e-9)
     return next(trial for trial in tried if trial.held_out <= enough)
 
 
-def _by_degree(tried: list[Trial], ridges: dict[int, float], survey: Survey, auto: bool) -> Choice:
+def _by_degree(tried: list[Trial], ridges: dict[int, float], auto: bool) -> Choice:
     highest = max(ridges)
     if not tried:
         return Choice(1 if auto else highest, ridges)
-    best, last = _least(tried, survey), tried[-1]
+    best, last = _least(tried), tried[-1]
     degree, notes = int(best.size) if auto else highest, []
     if auto:
         reason = f"of degrees 1 to {last.size:g}, it had the least error on rows left out"

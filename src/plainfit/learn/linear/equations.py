@@ -6,8 +6,8 @@ from math import prod
 
 from plainfit.learn.linear.powers import PlainPowers, degree_of
 from plainfit.learn.linear.survey import Survey
-from plainfit.models.equation import Equation, Function, Power, Term
 from plainfit.models.conditions import Blank
+from plainfit.models.equation import Equation, Function, Power, Term
 
 _MOST_CANCELLATION = 1e4
 """How much larger than the centred terms the plain ones may be: four digits lost to rounding."""

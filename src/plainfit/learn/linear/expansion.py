@@ -11,6 +11,7 @@ from plainfit.learn.linear.source import Design
 from plainfit.learn.linear.survey import Levels, Numbers, Survey
 from plainfit.models.conditions import Among, Blank
 from plainfit.models.equation import INTERCEPT, MAX_POWER, Factor, Function, Power, term_of
+from plainfit.notes import Note
 from plainfit.options import Options
 
 MAX_TERMS = 20_000
@@ -20,6 +21,7 @@ MAX_EXPONENT = 100
 """Terms lie within 10 to plus or minus this power, so that their products cannot overflow."""
 HIGHEST_AUTO_DEGREE = 12
 
+_FEW_LEVELS = 20
 _AUTO_BUDGET = 5e10
 """Rows × terms², past which `auto` tries no higher degree than 3."""
 
@@ -33,6 +35,7 @@ class Expansion:
         self._interactions = options.get("interactions", False)
         self._functions = _functions(survey, options)
         self._degrees = _degrees(survey, options)
+        self._named = {*options.get("keep", ()), *options.get("columns", ())}
         self._linear = self._first_order_factors()
         self.degree = max(self._degrees.values(), default=1)
         """The highest that is asked for, or that `auto` tries."""
@@ -50,6 +53,14 @@ class Expansion:
             if isinstance(column, Levels)
         }
 
+    @property
+    def notes(self) -> list[Note]:
+        return [
+            Note("Not used", f"{name}: too few rows per level for a term each (--keep {name})")
+            for name in self._survey.columns
+            if self._is_label(name)
+        ]
+
     def design(self, degree: int) -> Design:
         terms = [INTERCEPT] * self._intercept
         for name, factors in self._linear.items():
@@ -66,11 +77,20 @@ class Expansion:
         ]
         return Design(tuple(terms), self._survey.target.centre if self._intercept else 0.0)
 
+    def _is_label(self, name: str) -> bool:
+        """Such as a product's name: its terms would only learn single rows by heart."""
+        column = self._survey.columns[name]
+        if isinstance(column, Numbers) or name in self._named:
+            return False
+        return len(column.present) > max(_FEW_LEVELS, column.rows // 2 + 1)
+
     def _first_order_factors(self) -> dict[str, list[Factor]]:
         """With no intercept to stand for its base, the first category keeps every level."""
         factors: dict[str, list[Factor]] = {}
         has_base = self._intercept
         for name, column in self._survey.columns.items():
+            if self._is_label(name):
+                continue
             if isinstance(column, Levels):
                 levels = column.present[has_base:]
                 factors[name] = [Blank(name) if v is None else Among(name, (v,)) for v in levels]
@@ -165,7 +185,7 @@ def _functions(survey: Survey, options: Options) -> list[Function]:
     for name, (column, function) in options.get("basis", {}).items():
         _require_number(column, survey, "a function")
         if name in survey.columns or name == INTERCEPT.name:
-            raise PlainfitError(f'There is already a term "{name}". Give the function another name.')
+            raise PlainfitError(f'There is already a term "{name}". Rename the function.')
         functions.append(Function(column, survey.numbers(column).fill, name, function))
     return functions
 
@@ -174,4 +194,4 @@ def _require_number(name: str, survey: Survey, use: str) -> None:
     if name not in survey.columns:
         raise not_found("usable column", name, survey.columns)
     if isinstance(survey.columns[name], Levels):
-        raise PlainfitError(f'"{name}" is a category, so it cannot have {use}. Name a number column.')
+        raise PlainfitError(f'"{name}" is a category, so it cannot have {use}. Name a number.')

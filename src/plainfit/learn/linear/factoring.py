@@ -21,7 +21,7 @@ _INPUT_NOISE = 4e-15
 
 @dataclass(frozen=True)
 class Triangle:
-    """R and z with RᵀR = XᵀWX and Rᵀz = XᵀWy. R is square unless it is meant for ridge."""
+    """R and z with RᵀR = XᵀWX and Rᵀz = XᵀWy."""
 
     design: Design
     r: Floats
@@ -40,11 +40,9 @@ class Triangle:
         return sorted({1, *map(degree_of, self.design.terms)})
 
     def up_to(self, degree: int) -> Self:
-        """Terms come in order of degree, so a lower degree's triangle is a corner of this one."""
+        """Terms come in order of degree, so a lower degree's triangle is the left of this one."""
         terms = tuple(term for term in self.design.terms if degree_of(term) <= degree)
-        corner = slice(len(terms))
-        design = replace(self.design, terms=terms)
-        return replace(self, design=design, r=self.r[corner, corner], z=self.z[corner])
+        return replace(self, design=replace(self.design, terms=terms), r=self.r[:, : len(terms)])
 
 
 def factored(source: Source, design: Design, survey: Survey, *, for_ridge: bool) -> Triangle:

@@ -54,7 +54,8 @@ def fit(source: Source, options: Options) -> Learned:
         order = reading_order(triangle.design.terms, survey)
         penalty = choice.ridge * deviations(triangle, survey.weight)[order] ** 2
         record = steps.recorded(source, model, penalty)
-    return Learned(model, (*choice.notes, *remarks(model)), choice.sizing, record)
+    notes = (*expansion.notes, *choice.notes, *remarks(model))
+    return Learned(model, notes, choice.sizing, record)
 
 
 def _axes(triangle: Triangle, survey: Survey, ridge: float) -> Axes:

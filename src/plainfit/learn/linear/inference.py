@@ -99,6 +99,7 @@ class Errors:
     def influential(self) -> tuple[Influence, ...]:
         """Leverage must also be twice the average, or every row of a tiny table would be named."""
         high = max(HIGH_LEVERAGE, 2 * self._terms / self.survey.rows)
+        high = min(high, 0.999) if self._df else high
         scale = self._terms * self._variance
         rows = [
             Influence(int(row), leverage, pull / scale if scale and pull else None)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.learn.linear.solving import Axes
+from plainfit.learn.linear.solving import EPSILON, Axes
 from plainfit.learn.linear.source import Block, Source
 from plainfit.learn.linear.survey import Survey
 from plainfit.models.sizing import Trial
@@ -32,13 +32,14 @@ def trials(
     unit = survey.target.span or 1.0  # keeps fourth powers in range
     measure = partial(_error_sums, axes, np.array(list(shares.values())), unit)
     sums = source.gather(axes.design, measure, np.add)
+    noise = (1e-12 * survey.target.span + 8 * EPSILON * survey.target.magnitude) ** 2
     found = {}
     for size, (training, weight, squares, fourths, rows, lost) in zip(shares, sums.T, strict=True):
         if rows and not lost:
             mean = squares / weight
             error = np.sqrt(max(fourths / weight - mean**2, 0) / max(rows - 1, 1))
             figures = np.array([training / survey.weight, mean, error]) * unit**2
-            found[size] = Trial(size, *figures.tolist())
+            found[size] = Trial(size, *np.where(figures > noise, figures, 0.0).tolist())
     return found
 
 

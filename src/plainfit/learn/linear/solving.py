@@ -41,8 +41,9 @@ class Axes:
 
 
 def plain_axes(triangle: Triangle) -> Axes:
-    strengths = np.full(len(triangle.z), np.inf)
-    return Axes(triangle.design, np.linalg.inv(triangle.r), triangle.z, strengths)  # type: ignore[arg-type]
+    count = len(triangle.design.terms)
+    inverse = np.asarray(np.linalg.inv(triangle.r[:count]), dtype=np.float64)
+    return Axes(triangle.design, inverse, triangle.z[:count], np.full(count, np.inf))
 
 
 def deviations(triangle: Triangle, weight: float) -> Floats:

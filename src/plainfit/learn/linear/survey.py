@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from math import floor, isfinite, log10, nan
 
 import numpy as np
 
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, Rows
 from plainfit.learn.linear.source import Block, Design, Source
 from plainfit.models.equation import Power, Term
 
@@ -49,6 +50,8 @@ class Levels:
     """The levels of a category that rows hold, in order, with None last for blanks."""
 
     present: tuple[str | None, ...]
+    rows: int
+    """Those that are not blank."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class _Tally:
     low: Floats
     high: Floats
     blanks: Floats
-    level_counts: list[Floats]
+    level_counts: list[Rows]
 
     def merged(self, other: "_Tally") -> "_Tally":
         return _Tally(
@@ -103,8 +106,8 @@ def surveyed(source: Source) -> Survey:
     tally = source.gather(design, partial(_tally, [c.name for c in categories]), _Tally.merged)
     found: dict[str, Numbers | Levels] = {n: tally.numbers(i) for i, n in enumerate(numbers)}
     for spec, counts in zip(categories, tally.level_counts, strict=True):
-        levels = (*spec.levels, None)
-        found[spec.name] = Levels(tuple(levels[code] for code in np.flatnonzero(counts)))
+        present = tuple(compress((*spec.levels, None), counts))
+        found[spec.name] = Levels(present, int(counts[:-1].sum()))
     columns = {spec.name: found[spec.name] for spec in specs}
     return Survey(tally.rows, float(tally.weight[-1]), tally.numbers(-1), columns)
 
@@ -123,5 +126,5 @@ def _tally(categories: list[str], block: Block) -> _Tally:
     for name in categories:
         column = block.data.features.category(name)
         slots = len(column.levels) + 1
-        counts.append(np.bincount(column.codes[block.rows] % slots, weights, slots))
-    return _Tally(len(weights), known, total, low, high, blanks, counts)  # type: ignore[arg-type]
+        counts.append(np.bincount(column.codes[block.rows] % slots, minlength=slots))
+    return _Tally(len(weights), known, total, low, high, blanks, counts)

@@ -9,11 +9,9 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Linear
 from plainfit.models.linear_steps import LinearSteps
 from plainfit.models.sizing import Sizing
+from plainfit.render.characters import width
 from plainfit.render.document import Block, Grid, Heading, Lines, Paragraph
 from plainfit.render.words import counted, rounded
-
-_MOST_COLUMNS = 6
-_MOST_ROWS = 20
 
 
 def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
@@ -53,7 +51,7 @@ def _derivation(model: Linear, steps: LinearSteps) -> Iterator[Block]:
 def _matrices(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
     w = "W" * steps.is_weighted
     names = [term.name for term in model.equation.terms]
-    columns, rows = names[: min(limit, _MOST_COLUMNS)], min(limit, _MOST_ROWS, len(steps.y))
+    columns, rows = names[: _columns_that_fit(names, steps, limit)], min(limit, len(steps.y))
     gap = ["..."] * (len(columns) < len(names))
 
     def row(matrix: Floats, place: int, *ends: float) -> tuple[str, ...]:
@@ -66,14 +64,23 @@ def _matrices(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
     if rows < model.summary.rows or gap:
         yield Paragraph(
             f"Shown: {rows:,} of {counted(model.summary.rows, 'row')} and {len(columns)} of "
-            f"{counted(len(names), 'term')}. The sums below are over every row. "
-            "In Python, the whole record is in the model's steps."
+            f"{counted(len(names), 'term')}. The sums below are over every row."
+            + " Use --all to see more."
+            * (rows < len(steps.y) or bool(gap))
         )
     yield Heading(f"Xᵀ{w}X and Xᵀ{w}Y")
     ends = np.column_stack([steps.xty, steps.penalty[: len(steps.xty)]])[:, : 1 + bool(model.ridge)]
     header = ("", *columns, *gap, f"Xᵀ{w}Y", *["P"] * bool(model.ridge))
     sums = tuple((names[i], *row(steps.xtx, i, *ends[i])) for i in range(min(limit, len(ends))))
     yield Grid(header, sums, "<" + ">" * (len(header) - 1))
+
+
+def _columns_that_fit(names: list[str], steps: LinearSteps, limit: int) -> int:
+    """A screen's width for the usual dozen rows, and more in proportion to the limit."""
+    cells = [[name, *_figures(steps.xtx[:limit, i])] for i, name in enumerate(names[:limit])]
+    needed = np.cumsum([max(map(width, column)) + 2 for column in cells]).tolist()
+    room = 5 * limit - max(map(width, names[:limit]), default=0)
+    return max(sum(cells <= room for cells in needed), 1)
 
 
 def _solution(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
