@@ -18,7 +18,7 @@ from plainfit.work import Work
 
 
 class Found(NamedTuple):
-    """A closed hypothesis. Sorted, the best comes first, and of equals the one that misses least."""
+    """A closed hypothesis. Sorted, the best is first; of equals, the one that misses least."""
 
     wrong: float
     missed: float

@@ -12,6 +12,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
+from math import prod
 from operator import add, mul, or_
 from typing import Any, NamedTuple, TypeAlias
 
@@ -27,6 +29,8 @@ Counts: TypeAlias = NDArray[Any]
 _DEEPEST = 150
 _CELLS_AT_ONCE = 2**23
 _SIMPLIFIED_UP_TO = 48
+_LARGEST_GRID = 2**22
+_FEW_EDGES = 24
 
 
 class TooHard(Exception):
@@ -53,6 +57,37 @@ class Gate(NamedTuple):
     adds: bool
     inputs: tuple[int, ...]
     """Earlier nodes."""
+
+
+def counter_of(part: Part, budget: Budget) -> "Circuit | Grid":
+    """A circuit's cost grows with the edges, and a grid's with the hypotheses above S."""
+    volume = prod(notch + 1 for notch in part.tightest.tolist())
+    if len(part.edges) > _FEW_EDGES and volume <= _LARGEST_GRID:
+        budget.spend(volume // 64)
+        return Grid(part)
+    return Circuit(part, budget)
+
+
+class Grid:
+    """Holds, for every vector up to S, the number of members that are <= it."""
+
+    def __init__(self, part: Part) -> None:
+        self._dials = np.flatnonzero(part.tightest)
+        self._tightest = part.tightest[self._dials]
+        covers_edge = np.zeros(self._tightest + 1, dtype=np.bool_)
+        covers_edge[tuple(part.edges[:, self._dials].T)] = True
+        for axis in range(covers_edge.ndim):
+            for tighter, looser in pairwise(np.moveaxis(covers_edge, axis, 0)[::-1, None]):
+                looser |= tighter
+        self._counts = (~covers_edge).astype(np.int32)
+        for axis in range(covers_edge.ndim):
+            for looser, tighter in pairwise(np.moveaxis(self._counts, axis, 0)[:, None]):
+                tighter += looser
+        self.count = int(self._counts.flat[-1])
+
+    def votes(self, reach: Codes, dtype: type) -> Counts:
+        places = np.minimum(reach[:, self._dials], self._tightest)
+        return np.asarray(self._counts[tuple(places.T)], dtype=dtype)
 
 
 class Circuit:
@@ -87,7 +122,9 @@ class _Compiler:
     """
 
     def __init__(self, part: Part, budget: Budget) -> None:
-        budget.spend(part.edges.size // 4)
+        bits = int(np.minimum(part.tightest, len(part.edges)).sum())
+        self._cost_of_edge = 1 + bits // 1_024
+        budget.spend(part.edges.size * self._cost_of_edge // 4)
         self._budget = budget
         self._tightest: list[int] = part.tightest.tolist()
         self._places: dict[Span | Gate, int] = {}
@@ -116,7 +153,6 @@ class _Compiler:
 
     def _product(self, edges: set[int], open_dials: int, settled: list[int], depth: int) -> int:
         """The node for the open dials under these edges, times what is settled already."""
-        self._budget.spend(len(edges) + 10)
         if len(edges) <= _SIMPLIFIED_UP_TO:
             edges = _without_supersets(edges)
         groups = [self._sum(group, depth + 1) for group in self._independent(edges)]
@@ -135,6 +171,7 @@ class _Compiler:
         stretches = sorted({edge & own for edge in edges} | {0}, reverse=True)
         terms, first = [], 0
         for stretch in stretches:  # each ends just before the notch that excludes its edges
+            self._budget.spend(len(edges) * self._cost_of_edge + 10)
             last = self._notch_of_bit[next(_bits(stretch))] - 1 if stretch else self._tightest[dial]
             left = {edge & ~own for edge in edges if edge & own <= stretch}
             if 0 not in left:
@@ -153,9 +190,12 @@ class _Compiler:
 
     def _independent(self, edges: set[int]) -> list[frozenset[int]]:
         groups: dict[int, list[int]] = {}
+        seen = 0
         for edge in sorted(edges):
             dials, group = edge & self._tops, [edge]
-            for linked in [key for key in groups if key & dials]:
+            touched = [key for key in groups if key & dials] if dials & seen else []
+            seen |= dials
+            for linked in touched:
                 dials |= linked
                 earlier = groups.pop(linked)
                 earlier += group

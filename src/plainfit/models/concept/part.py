@@ -60,6 +60,16 @@ class Part(Struct, frozen=True, eq=False, dict=True):
             else:
                 stack.append(_ways_to_exclude(self.edges[times == 0], notches, limits))
 
+    def loosened(self) -> Codes:
+        """One of the most general members, found at once: each dial turned down in its turn."""
+        notches = self.tightest.copy()
+        times = (notches > self.edges).sum(axis=1)
+        for dial, needs in enumerate(self.edges.T + 1):
+            times -= notches[dial] >= needs
+            notches[dial] = needs[times == 0].max(initial=0)
+            times += notches[dial] >= needs
+        return notches
+
     def members(self, language: Language) -> Iterator[Codes | None]:
         """Every member but ∅, general ones first. None marks a dead end."""
         may_contradict = language.conjunction(self.tightest).empty

@@ -1,6 +1,6 @@
 """A version space: its boundaries, its size and its votes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -11,7 +11,7 @@ from plainfit.arrays import Codes, Mask
 from plainfit.errors import PlainfitError
 from plainfit.models.concept._reach import under_any
 from plainfit.models.concept.conjunction import NOTHING, Conjunction
-from plainfit.models.concept.counting import Budget, Circuit, Counts, TooHard
+from plainfit.models.concept.counting import Budget, Circuit, Counts, Grid, TooHard, counter_of
 from plainfit.models.concept.language import Language
 from plainfit.models.concept.part import Part
 from plainfit.models.validity import require
@@ -21,7 +21,8 @@ from plainfit.table.schema import Schema
 MOST_COUNTING_STEPS = 20_000_000
 
 _ROWS_AT_ONCE = 65_536
-_PATIENCE = 2_000
+_TRIES = 2_000
+_CELLS_TO_TRY = 200_000_000
 
 
 class Sample(Struct, frozen=True, eq=False):
@@ -46,7 +47,7 @@ class Space(Struct, frozen=True, eq=False, dict=True):
         """Exact, unless there is a sample."""
         if self.sample:
             return int(self.sample.count_in_hex, 16)
-        spellings = sum(circuit.count for circuit in self._circuits)
+        spellings = sum(counter.count for counter in self._counters)
         contradictions = sum(self.language.contradictions(part.tightest) for part in self.parts)
         return spellings - contradictions + self.holds_nothing
 
@@ -63,7 +64,7 @@ class Space(Struct, frozen=True, eq=False, dict=True):
         """Try to count exactly. If that works, the work is kept for the votes."""
         budget = Budget(min(steps, MOST_COUNTING_STEPS))
         try:
-            self.__dict__["_circuits"] = [Circuit(part, budget) for part in self.parts]
+            self.__dict__["_counters"] = [counter_of(part, budget) for part in self.parts]
         except TooHard:
             return False
         return True
@@ -93,7 +94,14 @@ class Space(Struct, frozen=True, eq=False, dict=True):
 
     def first_general(self, most: int) -> tuple[list[Conjunction], bool]:
         """Up to `most` members of G, in a bounded time, and whether they are all of it."""
-        return _first(self._general(), most)
+        cells = sum(part.edges.size for part in self.parts)
+        tries = min(_TRIES + 4 * most, max(_CELLS_TO_TRY // (cells + 1), 1))
+        stream = self._general()
+        found = list(islice(filter(None, islice(stream, tries)), most + 1))
+        is_all = len(found) <= most and not list(islice(stream, 1))
+        if not found and len(self.parts) == 1:
+            found = [self.language.conjunction(self.parts[0].loosened())]
+        return found[:most], is_all
 
     def members(self) -> Iterator[Conjunction]:
         for part in self.parts:
@@ -119,10 +127,10 @@ class Space(Struct, frozen=True, eq=False, dict=True):
             require(is_number, "the count is not a number")
 
     @cached_property
-    def _circuits(self) -> list[Circuit]:
+    def _counters(self) -> list[Circuit | Grid]:
         if not self.counted_within(MOST_COUNTING_STEPS):
             raise PlainfitError("This version space is too hard to count. Fit it again.")
-        return self._circuits
+        return self._counters
 
     def _reaches(self, table: Table) -> Iterator[Codes]:
         if len(table) <= _ROWS_AT_ONCE:
@@ -153,27 +161,21 @@ class Space(Struct, frozen=True, eq=False, dict=True):
             ballots = (under_any(mirrored, last - h[None], last) for h in self.sample.members)
             votes[verdicts == 0] = sum(ballots)
         elif len(undecided):
-            votes[verdicts == 0] = sum(c.votes(undecided, dtype) for c in self._circuits)
+            votes[verdicts == 0] = sum(c.votes(undecided, dtype) for c in self._counters)
         return votes
 
     def _general(self) -> Iterator[Conjunction | None]:
         only_nothing = self.holds_nothing
         for part in self.parts:
             for notches in part.general():
-                if notches is None or self._outdone(notches, part) or (member := self.language.conjunction(notches)).empty:
-                    yield None
-                else:
-                    only_nothing = False
-                    yield member
+                member = NOTHING
+                if notches is not None and not self._outdone(notches, part):
+                    member = self.language.conjunction(notches)
+                only_nothing &= member.empty
+                yield None if member.empty else member
         if only_nothing:
             yield NOTHING
 
     def _outdone(self, notches: Codes, own: Part) -> bool:
         """Whether another part has a more general member."""
         return any(part.some_cover(notches[None])[0] for part in self.parts if part is not own)
-
-
-def _first(stream: Iterable[Conjunction | None], most: int) -> tuple[list[Conjunction], bool]:
-    stream = iter(stream)
-    found = list(islice(filter(None, islice(stream, _PATIENCE + 4 * most)), most + 1))
-    return found[:most], len(found) <= most and not list(islice(stream, 1))
