@@ -1,5 +1,6 @@
 """The levels of a category: finding them, and matching new cells to those that a model knows."""
 
+import unicodedata
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -64,10 +65,11 @@ def matched(
 def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
     for word in sorted(blanks.DOUBTFUL.intersection(column.levels)):
         yield Remark("Levels", f'"{word}" is a category, not a blank (--blank {word})')
-    if len(set(map(str.casefold, column.levels))) < len(column.levels):
-        alone = set(_unique_by(str.casefold, column.levels).values())
-        twins = sorted(set(column.levels) - alone, key=lambda level: (level.casefold(), level))
-        yield Remark("Levels", f"{quoted(twins, 4)} differ only in case, and are kept apart")
+    alone = set(_unique_by(_look, column.levels).values())
+    if twins := sorted(set(column.levels) - alone, key=lambda level: (_look(level), level)):
+        only_case = len({level.casefold() for level in twins}) == len(set(map(_look, twins)))
+        how = "letter case" if only_case else "letter case, spacing or a last full stop"
+        yield Remark("Levels", f"{quoted(twins, 4)} differ only in {how}, and are kept apart")
 
 
 def is_padded(text: str) -> bool:
@@ -88,6 +90,11 @@ def _sorted(texts: list[str]) -> list[str]:
     """By value if all are numbers, so that 2 comes before 10."""
     texts = sorted(texts)
     return sorted(texts, key=float) if all(map(PLAIN["."].fullmatch, texts)) else texts
+
+
+def _look(level: str) -> str:
+    """The same for levels that a reader would take to be one."""
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().removesuffix(".").split())
 
 
 def _worth(text: str) -> Hashable:

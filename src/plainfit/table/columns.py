@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from plainfit.arrays import Codes, Floats, Mask, Rows
-from plainfit.errors import not_found
+from plainfit.errors import listing, not_found
 from plainfit.notes import Note
 
 BLANK = -1
@@ -85,6 +85,10 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._columns)
+
+    def __repr__(self) -> str:
+        columns = listing(f"{column.name} ({column.kind})" for column in self)
+        return "\n".join([f"Table of {self._rows:,} rows: {columns}", *map(str, self.notes)])
 
     def __len__(self) -> int:
         return self._rows

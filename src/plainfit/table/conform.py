@@ -86,8 +86,8 @@ def _names_by_place(raw: RawTable, schema: Schema) -> list[str]:
     place = len(features) if schema.target.position is None else schema.target.position
     whole = [*features[:place], schema.target.name, *features[place:]]
     used = [spec.name for spec in schema.columns if not spec.set_aside]
-    # An array is never expected to carry the target: one column too many is a mistake.
-    with_target = [whole] if raw.source or schema.target.name != "y" else []
+    # In an array, one column too many is a mistake unless training found the target in one.
+    with_target = [whole] if raw.source or is_made_up(schema.target.name) else []
     for names in (features, *with_target, used):
         if len(names) == len(raw.columns):
             return names

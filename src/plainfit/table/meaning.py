@@ -11,17 +11,13 @@ from plainfit.table import blanks
 from plainfit.table.calendar_text import is_date
 from plainfit.table.categories import category, category_remarks
 from plainfit.table.columns import Column, NumberColumn
+from plainfit.table.facts import is_whole
 from plainfit.table.names import flag
 from plainfit.table.numerals import is_numeral, parse_number
-from plainfit.table.ordered import Habits, Parsed
+from plainfit.table.ordered import DECIMAL_COMMA, Habits, Parsed
 from plainfit.table.raw import Cells, Mark, Numbers, RawColumn, RawTable, as_cells, text_of
 from plainfit.table.remarks import Remark, counted, quoted
 from plainfit.table.schema import ColumnSpec
-
-_MOSTLY = 0.8
-_VALUES_PER_STRAY = 5
-"""A column is numeric despite stray text if most rows are numbers and so are nearly all of its
-distinct values. The second test keeps 0, 1, 2, 3+ a category."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,7 @@ class Interpreter:
 
     def guess(self, name: str, column: RawColumn) -> Reading:
         """The column as the kind that its cells suggest."""
+        column = self._with_stated_mark(column, None)
         if isinstance(column, Numbers):
             return self._typed(name, column)
         if column.declared or any(isinstance(value, bool | np.bool_) for value in column.values):
@@ -59,9 +56,9 @@ class Interpreter:
             parsed = parse(column)
             good = filled & ~np.isnan(parsed.values)
             share = column.counts[good].sum() / column.counts[filled].sum()
-            if share >= _MOSTLY and good.sum() >= _VALUES_PER_STRAY * (filled & ~good).sum():
+            if _strays_are_slips(parsed.values[good], _texts(column, filled & ~good), share):
                 return self._ordered(name, column, parsed, filled, flag("categorical", name))
-            if share > 0.5:
+            if share > 0.5 and (share >= 0.8 or len(_texts(column, filled & ~good)) <= 3):
                 return self._category_despite(name, column, parsed.kind, filled & ~good)
         return self.category(name, column)
 
@@ -71,11 +68,18 @@ class Interpreter:
 
     def ordered(self, spec: ColumnSpec, column: RawColumn) -> Reading:
         """The column as the number or date that a model expects."""
+        column = self._with_stated_mark(column, spec)
         if isinstance(column, Numbers) and column.kind == spec.kind:
-            return self._typed(spec.name, column)
+            return Reading(self._typed(spec.name, column).column)
         cells = as_cells(column)
         parse = self._habits.dates if spec.kind == "date" else self._habits.numbers
         return self._ordered(spec.name, cells, parse(cells, spec), self._filled(cells))
+
+    def _with_stated_mark(self, column: RawColumn, saved: ColumnSpec | None) -> RawColumn:
+        """Numbers go back to their text if they were parsed with a mark that is now overruled."""
+        if isinstance(column, Cells) or not column.mark or column.settled:
+            return column
+        return column if self._habits.stated_mark(saved) in (None, column.mark) else column.cells()
 
     def _is_blank(self, text: str) -> bool:
         return text in blanks.ANYWHERE or text in self.blank
@@ -95,7 +99,9 @@ class Interpreter:
         if column.kind == "date":
             return Reading(NumberColumn(name, values, "date"))
         numbers = NumberColumn(name, self._without_blanks(values))
-        return Reading(numbers, decimal="," if column.mark == "," else None)
+        if column.settled and column.mark == ",":
+            return Reading(numbers, (DECIMAL_COMMA,), ",")
+        return Reading(numbers)
 
     def _ordered(
         self, name: str, cells: Cells, parsed: Parsed, filled: Mask, undo: str = ""
@@ -119,6 +125,13 @@ class Interpreter:
         text = f"mostly {kind}s, but a category because of {quoted(texts, 2)}{undo}"
         reading = self.category(name, cells)
         return replace(reading, remarks=(Remark("Stray text", text), *reading.remarks))
+
+
+def _strays_are_slips(values: Floats, strays: list[str], share: float) -> bool:
+    """Whether a column with this share of numbers or dates is ordered despite its other text."""
+    if len(values) < 10 and is_whole(values) and any(map(str.isdigit, "".join(strays))):
+        return False  # Codes, such as 0, 1, 2, 3+ or 01, 02, A3.
+    return share >= 0.98 or (share >= 0.8 and len(values) >= 4 * len(strays))
 
 
 def _texts(cells: Cells, chosen: Mask) -> list[str]:

@@ -13,6 +13,7 @@ _DRESSED = re.compile(
 )
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 _LONGEST = 400
+_ASCII = str.maketrans("−–－＋．，％＄０１２３４５６７８９", "---+.,%$0123456789")
 
 
 def _digits(mark: str, group: str) -> re.Pattern[str]:
@@ -70,4 +71,9 @@ def unit_of(text: str) -> str:
 
 
 def _dressed(text: str) -> re.Match[str] | None:
-    return _DRESSED.fullmatch(text.replace("−", "-")) if len(text) < _LONGEST else None
+    if len(text) > _LONGEST:
+        return None
+    text = text.translate(_ASCII)
+    if text.endswith("-") and ("." in text or "," in text):  # As ledgers write it: 18.75-.
+        text = f"-{text[:-1]}"
+    return _DRESSED.fullmatch(text)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import compress, filterfalse
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,16 @@ import numpy as np
 from plainfit.arrays import Floats
 from plainfit.table import numerals
 from plainfit.table.calendar_text import parse_date, settled_order
-from plainfit.table.dates import date_text, to_days
-from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_number, text_of
-from plainfit.table.remarks import Remark, quoted
+from plainfit.table.dates import to_days
+from plainfit.table.names import flag
+from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_number
+from plainfit.table.remarks import Remark
 from plainfit.table.schema import ColumnSpec
 
 _EVIDENCE = 1_000
 """How many of another column's values are searched for the file's habits."""
+
+DECIMAL_COMMA = Remark("Numbers", "read with a decimal comma")
 
 
 @dataclass(frozen=True)
@@ -41,22 +45,20 @@ class Habits:
         self._raw = raw
 
     def numbers(self, cells: Cells, saved: ColumnSpec | None = None) -> Parsed:
-        point = _numbers(cells, ".")
+        values = _numbers(cells, ".")
         marked = [text for text in _written(cells) if "," in text or "." in text]
-        remarks = _unit_remarks(cells, point) if not marked else []
-        if not marked:
-            return Parsed(point, "number", tuple(remarks))
-        comma = _numbers(cells, ",")
-        lead = np.isnan(point).sum() - np.isnan(comma).sum()
+        commas = any("," in text for text in marked)
+        if not commas and (not marked or "." in map(numerals.settled_mark, marked)):
+            return Parsed(values, "number", _unit_remarks(cells, values))
+        by_comma = _numbers(cells, ",")
+        lead = np.isnan(values).sum() - np.isnan(by_comma).sum()
         mark: Mark = "," if lead > 0 else "."
-        if lead == 0 and (example := _first_difference(cells, point, comma)):
-            mark, remarks = self._mark_for(example, saved)
-        values = comma if mark == "," else point
-        if not any("," in text for text in marked) and mark == ".":
-            return Parsed(values, "number", (*remarks, *_unit_remarks(cells, values)))
-        if mark == "," and not remarks and "decimal" not in self._raw.options and not saved:
-            remarks = [Remark("Numbers", "the comma is the decimal mark")]
-        return Parsed(values, "number", (*remarks, *_unit_remarks(cells, values)), decimal=mark)
+        remarks = [DECIMAL_COMMA] if lead > 0 and not saved else []
+        if lead == 0 and _first_difference(cells, values, by_comma):
+            mark, remarks = self._mark_for("," if commas else ".", saved)
+        values = by_comma if mark == "," else values
+        decimal = mark if commas or mark == "," else None
+        return Parsed(values, "number", (*remarks, *_unit_remarks(cells, values)), decimal)
 
     def dates(self, cells: Cells, saved: ColumnSpec | None = None) -> Parsed:
         by_month, by_day = _dates(cells, False), _dates(cells, True)
@@ -66,30 +68,31 @@ class Habits:
             day_first, remarks = self._order_for(example, saved)
         return Parsed(by_day if day_first else by_month, "date", tuple(remarks), None, day_first)
 
-    def _mark_for(self, example: str, saved: ColumnSpec | None) -> tuple[Mark, list[Remark]]:
-        if known := self._raw.options.get("decimal") or (saved and saved.decimal):
-            return known, []
-        mark = self._table_mark or ("," if self._raw.delimiter == ";" and "," in example else ".")
-        if mark == "." and "," not in example and (self._table_mark or self._raw.delimiter != ";"):
+    def stated_mark(self, saved: ColumnSpec | None) -> Mark | None:
+        return self._raw.options.get("decimal", saved.decimal if saved else None)
+
+    def _mark_for(self, sign: Mark, saved: ColumnSpec | None) -> tuple[Mark, list[Remark]]:
+        """The decimal mark of a column whose numbers all look like 1,234, or all like 1.234."""
+        if stated := self.stated_mark(saved):
+            return stated, []
+        european = self._raw.delimiter == ";"
+        mark = self._table_mark or (sign if european else ".")
+        if mark == sign == "." and (self._table_mark or not european):
             return mark, []
-        other: Mark = "." if mark == "," else ","
-        read, not_read = (text_of(numerals.parse_number(example, way)) for way in (mark, other))
-        text = f'{quoted([example])} is read as {read}, not {not_read} (--decimal "{other}")'
-        return mark, [Remark("Numbers", text, warning=self._table_mark is None)]
+        role = "the decimal mark" if mark == sign else "parting thousands"
+        text = f'the "{sign}" in 1{sign}234 is read as {role}'
+        undo = flag("decimal", "." if mark == "," else ",")
+        return mark, [Remark("Numbers", f"{text} ({undo})", warning=not self._table_mark)]
 
     def _order_for(self, example: str, saved: ColumnSpec | None) -> tuple[bool, list[Remark]]:
-        known = self._raw.options.get("day_first", saved.day_first if saved else None)
-        if known is not None:
-            return known, []
-        settled = self._table_order is not None
-        day_first = bool(self._table_order) if settled else self._looks_european(example)
-        read, not_read = (date_text(parse_date(example, way)) for way in (day_first, not day_first))
-        option = "--no-day-first" if day_first else "--day-first"
-        text = f"{quoted([example])} is read as {read}, not {not_read} ({option})"
-        return day_first, [Remark("Dates", text, warning=not settled)]
-
-    def _looks_european(self, example: str) -> bool:
-        return "." in example[:3] or self._raw.delimiter == ";"
+        stated = self._raw.options.get("day_first", saved.day_first if saved else None)
+        if stated is not None:
+            return stated, []
+        european = "." in example[:3] or self._raw.delimiter == ";"
+        day_first = european if self._table_order is None else self._table_order
+        text = "day first (--no-day-first)" if day_first else "month first (--day-first)"
+        said = f"could have the day or the month first, and is read {text}"
+        return day_first, [Remark("Dates", said, warning=self._table_order is None)]
 
     @cached_property
     def _evidence(self) -> tuple[list[str], set[Mark]]:
@@ -98,7 +101,7 @@ class Habits:
         for fetch in self._raw.columns.values() if self._raw.from_text else ():
             column = fetch()
             if isinstance(column, Numbers):
-                marks |= {column.mark} if column.mark else set()
+                marks |= {column.mark} if column.mark and column.settled else set()
             else:
                 texts += sorted(_written(column))[-_EVIDENCE:]
         return texts, marks
@@ -123,9 +126,7 @@ def _written(cells: Cells) -> list[str]:
 
 def _numbers(cells: Cells, mark: Mark) -> Floats:
     def number(value: Any, text: str) -> float:
-        if isinstance(value, str):
-            return numerals.parse_number(text, mark)
-        if is_number(value) or isinstance(value, bool | np.bool_):
+        if not isinstance(value, str) and (is_number(value) or isinstance(value, bool | np.bool_)):
             return as_float(value)
         return numerals.parse_number(text, mark)
 
@@ -144,8 +145,9 @@ def _first_difference(cells: Cells, one: Floats, other: Floats) -> str | None:
     return min((cells.texts[place] for place in differ), default=None)
 
 
-def _unit_remarks(cells: Cells, values: Floats) -> list[Remark]:
-    texts = (cells.texts[place] for place in np.flatnonzero(~np.isnan(values)))
-    units = sorted({numerals.unit_of(text) for text in texts} - {""})
+def _unit_remarks(cells: Cells, values: Floats) -> tuple[Remark, ...]:
+    texts = compress(cells.texts, ~np.isnan(values))
+    dressed = filterfalse(numerals.PLAIN["."].fullmatch, texts)
+    units = sorted(set(map(numerals.unit_of, dressed)) - {""})
     text = f"read without the {' and '.join(units)} sign"
-    return [Remark("Numbers", text, warning=len(units) > 1)] if units else []
+    return (Remark("Numbers", text, warning=len(units) > 1),) if units else ()

@@ -1,6 +1,6 @@
 """From any source to the Dataset that a learner is handed."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Set, Sized
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +12,6 @@ from plainfit.notes import Note
 from plainfit.options import DataOptions, Options
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.facts import Extent
 from plainfit.table.features import INFINITE, Feature, FeatureReader
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import find, flag
@@ -22,7 +21,7 @@ from plainfit.table.remarks import Remark, counted, gather
 from plainfit.table.roles import assign_roles
 from plainfit.table.schema import Schema
 from plainfit.table.screening import LeakFinder
-from plainfit.table.sources.memory import column_of
+from plainfit.table.sources.memory import column_of, is_column
 from plainfit.table.targets import TargetColumn, read_target
 from plainfit.table.weights import cost_matrix, row_weights
 from plainfit.work import Work
@@ -76,11 +75,13 @@ def check_not_empty(raw: RawTable) -> None:
 
 def given_column(values: Any, name: str, what: str, rows: int) -> RawColumn:
     """A target or weights that come beside the table, not in it."""
-    if not isinstance(values, Sized) or getattr(values, "ndim", 1) == 0:
-        if not hasattr(values, "__array__") or np.ndim(values := np.asarray(values)) == 0:
-            raise PlainfitError(
-                f"The {what} must be a column's name or a value for each row, not {values!r}."
-            )
+    if not isinstance(values, Sized) and hasattr(values, "__array__"):
+        values = np.asarray(values)
+    if not is_column(values) or isinstance(values, Mapping | Set):
+        raise PlainfitError(
+            f"The {what} must be a column's name or a value for each row, "
+            f"not {type(values).__name__}."
+        )
     if len(values) != rows:
         raise PlainfitError(
             f"The table has {counted(rows, 'row')}, but the {what} has "
@@ -149,5 +150,5 @@ def _feature_notes(features: list[Feature], data: Dataset) -> Iterator[Note]:
         yield from gather(
             (spec.name, Remark("Possible leak", f"{text} ({flag('ignore', spec.name)})"))
             for spec in used
-            if finder.leaks(data.features[spec.name], Extent(spec.missing))
+            if finder.leaks(data.features[spec.name], spec.missing)
         )

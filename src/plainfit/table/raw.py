@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -22,6 +22,9 @@ from plainfit.table.dates import date_text, to_days
 
 Mark: TypeAlias = Literal[".", ","]
 
+EXACT = 2**53
+"""Floats hold every whole number below this."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -34,6 +37,9 @@ class Cells:
     values: Sequence[Any]
     declared: bool = False
     """Whether the source says that these are the levels of a category, in this order."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -71,14 +77,18 @@ class Numbers:
     whole: bool = False
     """Whether the source's type is an integer, even if blanks have made floats of the values."""
     mark: Mark | None = None
-    """The decimal mark, where a file wrote one."""
+    """The decimal mark with which a file's text was read."""
+    settled: bool = False
+    """Whether some cell was a number with that mark only."""
     spelling: Callable[[], Cells] | None = None
     """Fetches the cells as a file wrote them, since 01 and 1 are different categories."""
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def take(self, rows: Rows) -> Self:
-        spelling = self.spelling
-        taken = (lambda: spelling().take(rows)) if spelling else None
-        return replace(self, values=self.values[rows], spelling=taken)
+        spelling = partial(_taken, self.spelling, rows) if self.spelling else None
+        return replace(self, values=self.values[rows], spelling=spelling)
 
     def cells(self) -> Cells:
         if self.spelling:
@@ -129,8 +139,8 @@ class Nested(PlainfitError):
 
 
 def held(column: RawColumn) -> Callable[[], RawColumn]:
-    """The way to fetch a column that is already at hand."""
-    return lambda: column
+    """The way to fetch a column that is already at hand. Unlike a lambda, it pickles."""
+    return partial(_itself, column)
 
 
 def as_cells(column: RawColumn) -> Cells:
@@ -182,6 +192,14 @@ def text_of(value: object) -> str:
     if isinstance(value, date):
         return date_text(to_days(value))
     return str(value)
+
+
+def _itself(column: RawColumn) -> RawColumn:
+    return column
+
+
+def _taken(spelling: Callable[[], Cells], rows: Rows) -> Cells:
+    return spelling().take(rows)
 
 
 def _distinct_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats
 from plainfit.table.columns import CategoryColumn, Column
-from plainfit.table.facts import SAMPLE, Extent
+from plainfit.table.facts import SAMPLE
 
 Naming: TypeAlias = Literal["plain", "like an ID", "first of a headerless file"]
 
@@ -52,18 +53,18 @@ def number_id_reason(serial: Callable[[], bool], rows: int, naming: Naming) -> s
 class LeakFinder:
     """Finds a column that gives the target all by itself, as one filled in afterwards does."""
 
-    def __init__(self, y: Floats | Codes, n_classes: int) -> None:
+    def __init__(self, y: NDArray[Any], n_classes: int) -> None:
         self._y = y
         self._n_classes = n_classes
         self._sample = slice(None, None, max(len(y) // SAMPLE, 1))
         if n_classes:
-            self._minority = len(y) - int(np.bincount(y).max())  # type: ignore[arg-type]
+            self._minority = len(y) - int(np.bincount(y).max())
             self._possible = self._minority >= 5
         else:
             self._possible = bool(y.min() < y.max())
         self._possible &= len(y) >= _ROWS_FOR_A_LEAK
 
-    def leaks(self, column: Column, extent: Extent) -> bool:
+    def leaks(self, column: Column, missing: int) -> bool:
         if not self._possible:
             return False
         if isinstance(column, CategoryColumn):
@@ -71,7 +72,7 @@ class LeakFinder:
         values, y = column.values, self._y
         if not self._n_classes:
             return _on_a_line(values[self._sample], y[self._sample]) and _on_a_line(values, y)
-        if extent.missing and self._decides(column.blank.astype(np.int32), 2):
+        if missing and self._decides(column.blank.astype(np.int32), 2):
             return True
         return self._apart(values[self._sample], y[self._sample]) and self._apart(values, y)
 
@@ -80,22 +81,22 @@ class LeakFinder:
         if n_groups * self._n_classes > len(groups) // 2:
             return False
         pairs = groups.astype(np.intp) * self._n_classes + self._y
-        counts = np.bincount(pairs, minlength=n_groups * self._n_classes)  # type: ignore[arg-type]
+        counts = np.bincount(pairs, minlength=n_groups * self._n_classes)
         right = counts.reshape(n_groups, self._n_classes).max(axis=1).sum()
         return bool(len(groups) - right <= 0.01 * self._minority)
 
-    def _apart(self, values: Floats, y: Floats | Codes) -> bool:
+    def _apart(self, values: Floats, y: NDArray[Any]) -> bool:
         """Whether each class has a range of values to itself."""
         if np.isnan(values).any():
             return False
         low, high = np.full(self._n_classes, np.inf), np.full(self._n_classes, -np.inf)
-        np.minimum.at(low, y, values)  # type: ignore[arg-type]
-        np.maximum.at(high, y, values)  # type: ignore[arg-type]
+        np.minimum.at(low, y, values)
+        np.maximum.at(high, y, values)
         seen = low <= high
         return bool((np.sort(high[seen])[:-1] < np.sort(low[seen])[1:]).all())
 
 
-def _on_a_line(values: Floats, y: Floats | Codes) -> bool:
+def _on_a_line(values: Floats, y: NDArray[Any]) -> bool:
     with np.errstate(all="ignore"):
         x, centred = values - values.mean(), y - y.mean()
         return bool((x @ centred) ** 2 > 0.9999 * (x @ x) * (centred @ centred))

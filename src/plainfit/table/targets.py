@@ -1,16 +1,17 @@
 """The target: whether it is a class or a number, its classes, and the positive one."""
 
-import re
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from msgspec import ValidationError, convert, structs
 
 from plainfit.arrays import Codes, Floats, Mask
 from plainfit.errors import PlainfitError
 from plainfit.notes import Note
 from plainfit.options import Label, Options, Task
-from plainfit.table import limits
+from plainfit.table import blanks, limits
 from plainfit.table.categories import is_padded
 from plainfit.table.columns import BLANK, CategoryColumn, NumberColumn
 from plainfit.table.facts import few_whole_values
@@ -79,14 +80,25 @@ def guess_task(distinct: Floats | None, rows: int) -> tuple[Task, Note]:
 
 def with_positive(target: Target, named: Label | None) -> Target:
     """The target with the class that was named, or else the one of two that reads as a yes."""
-    place = None
-    if named is not None:
-        place = target.class_index(text_of(named) if isinstance(named, str) else named)
-    elif len(target.classes) <= 2:
-        words = [text_of(label).casefold() for label in target.classes]
-        if len(yes := _YES.intersection(words)) == 1 and _NO.issuperset(set(words) - yes):
-            place = words.index(yes.pop())
-    return Target(target.name, target.task, target.classes, place, target.position)
+    words = [text_of(label).casefold() for label in target.classes]
+    if named is None:
+        yes = _YES.intersection(words)
+        guessed = len(words) <= 2 and len(yes) == 1 and _NO.issuperset(set(words) - yes)
+        return structs.replace(target, positive=words.index(yes.pop()) if guessed else None)
+    if words.count(word := text_of(named).casefold()) == 1:
+        return structs.replace(target, positive=words.index(word))
+    if len(words) == 1 and named not in target.classes:
+        # Every row so far is a negative one.
+        return structs.replace(target, classes=(*target.classes, _like(target, named)), positive=1)
+    return structs.replace(target, positive=target.class_index(named))
+
+
+def _like(target: Target, label: Label) -> Label:
+    """A label from the command line as the type of the target's own."""
+    try:
+        return convert(label, type(target.classes[0]), strict=False)
+    except ValidationError:
+        return label
 
 
 def _implied_task(options: Options) -> Task | None:
@@ -111,7 +123,6 @@ def _guess(reading: Reading) -> tuple[Task, list[Note]]:
     values = column.values[np.isfinite(column.values)]
     distinct = few_whole_values(values, MOST_GUESSED_CLASSES)
     task, note = guess_task(distinct, len(values))
-    # Classes such as 1, 2, ..., 9 and "other" lose no rows to stray text.
     return task, [note]
 
 
@@ -150,10 +161,13 @@ def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tu
             "--task regression for a number."
         )
     if from_text:
-        labels = _labels_from_text(column.levels, fixed=cells.declared or len(domain) > 0)
+        labels = _labels_from_text(column.levels)
     else:
         values = dict(zip(map(text_of, domain), domain, strict=True))
-        values |= zip(cells.texts, cells.values, strict=True)
+        # Of two spellings of one level, the same is chosen in any row order.
+        values |= sorted(
+            zip(cells.texts, cells.values, strict=True), key=lambda pair: repr(pair[1])
+        )
         labels = _labels_from_values([values[level] for level in column.levels])
     classes = tuple(dict.fromkeys(label for label in labels if label is not None))
     places = [BLANK if label is None else classes.index(label) for label in labels]
@@ -161,25 +175,18 @@ def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tu
     return Target(column.name, "classification", classes), y
 
 
-def _labels_from_text(levels: tuple[str, ...], fixed: bool) -> list[Label | None]:
+def _labels_from_text(levels: tuple[str, ...]) -> list[Label | None]:
     """Numbers where the file wrote nothing else, with 1 and 1.0 one class and NA a blank."""
-    from plainfit.table import blanks
-
     filled = [level for level in levels if not blanks.among_numbers(level)]
-    numeric = all(PLAIN["."].fullmatch(level) and not is_padded(level) for level in filled)
-    if (
-        not numeric
-        or len(filled) < min(2, len(levels))
-        or not np.isfinite([*map(float, filled)]).all()
-    ):
+    if len(filled) < min(2, len(levels)) or not all(map(_is_plain_number, filled)):
         return list(levels)
-    numbers: dict[str, Label] = {level: float(level) for level in filled}
-    if all(float(level).is_integer() for level in filled):
-        numbers = {
-            level: int(level if re.fullmatch(r"[-+]?\d+", level) else float(level))
-            for level in filled
-        }
+    whole = all(float(level).is_integer() for level in filled)
+    numbers = {level: int(Decimal(level)) if whole else float(level) for level in filled}
     return [numbers.get(level) for level in levels]
+
+
+def _is_plain_number(text: str) -> bool:
+    return bool(PLAIN["."].fullmatch(text)) and not is_padded(text) and abs(float(text)) < 2**63
 
 
 def _labels_from_values(values: list[Any]) -> list[Label | None]:
@@ -190,4 +197,4 @@ def _labels_from_values(values: list[Any]) -> list[Label | None]:
         if all(isinstance(value, int | np.integer) for value in values):
             return [int(value) for value in values]
         return [float(value) if np.isfinite(float(value)) else None for value in values]
-    return [text_of(value) for value in values]
+    return [str(value) if isinstance(value, str) else text_of(value) for value in values]

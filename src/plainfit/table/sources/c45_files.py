@@ -11,7 +11,8 @@ from plainfit.table.raw import RawTable, as_cells, declare, held
 from plainfit.table.schema import Schema
 from plainfit.table.sources.delimited import open_text
 
-_UNLISTED = re.compile(r"continuous|ignore|label|date|time|timestamp|discrete \d+", re.IGNORECASE)
+_ORDERED = {"continuous", "date", "time", "timestamp"}
+_UNUSED = {"ignore", "label"}
 
 Declarations = list[tuple[str, list[str]]]
 """Each column's name, with its levels or the one word for its kind."""
@@ -30,28 +31,26 @@ def open_pair(
     declared = _declarations(names)
     if declared is None:
         return _without_names(text, name, f"{names_file} is only prose", options, schema)
-    rows = re.sub(r"\.? *(?:\|.*)?$", "", text, flags=re.MULTILINE)
+    # A row may end with a full stop, and a bar starts a comment.
+    rows = re.sub(r"(?m)\.[ \t]*$", "", re.sub(r"\|.*", "", text))
     raw = open_text(rows, name, {"header": False, "delimiter": ",", **options}, schema)
     if len(raw.columns) != len(declared):
         why = f"{names_file} declares {len(declared):,} columns, not {len(raw.columns):,}"
         return _without_names(text, name, why, options, schema)
     header = make_header([column for column, _ in declared])
-    columns, ignored = {}, []
-    for column, (_, levels), fetch in zip(
+    columns, notes = {}, [*raw.notes, *header.notes]
+    for column, (_, values), fetch in zip(
         header.names, declared, raw.columns.values(), strict=True
     ):
-        if len(levels) > 1 or not _UNLISTED.fullmatch(levels[0]):
-            columns[column] = held(declare(as_cells(fetch()), levels))
-        elif levels[0].lower() in ("ignore", "label"):
-            ignored.append(Note("Left out", f"{column}: {names_file} says {levels[0]}"))
+        kind = values[0].lower() if len(values) == 1 else ""
+        if kind in _UNUSED:
+            notes.append(Note("Left out", f"{column}: {names_file} says {kind}"))
+        elif kind in _ORDERED:
+            columns[column] = fetch
         else:
-            columns[column] = (
-                held(replace(as_cells(fetch()), declared=True))
-                if levels[0].lower().startswith("discrete")
-                else fetch
-            )
-    notes = (*raw.notes, *header.notes, *ignored)
-    return replace(raw, columns=columns, unnamed=frozenset(), notes=notes)
+            levels = [] if kind.startswith("discrete ") else values
+            columns[column] = held(declare(as_cells(fetch()), levels))
+    return replace(raw, columns=columns, unnamed=frozenset(), notes=tuple(notes))
 
 
 def _without_names(

@@ -1,6 +1,6 @@
 """The rows of a delimited file, parsed by DuckDB."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,9 +9,13 @@ import numpy as np
 from plainfit.table import blanks, limits
 from plainfit.table.numerals import PLAIN, settled_mark
 from plainfit.table.raw import Cells, Mark, Numbers, RawColumn
-from plainfit.table.sources.duck import database, text_cells
+from plainfit.table.sources.duck import Fetched, database, fetch
 
 _BLANKS = sorted({*blanks.ANYWHERE, "NA", "-", "."})
+_READ = """read_csv(
+    $path, columns = $columns, delim = $delimiter, nullstr = $blank, max_line_size = $longest,
+    quote = '"', escape = '"', allow_quoted_nulls = false, header = false, auto_detect = false,
+    hive_partitioning = false)"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,42 +28,52 @@ class Body:
     unquoted_blank: str
     """What is a blank when it stands without quotes: R writes NA so, and quotes all text."""
 
-    def columns(self, head: Sequence[Sequence[str]], as_text: Sequence[int]) -> list[RawColumn]:
-        """Every column. `head` only picks those to try as numbers: it changes no result.
+    def columns(
+        self, head: Sequence[Sequence[str]], as_text: Collection[int], decimal: Mark | None
+    ) -> list[RawColumn]:
+        """Every column, as numbers where its first cells suggest so and all the rest agree.
 
-        A column of plain numbers never becomes Python strings. Any other cell in it gives
-        infinity, and then the column is fetched again as text.
+        Plain numbers never become Python strings. Any other cell among them is fetched as
+        infinity, and then that column is fetched again as text.
         """
-        marks = {
-            place: mark
-            for place in set(range(self.width)).difference(as_text)
-            if (mark := _plain_mark([row[place] for row in head if len(row) > place])) is not None
-        }
         places = range(self.width)
-        fetched = self._fetch([_number(p, marks[p]) if p in marks else f"c{p}" for p in places])
+        tops = [[row[place] for row in head if len(row) > place] for place in places]
+        tops = [[cell for cell in top if cell not in _BLANKS] for top in tops]
+        mark = decimal or self._likely_mark(tops)
+        underscores = b"_" in self.content
+        numeric = {
+            place: _number(f"c{place}", mark, underscores)
+            for place, top in enumerate(tops)
+            if place not in as_text and top and all(map(PLAIN[mark].fullmatch, top))
+            if not _in_doubt(top, mark)
+        }
         columns: dict[int, RawColumn] = {}
-        for place, values in enumerate(fetched):
-            if place not in marks:
-                columns[place] = text_cells(values)
-            elif not np.isinf(values).any():
+        for place, found in enumerate(self._fetch([numeric.get(p, f"c{p}") for p in places])):
+            if isinstance(found, Cells):
+                columns[place] = found
+            elif not np.isinf(found).any():
+                settled = any(map(settled_mark, tops[place]))
                 spelling = partial(self._spelling, place)
-                columns[place] = Numbers(values, mark=marks[place] or None, spelling=spelling)
-        if again := [place for place in places if place not in columns]:
-            texts = self._fetch([f"c{place}" for place in again])
-            columns |= zip(again, map(text_cells, texts), strict=True)
+                columns[place] = Numbers(found, mark=mark, settled=settled, spelling=spelling)
+        again = [place for place in places if place not in columns]
+        columns |= zip(again, self._texts(again), strict=True)
         return [columns[place] for place in places]
 
-    def _spelling(self, place: int) -> Cells:
-        return text_cells(self._fetch([f"c{place}"])[0])
+    def _likely_mark(self, tops: list[list[str]]) -> Mark:
+        with_comma = (cell for top in tops for cell in top if "," in cell)
+        if "," in map(settled_mark, with_comma):
+            return ","
+        marks = (settled_mark(cell) for top in tops for cell in top)
+        return "," if self.delimiter == ";" and "." not in marks else "."
 
-    def _fetch(self, expressions: list[str]) -> list[np.ndarray]:
-        selected = ", ".join(f"{each} AS v{place}" for place, each in enumerate(expressions))
-        query = f"""
-            SELECT {selected} FROM read_csv(
-                $path, columns = $columns, delim = $delimiter, nullstr = $blank,
-                max_line_size = $longest, allow_quoted_nulls = false, quote = '"', escape = '"',
-                header = false, auto_detect = false, hive_partitioning = false
-            )"""
+    def _spelling(self, place: int) -> Cells:
+        return self._texts([place])[0]
+
+    def _texts(self, places: list[int]) -> list[Cells]:
+        fetched = self._fetch([f"c{place}" for place in places]) if places else []
+        return [column for column in fetched if isinstance(column, Cells)]
+
+    def _fetch(self, expressions: list[str]) -> list[Fetched]:
         with database(self.content) as (connection, path):
             parameters = {
                 "path": path,
@@ -68,27 +82,21 @@ class Body:
                 "blank": self.unquoted_blank,
                 "longest": limits.LINE_BYTES,
             }
-            return list(connection.execute(query, parameters).fetchnumpy().values())
+            return fetch(connection, expressions, _READ, parameters)
 
 
-def _plain_mark(cells: list[str]) -> Mark | str | None:
-    """The decimal mark of plain numbers, "" for whole ones, or None if there is any doubt."""
-    cells = [cell for cell in cells if cell not in _BLANKS]
-    for mark in ".,":
-        if cells and all(map(PLAIN[mark].fullmatch, cells)):
-            if not any(mark in cell for cell in cells):
-                return ""
-            return mark if any(map(settled_mark, cells)) else None
-    return None
+def _in_doubt(top: list[str], mark: Mark) -> bool:
+    """Whether these have commas, as in 1,234, and none shows them to be decimal marks."""
+    return mark == "," and any("," in cell for cell in top) and not any(map(settled_mark, top))
 
 
-def _number(place: int, mark: str) -> str:
-    cell = f"c{place}"
-    # DuckDB would read 1_000 as a number, and 1.000 as one whatever the file's decimal mark.
-    foreign = " OR ".join(f"contains({cell}, '{sign}')" for sign in ("_" if mark == "." else "_."))
-    digits = f"replace({cell}, ',', '.')" if mark == "," else cell
+def _number(cell: str, mark: Mark, underscores: bool) -> str:
+    """SQL for the cell as a number: NaN for a blank, and infinity for anything else."""
+    digits = cell
+    if mark == ",":
+        digits = f"replace(replace({digits}, '.', '!'), ',', '.')"
+    if underscores:  # DuckDB would read 1_000 as a number.
+        digits = f"CASE WHEN NOT contains({cell}, '_') THEN {digits} END"
     spellings = ", ".join(f"'{text}'" for text in _BLANKS)
-    return f"""coalesce(
-        CASE WHEN NOT ({foreign}) THEN try_cast({digits} AS DOUBLE) END,
-        CASE WHEN {cell} IS NULL OR trim({cell}) IN ({spellings})
-            THEN 'nan'::DOUBLE ELSE 'inf'::DOUBLE END)"""
+    blank = f"{cell} IS NULL OR list_contains([{spellings}], trim({cell}))"
+    return f"coalesce(try_cast({digits} AS DOUBLE), if({blank}, 'nan', 'inf')::DOUBLE)"

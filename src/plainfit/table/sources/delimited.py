@@ -20,6 +20,8 @@ from plainfit.table.sources.layout import find_layout
 from plainfit.table.sources.margins import MOST_FOOTER_ROWS, footer_note, without_margins
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_QUOTED_WORD = re.compile(r'"[^\W\d]\w*"')
+"""Quotes that nothing called for: the writer quotes all text, as R does."""
 _HEAD_CHARACTERS = 2 * limits.LINE_BYTES
 
 
@@ -61,14 +63,14 @@ def _table(
     names = _names(head[layout.start], head[top:], width) if layout.named else None
     width = len(names or head[layout.start])
     end, footer = _end_of_rows(text, start, delimiter, width)
-    quotes_text = layout.named and _written_by_r(text[header_start:start], head[top:], text, start)
-    body = Body(text[start:end].encode(), delimiter, width, "NA" if quotes_text else "")
+    by_r = text.startswith('"', header_start) and names and _QUOTED_WORD.search(_head(text, start))
+    body = Body(text[start:end].encode(), delimiter, width, "NA" if by_r else "")
+    as_text = _categories(names, width, head[top:], schema)
     try:
-        columns = body.columns(head[top:], _categories(names, width, head[top:], schema))
+        columns = body.columns(head[top:], as_text, options.get("decimal"))
     except ParseError as error:
         raise _bad_line(text, start, end, body, name, str(error)) from None
-    rows = len(getattr(columns[0], "codes", columns[0].values))
-    raw = without_margins(names, columns, rows, keep_empty_rows=schema is not None)
+    raw = without_margins(names, columns, schema)
     return replace(raw, notes=(*layout.notes, *raw.notes, *footer))
 
 
@@ -101,24 +103,13 @@ def _names(header: list[str], rows: list[list[str]], width: int) -> list[str]:
     return header
 
 
-def _written_by_r(header: str, rows: list[list[str]], text: str, start: int) -> bool:
-    """Whether all text is quoted, so that a bare NA cannot be text."""
-    words = {cell for row in rows[:5] for cell in row if cell != "NA" and not is_numeral(cell)}
-    head = _head(text, start)
-    return (
-        header.startswith('"')
-        and bool(words)
-        and any(f'"{word}"' in head for word in words if word.isalnum())
-    )
-
-
 def _categories(
     names: list[str] | None, width: int, rows: list[list[str]], schema: Schema | None
-) -> list[int]:
+) -> set[int]:
     """The columns whose spelling is likely to be wanted, which saves parsing the file twice."""
     known = {spec.name for spec in schema.columns if spec.kind == "category"} if schema else set()
-    places = [place for place, name in enumerate(names or ()) if name in known]
-    return [*places, width - 1] if len({row[-1] for row in rows if row}) <= 12 else places
+    places = {place for place, name in enumerate(names or ()) if name in known}
+    return {*places, width - 1} if len({row[-1] for row in rows if row}) <= 12 else places
 
 
 def _end_of_rows(text: str, start: int, delimiter: str, width: int) -> tuple[int, list[Note]]:
@@ -129,12 +120,19 @@ def _end_of_rows(text: str, start: int, delimiter: str, width: int) -> tuple[int
         line = text[begin:end].strip(" ")
         if line:
             cells = next(dialect.records(line, delimiter))[1]
-            is_row = len(cells) >= width or any(map(is_numeral, cells[:1]))
-            if is_row or line.count('"') % 2 or begin == start:
+            if _is_row(cells, width) or line.count('"') % 2 or begin == start:
                 break
             footer.insert(0, line)
         end = max(begin - 1, start)
     return end, [footer_note(len(footer), footer[0])] if footer else []
+
+
+def _is_row(cells: list[str], width: int) -> bool:
+    """Whether a last line is a row, whole or cut short, and not a footnote."""
+    if len(cells) >= width or is_numeral(cells[0]):
+        return True
+    prose = ":" in cells[0] or cells[0].count(" ") > 1
+    return 2 * len(cells) > width and not prose
 
 
 def _bad_line(text: str, start: int, end: int, body: Body, name: str, said: str) -> PlainfitError:

@@ -1,18 +1,25 @@
 """DuckDB, confined to the one file that it is asked to parse."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
 from plainfit.errors import PlainfitError
+from plainfit.table.columns import BLANK
 from plainfit.table.raw import Cells, factorize
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+Fetched: TypeAlias = Cells | NDArray[Any]
+
+_FEW_ROWS = 20_000
+"""Up to here, fetching every string costs less than three more queries for each column."""
 
 
 class ParseError(Exception):
@@ -40,14 +47,42 @@ def database(content: bytes = b"") -> Iterator[tuple["DuckDBPyConnection", str]]
                 connection.execute("SET enable_progress_bar = false")
                 yield connection, str(path)
     except duckdb.Error as error:
-        lines = str(error).splitlines()
-        raise ParseError(lines[0].replace(f'"{path}"', "").replace(f"'{path}'", "")) from None
+        said = " ".join(str(error).replace(path, "").split("\n\n")[0].split())
+        raise ParseError(re.sub(r""" ?(in file )?["']{2}""", "", said)[:300]) from None
     except OSError as error:
         raise PlainfitError(
-            f"Reading needs room for a temporary file ({error}). Point TMPDIR at a folder with room."
+            f"Reading needs a temporary file ({error}). Point TMPDIR at a folder with room."
         ) from None
 
 
-def text_cells(fetched: NDArray[Any]) -> Cells:
-    """Cells from a fetched column of strings, where NULL comes as a mask."""
-    return factorize(fetched.tolist())
+def fetch(
+    connection: "DuckDBPyConnection", expressions: list[str], source: str, parameters: object = None
+) -> list[Fetched]:
+    """A column for each expression over `source`: text as Cells, and the rest as arrays."""
+    names = [f"v{place}" for place in range(len(expressions))]
+    selected = ", ".join(map("{} AS {}".format, expressions, names))
+    query = f"CREATE OR REPLACE TABLE cells AS SELECT {selected} FROM {source}"
+    (rows,) = connection.execute(query, parameters).fetchall()[0]
+    described = connection.execute("FROM cells LIMIT 0").description
+    texts = {name for name, kind, *_ in described if kind == "VARCHAR"}
+    levels = {name: _enumerate(connection, name) for name in texts} if rows > _FEW_ROWS else {}
+    selected = ", ".join(
+        f"coalesce(enum_code({name}::{name}_levels)::INTEGER, {BLANK})" if name in levels else name
+        for name in names
+    )
+    arrays = connection.execute(f"SELECT {selected} FROM cells").fetchnumpy().values()
+    columns: dict[str, Fetched] = dict(zip(names, arrays, strict=True))
+    for name in texts:
+        found: Any = columns[name]
+        columns[name] = Cells(found, levels[name]) if levels else factorize(found.tolist())
+    return list(columns.values())
+
+
+def _enumerate(connection: "DuckDBPyConnection", name: str) -> list[str]:
+    """Make a type of a column's distinct texts, so that rows leave DuckDB as codes."""
+    distinct = f"SELECT DISTINCT {name} FROM cells WHERE {name} IS NOT NULL"
+    connection.execute(f"CREATE OR REPLACE TYPE {name}_levels AS ENUM ({distinct})")
+    texts: list[str] = connection.execute(f"SELECT enum_range(NULL::{name}_levels)").fetchall()[0][
+        0
+    ]
+    return texts

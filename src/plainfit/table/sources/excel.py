@@ -5,58 +5,72 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
 from plainfit.table.categories import is_padded
+from plainfit.table.columns import BLANK
 from plainfit.table.names import loose
 from plainfit.table.numerals import PLAIN
-from plainfit.table.raw import Numbers, RawColumn, RawTable, factorize, text_of
+from plainfit.table.raw import EXACT, Cells, Numbers, RawColumn, RawTable, factorize
 from plainfit.table.schema import Schema
 from plainfit.table.sources.dialect import HEAD_ROWS
-from plainfit.table.sources.duck import ParseError, database, text_cells
+from plainfit.table.sources.duck import ParseError, database, fetch
 from plainfit.table.sources.layout import find_layout
 from plainfit.table.sources.margins import without_margins
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]*>')
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+
+
+class _Sheet(NamedTuple):
+    """Text shows what a cell is but rounds a number, so a sheet is loaded both ways."""
+
+    name: str
+    texts: list[Cells]
+    numbers: list[Floats]
+    notes: list[Note]
 
 
 def open_workbook(
     content: bytes, name: str, options: ReadOptions, schema: Schema | None
 ) -> RawTable:
+    sheet = _load(content, name, options.get("sheet"))
+    top = options.get("skip", 0)
+    tops = (replace(cells, codes=cells.codes[top : top + HEAD_ROWS]) for cells in sheet.texts)
+    head = list(zip(*(cells.spread(cells.texts, "", object) for cells in tops), strict=True))
+    if not any(map(any, head)):
+        raise PlainfitError(f'The sheet "{sheet.name}" of {name} is empty. Name another (--sheet).')
+    layout = find_layout(head, options, schema)
+    rows = np.arange(top + layout.start + layout.named, len(sheet.texts[0]))
+    pairs = zip(sheet.texts, sheet.numbers, strict=True)
+    columns = [_column(texts.take(rows), numbers[rows]) for texts, numbers in pairs]
+    raw = without_margins(head[layout.start] if layout.named else None, columns, schema)
+    return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes), from_text=True)
+
+
+def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
     import fastexcel
 
     try:
         _check_size(content, name)
         workbook = fastexcel.read_excel(content)
-        sheet, notes = _choose_sheet(workbook.sheet_names, options.get("sheet"))
-        # Text shows what a cell is, but rounds a number, so the sheet is loaded both ways.
-        texts, numbers = (
-            _columns(workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
-            for dtype in ("string", "float")
-        )
-    except (fastexcel.FastExcelError, ParseError, zipfile.BadZipFile, zlib.error, RuntimeError):
+        sheet, notes = _choose_sheet(workbook.sheet_names, wanted)
+        load = partial(workbook.load_sheet, sheet, header_row=None, skip_rows=0)
+        numbers = [np.ma.filled(column, np.nan) for column in _columns(load(dtypes="float"))]
+        return _Sheet(sheet, _columns(load(dtypes="string")), numbers, notes)
+    except (fastexcel.FastExcelError, ParseError, *_ZIP_ERRORS):
         raise PlainfitError(
             f"{name} is not a workbook that can be read: it is damaged, locked with a password, or "
             "a zip archive of something else. Unpack it, or save it again as xlsx or CSV."
         ) from None
-    top = options.get("skip", 0)
-    rows = zip(*(column[top : top + HEAD_ROWS].tolist() for column in texts), strict=True)
-    head = [[text_of(cell or "") for cell in row] for row in rows]
-    if not any(map(any, head)):
-        raise PlainfitError(f'The sheet "{sheet}" of {name} is empty. Name another with --sheet.')
-    layout = find_layout(head, options, schema)
-    top += layout.start + layout.named
-    columns = [_column(*(each[top:] for each in both)) for both in zip(texts, numbers, strict=True)]
-    names = head[layout.start] if layout.named else None
-    raw = without_margins(names, columns, len(texts[0]) - top, keep_empty_rows=schema is not None)
-    return replace(raw, notes=(*notes, *layout.notes, *raw.notes), from_text=True)
 
 
 def _check_size(content: bytes, name: str) -> None:
@@ -90,22 +104,21 @@ def _choose_sheet(sheets: list[str], wanted: str | None) -> tuple[str, list[Note
     return wanted if wanted in sheets else by_name[loose(str(wanted))], []
 
 
-def _columns(sheet: Any) -> list[NDArray[Any]]:
+def _columns(sheet: Any) -> list[Any]:
     if not sheet.width:
         return []
+    limits.check_columns(sheet.width)
     with database() as (connection, _):
-        return list(connection.from_arrow(sheet).fetchnumpy().values())
+        connection.from_arrow(sheet).create_view("sheet")
+        return fetch(connection, [f"#{place + 1}" for place in range(sheet.width)], "sheet")
 
 
-def _column(texts: NDArray[Any], numbers: NDArray[Any]) -> RawColumn:
-    cells = text_cells(texts)
+def _column(cells: Cells, numbers: Floats) -> RawColumn:
+    """Codes such as 007, and those too long for a float, stay the text that they were typed as."""
     plain = [bool(PLAIN["."].fullmatch(text)) and not is_padded(text) for text in cells.texts]
-    exact = np.ma.filled(numbers, np.nan)
-    # Past 2**53 a cell is a code typed as text, whose digits a float would lose.
-    numeric = cells.spread(plain, False, np.bool_) & ~np.isnan(exact)
-    if numeric.any() and (numeric | (cells.codes < 0)).all() and np.nanmax(np.abs(exact)) < 2**53:
-        return Numbers(np.where(numeric, exact, np.nan))
-    numeric &= np.abs(exact) < 2**53
-    return factorize(
-        np.where(numeric, exact.astype(object), np.array(texts.tolist(), object)).tolist()
-    )
+    numeric = cells.spread(plain, False, np.bool_) & (np.abs(numbers) < EXACT)
+    if numeric.any() and (numeric | (cells.codes == BLANK)).all():
+        return Numbers(np.where(numeric, numbers, np.nan))
+    if not numeric.any():
+        return cells
+    return factorize(np.where(numeric, numbers, cells.spread(cells.texts, None, object)).tolist())

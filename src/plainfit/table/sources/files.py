@@ -18,11 +18,11 @@ from plainfit.table.raw import RawTable
 from plainfit.table.schema import Schema
 from plainfit.table.sources import arff_files, c45_files, delimited, excel, typed_files
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp949", "cp932"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp949", "cp932"]
 _EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]')
-_FORMATS = "CSV or other delimited text, xlsx, xls, Parquet, JSON Lines or ARFF"
+_SAVE_AS = "Name its --encoding, or save it as CSV, xlsx, xls, Parquet, JSON Lines or ARFF."
 
 
 def open_file(path: str, options: ReadOptions, schema: Schema | None) -> RawTable:
@@ -44,10 +44,8 @@ def open_file(path: str, options: ReadOptions, schema: Schema | None) -> RawTabl
     elif _JSON.match(text):
         raw = typed_files.open_json(text, name)
     elif names_file := c45_files.names_beside(path):
-        declarations = _load(str(names_file)).decode(
-            options.get("encoding", "utf-8-sig"), "replace"
-        )
-        raw = c45_files.open_pair(text, name, declarations, names_file.name, options, schema)
+        names, _ = _decode(_load(str(names_file)), names_file.name, options.get("encoding"))
+        raw = c45_files.open_pair(text, name, names, names_file.name, options, schema)
     else:
         raw = delimited.open_text(text, name, options, schema)
     return replace(raw, source=name, from_text=True, notes=(*notes, *raw.notes))
@@ -81,34 +79,34 @@ def _expand(packed: bytes, name: str) -> bytes:
 
 
 def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
-    notes: tuple[Note, ...] = ()
-    if encoding is None:
-        # Tables look messy to the detector, so no reading is refused for that alone.
-        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-        if match is None:
-            raise _not_text(name)
-        encoding = match.encoding
-        if encoding.startswith("cp"):
-            notes = (Note("Encoding", f"read as {encoding} (--encoding)"),)
+    text, guessed = (_as(content, name, encoding), "") if encoding else _as_detected(content, name)
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise PlainfitError(
+            f"{name} is not plain text: line {line:,} holds a NUL character. {_SAVE_AS}"
+        )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    notes = (Note("Encoding", f"read as {guessed} (--encoding)"),) if "cp" in guessed else ()
+    return text.removeprefix("\ufeff").removesuffix("\x1a"), notes
+
+
+def _as_detected(content: bytes, name: str) -> tuple[str, str]:
+    # Tables look like noise to the detector: the threshold keeps it from refusing them, and its
+    # ranking is not trusted against UTF-8, which other text is hardly ever valid in.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if match is None:
+        raise PlainfitError(f"{name} is not text in a known encoding. {_SAVE_AS}")
+    return str(match), match.encoding
+
+
+def _as(content: bytes, name: str, encoding: str) -> str:
     try:
-        text = content.decode(encoding)
+        return content.decode(encoding)
     except LookupError:
         raise PlainfitError(
             f'There is no encoding "{encoding}". Common ones are utf-8, cp1252 and cp949.'
         ) from None
     except UnicodeError as error:
-        raise PlainfitError(
-            f"{name} is not {encoding} ({error}). Try another --encoding."
-        ) from None
-    if "\0" in text:
-        raise _not_text(name)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").removesuffix("\x1a"), notes
-
-
-def _not_text(name: str) -> PlainfitError:
-    return PlainfitError(
-        f"{name} is not text in a known encoding. Name one with --encoding, or save it as "
-        f"{_FORMATS}."
-    )
+        raise PlainfitError(f"{name} is not {encoding}: {error}. Change --encoding.") from None

@@ -1,5 +1,6 @@
 """Dataframes of any library that narwhals knows, factorised by the library itself."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,20 +8,17 @@ import narwhals as nw
 import numpy as np
 
 from plainfit.table.columns import BLANK
-from plainfit.table.raw import Cells, Nested, Numbers, RawColumn, RawTable
+from plainfit.table.raw import EXACT, Cells, Nested, Numbers, RawColumn, RawTable
 from plainfit.table.sources.memory import array_column, assemble, column_of
-
-_EXACT = 2**53
 
 
 def open_frame(source: Any) -> RawTable | None:
     """None if the source is no dataframe."""
     if nw.dependencies.is_pandas_dataframe(source):
-        # narwhals refuses duplicate names, which pandas allows.
-        fetchers = (partial(_pandas_column_at, source, place) for place in range(source.shape[1]))
-        return assemble(list(source.columns), fetchers, len(source))
+        return _open_pandas(source)
     if nw.dependencies.is_pandas_series(source):
-        return open_frame(source.to_frame(source.name or ""))
+        is_row = source.index.inferred_type == "string" and not isinstance(source.name, str)
+        return _open_pandas(source.to_frame().T if is_row else source.to_frame(source.name or ""))
     frame = nw.from_native(source, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -42,6 +40,17 @@ def series_column(values: Any, name: str) -> RawColumn | None:
     return _from_series(series, name) if isinstance(series, nw.Series) else None
 
 
+def _open_pandas(frame: Any) -> RawTable:
+    """Without narwhals, which refuses the duplicate names that pandas allows."""
+    fetchers = (partial(_pandas_column_at, frame, place) for place in range(frame.shape[1]))
+    table = assemble(list(frame.columns), fetchers, len(frame))
+    types = set(frame.dtypes)
+    if len(types) == 1 and isinstance(dtype := types.pop(), np.dtype) and dtype.kind == "f":
+        wraps_a_matrix = not frame.iloc[:, 0].to_numpy().flags.contiguous
+        return replace(table, matrix=frame.to_numpy()) if wraps_a_matrix else table
+    return table
+
+
 def _pandas_column_at(frame: Any, place: int, name: str) -> RawColumn:
     return column_of(frame.iloc[:, place], name)
 
@@ -59,7 +68,7 @@ def _from_pandas(values: Any, name: str) -> RawColumn | None:
         return None
     if dtype.kind in "fiu":
         numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-        if dtype.kind == "f" or not (np.abs(numbers) >= _EXACT).any():
+        if dtype.kind == "f" or not (np.abs(numbers) >= EXACT).any():
             return Numbers(numbers, whole=dtype.kind != "f")
     try:
         codes, distinct = values.factorize()
@@ -87,7 +96,7 @@ def _from_series(series: nw.Series[Any], name: str) -> RawColumn:
         series = series.cast(nw.Float64)
     array = series.to_numpy()
     if dtype.is_integer() and array.dtype.kind == "f":
-        if (np.abs(array) >= _EXACT).any():
+        if (np.abs(array) >= EXACT).any():
             return column_of(series.to_list(), name)
         return Numbers(array, whole=True)
     return array_column(array, name)

@@ -1,6 +1,7 @@
 """What a sheet or a text file holds beside its table: empty rows and columns, footnotes, totals."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from plainfit.arrays import Mask
 from plainfit.notes import Note
 from plainfit.table.columns import BLANK
 from plainfit.table.names import make_header
-from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, held, text_of
+from plainfit.table.raw import Numbers, RawColumn, RawTable, held, text_of
 from plainfit.table.remarks import counted, quoted
+from plainfit.table.schema import Schema
 from plainfit.table.sources.layout import is_value
 
 MOST_FOOTER_ROWS = 20
@@ -17,27 +19,15 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "합계",
 
 
 def without_margins(
-    names: Sequence[str] | None, columns: list[RawColumn], rows: int, keep_empty_rows: bool
+    names: Sequence[str] | None, columns: list[RawColumn], schema: Schema | None
 ) -> RawTable:
-    """The table alone. A row to predict counts even if it is empty, so that answers line up."""
-    empty = _empty_rows(columns, rows)
-    end, notes = _end_of_table(columns, empty)
-    kept = np.ones(rows, np.bool_) if keep_empty_rows else ~empty
-    kept[end:] = False
-    if not keep_empty_rows and (
-        inside := int(np.trim_zeros(empty[:end] - 1, "b").size - kept.sum())
-    ):
-        notes.append(Note("Left out", counted(inside, "empty row")))
-    if names and (again := _rows_equal_to(names, columns, rows) & kept).any():
-        kept &= ~again
-        notes.append(Note("Left out", f"{counted(int(again.sum()), 'row')} repeating the header"))
+    """The table alone. `schema` is that of the model that the rows are for, if there is one."""
+    kept, notes = _rows_in_use(names, columns, predicting=schema is not None)
     if not kept.all():
         columns = [column.take(np.flatnonzero(kept)) for column in columns]
-    places = _columns_in_use(names, columns, keep_empty_rows)
+    places = _columns_in_use(names, columns, schema)
     header = make_header([names[place] if names else None for place in places])
-    fetchers = {
-        name: held(columns[place]) for name, place in zip(header.names, places, strict=True)
-    }
+    fetchers = dict(zip(header.names, (held(columns[place]) for place in places), strict=True))
     return RawTable(fetchers, int(kept.sum()), header.unnamed, (*notes, *header.notes))
 
 
@@ -45,14 +35,36 @@ def footer_note(lines: int, first: str) -> Note:
     return Note("Left out", f"{counted(lines, 'line')} below the table, from {quoted([first])}")
 
 
-def _columns_in_use(names: Sequence[str] | None, columns: list[RawColumn], keep: bool) -> list[int]:
-    if keep and not names:
-        return list(range(len(columns)))
-    return [
-        place
-        for place, column in enumerate(columns)
-        if (names and names[place]) or not _empty(column).all()
-    ]
+def _rows_in_use(
+    names: Sequence[str] | None, columns: list[RawColumn], predicting: bool
+) -> tuple[Mask, list[Note]]:
+    empty = _empty_rows(columns)
+    # A row to predict counts even if it is empty, so that the answers line up with the rows.
+    kept = np.ones_like(empty) if predicting else ~empty
+    notes = []
+    if footer := _footer(columns, empty, predicting):
+        kept[np.flatnonzero(~empty[: footer[0][0]])[-1] + 1 :] = False
+        notes.append(footer_note(len(footer), footer[0][1]))
+    if inside := len(np.trim_zeros(kept, "b")) - np.count_nonzero(kept):
+        notes.append(Note("Left out", counted(int(inside), "empty row")))
+    if names and (again := _rows_equal_to(names, columns) & kept).any():
+        kept &= ~again
+        notes.append(Note("Left out", f"{counted(int(again.sum()), 'row')} repeating the header"))
+    return kept, notes
+
+
+def _columns_in_use(
+    names: Sequence[str] | None, columns: list[RawColumn], schema: Schema | None
+) -> Sequence[int]:
+    if names:
+        return [
+            place for place, name in enumerate(names) if name or not _empty(columns[place]).all()
+        ]
+    # Columns without names are known by their places, so only the last ones may go.
+    width, least = len(columns), len(schema.columns) + 1 if schema else 0
+    while width > least and _empty(columns[width - 1]).all():
+        width -= 1
+    return range(width)
 
 
 def _empty(column: RawColumn) -> Mask:
@@ -61,8 +73,8 @@ def _empty(column: RawColumn) -> Mask:
     return column.spread([not text for text in column.texts], True, np.bool_)
 
 
-def _empty_rows(columns: list[RawColumn], rows: int) -> Mask:
-    empty = np.ones(rows, np.bool_)
+def _empty_rows(columns: list[RawColumn]) -> Mask:
+    empty = np.ones(len(columns[0]), np.bool_)
     for column in columns:
         empty &= _empty(column)
         if not empty.any():
@@ -70,41 +82,63 @@ def _empty_rows(columns: list[RawColumn], rows: int) -> Mask:
     return empty
 
 
-def _rows_equal_to(names: Sequence[str], columns: list[RawColumn], rows: int) -> Mask:
-    equal = np.full(rows, len(columns) > 1)
+def _rows_equal_to(names: Sequence[str], columns: list[RawColumn]) -> Mask:
+    equal = np.full(len(columns[0]), len(columns) > 1)
     for name, column in zip(names, columns, strict=True):
         if isinstance(column, Numbers) or not equal.any():
-            return np.zeros(rows, np.bool_)
+            return np.zeros_like(equal)
         equal &= column.spread([text == name for text in column.texts], not name, np.bool_)
     return equal
 
 
-def _end_of_table(columns: list[RawColumn], empty: Mask) -> tuple[int, list[Note]]:
-    """Footnotes are last rows with a few words that occur nowhere else in their columns."""
-    last_rows = np.flatnonzero(~empty)[1:][-MOST_FOOTER_ROWS:].tolist()
+class _Cell(NamedTuple):
+    text: str
+    lone_word: bool = False
+    """Whether it is neither a number nor a date, and its column holds it only here."""
+    below_values: bool = False
+    """Whether its column starts with a number or a date."""
+
+
+def _footer(columns: list[RawColumn], empty: Mask, predicting: bool) -> list[tuple[int, str]]:
+    """The place and first text of each last row that is a footnote or a total."""
+    rows = np.flatnonzero(~empty)[1:][-MOST_FOOTER_ROWS:].tolist() if len(columns) > 1 else []
     footer: list[tuple[int, str]] = []
-    while last_rows and len(columns) > 1:
-        cells = _filled_cells(columns, last_rows[-1])
-        if len(cells) > max(len(columns) // 3, 1) or not all(word for _, word in cells):
+    words: list[_Cell] = []
+    while rows:
+        cells = _filled_cells(columns, rows[-1])
+        if len(cells) > max(len(columns) // 3, 1) or not all(cell.lone_word for cell in cells):
             break
-        footer.insert(0, (last_rows.pop(), cells[0][0]))
-    # A lone word straight under the table may be a case of which only the name is known.
-    if footer and not empty[footer[0][0] - 1] and not any(" " in text for _, text in footer):
-        return len(empty), []
-    if last_rows and len(columns) > 1:
-        (label, word), *sums = _filled_cells(columns, last_rows[-1])
-        if word and label.casefold().rstrip(":") in _TOTALS and all(is_value(s) for s, _ in sums):
-            footer.insert(0, (last_rows[-1], label))
-    return (footer[0][0], [footer_note(len(footer), footer[0][1])]) if footer else (len(empty), [])
+        words += cells
+        footer.insert(0, (rows.pop(), cells[0].text))
+    set_apart = not footer or empty[footer[0][0] - 1]
+    if not set_apart and not any(_is_remark(cell, predicting) for cell in words):
+        return []
+    if rows and _is_total(cells := _filled_cells(columns, rows[-1])):
+        footer.insert(0, (rows[-1], cells[0].text))
+    return footer
 
 
-def _filled_cells(columns: list[RawColumn], row: int) -> list[tuple[str, bool]]:
-    """The text of each, and whether it is a word that its column holds only here."""
+def _is_remark(cell: _Cell, predicting: bool) -> bool:
+    """Tells a footnote from a case of which only the name is known."""
+    if ":" in cell.text or (" " in cell.text and not predicting):
+        return True
+    return " " in cell.text and cell.below_values
+
+
+def _is_total(cells: list[_Cell]) -> bool:
+    label, *sums = cells
+    named = label.lone_word and label.text.casefold().rstrip(":") in _TOTALS
+    return named and all(is_value(cell.text) for cell in sums)
+
+
+def _filled_cells(columns: list[RawColumn], row: int) -> list[_Cell]:
     cells = []
     for column in columns:
-        if isinstance(column, Cells):
-            if (code := column.codes[row]) != BLANK and (text := column.texts[code]):
-                cells.append((text, bool(column.counts[code] == 1) and not is_value(text)))
-        elif not np.isnan(column.values[row]):
-            cells.append((text_of(column.values[row]), False))
+        if isinstance(column, Numbers):
+            if not np.isnan(column.values[row]):
+                cells.append(_Cell(text_of(column.values[row])))
+        elif (code := column.codes[row]) != BLANK and (text := column.texts[code]):
+            lone = np.count_nonzero(column.codes == code) == 1
+            top = "" if column.codes[0] == BLANK else column.texts[column.codes[0]]
+            cells.append(_Cell(text, bool(lone) and not is_value(text), is_value(top)))
     return cells

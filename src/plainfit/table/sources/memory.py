@@ -15,7 +15,7 @@ from plainfit.table import limits
 from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.dates import array_to_days
 from plainfit.table.names import ARRAY_STEM, make_header
-from plainfit.table.raw import Cells, Nested, Numbers, RawColumn, RawTable, factorize, held
+from plainfit.table.raw import EXACT, Cells, Nested, Numbers, RawColumn, RawTable, factorize, held
 
 _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow"}
 
@@ -63,7 +63,9 @@ def column_of(values: Any, name: str) -> RawColumn:
 
 def array_column(array: NDArray[Any], name: str) -> RawColumn:
     kind = array.dtype.kind
-    if np.ma.isMaskedArray(array):
+    if isinstance(array, np.ma.MaskedArray):
+        if kind == "f" or (kind in "iu" and (np.abs(array.compressed()) < EXACT).all()):
+            return Numbers(array.astype(np.float64).filled(np.nan), whole=kind != "f")
         return _from_objects(array.tolist(), name)
     if kind in "fiu":
         return Numbers(array, whole=kind != "f")
@@ -119,21 +121,21 @@ def _from_table(table: Table) -> RawTable:
 
 def _from_dict(source: Mapping[Any, Any]) -> RawTable:
     """A dict of columns, or of single values for one row."""
-    if not any(map(_is_column, source.values())):
+    if not any(map(is_column, source.values())):
         source = {name: [value] for name, value in source.items()}
     columns = {
         name: list(values.values()) if isinstance(values, Mapping) else values
         for name, values in source.items()
     }
-    lengths = {len(values) if _is_column(values) else 1: name for name, values in columns.items()}
-    if len(lengths) > 1 or not all(map(_is_column, columns.values())):
+    lengths = {len(values) if is_column(values) else 1: name for name, values in columns.items()}
+    if len(lengths) > 1 or not all(map(is_column, columns.values())):
         found = ", ".join(f'"{name}" has {length:,}' for length, name in lengths.items())
         raise PlainfitError(f"Every column must be a list of the same length, but {found}.")
     fetchers = (partial(column_of, values) for values in columns.values())
     return assemble(list(columns), fetchers, next(iter(lengths), 0))
 
 
-def _is_column(values: object) -> bool:
+def is_column(values: object) -> bool:
     single = isinstance(values, str | bytes) or getattr(values, "ndim", 1) == 0
     return isinstance(values, Sized) and not single
 
@@ -142,7 +144,7 @@ def _from_rows(rows: Sequence[Any]) -> RawTable:
     if all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return _from_dict({name: [row.get(name) for row in rows] for name in names})
-    if not all(map(_is_column, rows)):
+    if not all(map(is_column, rows)):
         raise _not_two_dimensional((len(rows),))
     for number, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):
