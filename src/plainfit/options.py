@@ -28,6 +28,8 @@ class ReadOptions(TypedDict, total=False):
     """Whether the first row holds the column names. Default: guessed."""
     skip: Count
     """Lines above the table to pass over. Default: guessed."""
+    footer: Count
+    """Lines below the table to pass over. Default: guessed."""
     delimiter: str
     """The character between cells. Default: guessed."""
     encoding: str

@@ -11,17 +11,20 @@ from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import blanks
 from plainfit.table.categories import matched
-from plainfit.table.columns import Table
+from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import find, is_made_up, loose
 from plainfit.table.prepare import check_not_empty, given_column, read_weights, rows_with_target
-from plainfit.table.raw import RawColumn, RawTable, as_cells, text_of
+from plainfit.table.raw import Numbers, RawColumn, RawTable, as_cells, text_of
 from plainfit.table.reading import open_source
 from plainfit.table.remarks import Remark, counted, gather, quoted
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import TargetColumn
 from plainfit.table.weights import cost_matrix
+from plainfit.work import Work
+
+_BLOCK_ROWS = 8_192
 
 
 def conform(source: object, schema: Schema, needed: Iterable[str], options: ReadOptions) -> Table:
@@ -48,7 +51,8 @@ def labelled(
     labels = _labels(_target_column(raw, schema, target), schema.target, interpreter)
     rows, dropped = rows_with_target(labels)
     features = _features(raw, schema, needed, interpreter)
-    notes = (*features.notes, *labels.notes, *dropped)
+    said = gather((labels.target.name, remark) for remark in labels.remarks)
+    notes = (*features.notes, *said, *dropped)
     return Dataset(
         structs.replace(schema, target=labels.target),
         Table(features.take(rows) if dropped else features, len(rows), notes, raw.source),
@@ -104,9 +108,25 @@ def _features(
     needed = list(dict.fromkeys(needed))
     if lacking := [name for name in needed if name not in raw.columns]:
         raise _lacks(raw, lacking, "which the model uses")
-    readings = [_read(schema[name], raw.columns[name](), interpreter) for name in needed]
+    columns = _widened({name: raw.columns[name]() for name in needed}, raw)
+    readings = [_read(schema[name], column, interpreter) for name, column in columns.items()]
     notes = gather((each.column.name, remark) for each in readings for remark in each.remarks)
     return Table((each.column for each in readings), raw.rows, (*raw.notes, *notes), raw.source)
+
+
+def _widened(columns: dict[str, RawColumn], raw: RawTable) -> dict[str, RawColumn]:
+    """Columns of a float32 matrix as float64, in blocks of rows that stay in the cache."""
+    if raw.matrix is None or raw.matrix.dtype != np.float32 or raw.rows <= _BLOCK_ROWS:
+        return columns
+    narrow = [column.values for column in columns.values()]
+    wide = np.empty((len(narrow), raw.rows))
+
+    def widen(top: int) -> None:
+        for target, source in zip(wide, narrow, strict=True):
+            target[top : top + _BLOCK_ROWS] = source[top : top + _BLOCK_ROWS]
+
+    Work().map(widen, range(0, raw.rows, _BLOCK_ROWS))
+    return dict(zip(columns, map(Numbers, wide), strict=True))
 
 
 def _lacks(raw: RawTable, names: list[str], why: str) -> PlainfitError:
@@ -141,8 +161,8 @@ def _target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
 def _labels(column: RawColumn, target: Target, interpreter: Interpreter) -> TargetColumn:
     if target.task == "regression":
         reading = interpreter.ordered(ColumnSpec(target.name, "number"), column)
-        notes = gather((target.name, remark) for remark in reading.remarks)
-        return TargetColumn(target, reading.column.values, tuple(notes))  # type: ignore[union-attr]
+        assert isinstance(reading.column, NumberColumn)
+        return TargetColumn(target, reading.column.values, remarks=reading.remarks)
     cells = as_cells(column)
     blank = set(interpreter.blank)
     if not any(isinstance(label, str) for label in target.classes):
@@ -150,6 +170,6 @@ def _labels(column: RawColumn, target: Target, interpreter: Interpreter) -> Targ
     found = matched(target.name, cells, [text_of(label) for label in target.classes], blank)
     if not (unseen := found.levels[len(target.classes) :]):
         return TargetColumn(target, found.codes)
-    text = f"{target.name}: the model never saw the class {quoted(unseen)}, so it gets those wrong"
+    text = f"the model never saw the class {quoted(unseen)}, so it gets those wrong"
     wider = structs.replace(target, classes=(*target.classes, *unseen))
-    return TargetColumn(wider, found.codes, (Note("Unseen", text, warning=True),))
+    return TargetColumn(wider, found.codes, remarks=(Remark("Unseen", text, warning=True),))

@@ -1,6 +1,7 @@
 """Column names: making them unique, and finding the one that a user means."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -76,5 +77,5 @@ def flag(option: str, value: str) -> str:
     """An option as it is typed in a shell."""
     plain = re.fullmatch(r"[\w.,/+:@%][\w.,/+:@%-]*", value)
     if value.startswith("-"):
-        return f"--{option}={value}"
-    return f"--{option} {value}" if plain else f"--{option} '{value}'"
+        return f"--{option}={shlex.quote(value)}"
+    return f"--{option} {value}" if plain else f"--{option} {shlex.quote(value)}"

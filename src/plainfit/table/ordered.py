@@ -79,8 +79,8 @@ class Habits:
         mark = self._table_mark or (sign if european else ".")
         if mark == sign == "." and (self._table_mark or not european):
             return mark, []
-        role = "the decimal mark" if mark == sign else "parting thousands"
-        text = f'the "{sign}" in 1{sign}234 is read as {role}'
+        meant = "a little over one" if mark == sign else "over a thousand"
+        text = f'a number like "1{sign}234" is read as {meant}'
         undo = flag("decimal", "." if mark == "," else ",")
         return mark, [Remark("Numbers", f"{text} ({undo})", warning=not self._table_mark)]
 

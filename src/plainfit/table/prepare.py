@@ -61,7 +61,7 @@ def prepare(
         rows + 1,
         cost_matrix(given.get("costs"), schema.target),
     )
-    return data, (*raw.notes, *labels.notes, *dropped, *_feature_notes(features, data))
+    return data, (*raw.notes, *labels.notes, *dropped, *_column_notes(labels, features, data))
 
 
 def check_not_empty(raw: RawTable) -> None:
@@ -139,8 +139,9 @@ def _schema(
     return Schema(target, tuple(feature.spec for feature in features), blank)
 
 
-def _feature_notes(features: list[Feature], data: Dataset) -> Iterator[Note]:
-    yield from gather((each.spec.name, remark) for each in features for remark in each.remarks)
+def _column_notes(labels: TargetColumn, features: list[Feature], data: Dataset) -> Iterator[Note]:
+    remarks = [(each.spec.name, remark) for each in features for remark in each.remarks]
+    yield from gather(remarks + [(labels.target.name, remark) for remark in labels.remarks])
     used = [feature.spec for feature in features if feature.column is not None]
     if counts := [f"{spec.name}: {spec.missing:,}" for spec in used if spec.missing]:
         yield Note("Blanks", listing(counts))

@@ -22,6 +22,8 @@ _ID_NAMES = re.compile(
 )
 _ROWS_TO_JUDGE = {"plain": 10, "like an ID": 3, "first of a headerless file": 20}
 _NEARLY_ALL = 0.9
+_ROWS_FOR_RARE_LEVELS = 100
+"""From here on, levels with under two rows each let a tree learn the rows by heart."""
 _ROWS_FOR_A_LEAK = 30
 
 
@@ -40,6 +42,8 @@ def category_id_reason(distinct: int, filled: int, naming: Naming) -> str | None
         return "different in every row"
     if distinct > _NEARLY_ALL * filled and filled >= 20:
         return "different in almost every row"
+    if 2 * distinct > filled >= _ROWS_FOR_RARE_LEVELS:
+        return f"{distinct:,} different values in {filled:,} rows"
     return None
 
 
@@ -80,10 +84,13 @@ class LeakFinder:
         """Whether knowing the group avoids 99% of the errors of always giving one answer."""
         if n_groups * self._n_classes > len(groups) // 2:
             return False
-        pairs = groups.astype(np.intp) * self._n_classes + self._y
-        counts = np.bincount(pairs, minlength=n_groups * self._n_classes)
-        right = counts.reshape(n_groups, self._n_classes).max(axis=1).sum()
-        return bool(len(groups) - right <= 0.01 * self._minority)
+
+        def errors(rows: slice) -> int:
+            pairs = groups[rows].astype(np.intp) * self._n_classes + self._y[rows]
+            counts = np.bincount(pairs, minlength=n_groups * self._n_classes)
+            return len(pairs) - int(counts.reshape(n_groups, -1).max(axis=1).sum())
+
+        return all(errors(rows) <= 0.01 * self._minority for rows in (self._sample, slice(None)))
 
     def _apart(self, values: Floats, y: NDArray[Any]) -> bool:
         """Whether each class has a range of values to itself."""

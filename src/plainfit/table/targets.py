@@ -19,7 +19,7 @@ from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import flag
 from plainfit.table.numerals import PLAIN, is_numeral
 from plainfit.table.raw import Cells, RawColumn, as_cells, is_number, text_of
-from plainfit.table.remarks import counted, gather, quoted
+from plainfit.table.remarks import Remark, counted, quoted
 from plainfit.table.schema import Target
 
 MOST_GUESSED_CLASSES = 12
@@ -34,6 +34,8 @@ class TargetColumn:
     y: Floats | Codes
     """For every row of the source, with NaN or BLANK where there is none."""
     notes: tuple[Note, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    """Of how it was read, to be said together with those of the other columns."""
 
     @property
     def known(self) -> Mask:
@@ -59,13 +61,15 @@ def read_target(
         if task is None:
             task, notes = _guess(reading)
         if task == "regression":
-            return TargetColumn(Target(name, task), _numbers(reading), (*notes, *_notes(reading)))
+            return TargetColumn(
+                Target(name, task), _numbers(reading), tuple(notes), reading.remarks
+            )
     cells = as_cells(column)
     reading = interpreter.category(name, cells, domain)
     target, y = _classes(reading, cells, domain, from_text)
     target = with_positive(target, options.get("positive"))
-    said = _notes(reading) if all(isinstance(label, str) for label in target.classes) else []
-    return TargetColumn(target, y, (*notes, *said))
+    said = reading.remarks if all(isinstance(label, str) for label in target.classes) else ()
+    return TargetColumn(target, y, tuple(notes), said)
 
 
 def guess_task(distinct: Floats | None, rows: int) -> tuple[Task, Note]:
@@ -145,10 +149,6 @@ def _numbers(reading: Reading) -> Floats:
         f"another with --target, predict classes, or read that as a blank "
         f"({flag('blank', words[0])})."
     )
-
-
-def _notes(reading: Reading) -> list[Note]:
-    return gather((reading.column.name, remark) for remark in reading.remarks)
 
 
 def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tuple[Target, Codes]:

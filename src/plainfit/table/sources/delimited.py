@@ -28,6 +28,8 @@ _HEAD_CHARACTERS = 2 * limits.LINE_BYTES
 def open_text(text: str, name: str, options: ReadOptions, schema: Schema | None) -> RawTable:
     if " \n" in text:
         text = re.sub(r"\n +(?=\n)", "\n", text)
+    if lines := options.get("footer"):
+        text = "".join(text.rstrip().rsplit("\n", min(lines, len(text)))[:-lines])
     start = _after_lines(text, 0, options.get("skip", 0))
     if sep_line := _SEP_LINE.match(text, start):
         start = sep_line.end()
@@ -62,7 +64,9 @@ def _table(
     width = dialect.usual_width(head[layout.start :])
     names = _names(head[layout.start], head[top:], width) if layout.named else None
     width = len(names or head[layout.start])
-    end, footer = _end_of_rows(text, start, delimiter, width)
+    end, footer = len(text), list[Note]()
+    if "footer" not in options:
+        end, footer = _end_of_rows(text, start, delimiter, width)
     by_r = text.startswith('"', header_start) and names and _QUOTED_WORD.search(_head(text, start))
     body = Body(text[start:end].encode(), delimiter, width, "NA" if by_r else "")
     as_text = _categories(names, width, head[top:], schema)
@@ -70,7 +74,7 @@ def _table(
         columns = body.columns(head[top:], as_text, options.get("decimal"))
     except ParseError as error:
         raise _bad_line(text, start, end, body, name, str(error)) from None
-    raw = without_margins(names, columns, schema)
+    raw = without_margins(names, columns, options, schema)
     return replace(raw, notes=(*layout.notes, *raw.notes, *footer))
 
 
@@ -143,7 +147,7 @@ def _bad_line(text: str, start: int, end: int, body: Body, name: str, said: str)
             return PlainfitError(
                 f"Line {above + before + 1:,} of {name} has {counted(len(row), 'cell')}, but the "
                 f"table has {counted(body.width, 'column')}. Correct that line and its quotes, or "
-                "say how the file is laid out with --delimiter or --skip."
+                "say how the file is laid out with --delimiter, --skip or --footer."
             )
     if "Maximum line size" in said:
         return PlainfitError(

@@ -1,15 +1,10 @@
-"""Which character parts the cells of a text file.
-
-The sniffers of DuckDB and the standard library both take the comma for `1,5;2,5`, and give up at a
-title or a short row. So the first lines are parsed with each delimiter, and the evenest wins.
-"""
+"""Which character parts the cells of a text file."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 
 from plainfit.errors import PlainfitError
 from plainfit.table.numerals import is_numeral
@@ -23,6 +18,9 @@ GAPS = "  "
 WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", SPACES: "spaces"}
 WORDS[GAPS] = WORDS[SPACES]
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACES}
+_DELIMITERS = "\t;|,"
+"""By preference. Commas come last: they also occur in numbers and prose."""
+_NO_DELIMITER = re.compile(r'(?<![^\n\t;|, ])"[^"]*"|[^\n\t;|,]')
 _RUNS = {SPACES: r'("[^"\n]*")|[ \t]+', GAPS: r'("[^"\n]*")|[ \t]{2,}|\t'}
 
 
@@ -35,18 +33,13 @@ def named_delimiter(given: str) -> str:
 
 def guess_delimiter(head: str) -> str:
     """A file of one column gets a delimiter that does not part it."""
-    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = [line for line in head.split("\n", HEAD_ROWS)[:HEAD_ROWS] if line]
     if _is_column_of_numbers(lines):
         return ";" if "," in head else ","
-    # Commas come last: they also occur in numbers and prose, and the others seldom do.
-    scores = {delimiter: _evenness(head, delimiter) for delimiter in "\t;|,"}
-    best = max(scores, key=scores.__getitem__) if any(map(any, scores.values())) else ","
-    if scores[best][0] > 0.5 * sum(map(bool, lines)):
-        return best
-    aligned = {runs: _evenness(collapse(head, runs), "\t") for runs in (SPACES, GAPS)}
-    runs = max(aligned, key=aligned.__getitem__)
-    is_even = aligned[runs][0] > max(scores[best][0], 0.75 * sum(map(bool, lines)))
-    return runs if is_even and _looks_aligned(lines) else best
+    parted = re.findall(".+", _NO_DELIMITER.sub("", head))[:HEAD_ROWS]
+    if 2 * len(parted) <= len(lines) and (runs := _alignment(lines)):
+        return runs
+    return _sniffed(parted) if parted else ","
 
 
 def collapse(text: str, runs: str) -> str:
@@ -70,20 +63,33 @@ def usual_width(rows: list[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _evenness(head: str, delimiter: str) -> tuple[int, int]:
-    """How many rows have the usual width, and how many have several cells at all."""
+def _sniffed(lines: list[str]) -> str:
+    """From each line's delimiters alone. DuckDB's sniffer would take the comma for 1,5;2,5."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
     try:
-        rows = [row for _, row in islice(records(head, delimiter), HEAD_ROWS) if len(row) > 1]
-    except csv.Error:
-        return 0, 0
-    width = usual_width(rows)
-    return sum(len(row) == width for row in rows), len(rows)
+        return sniffer.sniff("\n".join(lines), _DELIMITERS).delimiter
+    except csv.Error:  # The lines are uneven, and the odd ones will be named.
+        return max(_DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in lines))
+
+
+def _alignment(lines: list[str]) -> str | None:
+    """The runs of spaces that part most lines into the same number of cells, if any do."""
+
+    def even_rows(runs: str) -> int:
+        rows = [line.split("\t") for line in collapse("\n".join(lines), runs).split("\n")]
+        width = usual_width(rows)
+        return sum(len(row) == width > 1 for row in rows)
+
+    runs = max((SPACES, GAPS), key=even_rows)
+    return runs if even_rows(runs) > 0.75 * len(lines) and _looks_aligned(lines) else None
 
 
 def _is_column_of_numbers(lines: list[str]) -> bool:
     """A name above numbers, whose commas are then no delimiters."""
-    named = not any(character in lines[0] for character in "\t;|,") and not is_numeral(lines[0])
-    return named and len(lines) > 1 and all(is_numeral(line) for line in lines[1:] if line)
+    if len(lines) < 2 or is_numeral(lines[0]) or any(each in lines[0] for each in _DELIMITERS):
+        return False
+    return all(map(is_numeral, lines[1:]))
 
 
 def _looks_aligned(lines: list[str]) -> bool:

@@ -47,7 +47,7 @@ def database(content: bytes = b"") -> Iterator[tuple["DuckDBPyConnection", str]]
                 connection.execute("SET enable_progress_bar = false")
                 yield connection, str(path)
     except duckdb.Error as error:
-        said = " ".join(str(error).replace(path, "").split("\n\n")[0].split())
+        said = " ".join(str(error).replace(str(path), "").split("\n\n")[0].split())
         raise ParseError(re.sub(r""" ?(in file )?["']{2}""", "", said)[:300]) from None
     except OSError as error:
         raise PlainfitError(
@@ -82,7 +82,5 @@ def _enumerate(connection: "DuckDBPyConnection", name: str) -> list[str]:
     """Make a type of a column's distinct texts, so that rows leave DuckDB as codes."""
     distinct = f"SELECT DISTINCT {name} FROM cells WHERE {name} IS NOT NULL"
     connection.execute(f"CREATE OR REPLACE TYPE {name}_levels AS ENUM ({distinct})")
-    texts: list[str] = connection.execute(f"SELECT enum_range(NULL::{name}_levels)").fetchall()[0][
-        0
-    ]
-    return texts
+    [(texts,)] = connection.execute(f"SELECT enum_range(NULL::{name}_levels)").fetchall()
+    return list(texts)

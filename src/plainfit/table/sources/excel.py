@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.errors import PlainfitError, listing, not_found
+from plainfit.errors import PlainfitError, not_found
 from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
@@ -20,6 +20,7 @@ from plainfit.table.columns import BLANK
 from plainfit.table.names import loose
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import EXACT, Cells, Numbers, RawColumn, RawTable, factorize
+from plainfit.table.remarks import quoted
 from plainfit.table.schema import Schema
 from plainfit.table.sources.dialect import HEAD_ROWS
 from plainfit.table.sources.duck import ParseError, database, fetch
@@ -49,10 +50,11 @@ def open_workbook(
     if not any(map(any, head)):
         raise PlainfitError(f'The sheet "{sheet.name}" of {name} is empty. Name another (--sheet).')
     layout = find_layout(head, options, schema)
-    rows = np.arange(top + layout.start + layout.named, len(sheet.texts[0]))
+    bottom = max(len(sheet.texts[0]) - options.get("footer", 0), 0)
+    rows = np.arange(top + layout.start + layout.named, bottom)
     pairs = zip(sheet.texts, sheet.numbers, strict=True)
     columns = [_column(texts.take(rows), numbers[rows]) for texts, numbers in pairs]
-    raw = without_margins(head[layout.start] if layout.named else None, columns, schema)
+    raw = without_margins(head[layout.start] if layout.named else None, columns, options, schema)
     return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes), from_text=True)
 
 
@@ -95,7 +97,7 @@ def _check_span(sheet: bytes, name: str) -> None:
 
 def _choose_sheet(sheets: list[str], wanted: str | None) -> tuple[str, list[Note]]:
     if wanted is None:
-        said = Note("Sheet", f"{listing(sheets[:1])}, not {listing(sheets[1:], 3)} (--sheet)")
+        said = Note("Sheet", f"read {quoted(sheets[:1])}, not {quoted(sheets[1:])} (--sheet)")
         return next(iter(sheets), ""), [said] if len(sheets) > 1 else []
     by_place = {str(place): sheet for place, sheet in enumerate(sheets, 1)}
     by_name = by_place | {loose(sheet): sheet for sheet in sheets}

@@ -7,6 +7,7 @@ import numpy as np
 
 from plainfit.arrays import Mask
 from plainfit.notes import Note
+from plainfit.options import ReadOptions
 from plainfit.table.columns import BLANK
 from plainfit.table.names import make_header
 from plainfit.table.raw import Numbers, RawColumn, RawTable, held, text_of
@@ -19,10 +20,13 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "합계",
 
 
 def without_margins(
-    names: Sequence[str] | None, columns: list[RawColumn], schema: Schema | None
+    names: Sequence[str] | None,
+    columns: list[RawColumn],
+    options: ReadOptions,
+    schema: Schema | None,
 ) -> RawTable:
     """The table alone. `schema` is that of the model that the rows are for, if there is one."""
-    kept, notes = _rows_in_use(names, columns, predicting=schema is not None)
+    kept, notes = _rows_in_use(names, columns, options, predicting=schema is not None)
     if not kept.all():
         columns = [column.take(np.flatnonzero(kept)) for column in columns]
     places = _columns_in_use(names, columns, schema)
@@ -32,17 +36,18 @@ def without_margins(
 
 
 def footer_note(lines: int, first: str) -> Note:
-    return Note("Left out", f"{counted(lines, 'line')} below the table, from {quoted([first])}")
+    text = f"{counted(lines, 'line')} below the table, from {quoted([first])} (--footer)"
+    return Note("Left out", text)
 
 
 def _rows_in_use(
-    names: Sequence[str] | None, columns: list[RawColumn], predicting: bool
+    names: Sequence[str] | None, columns: list[RawColumn], options: ReadOptions, predicting: bool
 ) -> tuple[Mask, list[Note]]:
     empty = _empty_rows(columns)
     # A row to predict counts even if it is empty, so that the answers line up with the rows.
     kept = np.ones_like(empty) if predicting else ~empty
     notes = []
-    if footer := _footer(columns, empty, predicting):
+    if "footer" not in options and (footer := _footer(columns, empty, predicting)):
         kept[np.flatnonzero(~empty[: footer[0][0]])[-1] + 1 :] = False
         notes.append(footer_note(len(footer), footer[0][1]))
     if inside := len(np.trim_zeros(kept, "b")) - np.count_nonzero(kept):
