@@ -29,7 +29,7 @@ _BLOCK_ROWS = 8_192
 
 def conform(source: object, schema: Schema, needed: Iterable[str], options: ReadOptions) -> Table:
     """The needed columns, found by name. The table's notes warn of what the model never saw."""
-    raw = _with_model_names(open_source(source, options, schema), schema)
+    raw = with_model_names(open_source(source, options, schema), schema)
     return _features(raw, schema, needed, Interpreter(raw))
 
 
@@ -45,10 +45,10 @@ def labelled(
     Rows with a blank target are left out. Classes that the model never saw come after its own in
     the dataset's schema. The notes are those of `features`.
     """
-    raw = _with_model_names(open_source(source, options, schema), schema)
+    raw = with_model_names(open_source(source, options, schema), schema)
     check_not_empty(raw)
     interpreter = Interpreter(raw)
-    labels = _labels(_target_column(raw, schema, target), schema.target, interpreter)
+    labels = labels_of(target_column(raw, schema, target), schema.target, interpreter)
     rows, dropped = rows_with_target(labels)
     features = _features(raw, schema, needed, interpreter)
     said = gather((labels.target.name, remark) for remark in labels.remarks)
@@ -63,7 +63,7 @@ def labelled(
     )
 
 
-def _with_model_names(raw: RawTable, schema: Schema) -> RawTable:
+def with_model_names(raw: RawTable, schema: Schema) -> RawTable:
     """The table with its columns called what the model calls them."""
     known = {schema.target.name, *(spec.name for spec in schema.columns)}
     nameless_model = all(is_made_up(spec.name) for spec in schema.columns)
@@ -147,7 +147,7 @@ def _read(spec: ColumnSpec, column: RawColumn, interpreter: Interpreter) -> Read
     return Reading(found, (Remark("Unseen", text, warning=True),))
 
 
-def _target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
+def target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
     name = schema.target.name
     if isinstance(target, str):
         return raw.columns[find(target, raw.columns)]()
@@ -158,7 +158,7 @@ def _target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
     return raw.columns[name]()
 
 
-def _labels(column: RawColumn, target: Target, interpreter: Interpreter) -> TargetColumn:
+def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> TargetColumn:
     if target.task == "regression":
         reading = interpreter.ordered(ColumnSpec(target.name, "number"), column)
         assert isinstance(reading.column, NumberColumn)

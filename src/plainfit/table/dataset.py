@@ -39,6 +39,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels to another process without what was derived from it."""
+        own = (self.schema, self.features, self.y, self.weights, self.row_numbers, self.costs)
+        return type(self), own
+
     @property
     def n_classes(self) -> int:
         """Zero for regression."""

@@ -117,14 +117,14 @@ class FeatureReader:
             return "blank in every row"
         if column.name in self.roles.wanted or column.kind == "date":
             return None
-        naming = self._naming(column.name)
+        naming = self.naming(column.name)
         if isinstance(column, CategoryColumn):
             if len(column.levels) < filled // 2:
                 return None
             return screening.category_id_reason(distinct_count(column), filled, naming)
         return screening.number_id_reason(lambda: is_serial(column.values), filled, naming)
 
-    def _naming(self, name: str) -> screening.Naming:
+    def naming(self, name: str) -> screening.Naming:
         raw = self.raw
         if name not in raw.unnamed:
             return "like an ID" if screening.is_id_name(name) else "plain"

@@ -38,7 +38,7 @@ def prepare(
     given = cast(Options, options)
     raw = open_source(source, options)
     check_not_empty(raw)
-    name, column = _find_target(raw, target, given)
+    name, column = find_target(raw, target, given)
     roles = assign_roles(raw.columns, name, given)
     if name in roles.categorical:
         given = {"task": "classification", **given}
@@ -51,7 +51,7 @@ def prepare(
     reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
     names = [other for other in raw.columns if other != name]
     features = list(reader.read(names, Work(given["threads"]) if "threads" in given else Work()))
-    schema = _schema(raw, labels, features, interpreter.blank)
+    schema = schema_of(raw, labels, features, interpreter.blank)
     used = (feature.column for feature in features if feature.column is not None)
     data = Dataset(
         schema,
@@ -113,7 +113,7 @@ def read_weights(raw: RawTable, weight: object, interpreter: Interpreter, rows: 
     return row_weights(interpreter.guess(name, column.take(rows)).column, rows + 1)
 
 
-def _find_target(raw: RawTable, target: object, options: Options) -> tuple[str, RawColumn]:
+def find_target(raw: RawTable, target: object, options: Options) -> tuple[str, RawColumn]:
     if target is None:
         weight = options.get("weight")
         weight = find(weight, raw.columns) if isinstance(weight, str) else None
@@ -128,7 +128,7 @@ def _find_target(raw: RawTable, target: object, options: Options) -> tuple[str, 
     return name, given_column(target, name, "target", raw.rows)
 
 
-def _schema(
+def schema_of(
     raw: RawTable, labels: TargetColumn, features: list[Feature], blank: tuple[str, ...]
 ) -> Schema:
     target, before_last = labels.target, [*raw.columns][:-1]

@@ -44,6 +44,8 @@ def open_source(source: object, options: ReadOptions, schema: Schema | None = No
     """A path, "-", a frame, a dict, rows, an array or a Table. `schema` is the model it is for."""
     if isinstance(source, _TableAsRead):
         raw = source.raw
+    elif isinstance(source, RawTable):
+        raw = source
     elif isinstance(source, str | os.PathLike):
         from plainfit.table.sources.files import open_file
 

@@ -26,9 +26,14 @@ _SAVE_AS = "Name its --encoding, or save it as CSV, xlsx, xls, Parquet, JSON Lin
 
 
 def open_file(path: str, options: ReadOptions, schema: Schema | None) -> RawTable:
+    return open_content(_load(path), path, options, schema)
+
+
+def open_content(
+    content: bytes, path: str, options: ReadOptions, schema: Schema | None
+) -> RawTable:
     """The format is told from the content, so a wrong ending or standard input reads as well."""
     name = "standard input" if path == "-" else Path(path).name
-    content = _load(path)
     if content.startswith(b"\x1f\x8b"):
         content = _expand(content, name)
     if content.startswith(_EXCEL):
