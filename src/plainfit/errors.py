@@ -22,8 +22,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 def not_found(what: str, name: object, known: Iterable[str]) -> PlainfitError:
     """The error for a column, class, option or other name that does not exist."""
     choices = list(known)
-    close = get_close_matches(str(name), choices, n=1)
-    fix = f'Did you mean "{close[0]}"?' if close else f"Choose from: {listing(choices, 12)}."
+    spellings = {choice.casefold(): choice for choice in choices}
+    fix = f"Choose from: {listing(choices, 12)}."
+    if close := get_close_matches(str(name).casefold(), spellings, n=1):
+        fix = f'Did you mean "{spellings[close[0]]}"?'
     return PlainfitError(f'There is no {what} "{name}". {fix}')
 
 

@@ -46,7 +46,7 @@ class DataOptions(ReadOptions, total=False):
     """What the columns of a table mean."""
 
     task: Task
-    """Whether the target is a class or a number. Default: guessed."""
+    """classification if the target is a class, regression if a number. Default: guessed."""
     columns: Sequence[str]
     """Use only these columns."""
     ignore: Sequence[str]
@@ -73,7 +73,7 @@ class Options(DataOptions, total=False):
     prune: bool
     """Whether to cut the model back to the size that the data supports."""
     criterion: Literal["gini", "entropy", "squared_error"]
-    """How CART scores a split. Default: gini, or squared_error for a numeric target."""
+    """How a split is scored: gini (the default) or entropy; for a number, squared_error."""
     stability: Count
     """Refit on this many resamples, and report how often each split and column recurs."""
     max_rules: PositiveCount
@@ -103,7 +103,7 @@ class Options(DataOptions, total=False):
     budget: PositiveCount
     """The most steps that a search for the best hypothesis may take."""
     cv: Count
-    """Folds of cross-validation for the held-out score; 0 for no score."""
+    """Folds of cross-validation for the held-out score; 0 for no score. Default: 5."""
     steps: bool
     """Record and show the learner's decisions, step by step."""
     seed: Count

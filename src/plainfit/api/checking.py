@@ -55,6 +55,11 @@ def options_of(learner: LearnerName) -> tuple[str, ...]:
     return (*COMMON_OPTIONS, *LEARNERS[learner].options)
 
 
+def models_taking(option: str) -> list[LearnerName]:
+    """Empty for an option that every model takes."""
+    return [learner for learner, about in LEARNERS.items() if option in about.options]
+
+
 def wrong_type(name: str, value: object) -> PlainfitError:
     expected = _expected(inspect.type_info(declared()[name]))
     return PlainfitError(f"{_option(name)} must be {expected}, not {value!r:.60}.")
@@ -65,7 +70,7 @@ def _option(name: str) -> str:
 
 
 def _where_to_use(name: str) -> str:
-    takers = [learner for learner, about in LEARNERS.items() if name in about.options]
+    takers = models_taking(name)
     return (
         f"Leave it out, or fit one of these models: {listing(takers)}."
         if takers

@@ -23,6 +23,8 @@ from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.work import Progress, Work
 
 CONCEPT_LEARNERS = ("find-s", "version-space")
+_READ_IN_PLACE = ("tree", "id3", "c45", "cart", "linear")
+"""These take a row-major array as it lies, so it is not copied."""
 _NOT_SAVED = ("threads", "scheduler", "basis")
 """How many threads ran is no part of a model, and functions cannot be saved."""
 
@@ -138,7 +140,7 @@ def training_on(
     reading = options
     if learner and LEARNERS[learner].tasks == ("regression",):
         reading = {"task": "regression", **options}  # however few values the target has
-    data, notes = prepare(source, target, reading, contiguous=learner != "linear")
+    data, notes = prepare(source, target, reading, contiguous=learner not in _READ_IN_PLACE)
     check_task(data.schema, learner, options)
     if learner in CONCEPT_LEARNERS:
         from plainfit.learn.concept.classes import two_classes

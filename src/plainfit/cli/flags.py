@@ -14,12 +14,15 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_t
 import msgspec
 from cyclopts import Group, Parameter
 
-from plainfit.api.checking import flag_of, wrong_type
+from plainfit.api.checking import flag_of, models_taking, wrong_type
 from plainfit.errors import PlainfitError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _MAY_START_WITH_HYPHEN = ("positive", "costs", "blank", "domains")
+_NOT_OFF_BY_DEFAULT = ("header", "day_first", "prune", "intercept")
+"""Only these switches have a --no- form."""
+_METAVARS = {"weight": "COL", "positive": "CLASS", "delimiter": "CHAR", "scheduler": "ADDRESS"}
 
 
 def with_flags(
@@ -40,15 +43,18 @@ def with_flags(
 
 def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:
     kind = _hints(declaration)[name]
-    about: dict[str, Any] = {"help": _help(declaration.__module__)[name], "group": group}
+    help = _help(declaration.__module__)[name]
+    if takers := models_taking(name):
+        help += f" For {', '.join(takers)}."
+    about: dict[str, Any] = {"help": help, "group": group}
     if kind is bool:
-        annotation: Any = Annotated[bool | None, Parameter(**about, negative_none=())]
+        about["negative_none" if name in _NOT_OFF_BY_DEFAULT else "negative"] = ()
+        annotation: Any = Annotated[bool | None, Parameter(**about)]
     else:
         parameter = Parameter(
             **about,
             converter=lambda _, tokens: _value(name, kind, [token.value for token in tokens]),
-            metavar=_metavar(kind),
-            choices=get_args(kind) if get_origin(kind) is Literal else None,
+            metavar=_METAVARS.get(name) or _metavar(kind),
             allow_leading_hyphen=name in _MAY_START_WITH_HYPHEN,
             negative=(),
             json_list=False,
@@ -94,13 +100,15 @@ def _metavar(kind: Any) -> str:
         return "NAME=VALUE"
     if get_origin(kind) is Sequence:
         return "A,B"
-    return "TEXT" if _takes_text(kind) or get_origin(kind) is Literal else "N"
+    if get_origin(kind) is Literal:
+        return "|".join(get_args(kind)) if len(get_args(kind)[0]) == 1 else "NAME"
+    return "NAME" if _takes_text(kind) else "N"
 
 
 def _value(name: str, kind: Any, texts: list[str]) -> Any:
     """The value that Python would be given. Its type and range are checked there."""
     if get_origin(kind) is Sequence:
-        return _items(texts)
+        return items(texts)
     if _takes_pairs(kind) and any("=" in text or text.startswith("{") for text in texts):
         return _pairs(name, texts, get_origin(get_args(kind)[-1]) is Sequence)
     if get_origin(kind) is Mapping:
@@ -110,7 +118,7 @@ def _value(name: str, kind: Any, texts: list[str]) -> Any:
     return texts[0] if _takes_text(kind) else _number(texts[0])
 
 
-def _items(texts: list[str]) -> list[str]:
+def items(texts: list[str]) -> list[str]:
     """Commas separate items, as in a CSV file: one that holds a comma goes in double quotes."""
     rows = csv.reader([text.replace("\r", " ") for text in texts], skipinitialspace=True)
     return [item for row in rows for item in row if item]
@@ -127,7 +135,7 @@ def _pairs(name: str, texts: list[str], of_lists: bool) -> dict[str, Any]:
                 raise _not_pairs(name, text) from None
             continue
         key = None
-        for item in _items([text]):
+        for item in items([text]):
             if "=" in item:
                 key, value = item.split("=", 1) if of_lists else item.rsplit("=", 1)
                 pairs[key] = value.split("|") if of_lists else _number(value)

@@ -6,12 +6,12 @@ from typing import Annotated, Any, get_args
 from cyclopts import Group, Parameter
 
 from plainfit import export as exporting
-from plainfit.api.checking import READING
+from plainfit.api.checking import READING, checked
 from plainfit.api.fitting import load
 from plainfit.api.reading import read
 from plainfit.cli import terminal
 from plainfit.cli.files import check_outputs, deliver
-from plainfit.cli.flags import with_flags
+from plainfit.cli.flags import items, with_flags
 from plainfit.cli.parameters import (
     MEANING,
     All,
@@ -25,10 +25,11 @@ from plainfit.cli.parameters import (
     switch,
     table_file,
 )
-from plainfit.cli.predictions import csv_chunks, interval_columns, prediction_columns
+from plainfit.cli.predictions import csv_chunks, interval_columns, prediction_columns, with_copies
 from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions, Format
 from plainfit.options import Options
+from plainfit.table.reading import open_source
 
 Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
 Output = Annotated[str | None, output_file("Write to this file, not to standard output.")]
@@ -43,6 +44,9 @@ def predict(
     /,
     *,
     output: Output = None,
+    copy: Annotated[
+        str | None, Parameter(help="Copy these columns, such as an ID, as they are.", metavar="A,B")
+    ] = None,
     proba: Annotated[bool, switch("Add each class's probability.")] = False,
     explain: Annotated[bool, switch("Add the reason for each answer.")] = False,
     interval: Annotated[bool, switch("Add a linear model's prediction interval.")] = False,
@@ -56,14 +60,15 @@ def predict(
     if output and output.lower().endswith(_NOT_CSV):
         raise PlainfitError(f"Predictions are written as CSV, not as {output}. Name a .csv file.")
     loaded = load(model)
-    table = loaded._table(data, **options)
+    raw = open_source(data, checked(options, READING, "predict"), loaded._fitted.schema)
+    table = loaded._table(raw)
     for note in table.notes:
         if not note.warning:
             terminal.say(str(note))
     columns = prediction_columns(loaded, table, proba, explain)
     if interval or level is not None:
         columns |= interval_columns(loaded, table, 0.95 if level is None else level)
-    deliver(csv_chunks(columns), output)
+    deliver(csv_chunks(with_copies(raw, items([copy or ""]), columns)), output)
 
 
 @reading_flags

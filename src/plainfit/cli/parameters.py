@@ -39,7 +39,7 @@ Json = Annotated[bool, switch("Print JSON.")]
 Markdown = Annotated[bool, switch("Print Markdown.")]
 All = Annotated[bool, switch("Fold and cut nothing, and add the details.")]
 
-LEARNING = Group("Learning (each model takes some)", sort_key=1)
+LEARNING = Group("Learning", sort_key=1)
 RUNNING = Group("Scoring and running", sort_key=2)
 MEANING = Group("What the columns mean", sort_key=3)
 reading_flags = with_flags(Options, READING, Group("Reading the file", sort_key=4))

@@ -15,6 +15,8 @@ from plainfit.errors import PlainfitError
 from plainfit.models.linear import Linear
 from plainfit.render.characters import safe
 from plainfit.table.columns import Table
+from plainfit.table.names import find
+from plainfit.table.raw import RawTable, as_cells
 
 _ROWS_AT_ONCE = 65_536
 _FORMULA = re.compile(r"\s*[=@+\-＝＠＋－]")
@@ -48,6 +50,21 @@ def interval_columns(model: Model, table: Table, level: float) -> Columns:
             "Leave out --interval, or fit with --model linear."
         )
     return dict(zip(("low", "high"), predictor.interval(table, level).T, strict=True))
+
+
+def with_copies(raw: RawTable, names: list[str], columns: Columns) -> Columns:
+    """The named columns of the table, spelt as they were, and then the others."""
+    found = [find(name, raw.columns) for name in names]
+    if taken := [name for name in found if name in columns]:
+        raise PlainfitError(
+            f'The output has its own column "{taken[0]}". Leave it out of --copy, or rename it.'
+        )
+    return {name: spelt(raw, name) for name in found} | columns
+
+
+def spelt(raw: RawTable, name: str) -> NDArray[Any]:
+    cells = as_cells(raw.columns[name]())
+    return cells.spread(cells.texts, "", object)
 
 
 def csv_chunks(columns: Columns) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from plainfit.api.model import Model
 from plainfit.api.training import Training, training_on
 from plainfit.cli import terminal
 from plainfit.cli.files import check_outputs, deliver
-from plainfit.cli.flags import with_flags
+from plainfit.cli.flags import items, with_flags
 from plainfit.cli.parameters import (
     LEARNING,
     MEANING,
@@ -143,7 +143,7 @@ def compare(
     from plainfit.api import comparing
 
     check_one_format(markdown, json)
-    names: Any = None if models is None else [name.strip() for name in models.split(",")]
+    names: Any = None if models is None else items([models])
     with terminal.progress() as progress:
         result = comparing.compare(data, target, models=names, progress=progress, **options)
     print_result(result, markdown, json)

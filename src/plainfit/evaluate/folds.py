@@ -1,6 +1,7 @@
 """Seeded ways to hold rows out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,8 +11,12 @@ from plainfit.table.dataset import Dataset
 
 @dataclass(frozen=True)
 class Fold:
-    training: Dataset
+    whole: Dataset
     held_out: Rows
+
+    @cached_property
+    def training(self) -> Dataset:
+        return without(self.whole, self.held_out)
 
 
 def folds(data: Dataset, count: int, seed: int) -> list[Fold]:
@@ -20,10 +25,10 @@ def folds(data: Dataset, count: int, seed: int) -> list[Fold]:
     if data.n_classes:
         rows = rows[np.argsort(data.y[rows].astype(np.int16), kind="stable")]
     count = min(count, len(rows))
-    return [_without(data, np.sort(rows[fold::count])) for fold in range(count)]
+    return [Fold(data, np.sort(rows[fold::count])) for fold in range(count)]
 
 
-def _without(data: Dataset, held_out: Rows) -> Fold:
+def without(data: Dataset, held_out: Rows) -> Dataset:
     weights = data.weights.copy()
     weights[held_out] = 0
-    return Fold(data.reweighted(weights), held_out)
+    return data.reweighted(weights)

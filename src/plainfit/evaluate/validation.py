@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import TypeAlias, TypeVar
 
 from plainfit.errors import PlainfitError
-from plainfit.evaluate.folds import Fold, folds
+from plainfit.evaluate.folds import Fold, folds, without
 from plainfit.evaluate.scoring import Scorer, Tally
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score
@@ -60,7 +60,8 @@ def validate(
     def run(fold: Fold, work: Work) -> tuple[Tally, Predictor, float]:
         start = perf_counter()
         try:
-            predictor = procedure(fold.training, work)
+            # Not `fold.training`, which is kept: leave-one-out would hold rows² weights.
+            predictor = procedure(without(data, fold.held_out), work)
             seconds = perf_counter() - start
             return scorer.tally(predictor, data, fold.held_out), predictor, seconds
         except PlainfitError as refusal:

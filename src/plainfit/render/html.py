@@ -23,7 +23,7 @@ def notebook(fitted: Fitted) -> str:
     """A model as a notebook shows it: its score and picture, with the text folded beneath."""
     score = headline(fitted, fitted.score) if fitted.score else []
     return (
-        html([*opening(fitted), *score])
+        html([*opening(fitted.source, fitted.rows, fitted, fitted.notes), *score])
         + f'<div style="overflow-x: auto">{model_svg(fitted)}</div>'
         + unstyled(sizing_blocks(fitted))
         + f"<details><summary>As text</summary>{unstyled(kinds.describe(fitted))}</details>"

@@ -66,7 +66,7 @@ def labelled(
 def with_model_names(raw: RawTable, schema: Schema) -> RawTable:
     """The table with its columns called what the model calls them."""
     known = {schema.target.name, *(spec.name for spec in schema.columns)}
-    nameless_model = all(is_made_up(spec.name) for spec in schema.columns)
+    nameless_model = {is_made_up(spec.name) for spec in schema.columns} == {True}
     widths = (len(schema.columns), len(known))
     strangers = nameless_model and known.isdisjoint(raw.columns) and len(raw.columns) in widths
     if raw.columns and (raw.headerless or strangers):

@@ -42,7 +42,9 @@ def read(source: object, options: ReadOptions) -> Table:
 
 def open_source(source: object, options: ReadOptions, schema: Schema | None = None) -> RawTable:
     """A path, "-", a frame, a dict, rows, an array or a Table. `schema` is the model it is for."""
-    if isinstance(source, _TableAsRead):
+    if isinstance(source, RawTable):
+        raw = source
+    elif isinstance(source, _TableAsRead):
         raw = source.raw
     elif isinstance(source, RawTable):
         raw = source

@@ -1,0 +1,41 @@
+"""The same data gives the same model, however it is run."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import plainfit
+
+
+def table(rows, classify, seed=0):
+    random = np.random.default_rng(seed)
+    a, b, c = random.normal(size=(3, rows))
+    kind = random.integers(5, size=rows)
+    y = a * b + kind % 2 + random.normal(size=rows)
+    columns = {"a": np.where(c > 1.5, np.nan, a), "b": b.round(1), "c": c}
+    columns |= {"kind": np.array(list("pqrst"))[kind], "w": random.uniform(0.1, 2, rows)}
+    return columns | {"y": y > 0.5 if classify else y}
+
+
+@pytest.mark.parametrize(("model", "classify"), [("cart", True), ("cart", False), ("id3", True)])
+def test_the_file_is_the_same_for_any_thread_count(model, classify, tmp_path):
+    data, files = table(40_000, classify), set()
+    for threads in (1, 2, 7):
+        options = {"max_depth": 4, "prune": False, "weight": "w", "cv": 2, "stability": 2}
+        plainfit.fit(data, model=model, threads=threads, **options).save(tmp_path / "m.json")
+        files.add((tmp_path / "m.json").read_bytes())
+    assert len(files) == 1
+
+
+def test_several_python_threads_fit_and_predict_with_shared_tables_and_models():
+    shared = plainfit.read(table(600, True))
+    first = plainfit.fit(shared, model="id3")
+
+    def job(number):
+        learner = ("cart", "id3", "c45")[number % 3]
+        model = plainfit.fit(shared, model=learner, max_depth=2 + number, threads=2)
+        return str(model), model.predict(shared).tolist(), first.predict_proba(shared).tolist()
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(job, range(6))) == list(map(job, range(6)))
