@@ -38,7 +38,9 @@ class Hypothesis:
         if not isinstance(text, str):
             raise PlainfitError(f"A hypothesis is text such as <Sunny, ?>, not {text!r:.60}.")
         entries = entries_of(text)
-        if columns is None:
+        target = "(target)"
+        if columns is None:  # a table may then have one more column, which is passed over
+            target = f"{ARRAY_STEM}{len(entries) + 1}"
             columns = [f"{ARRAY_STEM}{place}" for place in range(1, len(entries) + 1)]
         names = [columns] if isinstance(columns, str) else [str(name) for name in columns]
         if len(set(names)) != len(names):
@@ -46,7 +48,7 @@ class Hypothesis:
         padded = [*entries, *"?" * len(names)]
         self._columns = tuple(map(implied_column, names, padded))
         self._conjunction = parsed(entries, self._columns)
-        self._schema = Schema(Target("(target)", "classification"), self._columns)
+        self._schema = Schema(Target(target, "classification"), self._columns)
 
     @classmethod
     def _of(cls, conjunction: Conjunction, columns: Sequence[str], schema: Schema) -> Self:
@@ -61,6 +63,8 @@ class Hypothesis:
 
     def covers(self, data: Any, **options: Unpack[ReadOptions]) -> bool | Mask:
         """Whether it covers one row, given as a dict or a list; or each row of a table."""
+        if getattr(data, "ndim", 2) == 1 and hasattr(data, "to_dict"):  # a row of a pandas frame
+            data = data.to_dict()
         is_row = _is_one_row(data)
         needed, given = self._conjunction.by_column, checked(options, READING, "a hypothesis")
         table = conform([data] if is_row else data, self._schema, needed, given)

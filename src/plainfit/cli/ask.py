@@ -57,6 +57,8 @@ class _Dialogue:
         fitted = self._inquiry.fitted()
         blank = int((self._inquiry.y == BLANK).sum())
         about = f"{counted(fitted.rows, 'row')} with an answer, {blank:,} without."
+        if blank and not self._output:
+            about += " Answers are listed at the end; -o FILE saves each as you give it."
         terminal.show([Paragraph(about), *note_blocks(fitted.notes)])
         while not (ending := self._turn(concept_of(fitted))):
             fitted = self._inquiry.fitted()
@@ -65,7 +67,7 @@ class _Dialogue:
     def show_answers(self) -> None:
         if not self._asked:
             return
-        where = "not saved; -o FILE saves them as you go"
+        where = "not saved"
         if self._is_saved:
             where = f"saved with the table in {self._output}"
         rows = tuple((Branching("  ", f"row {r + 1}"), self._answers[r]) for r in self._asked)
@@ -76,8 +78,11 @@ class _Dialogue:
         if concept.collapsed or concept.converged:
             return "The answers conflict." if concept.collapsed else "One hypothesis is left."
         row = self._inquiry.question(concept, frozenset(self._skipped))
+        if row is None and (self._inquiry.y != BLANK).all():
+            return "Every row has an answer. Leave the target blank in rows to ask about."
         if row is None:
-            return "No row can tell more: the hypotheses left agree on all that remain."
+            but = ", but for those skipped" * bool(self._skipped)
+            return f"No row can tell more: the hypotheses left agree on all that remain{but}."
         self._present(row, concept)
         reply = self._reply()
         if reply == "skip":

@@ -1,7 +1,7 @@
 """Numbers and conditions as they are written in every view."""
 
-from collections.abc import Sequence
-from math import floor, log10
+from collections.abc import Iterator, Sequence
+from math import floor, inf, log10, nextafter
 
 from plainfit.models.conditions import Among, Blank, Condition, Interval
 from plainfit.table.dates import date_text
@@ -73,12 +73,9 @@ def answer_text(
     elif _is_open(condition):
         text = "any value"
     else:
-        low_sign = ">=" if condition.includes_low else ">"
-        bounds = ((low_sign, condition.low), ("<=", condition.high))
         text = " and ".join(
             f"{sign} {cell_text(bound, condition.column, schema)}"
-            for sign, bound in bounds
-            if bound is not None
+            for sign, bound in _bounds(condition)
         )
     return text + _or_blank(condition, schema, blanks)
 
@@ -98,10 +95,24 @@ def _is_open(interval: Interval) -> bool:
 
 
 def _between(interval: Interval, name: str, schema: Schema) -> str:
-    low, high = (cell_text(bound or 0.0, name, schema) for bound in (interval.low, interval.high))
-    if low == high and interval.includes_low:
+    (above, low), (below, high) = (
+        (sign, cell_text(bound, name, schema)) for sign, bound in _bounds(interval)
+    )
+    if low == high and (above, below) == (">=", "<="):
         return f"{name} = {low}"
-    return f"{low} {'<=' if interval.includes_low else '<'} {name} <= {high}"
+    return f"{low} {above.replace('>', '<')} {name} {below} {high}"
+
+
+def _bounds(interval: Interval) -> Iterator[tuple[str, float]]:
+    """Each end with its sign. A tree holds x >= 2 as x > 1.9999999999999998, which is the same."""
+    for sign, bound in (
+        (">=" if interval.includes_low else ">", interval.low),
+        ("<=", interval.high),
+    ):
+        if bound is not None:
+            above = nextafter(bound, inf)
+            is_just_below = sign != ">=" and len(exact(above)) + 3 < len(exact(bound))
+            yield ({">": ">=", "<=": "<"}[sign], above) if is_just_below else (sign, bound)
 
 
 def _or_blank(condition: Condition, schema: Schema, blanks: bool) -> str:

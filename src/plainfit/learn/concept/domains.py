@@ -12,6 +12,7 @@ from plainfit.models.concept.language import Dial, Domain, Language
 from plainfit.models.conditions import Among, Interval
 from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dataset import Dataset
+from plainfit.work import Work
 
 MOST_CELLS = 2**27
 """Rows times conditions, where every row has to be held against every condition."""
@@ -19,10 +20,12 @@ MOST_CELLS = 2**27
 _GLANCE = 64
 
 
-def domains_of(table: Table, hull: Conjunction = NOTHING) -> tuple[Domain, ...]:
+def domains_of(
+    table: Table, hull: Conjunction = NOTHING, work: Work | None = None
+) -> tuple[Domain, ...]:
     """Each column's values, but for the numbers that cannot end an interval round the hull."""
-    conditions = hull.by_column
-    return tuple(_domain(column, conditions.get(column.name), hull.empty) for column in table)
+    held, each = hull.by_column, work.map if work else map
+    return tuple(each(lambda c: _domain(c, held.get(c.name), hull.empty), list(table)))
 
 
 def without_idle_levels(

@@ -6,11 +6,12 @@ negatives with minimal edges.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
-from plainfit.arrays import Codes, Rows
+from plainfit.arrays import Codes, Mask, Rows
 from plainfit.learn.concept.domains import domains_of, language_of, whole_reach
 from plainfit.learn.concept.examples import Examples
 from plainfit.models.concept.conjunction import NOTHING, Conjunction, closed, ends
@@ -21,16 +22,19 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.work import Work
 
 _ROWS_AT_ONCE = 16_384
+_FIRST_LOOK = 2_048
+_WITNESSES = 32
 _GLANCE = 256
 _UNSEEN = "\0"
 
 
-def widening_rows(examples: Examples, value_sets: bool) -> Rows:
+def widening_rows(examples: Examples, value_sets: bool, work: Work | None = None) -> Rows:
     """Positive rows that have the same hull as all of them."""
     positives = np.flatnonzero(examples.is_positive)
     if not len(positives):
         return positives
-    places = [_extremes(column, positives, value_sets) for column in examples.table]
+    each = work.map if work else map
+    places = each(lambda column: _extremes(column, positives, value_sets), list(examples.table))
     return positives[np.unique(np.concatenate([[0], *places]))]
 
 
@@ -53,6 +57,10 @@ def narrowing_rows(examples: Examples, hull: Conjunction, value_sets: bool, work
         language, reach = _edges(table.take(rows), hull, value_sets)
         return rows[minimal_edges(reach, language.last_notches)]
 
+    if len(negatives) > _FIRST_LOOK:
+        witnesses = minimal(negatives[:_FIRST_LOOK])
+        others = _not_implied(table, negatives[_FIRST_LOOK:], witnesses, hull, value_sets)
+        negatives = np.concatenate([witnesses, others])
     batches = np.split(negatives, range(_ROWS_AT_ONCE, len(negatives), _ROWS_AT_ONCE))
     survivors = work.map(minimal, batches)
     return survivors[0] if len(batches) == 1 else minimal(np.concatenate(survivors))
@@ -79,6 +87,35 @@ def trimmed(
         return replace(domain, numbers=tuple(numbers[below | above].tolist()))
 
     return tuple(trim(domain) if domain.kind == "number" else domain for domain in domains)
+
+
+def _not_implied(
+    table: Table, rows: Rows, witnesses: Rows, hull: Conjunction, value_sets: bool
+) -> Rows:
+    """The rows, less those that miss the hull wherever some witness does, and by no less.
+
+    A near miss rules out most of a long table from a few columns, without working out any reach.
+    """
+    near = table.take(witnesses)
+    misses = np.array([~condition.covers(near) for condition in hull.conditions])
+    misses = misses.reshape(len(hull.conditions), len(witnesses))
+    for place in np.argsort(misses.sum(axis=0), kind="stable")[:_WITNESSES]:
+        implied = np.ones(len(rows), dtype=np.bool_)
+        for condition in compress(hull.conditions, misses[:, place]):
+            both = table[condition.column].take(np.append(witnesses[place], rows[implied]))
+            implied[implied] = _as_far_as_first(both, condition, value_sets)[1:]
+        rows = rows[~implied]
+    return rows
+
+
+def _as_far_as_first(column: Column, held: Among | Interval, value_sets: bool) -> Mask:
+    """Whether every widening of `held` that leaves out the first cell also leaves out each."""
+    if isinstance(column, NumberColumn) and isinstance(held, Interval):
+        values, first = column.values, column.values[0]
+        return column.blank | (values <= first if first < ends(held)[0] else values >= first)
+    if value_sets and isinstance(column, CategoryColumn):
+        return np.asarray(column.blank | (column.codes == column.codes[0]))
+    return ~held.covers(Table([column], len(column.blank)))
 
 
 def _walls(

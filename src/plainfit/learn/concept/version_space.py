@@ -40,7 +40,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
     examples, declared = examples_of(data), options.get("domains", ())
 
     def domains(hull: Conjunction) -> tuple[Domain, ...]:
-        return without_idle_levels(domains_of(examples.table, hull), data, declared)
+        return without_idle_levels(domains_of(examples.table, hull, work), data, declared)
 
     concept = eliminate(examples, domains, positive_of(data.schema.target), options, work)
     steps = steps_of(concept, examples) if options.get("steps") else None
@@ -74,7 +74,7 @@ def eliminate(
 ) -> Concept:
     """The version space of the examples. `domains_round` a hull are as from `domains_of`."""
     value_sets, noisy = options.get("value_sets", False), tolerates(options)
-    widening = widening_rows(examples, value_sets)
+    widening = widening_rows(examples, value_sets, work)
     hull = hull_of(examples.take(widening), value_sets)
     narrowing = narrowing_rows(examples, hull, value_sets, work)
     kept = np.union1d(widening, narrowing)

@@ -9,7 +9,14 @@ from plainfit.models.conditions import Among, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.render.document import Block, Grid, Paragraph
 from plainfit.render.kinds.concept_steps import worked_steps
-from plainfit.render.kinds.concept_words import concept_of, count_text, legend, listed, number_text
+from plainfit.render.kinds.concept_words import (
+    WIDEST,
+    concept_of,
+    count_text,
+    legend,
+    listed,
+    number_text,
+)
 from plainfit.render.words import conjunction_text, counted
 from plainfit.table.dates import date_text
 from plainfit.table.schema import Schema
@@ -17,6 +24,7 @@ from plainfit.table.schema import Schema
 __all__ = ["count_text", "describe", "describe_whole", "facts", "worked_steps"]
 
 _SHOWN = 8
+_SHOWN_IN_WORDS = 4
 _SHOWN_WHOLE = 1_000
 _IN_JSON = 100
 
@@ -30,8 +38,9 @@ def describe(fitted: Fitted, most: int = _SHOWN) -> list[Block]:
         body: list[Block] = [_grid(rows, fitted), Paragraph(_rule(concept.hypothesis, fitted))]
     else:
         specific = concept.space.specific()
-        rows = listed("S, most specific", specific[:most], len(specific) <= most, fitted)
-        rows += listed("G, most general", *concept.space.first_general(most), fitted)
+        few = _SHOWN_IN_WORDS if most == _SHOWN and len(concept.columns) > WIDEST else most
+        rows = listed("S, most specific", specific[:few], len(specific) <= few, fitted)
+        rows += listed("G, most general", *concept.space.first_general(few), fitted)
         body = [Paragraph(_standing(concept)), _grid(rows, fitted), Paragraph(_reading(fitted))]
     return [*body, *_noise(fitted, most), *_blanks(fitted)]
 
@@ -75,10 +84,11 @@ def _standing(concept: Concept) -> str:
     if tolerated:
         fit = f"{'gets' if one else 'get'} at most {counted(tolerated, 'row')} wrong"
     text = f"{count_text(concept)} {'hypothesis' if one else 'hypotheses'} {fit}"
+    text = f"Version space: {text}. It has {'' if concept.converged else 'not '}converged."
     if concept.hypotheses and concept.instances:
-        sizes = number_text(concept.hypotheses), number_text(concept.instances)
-        text += f", out of {sizes[0]} over {sizes[1]} possible rows"
-    return f"Version space: {text}. It has {'' if concept.converged else 'not '}converged."
+        rows = f"{number_text(concept.instances)} different row{'s' * (concept.instances > 1)}"
+        text += f" The columns allow {rows} and {number_text(concept.hypotheses)} hypotheses."
+    return text
 
 
 def _rule(hypothesis: Conjunction, fitted: Fitted) -> str:
@@ -105,14 +115,27 @@ def _answers(fitted: Fitted) -> tuple[str, str]:
 
 def _collapse(concept: Concept) -> list[Block]:
     text = f"The version space {concept.collapse}: no hypothesis fits these rows together."
+    text += _clash(concept)
     if noise := concept.noise:
         none = "None gets" if noise.proven else "The search found none that gets"
         text += f" {none} at most {counted(noise.tolerated, 'row')} wrong."
-    richer = "" if concept.value_sets else ", or allow sets of values with --value-sets"
+    sets_add_some = not concept.value_sets and any(len(d.levels) > 2 for d in concept.domains)
+    richer = ", or try sets of values with --value-sets" * sets_add_some
     way_out = (
         f"It cannot predict. Give up on as few rows as possible with --tolerate fewest{richer}."
     )
     return [Paragraph(text), Paragraph(way_out)]
+
+
+def _clash(concept: Concept) -> str:
+    """Which of the rows is the negative one, if the model has kept them."""
+    collapse, memory = concept.collapse, concept.memory
+    if not (collapse and collapse.forced_by and memory):
+        return ""
+    is_positive = dict(zip(memory.row_numbers, memory.is_positive, strict=True))
+    negative = next((row for row in collapse.forced_by if not is_positive.get(row)), collapse.row)
+    others = "other" if len(collapse.forced_by) == 1 else "others"
+    return f" Row {negative} is negative, yet whatever covers the {others} covers it too."
 
 
 def _noise(fitted: Fitted, most: int) -> list[Block]:

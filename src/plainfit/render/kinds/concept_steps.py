@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from plainfit.errors import listing
 from plainfit.models.concept import Conjunction
 from plainfit.models.concept.conjunction import ends
 from plainfit.models.concept.notation import entry_text
@@ -77,9 +78,12 @@ def _effect(step: Step, fitted: Fitted) -> str:
         return "Find-S passes over a negative row" + ", although S covers it" * step.was_covered
     if step.was_covered:
         return "S covers this negative row, and so does every hypothesis left"
-    if step.dropped or step.after.count != step.before.count:
-        return "G narrows just enough to leave it out, while still covering S"
-    return "no hypothesis left covers it, so nothing changes"
+    if not step.dropped and step.after.count == step.before.count:
+        return "no hypothesis left covers it, so nothing changes"
+    if step.after.specific.empty:
+        return "G narrows just enough to leave it out, in every way that it can"
+    differing = listing(_failed(step.after.specific, step, fitted))
+    return f"G narrows just enough to leave it out, where it differs from S: {differing}"
 
 
 def _widening(step: Step, fitted: Fitted) -> str:
@@ -95,9 +99,14 @@ def _widening(step: Step, fitted: Fitted) -> str:
 
 
 def _misfit(hypothesis: Conjunction, step: Step, fitted: Fitted) -> str:
-    cells = dict(zip(concept_of(fitted).columns, step.cells, strict=True))
-    failed = [c.column for c in hypothesis.conditions if not _meets(cells[c.column], c)]
+    failed = _failed(hypothesis, step, fitted)
     return " and ".join(f"{n} is {_cell(step, n, fitted)}" for n in failed) or "∅ covers none"
+
+
+def _failed(hypothesis: Conjunction, step: Step, fitted: Fitted) -> list[str]:
+    """The columns where the row does not meet the hypothesis."""
+    cells = dict(zip(concept_of(fitted).columns, step.cells, strict=True))
+    return [c.column for c in hypothesis.conditions if not _meets(cells[c.column], c)]
 
 
 def _meets(cell: str | float | None, condition: Among | Interval) -> bool:

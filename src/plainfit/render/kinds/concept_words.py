@@ -30,7 +30,10 @@ def listed(
     label: str, hypotheses: Sequence[Conjunction], is_all: bool, fitted: Fitted
 ) -> list[tuple[str, str]]:
     """Rows of a grid: the label, and beside it a hypothesis on each line."""
-    texts = [hypothesis_text(h, fitted) for h in hypotheses] + ["... and more"] * (not is_all)
+    # Hypotheses in words run over several lines, so each needs a mark where it starts.
+    mark = "• " * (len(hypotheses) > 1 and len(concept_of(fitted).columns) > WIDEST)
+    texts = [mark + hypothesis_text(h, fitted) for h in hypotheses]
+    texts += ["... and more"] * (not is_all)
     return [("" if place else label, text) for place, text in enumerate(texts or ["none"])]
 
 
