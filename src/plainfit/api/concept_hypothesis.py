@@ -67,7 +67,15 @@ class Hypothesis:
             data = data.to_dict()
         is_row = _is_one_row(data)
         needed, given = self._conjunction.by_column, checked(options, READING, "a hypothesis")
-        table = conform([data] if is_row else data, self._schema, needed, given)
+        try:
+            table = conform([data] if is_row else data, self._schema, needed, given)
+        except PlainfitError as fault:
+            if self._is_named:
+                raise
+            raise PlainfitError(
+                f"{fault} {self} goes with a table's columns by position: give it an entry for "
+                "each, or name its own with `columns`."
+            ) from None
         covered = self._conjunction.covers(table)
         return bool(covered[0]) if is_row else covered
 
