@@ -97,7 +97,7 @@ def test_any_hypothesis_converts_to_a_tree_that_answers_alike(tmp_path):
 def test_a_tree_prints_the_ends_of_an_interval_as_the_hypothesis_has_them():
     table = {"x": [1.5, 2, 3, 4.5], "day": ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-03"]}
     hypothesis = Hypothesis("<[2, 3], [2024-01-02, inf]>", ["x", "day"])
-    tree = hypothesis.to_tree(table, [False, True, True, False])
+    tree = hypothesis.to_tree(table, [False, True, False, False])
     assert all(text in str(tree) for text in ("x < 2", "x >= 2", "x <= 3", "day >= 2024-01-02"))
     assert "2 <= x <= 3" in str(tree.show(rules=True))
     assert "leans" not in str(tree)

@@ -54,7 +54,8 @@ def _described(fitted: Fitted, most: int | None) -> list[Block]:
     rows = tuple((line.label, *_cells(tree, line, figures)) for line in lines)
     asked = [0] * (len(tree) > 1) + [line.node for line in lines if not _is_end(tree, line)]
     footnotes = [
-        *_about_figures(tree, ends, figures),
+        # The tree of a hypothesis takes its answers from that, and not from the rows.
+        *([] if fitted.learner == "find-s" else _about_figures(tree, ends, figures)),
         *_about_blanks(tree, fitted.schema, asked, whole=most is None),
         *([] if most is None else _about_stops(tree, asked, figures)),
     ]
