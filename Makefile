@@ -39,6 +39,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@ .venv/installed
+# Asked for by name, the installed package gains an extra's dependencies and is not built again.
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet 'plainfit[$*]'
+	touch $@
