@@ -49,7 +49,7 @@ def run(model, columns, engine, everything=True):
         return _python(model, columns)
     if engine == "onnx":
         return _onnx(model, columns)
-    options = {"leaf": True, "probabilities": bool(model.classes)} if everything else {}
+    options = {"leaf": True, "proba": bool(model.classes)} if everything else {}
     results = query(model.export("sql", dialect=engine, **options), columns, engine)
     shares = [values for name, values in results.items() if name.startswith("p_")]
     return results | {"probabilities": np.array(shares).T}

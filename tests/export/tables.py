@@ -61,14 +61,19 @@ _TARGETS = {
 }
 
 
-@cache
-def fitted(name, seed):
-    """One of LEARNERS. A version space gets few rows, so that many hypotheses are left to vote."""
-    learner, target, options = LEARNERS[name]
+def training_columns(target, seed):
+    """With one of the targets as y. A concept gets few rows, to leave many hypotheses to vote."""
     columns, chance = random_columns(seed), Random(seed)
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     columns["y"] = [_TARGETS[target](row, chance.gauss(0, 0.6)) for row in rows]
     if target == "concept":
         few = [columns["y"].index("+"), *[i for i, y in enumerate(columns["y"]) if y == "-"][:5]]
         columns = {name: [cells[i] for i in few] for name, cells in columns.items()}
-    return fit(columns, learner, categorical=["code"], **options)
+    return columns
+
+
+@cache
+def fitted(name, seed):
+    """One of LEARNERS."""
+    learner, target, options = LEARNERS[name]
+    return fit(training_columns(target, seed), learner, categorical=["code"], **options)

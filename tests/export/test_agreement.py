@@ -44,7 +44,7 @@ def test_every_format_numbers_the_leaves_alike(learner):
 @pytest.mark.parametrize("learner", ["cart-costs", "c45-costs", "model-tree", "linear", "find-s"])
 def test_other_dialects_parse_and_mean_the_same(learner, dialect):
     model = fitted(learner, 0)
-    options = {"dialect": dialect, "leaf": True, "probabilities": bool(model.classes)}
+    options = {"dialect": dialect, "leaf": True, "proba": bool(model.classes)}
     assert "it was not run on" in check(model._fitted, "sql", random_columns(5, 20), **options)
 
 

@@ -50,7 +50,7 @@ def test_a_constant_model_and_a_table_without_rows(to):
 @pytest.mark.parametrize(
     ("to", "right", "wrong"),
     [
-        ("sql", "<= 0.3e0", "< 0.3e0"),
+        ("sql", "0.3e0", "0.29999999999999993e0"),
         ("sql", "0.3e0", "0.30000000000000004e0"),
         ("sql", ' OR t."dose" IS NULL', ""),
         ("sql", ' OR t."by" IS NULL', ""),

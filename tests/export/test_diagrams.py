@@ -30,7 +30,7 @@ def labels(model, to):
             pytest.skip("needs Graphviz")
         return words_in(subprocess.check_output(["dot", "-Tsvg"], input=exported.encode()))
     lines = [line for text in re.findall(r'"(.*?)"', exported) for line in text.split("<br>")]
-    assert not re.search(r"[<>&*$`\\]|%%", "".join(lines))
+    assert not re.search(r"[<>&*$`\\]|%%", " ".join(lines))
     return [re.sub(r"#(\d+);", lambda entity: chr(int(entity[1])), line) for line in lines]
 
 
@@ -54,7 +54,7 @@ def test_a_cut_is_shown_exactly(to):
 @pytest.mark.parametrize("to", PICTURES)
 def test_the_way_of_a_blank_is_shown(to):
     model = fit({"score": [30, 40, None, None, 50, 60], "y": ["deny"] * 4 + ["ok"] * 2})
-    assert re.search(r"(<=|≤) 45, or blank", " ".join(labels(model, to)))
+    assert re.search(r"(<=|≤) 40, or blank", " ".join(labels(model, to)))
 
 
 @pytest.mark.parametrize("to", PICTURES)

@@ -38,7 +38,7 @@ def test_a_trees_query_is_one_flat_case():
 
 @pytest.mark.parametrize("table", ["loans", "scored"])
 def test_the_query_reads_the_named_table_and_keeps_its_columns(table):
-    sql = fit(SMALL).export("sql", dialect="sqlite", table=table, probabilities=True)
+    sql = fit(SMALL).export("sql", dialect="sqlite", table=table, proba=True)
     results = query(sql, {"id": [7, 8], "x": [1.5, 2.5]}, "sqlite", table)
     assert list(results) == ["prediction", "p_a", "p_b", "leaf", "n", "id", "x"]
     assert (results["id"], results["p_b"]) == ([7, 8], [0, 1])
@@ -52,7 +52,7 @@ def test_sqlite_does_not_take_a_missing_column_for_text():
 def test_classes_that_differ_in_case_or_past_a_long_name_get_their_own_columns():
     classes = ["A", "a", "é" * 40 + "1", "é" * 40 + "2"]
     model = fit({"x": [1.5, 2.5, 3.5, 4.5], "y": classes})
-    select = sqlglot.parse_one(model.export("sql", probabilities=True))
+    select = sqlglot.parse_one(model.export("sql", proba=True))
     assert len({name.lower().encode()[:63] for name in select.named_selects[1:5]}) == 4
 
 
@@ -76,7 +76,7 @@ def test_a_wrong_option_is_named(to, options, message):
 
 def test_a_number_has_no_probabilities():
     with pytest.raises(PlainfitError, match="predicts a number"):
-        fitted("linear", 0).export("sql", probabilities=True)
+        fitted("linear", 0).export("sql", proba=True)
 
 
 def test_names_that_differ_only_in_case_are_refused_where_they_would_be_confused():

@@ -103,7 +103,7 @@ class _Scoring:
             op.output(names.prediction, answers, labels.dtype)
             op.output(names.all_probabilities, probabilities, float, len(labels))
         else:
-            op.output(names.prediction, self._number(met, first), float)
+            op.output(names.prediction, self._number(first), float)
         if plan.mixes:
             count = op("ReduceSum", op("Cast", met, to=TensorProto.INT64), [1], keepdims=0)
             leaf = op("Where", op("Equal", count, 1), leaf, SHARED)
@@ -124,10 +124,8 @@ class _Scoring:
         worth = op("MatMul", probabilities, self._plan.worth[:, self._plan.preferred])
         return self._first(op("GreaterOrEqual", worth, op("Sub", op("ReduceMax", worth, [1]), TIE)))
 
-    def _number(self, met: str, first: str) -> str:
+    def _number(self, first: str) -> str:
         op, formulas = self._op, [segment.formula for segment in self._plan.segments]
-        if self._plan.mixes:
-            return op("Squeeze", op("MatMul", self._shares(met), np.array(formulas)[:, None]), [1])
         if all(isinstance(formula, float) for formula in formulas):
             return op("Gather", formulas, first)
         zeros = op("Unsqueeze", self._zeros, [1])

@@ -25,7 +25,7 @@ class ExportOptions(TypedDict, total=False):
     """SQL for duckdb (the default), sqlite, postgres, mysql, tsql, bigquery, snowflake or spark."""
     table: str
     """The table that the SQL reads, such as sales.customers. Default: data."""
-    probabilities: bool
+    proba: bool
     """Add each class's probability to the SQL's columns."""
     leaf: bool
     """Add the number of each row's leaf or rule to the SQL's columns."""

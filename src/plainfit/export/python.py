@@ -92,8 +92,6 @@ class _Writer:
         return [*self._heading(segment), *(f"    {line}" for line in action.split("\n"))]
 
     def _mixed_value(self, segment: Segment) -> str:
-        if not self._plan.classes:
-            return self._formula(segment.formula)
         pairs = zip(self._plan.classes, segment.probabilities, strict=True)
         return repr({label: probability for label, probability in pairs if probability})
 

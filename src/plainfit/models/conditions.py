@@ -50,6 +50,8 @@ class Among(Struct, frozen=True, omit_defaults=True, tag="among"):
     negated: bool = False
 
     def covers(self, table: Table) -> Mask:
+        if not self.levels:  # as `merged` writes a contradiction, on a column of any kind
+            return np.where(table[self.column].blank, self.blank, self.negated)
         column = table.category(self.column)
         listed = set(self.levels)
         by_code = [(level in listed) != self.negated for level in column.levels]

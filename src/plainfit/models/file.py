@@ -1,6 +1,7 @@
 """The model file: versioned JSON, validated on load and never executed."""
 
 import os
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +16,10 @@ from plainfit.output import write_whole
 FORMAT = "plainfit-model"
 VERSION = 1
 MAX_BYTES = 512 * 2**20
+MAX_NESTING = 32
+
+_FAULTS = (msgspec.DecodeError, PlainfitError, UnicodeError)
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 class _Header(msgspec.Struct):
@@ -26,34 +31,8 @@ class _File(_Header, kw_only=True):
     model: Fitted
 
 
-def encode(fitted: Fitted) -> bytes:
-    text = msgspec.json.encode(_File(FORMAT, VERSION, model=fitted), enc_hook=_to_builtin)
-    return text + b"\n"
-
-
-def decode(text: bytes, name: str = "The model") -> Fitted:
-    try:
-        header = msgspec.json.decode(text, type=_Header)
-        require(header.format == FORMAT and header.version > 0, "it is some other JSON file")
-        if header.version <= VERSION:
-            fitted = msgspec.json.decode(text, type=_File, dec_hook=_to_array).model
-            fitted.check()
-            return fitted
-    except (msgspec.DecodeError, PlainfitError, RecursionError, UnicodeDecodeError) as fault:
-        raise PlainfitError(
-            f"{name} is damaged or is not a plainfit model: {str(fault).rstrip('.')}. "
-            "Use a file saved by `plainfit fit -o` or `model.save`."
-        ) from None
-    raise PlainfitError(
-        f"{name} has format version {header.version}, and this plainfit reads up to {VERSION}. "
-        "Upgrade plainfit."
-    )
-
-
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
-    text = encode(fitted)
-    decode(text)  # JSON has no NaN or infinity: never write what would not load
-    write_whole(path, text)
+    write_whole(path, encode(fitted))
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -62,17 +41,69 @@ def load(path: str | os.PathLike[str]) -> Fitted:
             text = file.read(MAX_BYTES + 1)
     except OSError as fault:
         raise PlainfitError(f"Cannot read {path}: {fault.strerror}. Check the path.") from None
-    if len(text) > MAX_BYTES:
-        raise PlainfitError(f"{path} is larger than a model file may be ({MAX_BYTES >> 20} MiB).")
-    return decode(text.removeprefix(b"\xef\xbb\xbf"), str(path))
+    return decode(text.removeprefix(BOM_UTF8), str(path))
+
+
+def encode(fitted: Fitted) -> bytes:
+    """The file's content, but only if it would load: JSON has no NaN or infinity, for one."""
+    try:
+        text = msgspec.json.encode(_File(FORMAT, VERSION, model=fitted), enc_hook=_to_builtin)
+        text += b"\n"
+        _version(text)
+        _model(text)
+    except _FAULTS as fault:
+        raise PlainfitError(f"This model cannot be saved: {_clause(fault)}.") from None
+    return text
+
+
+def decode(text: bytes, name: str = "The model") -> Fitted:
+    try:
+        if (version := _version(text)) <= VERSION:
+            return _model(text)
+    except _FAULTS as fault:
+        raise PlainfitError(
+            f"{name} is damaged or is not a plainfit model: {_clause(fault)}. "
+            "Use a file saved by `plainfit fit -o` or `model.save`."
+        ) from None
+    raise PlainfitError(
+        f"{name} has format version {version}, and this plainfit reads up to {VERSION}. "
+        "Upgrade plainfit."
+    )
+
+
+def _version(text: bytes) -> int:
+    require(len(text) <= MAX_BYTES, f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    require(text.lstrip().startswith(b"{"), "it is not a JSON object")
+    require(_nesting(text) <= MAX_NESTING, f"it nests deeper than the limit of {MAX_NESTING}")
+    header = msgspec.json.decode(text, type=_Header)
+    require(header.format == FORMAT and header.version > 0, "it is some other JSON file")
+    return header.version
+
+
+def _model(text: bytes) -> Fitted:
+    fitted = msgspec.json.decode(text, type=_File, dec_hook=_to_array).model
+    with np.errstate(over="ignore", invalid="ignore"):  # an absurd number then fails its check
+        fitted.check()
+    return fitted
+
+
+def _nesting(text: bytes) -> int:
+    """The most brackets that are open at once. A parser would have to recurse to find out."""
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS)
+    brackets = np.frombuffer(b"".join(marks.split(b'"')[::2]), dtype=np.uint8)
+    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
+
+
+def _clause(fault: Exception) -> str:
+    return str(fault).rstrip(".")
 
 
 def _to_builtin(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise PlainfitError(
-        "A model with a Python function (basis) cannot be saved or exported. "
-        "Add the term as a column of the table instead."
+        "it has a Python function (basis). Add the term as a column of the table instead"
     )
 
 

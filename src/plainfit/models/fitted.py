@@ -13,7 +13,7 @@ from plainfit.models.score import Score
 from plainfit.models.sizing import Sizing
 from plainfit.models.stability import Stability
 from plainfit.models.tree import Tree
-from plainfit.models.validity import require
+from plainfit.models.validity import check_counts, check_schema, require
 from plainfit.notes import Note
 from plainfit.options import LearnerName
 from plainfit.table.columns import Table
@@ -44,12 +44,15 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
 
     def check(self) -> None:
         n_classes = len(self.schema.target.classes)
-        names = [column.name for column in self.schema.columns]
-        require(len(set(names)) == len(names), "two columns have one name")
-        require(bool(n_classes) == (self.schema.target.task == "classification"), "wrong task")
+        check_schema(self.schema)
         require(len(self.target_stats) == (n_classes or 2), "the target's counts are incomplete")
+        if n_classes:
+            check_counts(*self.target_stats)
+        require(self.target_stats[-1] >= 0 and self.rows > 0, "a count is out of range")
+        check_counts(self.rows)
         if self.costs is not None:
             require(self.costs.shape == (n_classes, n_classes), "the costs are incomplete")
+            require((self.costs >= 0).all(), "a cost is negative")
         if self.sizing:
             sizes = [trial.size for trial in self.sizing.trials]
             require(self.sizing.chosen in sizes, "the chosen size is not one of those tried")

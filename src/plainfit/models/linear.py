@@ -8,7 +8,7 @@ from msgspec import Struct
 from plainfit.arrays import Floats, Mask
 from plainfit.errors import PlainfitError, listing
 from plainfit.models.equation import Equation, Term, design_matrix
-from plainfit.models.validity import require
+from plainfit.models.validity import check_counts, require
 from plainfit.notes import Note
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
@@ -173,7 +173,7 @@ class Linear(Struct, frozen=True, eq=False, kw_only=True, tag="linear"):
         require(len(self.coefficients) == self.size, "a term has no coefficient")
         require(self.ranges.keys() | self.bases.keys() == used, "a column has no range or base")
         require(all(schema[n].kind != "category" for n in self.ranges), "a category has a range")
-        require(fit.residual_df >= 0 and fit.model_df >= 0, "a count is negative")
+        check_counts(fit.rows, fit.residual_df, fit.model_df)
         if self.covariance:
             terms, root = self.covariance.terms, self.covariance.root
             require(root.shape == (len(terms), self.size), "the covariance is incomplete")

@@ -36,7 +36,6 @@ class ModelTree(Struct, frozen=True, eq=False, tag="model_tree"):
 
     def check(self, schema: Schema) -> None:
         self.tree.check(schema)
-        require(not self.tree.mixes, "a model tree mixes its branches")
         require(len(self.equations) == len(self.tree), "a node has no equation")
         for equation in self.equations:
             equation.check(schema)

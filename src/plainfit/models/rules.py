@@ -1,13 +1,13 @@
 """An ordered rule list: the first rule that a row meets gives its answer."""
 
-from math import isclose, isfinite
+from math import isclose
 
 import numpy as np
 from msgspec import Struct
 
 from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Condition, covered
-from plainfit.models.validity import require
+from plainfit.models.validity import check_counts, check_shares, require
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
 
@@ -26,9 +26,11 @@ class Rule(Struct, frozen=True):
     def check(self, schema: Schema) -> None:
         n_classes = len(schema.target.classes)
         require(len(self.stats) == len(self.probabilities) == n_classes, "a rule lacks a class")
-        require(isfinite(self.weight), "a count is not finite")
-        require(all(x >= 0 for x in self.stats + self.probabilities), "a count is negative")
+        check_counts(*self.stats)
+        check_shares(*self.probabilities)
         require(isclose(sum(self.probabilities), 1), "probabilities do not add up to 1")
+        columns = {condition.column for condition in self.conditions}
+        require(len(columns) == len(self.conditions), "a rule has two conditions on a column")
         for condition in self.conditions:
             condition.check(schema)
 

@@ -1,11 +1,12 @@
 """The record of how a model did on rows that it had not seen."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
 
-from plainfit.models.validity import require
+from plainfit.models.validity import check_counts, check_shares, require
 from plainfit.table.schema import Target
 
 
@@ -61,6 +62,10 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
             and (n_classes or None not in errors),
             "the score is incomplete",
         )
+        check_counts(self.rows, *chain(*self.confusion), *(b.rows for b in self.calibration))
+        if n_classes:
+            check_shares(self.value, self.baseline, *self.interval, *self.precision, *self.recall)
+            check_shares(*chain(*((b.predicted, b.observed) for b in self.calibration)))
 
 
 def positive_class(target: Target, class_weights: Sequence[float]) -> int | None:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from plainfit.models.conditions import Condition
+from plainfit.models.validity import check_counts, check_shares
 from plainfit.table.schema import Schema
 
 
@@ -22,5 +23,7 @@ class Stability(Struct, frozen=True):
     """The smallest, median and largest of the refitted models."""
 
     def check(self, schema: Schema) -> None:
+        check_counts(self.resamples, *self.sizes)
+        check_shares(*self.columns.values(), *(split.share for split in self.splits))
         for split in self.splits:
             split.condition.check(schema)

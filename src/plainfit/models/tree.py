@@ -10,7 +10,7 @@ from msgspec import Struct
 from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.models._walk import Walker
 from plainfit.models.conditions import Among, Blank, Condition, Interval
-from plainfit.models.validity import require
+from plainfit.models.validity import check_counts, require
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.schema import Schema
 from plainfit.work import Work
@@ -194,10 +194,10 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
         require(((self.question != Question.NONE) == inner).all(), "a leaf asks a question")
         require(((self.blank >= MIX) & (self.blank < self.n_branches)).all(), "a blank is lost")
         require((self.blank[~inner] == STOP).all(), "a leaf sends blanks on")
-        require((self.weight[self.blank == MIX] > 0).all(), "an empty node mixes its branches")
         asked = self.column[inner]
         require(((asked >= 0) & (asked < len(self.names))).all(), "a column is unknown")
         self._check_questions(schema)
+        self._check_counts(bool(schema.target.classes))
 
     def _check_shapes(self, n_classes: int) -> None:
         per_node = (self.question, self.column, self.cut, self.n_branches, self.blank)
@@ -211,13 +211,25 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
             "the tree's lists differ in length",
         )
         require(len(self) and self.weight[0] > 0, "the tree is empty")
-        require((self.weight >= 0).all() and (self.stats[:, -1] >= 0).all(), "a count is negative")
-        if n_classes:
-            require((self.stats >= 0).all() and (self.value >= 0).all(), "a count is negative")
-            require(np.allclose(self.value.sum(axis=1), 1), "probabilities do not add up to 1")
+
+    def _check_counts(self, classifies: bool) -> None:
+        check_counts(self.weight.min(), self.weight.max())
+        if not classifies:
+            require((self.stats[:, 1] >= 0).all(), "a squared error is negative")
+            require(not self.mixes, "a tree for a number mixes its branches")
+            return
+        require((self.stats >= 0).all() and (self.value >= 0).all(), "a count is negative")
+        require(np.allclose(self.value.sum(axis=1), 1), "probabilities do not add up to 1")
+        rounding, mixing = 1e-9 * self.weight[0], self.blank == MIX
+        agree = np.allclose(self.stats.sum(axis=1), self.weight, atol=rounding)
+        require(agree, "a node's classes do not add up")
+        below = np.bincount(self.parent[1:], self.weight[1:], len(self))[mixing]
+        require((self.weight[mixing] > 0).all(), "an empty node mixes its branches")
+        require(np.allclose(below / self.weight[mixing], 1), "a blank's shares do not add up to 1")
 
     def _check_questions(self, schema: Schema) -> None:
         specs = [schema[name] for name in self.names]
+        require(len(set(self.names)) == len(specs), "a column is listed twice")
         is_category = np.array([spec.kind == "category" for spec in specs], dtype=np.bool_)
         cuts, by_level = self.question == Question.CUT, self.question == Question.LEVELS
         require(not is_category[self.column[cuts]].any(), "a category is cut like a number")
@@ -225,7 +237,7 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
         two_way = (self.n_branches == 2) | ((self.n_branches == 3) & (self.blank == 2))
         require(two_way[cuts].all(), "a cut has too many branches")
         presence = self.question == Question.PRESENCE
-        require((two_way & (self.blank == 1))[presence].all(), "a blank is lost")
+        require(((self.n_branches == 2) & (self.blank == 1))[presence].all(), "a blank is lost")
         require(((self.n_levels > 0) == by_level).all(), "levels are listed at the wrong node")
         owner = np.repeat(np.arange(len(self)), self.n_levels)
         known = np.array([len(spec.levels) for spec in specs], dtype=np.intp)[self.column[owner]]
@@ -233,6 +245,10 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
         require((np.diff(self.levels) > 0)[np.diff(owner) == 0].all(), "levels are out of order")
         taken = self.level_branches
         require(((taken >= 0) & (taken < self.n_branches[owner])).all(), "a level is lost")
+        reached = np.zeros(len(self), dtype=np.bool_)
+        reached[self.first_child[owner] + taken] = True
+        reached[(self.first_child + self.blank)[self.blank >= 0]] = True
+        require(reached[1:][by_level[self.parent[1:]]].all(), "no level takes a branch")
 
 
 def runs(starts: Rows | Codes, lengths: Rows | Codes) -> Rows:

@@ -23,7 +23,7 @@ def share_range(low: float, high: float, places: int = 0) -> str:
 
 def figure(value: float, spread: float) -> str:
     """A value of a quantity, to the decimal place that gives its spread three digits."""
-    if not (isfinite(spread) and spread > 0):
+    if not (spread > 0 and isfinite(spread) and isfinite(float(value) / float(spread))):
         return rounded(value, 6)
     places = max(0, 2 - floor(log10(spread)))
     if places > 6 or abs(value) >= 1e15:

@@ -13,7 +13,7 @@ from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
 from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
 from plainfit.export.outputs import Outputs, free_names, output_names
-from plainfit.export.plan import SHARED, Formula, Plan, Product, Segment
+from plainfit.export.plan import SHARED, Plan, Product, Segment
 from plainfit.export.sql.dialects import DIALECTS, Dialect
 from plainfit.export.sql.expressions import ALIAS, Writer, chain, choice, column, double, identifier
 from plainfit.export.sql.layout import laid_out
@@ -28,10 +28,10 @@ def query(plan: Plan, options: ExportOptions) -> str:
     name = options.get("dialect", DEFAULT_DIALECT)
     dialect = DIALECTS[name]
     _refuse_twins(plan, dialect)
-    if options.get("probabilities") and not plan.classes:
-        raise PlainfitError("This model predicts a number, not a class. Leave out probabilities.")
+    if options.get("proba") and not plan.classes:
+        raise PlainfitError("This model predicts a number, not a class. Leave out --proba.")
     columns = _Columns(plan, Writer(plan.schema, dialect), output_names(plan.schema))
-    first, second = columns.steps(options.get("probabilities", False), options.get("leaf", False))
+    first, second = columns.steps(options.get("proba", False), options.get("leaf", False))
     table = table_named(options.get("table", DEFAULT_TABLE))
     select = _select(first, table)
     if second:
@@ -102,10 +102,7 @@ class _Columns:
         return choice(list(zip(tests, others, strict=True)), last)
 
     def _number(self) -> exp.Expr:
-        formulas = [segment.formula for segment in self.plan.segments]
-        if self.plan.mixes:
-            return self._mixture(formulas)
-        return self._first_met(map(self.write.formula, formulas))
+        return self._first_met(self.write.formula(each.formula) for each in self.plan.segments)
 
     def _leaf(self) -> exp.Expr:
         if not self.plan.mixes:
@@ -137,12 +134,12 @@ class _Columns:
             return double(total)
         return exp.Div(this=double(total), expression=exp.convert(self.plan.voters), typed=True)
 
-    def _mixture(self, values: Sequence[Formula]) -> exp.Expr:
+    def _mixture(self, values: Sequence[float]) -> exp.Expr:
         pairs = zip(self.plan.segments, values, strict=True)
         parts = [self._part(segment, value) for segment, value in pairs if value]
         return chain(exp.Add, parts or [exp.convert(0)])
 
-    def _part(self, segment: Segment, value: Formula) -> exp.Expr:
+    def _part(self, segment: Segment, value: float) -> exp.Expr:
         factors = (value, *segment.share_factors) if value != 1 else segment.share_factors
         amount = self.write.formula(Product(factors) if factors else value)
         if not segment.conditions:

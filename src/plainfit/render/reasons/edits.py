@@ -106,7 +106,7 @@ class Editor:
     def _astride(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
         """The nearest round values on the two sides of a cut."""
         if self._schema[name].kind == "date":
-            below = ceil(cut) - 1 if belongs_above else floor(cut)
+            below = float(ceil(cut) - 1 if belongs_above else floor(cut))
             return below, below + 1
         places = self._places[name]
         step = 10.0**-places
