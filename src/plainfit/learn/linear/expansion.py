@@ -126,7 +126,7 @@ class Expansion:
         return (
             terms <= self._most_terms
             and (degree <= 3 or (rows * terms**2 <= _AUTO_BUDGET and terms < rows))
-            and all(_is_in_range(self._survey.numbers(name), degree) for name in self._degrees)
+            and all(is_in_range(self._survey.numbers(name), degree) for name in self._degrees)
         )
 
     def _refuse_excess(self, target: str) -> None:
@@ -146,7 +146,7 @@ class Expansion:
             for name, highest in self._degrees.items()
         ]
         for name, column, power in [(target, self._survey.target, 1), *powers]:
-            if not _is_in_range(column, power):
+            if not is_in_range(column, power):
                 raise out_of_range(name if power == 1 else f"{name}^{power}")
 
 
@@ -157,7 +157,7 @@ def out_of_range(term: str) -> PlainfitError:
     )
 
 
-def _is_in_range(column: Numbers, power: int) -> bool:
+def is_in_range(column: Numbers, power: int) -> bool:
     sizes = (size for size in (column.magnitude, column.span) if size and power)
     return all(abs(log10(size)) * power <= MAX_EXPONENT for size in sizes)
 

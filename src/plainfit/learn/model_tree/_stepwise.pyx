@@ -1,0 +1,144 @@
+"""Forward selection of terms from sums of products, for one set of rows or both sides of cuts.
+
+A design's first column is the intercept's and its last the target, and each row is multiplied by
+the root of its weight. Choosing terms one by one is a Cholesky factoring of its Gram matrix that
+always pivots on the term that removes the most error, so no step goes back to the rows.
+"""
+
+from libc.math cimport INFINITY, log, sqrt
+
+import numpy as np
+
+cdef double ROUNDING = 1e-11  # of a column's sum of squares: what is left below this is noise
+cdef double TIE = 1 + 1e-9
+cdef Py_ssize_t PATIENCE = 2  # two terms may pay together where neither does alone
+
+
+cdef class Stepwise:
+    """Chooses equations for the rows whose Gram matrix is `total`, and for parts of them.
+
+    An equation's cost is its squared error, raised for each term by a share that follows BIC,
+    times `strictness`, and is never under `least_share`.
+    """
+
+    cdef const double[:, ::1] total
+    cdef double strictness, least_share
+    cdef Py_ssize_t width, kept
+    cdef double[:, ::1] factor
+    cdef double[::1] squares, products
+    cdef Py_ssize_t[::1] pivots
+
+    def __init__(self, total, strictness, least_share):
+        self.total, self.width = total, len(total)
+        self.strictness, self.least_share = strictness, least_share
+        self.factor = np.empty_like(total)
+        self.squares, self.products = np.empty((2, self.width))
+        self.pivots = np.empty(self.width, dtype=np.intp)
+
+    def choose(self, Py_ssize_t rows):
+        """The cost of the best equation for all the rows, and its columns after the intercept."""
+        cost = self.cost(&self.total[0, 0], rows)
+        return cost, np.array(self.pivots)[1:self.kept + 1]
+
+    def cut_costs(
+        self, const double[:, ::1] design, const Py_ssize_t[::1] order, const Py_ssize_t[::1] ends
+    ):
+        """For each of the rising `ends`, the cost of order[:end] plus that of order[end:]."""
+        cdef double[:, ::1] left = np.zeros_like(self.total), right = np.zeros_like(self.total)
+        costs = np.empty(len(ends))
+        cdef double[::1] out = costs
+        cdef Py_ssize_t cut, i, j, done = 0
+        with nogil:
+            for cut in range(ends.shape[0]):
+                add_rows(&left[0, 0], &design[0, 0], self.width, &order[done], ends[cut] - done)
+                done = ends[cut]
+                for i in range(self.width):
+                    for j in range(i, self.width):
+                        right[i, j] = self.total[i, j] - left[i, j]
+                out[cut] = self.cost(&left[0, 0], done)
+                out[cut] += self.cost(&right[0, 0], order.shape[0] - done)
+        return costs
+
+    cdef double cost(self, const double* gram, Py_ssize_t rows) noexcept nogil:
+        """Reads the upper triangle. Leaves the best equation in `pivots` and `kept`."""
+        cdef Py_ssize_t target = self.width - 1, terms = 0, pivot = 0, j
+        cdef double floor = ROUNDING * self.total[target, target], error
+        cdef double price = self.strictness * log(rows), markup = 1, least = INFINITY
+        self.kept = 0
+        if gram[0] <= ROUNDING * self.total[0, 0]:
+            return INFINITY
+        for j in range(self.width):
+            self.squares[j] = gram[j * self.width + j]
+            self.products[j] = gram[j * self.width + target]
+        while pivot >= 0:
+            self.eliminate(gram, terms, pivot)
+            markup *= 1 + max(price / max(rows - terms - 1, 1), self.least_share)
+            error = max(self.squares[target], floor)
+            if error * markup < least:
+                least, self.kept = error * markup, terms
+            if terms - self.kept >= PATIENCE or terms + 3 > rows:
+                break
+            terms += 1
+            pivot = self.best_term()
+        return least
+
+    cdef Py_ssize_t best_term(self) noexcept nogil:
+        cdef Py_ssize_t j, best = -1
+        cdef double removed, most = 0
+        for j in range(1, self.width - 1):
+            if self.squares[j] > 100 * ROUNDING * self.total[j, j]:
+                removed = self.products[j] * self.products[j] / self.squares[j]
+                if removed > most * TIE:
+                    best, most = j, removed
+        return best
+
+    cdef void eliminate(self, const double* gram, Py_ssize_t step, Py_ssize_t pivot) noexcept nogil:
+        """Take what the pivot explains out of every column's squares and product with the target."""
+        cdef Py_ssize_t width = self.width, i, j
+        cdef double* row = &self.factor[step, 0]
+        cdef double* squares = &self.squares[0]
+        cdef double* products = &self.products[0]
+        cdef const double* earlier
+        cdef double share, scale = 1 / sqrt(squares[pivot])
+        for j in range(pivot):
+            row[j] = gram[j * width + pivot]
+        for j in range(pivot, width):
+            row[j] = gram[pivot * width + j]
+        for i in range(step):
+            earlier = &self.factor[i, 0]
+            share = earlier[pivot]
+            for j in range(width):
+                row[j] -= share * earlier[j]
+        share = row[width - 1] * scale
+        for j in range(width):
+            row[j] *= scale
+            squares[j] -= row[j] * row[j]
+            products[j] -= row[j] * share
+        squares[pivot] = 0
+        self.pivots[step] = pivot
+
+
+cdef void add_rows(
+    double* gram, const double* design, Py_ssize_t width, const Py_ssize_t* rows, Py_ssize_t count
+) noexcept nogil:
+    """Add to the upper triangle. Four rows at a time share each load and store."""
+    cdef Py_ssize_t start, i, j
+    cdef const double* a
+    cdef const double* b
+    cdef const double* c
+    cdef const double* d
+    cdef double* line
+    cdef double ai, bi, ci, di
+    for start in range(0, count - 3, 4):
+        a, b = design + rows[start] * width, design + rows[start + 1] * width
+        c, d = design + rows[start + 2] * width, design + rows[start + 3] * width
+        for i in range(width):
+            line, ai, bi, ci, di = gram + i * width, a[i], b[i], c[i], d[i]
+            for j in range(i, width):
+                line[j] += (ai * a[j] + bi * b[j]) + (ci * c[j] + di * d[j])
+    for start in range(count - count % 4, count):
+        a = design + rows[start] * width
+        for i in range(width):
+            line, ai = gram + i * width, a[i]
+            for j in range(i, width):
+                line[j] += ai * a[j]

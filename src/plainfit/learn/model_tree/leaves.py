@@ -1,0 +1,110 @@
+"""The short equation of one node."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log10, sqrt
+
+import numpy as np
+from msgspec.structs import replace
+
+from plainfit.arrays import Floats, Rows
+from plainfit.learn.model_tree._stepwise import Stepwise
+from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
+
+STRICTNESS = 0.7
+"""The price of a term, as a share of BIC's."""
+LEAST_SHARE = 0.003
+"""Of the error, that a term must remove however many rows vouch for it."""
+PRIOR_ROWS = 15.0
+SEARCH = 1.0
+
+
+class Sample:
+    """A node's rows, centred. `values` has a column per term, and last the target."""
+
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        self.rows, self.weights, self.weight = len(weights), weights, float(weights.sum())
+        self.low, self.high = values.min(axis=0), values.max(axis=0)
+        self.means = np.clip(weights @ values / self.weight, self.low, self.high)
+        self.design = np.ones((self.rows, values.shape[1] + 1))
+        """As the kernel reads it."""
+        np.subtract(values, self.means, out=self.design[:, 1:])
+        self.design *= np.sqrt(weights * (self.rows / self.weight))[:, None]
+        self.gram: Floats = self.design.T @ self.design
+        self.stepwise = Stepwise(self.gram, SEARCH, LEAST_SHARE)
+        self.cost, self.columns = self.stepwise.choose(self.rows)
+        self.residuals: Floats = self.design @ _contrast(self.gram, self.columns)
+        self.variance = float(self.residuals @ self.residuals) / max(
+            self.rows - len(self.columns) - 1, 1
+        )
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A node's equation. Arrays have an entry per term, and last one for the target."""
+
+    slopes: Floats
+    means: Floats
+    low: Floats
+    high: Floats
+    covariance: Floats
+    variance: float
+    """Of the errors."""
+
+    def predict(self, values: Floats) -> Floats:
+        held = np.clip(values, self.low, self.high) - self.means
+        answers: Floats = np.clip(self.means[-1] + held @ self.slopes, self.low[-1], self.high[-1])
+        return answers
+
+    def equation(self, terms: Sequence[Term]) -> Equation:
+        """With coefficients so short that what is printed can be what predicts."""
+        used = np.flatnonzero(self.slopes).tolist()
+        span = float(self.high[-1] - self.low[-1])
+        slack = max(sqrt(self.variance) / 100, span * 1e-10) / (len(used) + 1)
+        slopes = [_short(self.slopes[i], slack / (self.high[i] - self.low[i])) for i in used]
+        intercept = _short(self.means[-1] - self.means[used] @ slopes, slack)
+        return Equation(
+            (INTERCEPT, *(self._held(terms[i], i) for i in used)),
+            (intercept, *slopes),
+            float(self.low[-1]) if used else None,
+            float(self.high[-1]) if used else None,
+        )
+
+    def _held(self, term: Term, place: int) -> Term:
+        (factor,) = term.factors
+        if not isinstance(factor, Power):
+            return term
+        return term_of(replace(factor, low=float(self.low[place]), high=float(self.high[place])))
+
+
+def fitted_leaf(sample: Sample, parent: Leaf | None) -> Leaf:
+    """Least squares on the node's rows, and on a few imagined ones that follow its parent's slopes.
+
+    They steady a small noisy leaf. They count for less as the leaf's own rows fit better than the
+    parent's did, and for nothing where the fit is exact.
+    """
+    gram = sample.gram.copy()
+    if parent and parent.variance:
+        varies = (sample.high > sample.low)[:-1]
+        to_rows = np.column_stack([np.eye(len(varies)), parent.slopes[:-1]]) * varies[:, None]
+        imagined = PRIOR_ROWS * min(sample.variance / parent.variance, 1)
+        gram[1:, 1:] += imagined * (to_rows.T @ parent.covariance @ to_rows)
+    _, columns = Stepwise(gram, STRICTNESS, LEAST_SHARE).choose(sample.rows)
+    slopes = np.append(-_contrast(gram, columns)[1:-1], 0)
+    covariance = gram[1:-1, 1:-1] / sample.rows
+    return Leaf(slopes, sample.means, sample.low, sample.high, covariance, sample.variance)
+
+
+def _contrast(gram: Floats, columns: Rows) -> Floats:
+    """What to multiply the design by for the residuals of the target on those columns."""
+    contrast = np.zeros(len(gram))
+    scale = np.sqrt(gram[columns, columns])
+    correlations = gram[columns][:, columns] / np.outer(scale, scale)
+    contrast[columns] = -np.linalg.solve(correlations, gram[columns, -1] / scale) / scale
+    contrast[-1] = 1
+    return contrast
+
+
+def _short(value: float, slack: float) -> float:
+    """A short decimal within `slack` of the value."""
+    return round(float(value), -floor(log10(2 * slack))) + 0.0 if slack else float(value)

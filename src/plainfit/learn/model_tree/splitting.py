@@ -1,0 +1,147 @@
+"""The split of a node whose two sides are best fitted by an equation each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from plainfit.arrays import Floats, Mask, Rows
+from plainfit.learn.model_tree.leaves import Sample
+from plainfit.learn.tree.cuts import short_cuts
+from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn
+
+CUTS_AT_ONCE = 24
+FEWEST_ROWS = 10
+HANDICAP = 2.0
+REFINED = 2
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A column's best split: the rows order[:end] go left."""
+
+    column: Column
+    order: Rows
+    ends: Rows
+    """Every place where the order may be cut."""
+    place: int
+    """That of the best in `ends`."""
+    stride: int
+    """How far apart the places were that it beat."""
+    saving: float
+    """Cost, less what so wide a choice would seem to save by luck."""
+    luck: float
+
+    @property
+    def goes_left(self) -> Mask:
+        left = np.zeros(len(self.order), dtype=np.bool_)
+        left[self.order[: self.ends[self.place]]] = True
+        return left
+
+
+@dataclass(frozen=True)
+class Splitter:
+    sample: Sample
+    min_leaf: float | None
+
+    def ranked(self, columns: list[Column], orders: dict[str, Rows]) -> list[Offer]:
+        """Each column's offer, best first. `orders` sort the numbers, with blanks last."""
+        offers = []
+        for column in columns:
+            if isinstance(column, CategoryColumn):
+                own = list(self._of_category(column))
+            else:
+                own = list(self._of_number(column, orders[column.name]))
+            offers += self._best_first(own)[:1]
+        leaders = [offer.column for offer in self._best_first(offers)[:REFINED]]
+        return self._best_first([self._refined(o) if o.column in leaders else o for o in offers])
+
+    def _best_first(self, offers: list[Offer]) -> list[Offer]:
+        return sorted(offers, key=lambda offer: -round(offer.saving / self.sample.cost, 9))
+
+    def _of_number(self, column: NumberColumn, order: Rows) -> Iterator[Offer]:
+        keys = column.values[order]
+        known = int(np.searchsorted(keys, np.nan))
+        ends = np.flatnonzero(keys[1:] > keys[:-1]) + 1
+        choices = log(len(ends) + 1)
+        yield from self._scanned(column, order, np.append(ends, known), choices)
+        if blanks := len(order) - known:
+            yield from self._scanned(column, np.roll(order, blanks), ends + blanks, choices)
+
+    def _of_category(self, column: CategoryColumn) -> Iterator[Offer]:
+        _, levels, counts = np.unique(column.codes, return_inverse=True, return_counts=True)
+        if len(counts) < 2:
+            return
+        for scores in self._level_scores(levels)[: len(counts) - 1]:
+            ranking = np.argsort(scores, kind="stable")
+            ranks = np.argsort(ranking).astype(np.min_scalar_type(len(counts)))
+            order = np.argsort(ranks[levels], kind="stable")
+            ends = np.cumsum(counts[ranking])
+            yield from self._scanned(column, order, ends, (len(counts) - 1) * log(2))
+
+    def _level_scores(self, levels: Rows) -> list[Floats]:
+        """Ways to line the levels up: by their mean, and by how they pull the equation."""
+        sample = self.sample
+        roots, target = sample.design[:, 0], sample.design[:, -1]
+        weights = np.bincount(levels, roots**2)
+        means = np.bincount(levels, roots * target) / weights
+        pulls = np.column_stack(
+            [
+                np.bincount(levels, sample.residuals * sample.design[:, i]) / sample.gram[i, i] ** 0.5
+                for i in (0, *sample.columns)
+            ]
+        )
+        direction = np.linalg.eigh(pulls.T @ (pulls / weights[:, None]))[1][:, -1]
+        return [means, pulls @ direction / weights]
+
+    def _scanned(self, column: Column, order: Rows, ends: Rows, choices: float) -> Iterator[Offer]:
+        sample = self.sample
+        if self.min_leaf is None:
+            ends = ends[(ends >= FEWEST_ROWS) & (ends <= sample.rows - FEWEST_ROWS)]
+        else:
+            ends = ends[(ends > 0) & (ends < sample.rows)]
+            left = np.cumsum(sample.weights[order])[ends - 1]
+            ends = ends[np.minimum(left, sample.weight - left) >= self.min_leaf * (1 - 1e-9)]
+        if len(ends):
+            luck = HANDICAP * sample.variance * choices
+            yield self._best_within(column, order, ends, range(len(ends)), luck)
+
+    def _refined(self, offer: Offer) -> Offer:
+        """Look ever closer round the best cut, until its neighbours have been tried."""
+        while offer.stride > 1:
+            low, high = offer.place - offer.stride + 1, offer.place + offer.stride
+            near = range(max(low, 0), min(high, len(offer.ends)))
+            offer = self._best_within(offer.column, offer.order, offer.ends, near, offer.luck)
+        return offer
+
+    def _best_within(
+        self, column: Column, order: Rows, ends: Rows, places: range, luck: float
+    ) -> Offer:
+        sample, stride = self.sample, -(-len(places) // CUTS_AT_ONCE)
+        tried = np.array(sorted({*places[stride // 2 :: stride], places[-1]}))
+        costs = sample.stepwise.cut_costs(sample.design, order, ends[tried])
+        best = int(np.argmax(costs <= costs.min() + 1e-12 * sample.cost))
+        saving = max(sample.cost - float(costs[best]) - luck, -sample.cost)
+        return Offer(column, order, ends, int(tried[best]), stride, saving, luck)
+
+
+def conditions_of(offer: Offer, weights: Floats) -> tuple[Condition, Condition]:
+    """The two sides. Where the node has no blanks, they take the heavier."""
+    column, left = offer.column, offer.goes_left
+    name, blank = column.name, column.blank
+    blank_left = bool(left[blank][0] if blank.any() else weights[left].sum() >= weights[~left].sum())
+    if (blank == left).all() or (blank != left).all():
+        return Blank(name, negated=True), Blank(name)
+    if isinstance(column, CategoryColumn):
+        first, second = (np.unique(column.codes[side & ~blank]) for side in (left, ~left))
+        sides = [
+            Among(name, tuple(column.levels[code] for code in codes), takes_blank)
+            for codes, takes_blank in ((first, blank_left), (second, not blank_left))
+        ]
+        return (sides[0], sides[1]) if first[0] < second[0] else (sides[1], sides[0])
+    end = offer.ends[offer.place]
+    low, high = column.values[offer.order[end - 1 : end + 1], None]
+    cut = float(short_cuts(low, high, column.kind == "date")[0])
+    return Interval(name, None, cut, blank_left), Interval(name, cut, None, not blank_left)
