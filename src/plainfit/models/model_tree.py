@@ -14,7 +14,7 @@ from plainfit.table.schema import Schema
 class ModelTree(Struct, frozen=True, eq=False, tag="model_tree"):
     tree: Tree
     equations: tuple[Equation, ...]
-    """One per node. An inner node's is its mean, for a row that stops there on an unseen level."""
+    """One per node. An inner node's answers a row that stops there, on a level it never saw."""
 
     @property
     def size(self) -> int:

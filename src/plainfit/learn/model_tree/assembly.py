@@ -4,6 +4,7 @@ from plainfit.learn.model_tree.growing import Branch, Growth
 from plainfit.models.conditions import Among, Interval
 from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.model_tree import ModelTree
+from plainfit.models.model_tree_steps import SplitStep
 from plainfit.models.tree import Question
 from plainfit.models.tree_building import Node, from_nodes
 from plainfit.table.schema import Schema
@@ -21,6 +22,19 @@ def assembled(growth: Growth, leaves: int, schema: Schema) -> ModelTree:
         mean = Equation((INTERCEPT,), (node.stats[0],))
         equations.append(branch.leaf.equation(growth.terms) if answers else mean)
     return ModelTree(from_nodes(pairs[0][1], schema), tuple(equations))
+
+
+def recorded(growth: Growth) -> tuple[SplitStep, ...]:
+    return tuple(
+        SplitStep(
+            branch.path,
+            branch.weight,
+            branch.leaf.equation(growth.terms),
+            branch.leaf.variance**0.5,
+            tuple(branch.options),
+        )
+        for branch in growth.splits or [growth.root]
+    )
 
 
 def _node(branch: Branch) -> Node:

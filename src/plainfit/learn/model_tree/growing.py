@@ -11,6 +11,7 @@ from plainfit.learn.model_tree.splitting import Splitter, conditions_of
 from plainfit.learn.model_tree.terms import candidate_terms
 from plainfit.models.conditions import Condition
 from plainfit.models.equation import design_matrix
+from plainfit.models.model_tree_steps import Option
 from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -23,13 +24,6 @@ class Limits(NamedTuple):
     leaves: int
     depth: int | None
     min_leaf: float | None
-
-
-class Option(NamedTuple):
-    """A column's best split of a node, and the share of the node's cost that it saves."""
-
-    sides: tuple[Condition, Condition]
-    share: float
 
 
 @dataclass(eq=False)
@@ -58,7 +52,7 @@ class Growth:
     """The tree of n leaves is the root with the first n − 1 of `splits`."""
 
     def __init__(self, data: Dataset, limits: Limits, work: Work, steps: bool = False) -> None:
-        self._data, self._limits, self._work, self._steps = data, limits, work, steps
+        self._data, self.limits, self._work, self._steps = data, limits, work, steps
         self.terms = candidate_terms(data, work)
         self._values = np.empty((len(data), len(self.terms) + 1))
         self._values[:, :-1], self._values[:, -1] = design_matrix(self.terms, data.features), data.y
@@ -66,15 +60,19 @@ class Growth:
         self.splits: list[Branch] = []
         self.root = self._branch((), None, data.rows, list(data.features.names), _orders(data))
 
-    def grow(self, leaves: int) -> None:
-        while self._buds and len(self.splits) + 1 < leaves:
+    @property
+    def can_grow(self) -> bool:
+        return bool(self._buds) and len(self.splits) + 1 < self.limits.leaves
+
+    def grow(self) -> None:
+        while self.can_grow:
             self._work.check()
             best = max(range(len(self._buds)), key=lambda i: self._buds[i].branch.saving)
             self._split(self._buds.pop(best))
 
-    def losses(self, rows: Rows) -> Floats:
+    def losses(self, rows: Rows, weights: Floats) -> Floats:
         """For each size, the weighted sums over the rows of the squared error and of its square."""
-        values, weights = self._values[rows], self._data.weights[rows]
+        values = self._values[rows]
         asked = {branch.options[0].sides[0].column for branch in self.splits}
         table = Table((self._data.features[name].take(rows) for name in asked), len(rows))
         errors = (self.root.leaf.predict(values) - values[:, -1]) ** 2
@@ -109,10 +107,13 @@ class Growth:
         per_row = sample.weight / sample.rows
         squared_error = float(sample.gram[-1, -1]) * per_row
         branch = Branch(path, fitted_leaf(sample, parent), sample.weight, squared_error)
-        if len(path) == self._limits.depth or sample.variance <= 1e-11 * sample.gram[-1, -1] / sample.rows:
+        if (
+            len(path) == self.limits.depth
+            or sample.variance <= 1e-11 * sample.gram[-1, -1] / sample.rows
+        ):
             return branch
         columns = [self._data.features[name].take(rows) for name in names]
-        offers = Splitter(sample, self._limits.min_leaf).ranked(columns, orders)
+        offers = Splitter(sample, self.limits.min_leaf).ranked(columns, orders)
         branch.options = [
             Option(conditions_of(offer, sample.weights), offer.saving / sample.cost)
             for offer in offers[: None if self._steps else 1]

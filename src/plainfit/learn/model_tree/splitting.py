@@ -89,7 +89,8 @@ class Splitter:
         means = np.bincount(levels, roots * target) / weights
         pulls = np.column_stack(
             [
-                np.bincount(levels, sample.residuals * sample.design[:, i]) / sample.gram[i, i] ** 0.5
+                np.bincount(levels, sample.residuals * sample.design[:, i])
+                / sample.gram[i, i] ** 0.5
                 for i in (0, *sample.columns)
             ]
         )
@@ -131,7 +132,9 @@ def conditions_of(offer: Offer, weights: Floats) -> tuple[Condition, Condition]:
     """The two sides. Where the node has no blanks, they take the heavier."""
     column, left = offer.column, offer.goes_left
     name, blank = column.name, column.blank
-    blank_left = bool(left[blank][0] if blank.any() else weights[left].sum() >= weights[~left].sum())
+    blank_left = bool(
+        left[blank][0] if blank.any() else weights[left].sum() >= weights[~left].sum()
+    )
     if (blank == left).all() or (blank != left).all():
         return Blank(name, negated=True), Blank(name)
     if isinstance(column, CategoryColumn):

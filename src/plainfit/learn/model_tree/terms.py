@@ -58,6 +58,8 @@ def _screened(terms: list[Term], data: Dataset, work: Work) -> list[Term]:
         likeness = np.array([abs(standardised(term.values(table)) @ left) for term in terms])
         likeness[taken] = -1
         taken += np.argsort(-likeness.round(9), kind="stable")[: MOST_TERMS // _ROUNDS].tolist()
-        design = np.apply_along_axis(standardised, 0, design_matrix([terms[i] for i in taken], table))
+        design = np.apply_along_axis(
+            standardised, 0, design_matrix([terms[i] for i in taken], table)
+        )
         left = target - design @ np.linalg.lstsq(design.T @ design, design.T @ target)[0]
     return [terms[i] for i in sorted(taken)]

@@ -28,11 +28,11 @@ class HeldOut:
     weight: float
 
 
-def hold_out(data: Dataset, seed: int, most_folds: int = 10) -> HeldOut:
+def hold_out(data: Dataset, seed: int, most_folds: int = 10, big: int = 100_000) -> HeldOut:
     rows = len(data.rows)
     used = folds(data, most_folds if rows < 5_000 else 5, seed)
     method = f"{len(used)}-fold cross-validation"
-    if rows >= 100_000:
+    if rows >= big:
         used, method = used[:1], "a holdout of one row in five"
     held = np.concatenate([fold.held_out for fold in used])
     return HeldOut(used, method, len(held), float(data.weights[held].sum()))

@@ -16,12 +16,14 @@ def equation_text(equation: Equation) -> str:
     return " ".join(_summands(equation))
 
 
-def equation_lines(equation: Equation, fitted: Fitted, most: int | None = None) -> tuple[str, ...]:
+def equation_lines(
+    equation: Equation, fitted: Fitted, most: int | None = None, label: str = ""
+) -> tuple[str, ...]:
     """The target and its equation, broken between terms; past `most` terms, cut short."""
     first, *rest = _summands(equation)
     if most is not None and len(rest) >= most:
         rest[most - 1 :] = [f"+ ... ({len(rest) + 1 - most:,} more)"]
-    lines = [f"{fitted.schema.target.name} = {first}"]
+    lines = [f"{label}{fitted.schema.target.name} = {first}"]
     for summand in rest:
         if width(lines[-1]) + width(summand) < _LINE:
             lines[-1] += f" {summand}"
