@@ -34,7 +34,9 @@ from plainfit.table.conform import conform, labelled
 from plainfit.table.dataset import Dataset
 
 if TYPE_CHECKING:
+    from plainfit.api.pictures import Picture
     from plainfit.models.reason import Reason
+    from plainfit.render.pictures import PictureName
 
 _STEPS_SHOWN = 12
 
@@ -105,9 +107,10 @@ class Model(Shown):
 
     def explain(self, data: object, **options: Unpack[ReadOptions]) -> Sequence["Reason"]:
         """For each row, why it gets its answer."""
+        from plainfit.api.reasons import Reasons
         from plainfit.render.reasons import reasons
 
-        return reasons(self._fitted, self._table(data, **options))
+        return Reasons(reasons(self._fitted, self._table(data, **options)))
 
     def evaluate(self, data: object, target: object = None, **options: Any) -> Evaluation:
         """The score on new rows. It takes `weight` and the options of reading."""
@@ -159,6 +162,15 @@ class Model(Shown):
         if check is not None:
             export.check(self._fitted, to, check, **options)
         return export.export(self._fitted, to, **options)
+
+    def picture(
+        self, name: "PictureName" = "model", data: object = None, target: object = None
+    ) -> "Picture":
+        """A picture to display or save. The rows of `data` are drawn in those of a number."""
+        from plainfit.api.pictures import picture_of
+
+        rows = None if data is None else self._labelled(data, target, {})
+        return picture_of(self._fitted, name, rows)
 
     def report(
         self, path: str | os.PathLike[str], data: object = None, target: object = None

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from msgspec import to_builtins
 
 from plainfit.api.checking import checked
+from plainfit.api.pictures import Picture
 from plainfit.api.shown import Shown, warn
 from plainfit.api.training import Training, training_on
 from plainfit.errors import not_found
@@ -55,16 +56,19 @@ class Gains(Shown):
         """What `plainfit gain --json` prints."""
         return {name: to_builtins(value) for name, value in vars(self).items() if name != "_view"}
 
+    def picture(self) -> Picture:
+        """The gains as bars."""
+        from plainfit.render.pictures.bars import bars_svg
+
+        bits = f"information gain, {unit_of(self.base)}"
+        measure = "variance removed" if self.entropy is None else bits
+        return Picture(bars_svg([c.name for c in self], [c.gain for c in self], measure))
+
     def _blocks(self) -> Sequence[Block]:
         return self._view
 
     def _repr_html_(self) -> str:
-        from plainfit.render.pictures import gains_svg
-
-        bits = f"information gain, {unit_of(self.base)}"
-        measure = "variance removed" if self.entropy is None else bits
-        picture = gains_svg([c.name for c in self], [c.gain for c in self], measure)
-        return picture + super()._repr_html_()
+        return self.picture().svg + super()._repr_html_()
 
 
 def gains(

@@ -14,7 +14,7 @@ class Factor(Struct, frozen=True, gc=False):
     text: str
     """Such as "tenure <= 15 (here 3): +28 points"."""
     effect: float | None
-    """How far it moves the rate, the vote or the number. A rule list does not record that."""
+    """How far it moves the rate, the vote or the number. None for a rule that was not met."""
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -45,12 +45,13 @@ class Reason(Struct, frozen=True, gc=False):
     def line(self) -> str:
         """The whole reason on one line, for a cell of a table."""
         because = "; ".join(factor.text for factor in self.factors)
-        return " ".join(filter(None, [self.verdict, because and f"{because}.", *self._afterword]))
+        return " ".join(filter(None, [self.verdict, because and f"{because}.", *self.afterword]))
 
     def __str__(self) -> str:
         factors = (f"  {factor.text}" for factor in self.factors)
-        return "\n".join([self.verdict, *factors, *self._afterword])
+        return "\n".join([self.verdict, *factors, *self.afterword])
 
     @property
-    def _afterword(self) -> tuple[str, ...]:
+    def afterword(self) -> tuple[str, ...]:
+        """The remarks, and then the flip."""
         return (*self.remarks, self.flip.text) if self.flip else self.remarks

@@ -8,7 +8,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.render import kinds
 from plainfit.render.characters import safe
 from plainfit.render.document import Bar, Block, Branching, Cell, Grid, Heading, Lines
-from plainfit.render.pictures import model_svg
+from plainfit.render.pictures import picture
 from plainfit.render.scores import headline
 from plainfit.render.sizing import sizing_blocks
 from plainfit.render.summary import opening
@@ -20,11 +20,12 @@ def html(blocks: Iterable[Block]) -> str:
 
 
 def notebook(fitted: Fitted) -> str:
-    """A model as a notebook shows it: its score and picture, with the text folded beneath."""
+    """A model as a notebook shows it: its score and pictures, with the text folded beneath."""
     score = headline(fitted, fitted.score) if fitted.score else []
+    pictures = [svg for name in ("model", "overfitting") if (svg := picture(fitted, name))]
     return (
         html([*opening(fitted.source, fitted.rows, fitted, fitted.notes), *score])
-        + f'<div style="overflow-x: auto">{model_svg(fitted)}</div>'
+        + "".join(f'<div style="overflow-x: auto">{svg}</div>' for svg in pictures)
         + unstyled(sizing_blocks(fitted))
         + f"<details><summary>As text</summary>{unstyled(kinds.describe(fitted))}</details>"
     )

@@ -92,18 +92,18 @@ class Grid:
 
 class Circuit:
     def __init__(self, part: Part, budget: Budget) -> None:
-        self._nodes = _Compiler(part, budget).nodes
+        self.nodes = _Compiler(part, budget).nodes
         self.count = int(self.votes(part.tightest[None], object)[0])
 
     def votes(self, reach: Codes, dtype: type) -> Counts:
         """How many members cover each row. In int64 only the result has to fit."""
-        step = max(256, _CELLS_AT_ONCE // len(self._nodes))
+        step = max(256, _CELLS_AT_ONCE // len(self.nodes))
         chunks = np.split(reach, range(step, len(reach), step))
         return np.concatenate([self._evaluate(chunk, dtype) for chunk in chunks])
 
     def _evaluate(self, reach: Codes, dtype: type) -> Counts:
         values: list[Counts] = []
-        for node in self._nodes:
+        for node in self.nodes:
             if isinstance(node, Span):
                 covering = np.minimum(reach[:, node.dial], node.last) - (node.first - 1)
                 values.append(np.maximum(covering, 0).astype(dtype))

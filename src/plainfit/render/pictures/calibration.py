@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
+from plainfit.models.fitted import Fitted
 from plainfit.models.intervals import wilson
 from plainfit.models.score import CalibrationBin
-from plainfit.render.pictures.charts import HALF, chart, label
+from plainfit.render.pictures.charts import HALF, chart, label, percents
+from plainfit.render.pictures.outcomes import Measure
 from plainfit.render.pictures.palette import BLUE, MUTED, PAPER, tint
 
 
-def calibration_svg(bins: Sequence[CalibrationBin], event: str) -> str:
-    """`event` is what the probabilities are of."""
+def calibration_svg(fitted: Fitted, bins: Sequence[CalibrationBin]) -> str:
+    measure = Measure(fitted)
+    event = "the likeliest class" if measure.positive is None else measure.title
     rows, said, seen = np.array([(each.rows, each.predicted, each.observed) for each in bins]).T
     low, high = np.array([wilson(each.observed, each.rows) for each in bins]).T
     top = min(1.0, 1.15 * max(said.max(), high.max()))
@@ -25,7 +27,7 @@ def calibration_svg(bins: Sequence[CalibrationBin], event: str) -> str:
         areas = 25 + 200 * rows / rows.max()
         axes.scatter(said, seen, areas, color=BLUE, edgecolors=PAPER, zorder=3)
         axes.set(xlabel=f"chance given of {label(event, 220)}", ylabel="share that came true")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(percents())
+        axes.yaxis.set_major_formatter(percents())
 
     return chart(draw, HALF, f"Calibration of the chance of {event}")

@@ -94,5 +94,9 @@ def figures() -> FuncFormatter:
     return FuncFormatter(lambda value, _: rounded(value, 10).replace("-", "−"))
 
 
+def percents() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{rounded(100 * share, 10)}%")
+
+
 def legend_above(axes: Axes, columns: int = 3) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)

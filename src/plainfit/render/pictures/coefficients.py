@@ -66,7 +66,7 @@ def coefficients_svg(model: Linear, target: str, *, phone: bool = False) -> str:
 
     return chart(
         draw,
-        (380 if phone else 700, 80 + 25 * max(len(shown), 1)),
+        (380 if phone else 820, 80 + 27 * max(len(shown), 1)),
         f"The coefficients for {target}",
     )
 

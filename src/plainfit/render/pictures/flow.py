@@ -9,16 +9,26 @@ from plainfit.render.pictures.flow_layout import (
     Form,
     Place,
     laid_out,
+    reach,
     stack,
 )
 from plainfit.render.pictures.outcomes import Measure
 from plainfit.render.pictures.palette import EDGE, INK, MUTED, PAPER, tint
 from plainfit.render.pictures.panel import Panel
-from plainfit.render.pictures.svg import LINE, SMALL, add, finished, hint, text_width, write
+from plainfit.render.pictures.svg import (
+    LINE,
+    SMALL,
+    add,
+    finished,
+    hint,
+    text_width,
+    wrapped,
+    write,
+)
 
 _MARGIN = 12.0
 _BLANK_KEYS: dict[BlankMark, str] = {
-    "follows": "the way of a blank",
+    "follows": "a blank goes this way",
     "stops": "a blank stops here",
     "mixes": "a blank takes every branch",
 }
@@ -27,9 +37,9 @@ _BLANK_KEYS: dict[BlankMark, str] = {
 def flow_svg(root: Fork, measure: Measure, form: Form, description: str, *, compact: bool) -> str:
     places = laid_out(root, form)
     outcomes = [place.fork.outcome for place in places if place.fork.outcome]
-    panel = Panel(outcomes, measure, left=reach(places) + 14, compact=compact)
+    panel = Panel(outcomes, measure, left=reach(places) + (10 if compact else 28), compact=compact)
     heights = [panel.height_of(place.fork.outcome) for place in places]
-    bottom = stack(places, panel.top, heights, pitch=36 if form.narrow else 52) + 6
+    bottom = stack(places, panel.top, heights, pitch=36 if form.narrow else 50) + 6
 
     drawing = Element("g", transform=f"translate({_MARGIN:g} {_MARGIN:g})")
     bottom = panel.draw_frame(drawing, bottom)
@@ -37,13 +47,8 @@ def flow_svg(root: Fork, measure: Measure, form: Form, description: str, *, comp
         group = add(drawing, "g", data_nodes=" ".join(map(str, place.fork.nodes)))
         hint(group, place.fork.hint)
         _draw_place(group, place, panel)
-    bottom = _draw_key(drawing, places, bottom, panel.right)
+    bottom = _draw_key(drawing, places, measure, bottom, panel.right)
     return finished(drawing, panel.right + 2 * _MARGIN, bottom + 2 * _MARGIN, description)
-
-
-def reach(places: list[Place]) -> float:
-    """The right edge of the questions and labels."""
-    return max(max(p.x + p.width, p.label_x + p.label_width) for p in places)
 
 
 def _depth(place: Place) -> int:
@@ -87,7 +92,7 @@ def _draw_ribbon(group: Element, place: Place, start: float, end: float) -> None
 def _draw_label(group: Element, place: Place) -> None:
     x, middle = place.label_x, place.y - place.label_lift
     if place.fork.takes_blanks:
-        _draw_mark(group, "follows", x + 4.5, middle - LINE * (len(place.label) - 1) / 2, INK)
+        _draw_mark(group, "follows", x + 4.5, middle - LINE * (len(place.label) - 1) / 2, MUTED)
     write(group, place.label, x + MARK_WIDTH * place.fork.takes_blanks, middle)
 
 
@@ -112,22 +117,32 @@ def _draw_mark(group: Element, mark: BlankMark, x: float, y: float, colour: str)
         add(group, "path", d=f"M{x:.1f} {y - 3.7:.1f}a3.7 3.7 0 0 0 0 7.4z", fill=colour)
 
 
-def _draw_key(drawing: Element, places: list[Place], top: float, width: float) -> float:
-    """Say what the marks mean. Returns the lowest edge."""
-    if len(places) == 1:
-        return top
-    marks = {p.fork.keeps_blanks for p in places} | {
-        p.fork.takes_blanks and "follows" for p in places
-    }
+def _draw_key(
+    drawing: Element, places: list[Place], measure: Measure, top: float, width: float
+) -> float:
+    """Say what the marks and colours mean. Returns the lowest edge."""
     x, y = 0.0, top + 14
-    add(drawing, "path", d=f"M0 {y - 1:.1f}l12 -3v8l-12 -3z", fill=EDGE)
-    keys: list[tuple[BlankMark | None, str]] = [(None, "thicker for more rows")]
-    for mark, words in [*keys, *(key for key in _BLANK_KEYS.items() if key[0] in marks)]:
+
+    def entry(words: str) -> float:
+        """Write the words, and return where their sign goes."""
+        nonlocal x, y
         length = 17 + text_width(words, SMALL)
         if x and x + length > width:
-            x, y = 0.0, y + LINE
-        if mark:
-            _draw_mark(drawing, mark, x + 6, y, MUTED)
+            x, y = 0.0, y + LINE + 2
         write(drawing, [words], x + 17, y - 0.5, font_size=SMALL, fill=MUTED)
         x += length + 18
+        return x - length - 18
+
+    if len(places) > 1:
+        left = entry("thicker for more rows")
+        add(drawing, "path", d=f"M{left:.1f} {y - 1:.1f}l12 -3v8l-12 -3z", fill=EDGE)
+    marks = {p.fork.keeps_blanks for p in places}
+    marks.update("follows" for p in places if p.fork.takes_blanks)
+    for mark, words in _BLANK_KEYS.items():
+        if mark in marks:
+            left = entry(words)
+            _draw_mark(drawing, mark, left + 6, y, MUTED)
+    for name, colour in measure.legend:
+        left = entry("".join(wrapped(name, 140, most=1)))
+        add(drawing, "rect", x=left + 2, y=y - 5, width=10, height=10, fill=tint(colour, 0.7))
     return y + LINE / 2

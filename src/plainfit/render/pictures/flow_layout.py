@@ -50,6 +50,8 @@ class Form:
     thickest: float
     label_width: float
     question_width: float
+    indent: float = 0
+    """In the narrow form, how far a question stands in from its label."""
 
 
 @dataclass
@@ -66,8 +68,13 @@ class Place:
     """Where its question, or the note of what is folded, begins."""
     width: float = 0.0
     y: float = 0.0
-    label_lift: float = 0.0
-    """How far the middle of the label is above y."""
+    clearance: float = 0.0
+    """How far the foot of the label is above y."""
+
+    @property
+    def label_lift(self) -> float:
+        """How far its middle is."""
+        return self.clearance + LINE * len(self.label) / 2
 
     @property
     def height(self) -> float:
@@ -83,7 +90,7 @@ def laid_out(root: Fork, form: Form) -> list[Place]:
     scale = form.thickest / root.weight
 
     def placed(fork: Fork, parent: Place | None) -> Place:
-        label = [line for part in fork.label for line in wrapped(part, form.label_width)]
+        label = _label_lines(fork, form.label_width)
         question = wrapped(fork.question, form.question_width)
         return Place(fork, parent, max(_THINNEST, fork.weight * scale), label, question)
 
@@ -96,7 +103,22 @@ def laid_out(root: Fork, form: Form) -> list[Place]:
         parts = [below(child) for child in children]
         return [p for part in [*parts[:n_above], [place], *parts[n_above:]] for p in part]
 
-    return below(placed(root, None))
+    places = below(placed(root, None))
+    right = reach(places)
+    for place in places:  # the way to an outcome runs to the right edge, and so may its label
+        if place.fork.outcome and not place.fork.folded:
+            room = right - place.label_x - MARK_WIDTH * place.fork.takes_blanks
+            place.label = _label_lines(place.fork, max(room, form.label_width))
+    return places
+
+
+def reach(places: list[Place]) -> float:
+    """The right edge of the questions and labels."""
+    return max(max(p.x + p.width, p.label_x + p.label_width) for p in places)
+
+
+def _label_lines(fork: Fork, width: float) -> list[str]:
+    return [line for part in fork.label for line in wrapped(part, width, 4)]
 
 
 def _spread(place: Place, sides: tuple[list[Place], list[Place]], form: Form) -> None:
@@ -114,9 +136,10 @@ def _spread(place: Place, sides: tuple[list[Place], list[Place]], form: Form) ->
             child.lane = lane + child.thickness / 2
             child.label_x = left + trunk + 9
             beside = not form.narrow or not child.question
-            child.x = child.label_x + (child.label_width + 10 if beside else 0)
-            clearance = child.thickness / 2 if beside else child.height / 2
-            child.label_lift = clearance + 2 + LINE * len(child.label) / 2
+            child.x = child.label_x + (child.label_width + 10 if beside else form.indent)
+            if not (child.question or child.fork.folded):
+                child.x = child.label_x
+            child.clearance = 2 + (child.thickness if beside else child.height) / 2
             lane += child.thickness
 
 
@@ -148,6 +171,7 @@ def _boxes(place: Place, outcome_height: float) -> list[tuple[float, float, floa
     if place.parent:
         end = place.x if place.question else _FAR
         boxes.append((place.lane, end, place.thickness / 2, place.thickness / 2))
-        reach = place.label_lift + LINE * len(place.label) / 2
-        boxes.append((place.label_x, place.label_x + place.label_width, reach, 0))
+        # A label is nearer to its own ribbon than to whatever is above.
+        above = place.clearance + LINE * len(place.label) + _GAP / 2
+        boxes.append((place.label_x, place.label_x + place.label_width, above, 0))
     return boxes

@@ -1,9 +1,12 @@
 """The picture of a version space: its hypotheses in rows from S down to G, joined by generality."""
 
+import json
 from dataclasses import dataclass
 from itertools import product
 from statistics import fmean
 from xml.etree.ElementTree import Element
+
+from msgspec import to_builtins
 
 from plainfit.models.concept.conjunction import Conjunction
 from plainfit.models.concept.notation import written
@@ -44,21 +47,30 @@ class _Box:
 def lattice_svg(fitted: Fitted, *, phone: bool = False) -> str:
     concept = fitted.predictor
     assert isinstance(concept, Concept)
-    rows = _Boxes(fitted, concept, phone).rows()
-    width = max(_width(row) for row in rows)
+    boxes = _Boxes(fitted, concept, phone)
+    rows = boxes.rows()
+    key = wrapped(f"⟨{', '.join(concept.columns)}⟩", 520) if boxes.in_notation else []
+    width = max(widest(key, SMALL), *map(_width, rows))
     drawing = Element("g", transform=f"translate({_MARGIN + _GUTTER:g} {_MARGIN:g})")
     links = _links(rows)
     top = 0.0
     for row in rows:
-        _arrange(row, links, width, top)
+        _arrange(row, links, width)
+        for box in row:
+            box.top = top
         top += max(box.height for box in row) + _BETWEEN_ROWS
+    for row in rows[-2::-1]:
+        _arrange(row, [(lower, upper) for upper, lower in links], width)
     for upper, lower in links:
         _draw_link(drawing, upper, lower)
     for box in (box for row in rows for box in row):
         _draw_box(drawing, box)
     if concept.space and not concept.collapsed:
         _draw_boundaries(drawing, rows)
-    size = width + _GUTTER + 2 * _MARGIN, top - _BETWEEN_ROWS + 2 * _MARGIN
+    key_height = (LINE * len(key) + 20) * bool(key)
+    middle = top - _BETWEEN_ROWS + key_height / 2 + 6
+    write(drawing, key, width / 2, middle, text_anchor="middle", font_size=SMALL, fill=MUTED)
+    size = width + _GUTTER + 2 * _MARGIN, top - _BETWEEN_ROWS + key_height + 2 * _MARGIN
     return finished(drawing, *size, f"The hypotheses for {fitted.schema.target.name}")
 
 
@@ -67,6 +79,11 @@ class _Boxes:
     fitted: Fitted
     concept: Concept
     phone: bool
+
+    @property
+    def in_notation(self) -> bool:
+        few = len(self.concept.columns) <= _MOST_IN_NOTATION
+        return few and not (self.phone or self.concept.collapsed)
 
     def rows(self) -> list[list[_Box]]:
         """The whole space if it fits; otherwise its two boundaries."""
@@ -97,7 +114,7 @@ class _Boxes:
     def _box(self, hypothesis: Conjunction, colour: str) -> _Box:
         schema, conditions = self.fitted.schema, hypothesis.conditions
         whole = "no row" if hypothesis.empty else conjunction_text(conditions, schema)
-        if len(self.concept.columns) <= _MOST_IN_NOTATION and not self.phone:
+        if self.in_notation:
             text = written(hypothesis, [schema[name] for name in self.concept.columns])
             return _Box(wrapped(f"⟨{text[1:-1]}⟩", 300), whole, colour, hypothesis)
         parts = [typeset(condition_text(c, schema, most=3), c) for c in conditions] or [whole]
@@ -137,12 +154,12 @@ def _width(row: list[_Box]) -> float:
     return sum(box.width for box in row) + _BETWEEN_BOXES * (len(row) - 1)
 
 
-def _arrange(row: list[_Box], links: list[tuple[_Box, _Box]], width: float, top: float) -> None:
-    """Centre a row, with each box as near as can be to those above it, so that few links cross."""
-    row.sort(key=lambda box: fmean([upper.x for upper, lower in links if lower is box] or [0]))
+def _arrange(row: list[_Box], links: list[tuple[_Box, _Box]], width: float) -> None:
+    """Centre a row, with each box near those that link to it, so that few links cross."""
+    row.sort(key=lambda box: fmean([start.x for start, end in links if end is box] or [box.x]))
     left = (width - _width(row)) / 2
     for box in row:
-        box.x, box.top = left + box.width / 2, top
+        box.x = left + box.width / 2
         left += box.width + _BETWEEN_BOXES
 
 
@@ -164,6 +181,8 @@ def _draw_box(drawing: Element, box: _Box) -> None:
     hint(group, box.hint)
     frame = {"x": box.x - box.width / 2, "y": box.top, "width": box.width, "height": box.height}
     if box.hypothesis:
+        if not box.hypothesis.empty:  # so that the report can light those that cover a case
+            group.set("data-conditions", json.dumps(to_builtins(box.hypothesis.conditions)))
         add(group, "rect", **frame, rx=6, fill=tint(box.colour, 0.1), stroke=tint(box.colour, 0.6))
     else:
         add(group, "rect", **frame, rx=14, fill=PAPER, stroke=MUTED, stroke_dasharray="3 2")

@@ -26,6 +26,10 @@ class Outcome:
     interval: tuple[float, float] | None
     equation: str = ""
     """What gives the answer in a model tree."""
+    chance: str = ""
+    """The model's probability of the class whose rate is shown."""
+    others: tuple[tuple[int, float], ...] = ()
+    """Where the rate is of its own answer, the other classes among its rows, with their shares."""
 
 
 class Measure:
@@ -62,6 +66,12 @@ class Measure:
             return ""
         return share_text(value) if self.is_rate else figure(value, self._fitted.target_stats[1])
 
+    def leans(self, outcome: Outcome) -> bool:
+        """Whether its chance reads otherwise than the rate that was counted."""
+        return (
+            self.is_rate and outcome.seen is not None and outcome.chance != self.text(outcome.seen)
+        )
+
     def range_text(self, interval: tuple[float, float] | None) -> str:
         if interval is None:
             return ""
@@ -77,6 +87,13 @@ class Measure:
         low, high = min(means), max(means)
         margin = (high - low) / 8 or abs(high) / 8 or 1.0
         return low - margin, high + margin
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        """Each class's name and colour, where bars show them all."""
+        names = self._target.class_names
+        is_stacked = self.positive is None and 2 < len(names) <= len(HUES)
+        return [(name, self.colour(place)) for place, name in enumerate(names)] * is_stacked
 
     def colour(self, answer: int) -> str:
         if self.positive is not None and len(self._target.classes) == 2:
@@ -100,10 +117,14 @@ class Measure:
     ) -> Outcome:
         answer = int(decide(np.array([probabilities]), self._fitted.costs)[0])
         name, colour = self._target.class_names[answer], self.colour(answer)
+        shown = answer if self.positive is None else self.positive
+        chance = share_text(probabilities[shown])
         if not weight:
-            return Outcome(name, colour, 0.0, None, None)
-        rate = counts[answer if self.positive is None else self.positive] / weight
-        return Outcome(name, colour, weight, rate, wilson(rate, weight))
+            return Outcome(name, colour, 0.0, None, None, chance=chance)
+        rate = counts[shown] / weight
+        rest = [(place, n / weight) for place, n in enumerate(counts) if n and place != shown]
+        others = tuple(rest) if self.legend else ()
+        return Outcome(name, colour, weight, rate, wilson(rate, weight), "", chance, others)
 
 
 def typeset(text: str, condition: Condition) -> str:

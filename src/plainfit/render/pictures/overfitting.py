@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from plainfit.arrays import Floats
 from plainfit.models.sizing import Sizing
-from plainfit.render.pictures.charts import HALF, chart, figures, legend_above
+from plainfit.render.pictures.charts import HALF, chart, figures, legend_above, percents
 from plainfit.render.pictures.palette import BLUE, MUTED, PAPER, VERMILION
 from plainfit.render.words import rounded
 
@@ -78,7 +78,7 @@ def _scale_sizes(axes: Axes, sizes: Floats, *, whole: bool) -> None:
 def _scale_scores(axes: Axes, sizing: Sizing, training: Floats, held_out: Floats) -> None:
     if sizing.metric == "accuracy":
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(percents())
         return
     axes.yaxis.set_major_formatter(figures())
     # A wild fit runs off the top, rather than flatten all the others.

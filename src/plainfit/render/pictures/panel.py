@@ -12,55 +12,51 @@ _NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 
 
 class Panel:
-    """A compact one stacks the rate on its bar and the rows under the answer, to fit a phone."""
+    """A compact one writes the rate and the rows over the bar, to fit a phone."""
 
     def __init__(
         self, outcomes: Sequence[Outcome], measure: Measure, left: float, *, compact: bool
     ) -> None:
         self._measure, self._compact = measure, compact
         self._scale = measure.scale(outcomes)
+        self._has_chances = not compact and any(map(measure.leans, outcomes))
         self.left = left
         answers = (widest(self._lines(o), bold=not o.equation) for o in outcomes)
         self._answer_width = max(30, max(answers, default=0)) + 18
-        rates = widest([measure.text(outcome.seen) for outcome in outcomes], bold=True)
         if compact:
-            rows = widest([counted(outcome.weight, "row") for outcome in outcomes], SMALL)
-            self._answer_width = max(self._answer_width, rows)
-            self._bar_left, self._bar_width = left + self._answer_width + 12, max(76, rates)
+            self._title_left = self._bar_left = left + self._answer_width + 10
+            self._bar_width = max(72, widest([self._in_brief(o) for o in outcomes], SMALL))
             self.right = self._bar_left + self._bar_width
-            self._title_left = self._bar_left
         else:
             rows = widest(["rows", *(count(outcome.weight) for outcome in outcomes)])
+            rates = widest([measure.text(outcome.seen) for outcome in outcomes], bold=True)
+            ranges = ["95% range", *(measure.range_text(o.interval) for o in outcomes)]
             self._rows_right = left + self._answer_width + 14 + rows
             self._title_left = self._rows_right + 22
-            self._bar_left, self._bar_width = self._title_left + rates + 10, 140
-            ranges = ["95% range", *(measure.range_text(o.interval) for o in outcomes)]
-            self.right = self._bar_left + self._bar_width + 14 + widest(ranges, SMALL)
+            self._bar_left, self._bar_width = (
+                self._title_left + rates + 10,
+                130 if left > 380 else 220,
+            )
+            self._range_right = self._bar_left + self._bar_width + 14 + widest(ranges, SMALL)
+            self.right = self._range_right + 54 * self._has_chances
         self._title = wrapped(
             measure.title, self._bar_left + self._bar_width - self._title_left + 8
         )
         self.top = LINE * len(self._title) + 10
 
     def height_of(self, outcome: Outcome | None) -> float:
-        """Twice as far as it reaches from its ribbon."""
         if outcome is None:
             return 0
-        return LINE * len(self._lines(outcome)) + (38 if self._compact else 8)
+        return max(LINE * len(self._lines(outcome)) + 8, 30 * self._compact)
 
     def draw_frame(self, drawing: Element, bottom: float) -> float:
         """The headings, and the line of all rows. Returns the lowest edge."""
         middle = self.top - 16
         write(drawing, ["answer"], self.left, middle, **_NOTE)
-        write(
-            drawing,
-            self._title,
-            self._title_left,
-            middle - LINE * (len(self._title) - 1) / 2,
-            **_NOTE,
-        )
+        lift = LINE * (len(self._title) - 1) / 2
+        write(drawing, self._title, self._title_left, middle - lift, **_NOTE)
         if not self._compact:
-            write(drawing, ["rows"], self._rows_right, middle, text_anchor="end", **_NOTE)
-            write(drawing, ["95% range"], self.right, middle, text_anchor="end", **_NOTE)
+            self._write_columns(drawing, middle, "rows", "95% range", "chance")
         add(drawing, "path", d=f"M{self.left:.1f} {self.top - 4:.1f}H{self.right:.1f}", stroke=RULE)
         if (overall := self._measure.overall) is None:
             return bottom
@@ -73,34 +69,34 @@ class Panel:
         return bottom + LINE
 
     def draw(self, group: Element, outcome: Outcome, y: float) -> None:
-        under = self._draw_answer(group, outcome, y)
-        rate = [self._measure.text(outcome.seen)] * (outcome.seen is not None)
+        self._draw_answer(group, outcome, y)
         if self._compact:
-            rows = [counted(outcome.weight, "row")]
-            write(
-                group,
-                rows,
-                self.left + self._answer_width / 2,
-                under + 8,
-                text_anchor="middle",
-                **_NOTE,
-            )
-            write(group, rate, self._bar_left, y - 1, font_weight="bold")
-            self._draw_bar(group, outcome, y + 17)
+            write(group, [self._in_brief(outcome)], self._bar_left, y - 8, font_size=SMALL)
+            self._draw_bar(group, outcome, y + 7)
             return
-        write(group, [count(outcome.weight)], self._rows_right, y, text_anchor="end", fill=MUTED)
-        write(group, rate, self._bar_left - 10, y, text_anchor="end", font_weight="bold")
+        rate = self._measure.text(outcome.seen)
+        write(group, [rate], self._bar_left - 10, y, text_anchor="end", font_weight="bold")
         self._draw_bar(group, outcome, y)
-        if outcome.interval:
-            between = [self._measure.range_text(outcome.interval)]
-            write(group, between, self.right, y, text_anchor="end", **_NOTE)
+        between = self._measure.range_text(outcome.interval)
+        self._write_columns(group, y, count(outcome.weight), between, outcome.chance)
+
+    def _write_columns(self, group: Element, y: float, rows: str, span: str, chance: str) -> None:
+        write(group, [rows], self._rows_right, y, text_anchor="end", **_NOTE)
+        write(group, [span], self._range_right, y, text_anchor="end", **_NOTE)
+        if self._has_chances:
+            write(group, [chance], self.right, y, text_anchor="end", **_NOTE)
+
+    def _in_brief(self, outcome: Outcome) -> str:
+        if self._measure.is_rate and outcome.seen is not None:
+            return f"{self._measure.text(outcome.seen)} of {count(outcome.weight)}"
+        return counted(outcome.weight, "row")
 
     def _lines(self, outcome: Outcome) -> list[str]:
         if outcome.equation:
             return wrapped(outcome.equation, 130 if self._compact else 290, most=4)
         return wrapped(outcome.answer, 80 if self._compact else 140)
 
-    def _draw_answer(self, group: Element, outcome: Outcome, y: float) -> float:
+    def _draw_answer(self, group: Element, outcome: Outcome, y: float) -> None:
         lines = self._lines(outcome)
         height = LINE * len(lines) + 8
         box = {"x": self.left, "y": y - height / 2, "width": self._answer_width, "height": height}
@@ -119,17 +115,21 @@ class Panel:
             write(
                 group, lines, self.left + self._answer_width / 2, y, text_anchor="middle", **style
             )
-        return y + height / 2
 
     def _draw_bar(self, group: Element, outcome: Outcome, y: float) -> None:
         """A rate is a bar from zero. A mean is a dot, because its scale does not start at zero."""
         if outcome.seen is None:
             return
         x, height = self._x(outcome.seen), 10 if self._compact else 14
-        track = {"x": self._bar_left, "y": y - height / 2, "height": height, "rx": 2}
+        track = {"x": self._bar_left, "y": y - height / 2, "height": height}
         add(group, "rect", **track, width=self._bar_width, fill=WASH)
         if self._measure.is_rate:
             add(group, "rect", **track, width=x - self._bar_left, fill=tint(outcome.colour, 0.7))
+        start = x
+        for place, share in outcome.others:
+            width, colour = share * self._bar_width, tint(self._measure.colour(place), 0.7)
+            add(group, "rect", **track | {"x": start}, width=width, fill=colour)
+            start += width
         if self._measure.overall is not None:
             tick = f"M{self._x(self._measure.overall):.1f} {y - height / 2:.1f}v{height}"
             add(group, "path", d=tick, stroke=MUTED, stroke_dasharray="2 3")

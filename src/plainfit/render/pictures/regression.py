@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from plainfit.arrays import Floats, Rows
-from plainfit.models.equation import Equation
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Linear
 from plainfit.render.pictures.charts import HALF, chart, figures, label, legend_above
@@ -33,6 +32,7 @@ def linear_svg(fitted: Fitted, data: Dataset | None = None, *, phone: bool = Fal
         axes, along = figure.subplots(), sweep(model, name)
         if data is not None:
             _draw_rows(axes, data, name)
+        if data is not None and len(data) == fitted.rows:  # other rows have other numbers
             _mark_influential(axes, model, data, name)
         x = along.numbers(name)
         axes.plot(x, model.equation.values(along), color=BLUE, linewidth=2.4, label="fit")
@@ -47,7 +47,7 @@ def linear_svg(fitted: Fitted, data: Dataset | None = None, *, phone: bool = Fal
         _label_axes(axes, fitted, name, ticks=4 if phone else 8)
         legend_above(axes, columns=2 if phone else 4)
 
-    return chart(draw, (380, 340) if phone else (860, 420), f"{target} against {name}")
+    return chart(draw, (380, 340) if phone else (920, 420), f"{target} against {name}")
 
 
 def curve_column(model: Linear) -> str | None:
@@ -56,16 +56,34 @@ def curve_column(model: Linear) -> str | None:
     return names[0] if len(names) == 1 and names[0] in model.ranges else None
 
 
-def degree_svgs(fitted: Fitted, data: Dataset | None) -> list[str]:
+def degrees_svg(fitted: Fitted, data: Dataset | None, *, phone: bool = False) -> str | None:
     """The chosen degree between the lowest and the highest that were tried, on one scale."""
     model = _linear(fitted)
     if (name := curve_column(model)) is None or not model.other_degrees:
-        return []
+        return None
     equations = model.other_degrees | {model.degree: model.equation}
     tried = sorted(degree for degree in equations if degree or not model.degree)
     between = model.degree if tried[0] < model.degree < tried[-1] else tried[len(tried) // 2]
-    degrees = sorted({tried[0], between, tried[-1]})
-    return [_degree_svg(fitted, data, name, degree, equations[degree]) for degree in degrees]
+    degrees, along = sorted({tried[0], between, tried[-1]}), sweep(model, name)
+    shape = (len(degrees), 1) if phone else (1, len(degrees))
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
+        for axes, degree in zip(grid.flat, degrees, strict=True):
+            if data is not None:
+                _draw_rows(axes, data, name)
+            colour = BLUE if degree == model.degree else VERMILION
+            axes.plot(along.numbers(name), equations[degree].values(along), color=colour)
+            axes.set_title(_degree_title(fitted, degree))
+            _label_axes(axes, fitted, name, ticks=4)
+            axes.label_outer()
+        # A wild curve runs off the edge, rather than flatten the others.
+        seen = [*model.equation.values(along), *([] if data is None else data.y[data.rows])]
+        margin = np.ptp(seen) / 8 or 1.0
+        grid[0, 0].set_ylim(np.min(seen) - margin, np.max(seen) + margin)
+
+    size = (360, 190 * len(degrees) + 40) if phone else (290 * len(degrees) + 50, 270)
+    return chart(draw, size, f"The fits of degree {', '.join(map(str, degrees))}")
 
 
 def residuals_svg(fitted: Fitted, data: Dataset) -> str:
@@ -89,26 +107,12 @@ def _linear(fitted: Fitted) -> Linear:
     return fitted.predictor
 
 
-def _degree_svg(
-    fitted: Fitted, data: Dataset | None, name: str, degree: int, equation: Equation
-) -> str:
-    model, sizing = _linear(fitted), fitted.sizing
-    along, is_chosen = sweep(model, name), degree == model.degree
-    title = f"degree {degree}" + ", chosen" * is_chosen
+def _degree_title(fitted: Fitted, degree: int) -> str:
+    sizing, title = fitted.sizing, f"degree {degree}"
     for trial in sizing.trials if sizing and sizing.unit == "degree" else ():
         if trial.size == degree:
-            title += f"\nheld-out error {rounded(trial.held_out**0.5)}"
-
-    def draw(figure: Figure) -> None:
-        axes, x = figure.subplots(), along.numbers(name)
-        if data is not None:
-            _draw_rows(axes, data, name)
-        axes.plot(x, model.equation.values(along), visible=False)  # sets the scale that all share
-        axes.plot(x, equation.values(along), color=BLUE if is_chosen else VERMILION, scaley=False)
-        axes.set_title(title)
-        _label_axes(axes, fitted, name, ticks=4)
-
-    return chart(draw, (290, 250), f"The fit of degree {degree}")
+            title += f": held-out error {rounded(trial.held_out**0.5, 3)}"
+    return title + " (chosen)" * (degree == _linear(fitted).degree)
 
 
 def _some_rows(data: Dataset) -> Rows:

@@ -35,6 +35,8 @@ _WIDTHS = {
 }
 _WIDEST = 1.03
 _BOLD = 1.1
+# Where a reader has none of FONTS, this scales the stand-in until its digits are as wide as theirs.
+_AS_WIDE_AS_FONTS = "font-size-adjust: ch-width 0.556"
 
 
 def text_width(words: str, size: float = SIZE, *, bold: bool = False) -> float:
@@ -61,7 +63,7 @@ def wrapped(words: str, width: float, most: int = 3) -> list[str]:
         while end < len(rest) and (used := used + _character_width(rest[end]) * SIZE) <= width:
             end += 1
         if end < len(rest):
-            end = max(rest.rfind(" ", 1, end + 1), rest.rfind("_", 1, end)) + 1 or end
+            end = max(rest.rfind(sign, 1, end + (sign == " ")) for sign in " _/") + 1 or end
         lines.append(rest[:end].rstrip())
         rest = rest[end:].lstrip()
     if rest:
@@ -84,7 +86,8 @@ def write(
     """Lines of text that are centred on the height `middle`."""
     first = middle - LINE * (len(lines) - 1) / 2 + 4.5  # a baseline lies below the middle
     for place, line in enumerate(lines):
-        add(parent, "text", x=x, y=first + place * LINE, **attributes).text = safe(line)
+        if line:
+            add(parent, "text", x=x, y=first + place * LINE, **attributes).text = safe(line)
 
 
 def hint(parent: Element, words: str) -> None:
@@ -106,6 +109,7 @@ def finished(drawing: Element, width: float, height: float, description: str) ->
             "font-family": FONT_FAMILY,
             "font-size": f"{SIZE:g}",
             "fill": INK,
+            "style": _AS_WIDE_AS_FONTS,
         },
     )
     SubElement(root, "rect", size, fill=PAPER)

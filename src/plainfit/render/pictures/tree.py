@@ -13,8 +13,8 @@ from plainfit.models.model_tree import ModelTree
 from plainfit.models.tree import MIX, STOP, Tree
 from plainfit.models.tree_building import summed_upward
 from plainfit.render.kinds.equation import equation_text
-from plainfit.render.pictures.flow import flow_svg, reach
-from plainfit.render.pictures.flow_layout import BlankMark, Fork, Form, laid_out
+from plainfit.render.pictures.flow import flow_svg
+from plainfit.render.pictures.flow_layout import BlankMark, Fork, Form, laid_out, reach
 from plainfit.render.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.render.words import answer_text, condition_text, counted
 from plainfit.table.schema import Schema
@@ -23,17 +23,19 @@ MOST_ROWS = 32
 _MOST_BRANCHES = 12
 _MOST_LEVELS = 6
 _DEEPEST = 9
-_WIDE = Form(narrow=False, thickest=18, label_width=170, question_width=170)
-_DEEP = Form(narrow=True, thickest=14, label_width=300, question_width=240)
+_WIDE = Form(narrow=False, thickest=20, label_width=190, question_width=170)
+_TIGHT = Form(narrow=False, thickest=18, label_width=110, question_width=150)
+_DEEP = Form(narrow=True, thickest=16, label_width=300, question_width=240, indent=14)
 _PHONE = Form(narrow=True, thickest=9, label_width=130, question_width=120)
-_WIDEST_FLOW = 680
+_WIDEST_FLOW = 720
 _KEPT: dict[int, BlankMark] = {STOP: "stops", MIX: "mixes"}
 
 
 def tree_svg(fitted: Fitted, *, phone: bool = False) -> str:
     tree, measure = tree_of(fitted), Measure(fitted)
     root = _Folder(tree, fitted.schema, lambda node: outcome_of(fitted, measure, node)).fork(0)
-    form = _PHONE if phone else _WIDE if reach(laid_out(root, _WIDE)) <= _WIDEST_FLOW else _DEEP
+    fitting = (form for form in (_WIDE, _TIGHT) if reach(laid_out(root, form)) <= _WIDEST_FLOW)
+    form = _PHONE if phone else next(fitting, _DEEP)
     description = (
         f"A tree of {counted(tree.size, 'leaf', 'leaves')} for {fitted.schema.target.name}"
     )
@@ -86,6 +88,7 @@ class _Folder:
     def _labelled(self, fork: Fork, condition: Condition) -> Fork:
         label = typeset(answer_text(condition, self.schema, most=_MOST_LEVELS), condition)
         whole = condition_text(condition, self.schema, blanks=True, most=100)
+        whole += f": {counted(fork.weight, 'row')}"
         return replace(fork, label=(label,), hint=whole, takes_blanks=condition.blank)
 
     def _sorted_out(self, node: int) -> tuple[list[int], list[int], list[int]]:

@@ -103,6 +103,21 @@ class Editor:
         known = np.where(np.isnan(cells), spec.low or 0.0, cells)
         return np.where(meets, cells, np.clip(known, low, high))
 
+    def out_of(self, condition: Condition, column: Column) -> Floats:
+        """For rows that meet the condition, the nearest cells that do not."""
+        if isinstance(condition, Blank):
+            return self.into(Blank(condition.column, not condition.negated), column)
+        if isinstance(condition, Among):
+            opposite = Among(condition.column, condition.levels, negated=not condition.negated)
+            return self.into(opposite, column)
+        name, cells, sides = condition.column, cells_of(column), []
+        if condition.low is not None:
+            sides.append(self._astride(name, condition.low, condition.includes_low)[0])
+        if condition.high is not None:
+            sides.append(self._astride(name, condition.high, False)[1])
+        below, above = (sides[0], sides[-1]) if sides else (np.nan, np.nan)
+        return np.where(cells > below / 2 + above / 2, above, below)
+
     def _astride(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
         """The nearest round values on the two sides of a cut."""
         if self._schema[name].kind == "date":

@@ -11,10 +11,11 @@ from plainfit.models.fitted import Fitted
 from plainfit.render import html, kinds
 from plainfit.render.characters import safe
 from plainfit.render.report.exhibits import Exhibits
-from plainfit.render.report.finding import finding, warnings
+from plainfit.render.report.finding import finding
 from plainfit.render.report.form import form
 from plainfit.render.report.record import columns_read, provenance
 from plainfit.render.report.segments import segments
+from plainfit.render.report.trust import contest, errors, warnings
 from plainfit.table.dataset import Dataset
 
 MOST_STEPS = 100
@@ -30,10 +31,11 @@ def page(fitted: Fitted, data: Dataset | None, steps: object, command: str) -> s
         .render(
             fitted=fitted,
             finding=finding(fitted, found),
-            warnings=warnings(fitted, found),
+            contest=contest(fitted),
+            warnings=list(warnings(fitted, found, data)),
+            errors=errors(fitted),
             exhibits=Exhibits(fitted, data),
             segments=found,
-            description=kinds.describe(fitted),
             form=form(fitted, data),
             steps=[] if steps is None else kinds.worked_steps(fitted, steps, MOST_STEPS),
             columns=columns_read(fitted),

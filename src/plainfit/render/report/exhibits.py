@@ -7,31 +7,24 @@ from plainfit.models.concept.predictor import Concept
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Linear
 from plainfit.models.rules import RuleList
-from plainfit.render.document import Block
-from plainfit.render.pictures import model_svg
-from plainfit.render.pictures.calibration import calibration_svg
-from plainfit.render.pictures.outcomes import Measure
-from plainfit.render.pictures.overfitting import overfitting_svg
-from plainfit.render.pictures.regression import (
-    MOST_POINTS,
-    curve_column,
-    degree_svgs,
-    linear_svg,
-    residuals_svg,
-)
-from plainfit.render.scores import details, headline
+from plainfit.render import kinds
+from plainfit.render.document import Block, Paragraph
+from plainfit.render.pictures import PictureName, picture
+from plainfit.render.pictures.regression import MOST_POINTS, curve_column
 from plainfit.render.sizing import sizing_blocks
 from plainfit.render.stability import importance_blocks, stability_blocks
 from plainfit.table.dataset import Dataset
 
-_FROM_TRAINING = "Figures are from the training rows, so they flatter the model a little."
+_FROM_TRAINING = "Its figures are those of the training rows."
+_LARGEST_IN_FULL = 300
+_FEW_TRIALS = 12
 
 
 @dataclass(frozen=True)
 class Picture:
     svg: str
     caption: str
-    phone_svg: str = ""
+    phone_svg: str | None = None
     """The same, laid out for a narrow screen."""
 
 
@@ -41,63 +34,65 @@ class Exhibits:
     data: Dataset | None
 
     @cached_property
-    def model(self) -> Picture:
-        if isinstance(self.fitted.predictor, Linear):
-            wide, phone = (linear_svg(self.fitted, self.data, phone=p) for p in (False, True))
-        else:
-            wide, phone = (model_svg(self.fitted, phone=p) for p in (False, True))
-        return Picture(wide, self._model_caption(), phone)
+    def model(self) -> Picture | None:
+        return self._picture("model", self._model_caption(), is_wide=True)
 
     @cached_property
-    def errors(self) -> list[Block]:
-        score = self.fitted.score
-        return [*headline(self.fitted, score), *details(self.fitted, score)] if score else []
+    def description(self) -> list[Block]:
+        """A reader of the page cannot ask for more, so all but a large model is given in full."""
+        model = self.fitted.predictor
+        whole = model.size <= _LARGEST_IN_FULL and not isinstance(model, Concept)
+        return kinds.describe(self.fitted, whole=whole)
 
     @cached_property
-    def error_picture(self) -> Picture | None:
-        fitted, measure = self.fitted, Measure(self.fitted)
-        if fitted.score and fitted.score.calibration:
-            event = (
-                measure.title if len(fitted.schema.target.classes) == 2 else "the likeliest class"
-            )
-            caption = (
+    def errors(self) -> Picture | None:
+        if self.fitted.schema.target.classes:
+            return self._picture(
+                "calibration",
                 "Unseen rows, grouped by the chance they were given. On the dashed line, "
-                "a chance can be taken at its word. Larger dots hold more rows."
+                "a chance can be taken at its word. Larger dots hold more rows.",
             )
-            return Picture(calibration_svg(fitted.score.calibration, event), caption)
-        if self.data is not None and not measure.is_rate:
-            caption = "Residuals of the training rows. A bend or a funnel is a pattern that the model misses."
-            return Picture(residuals_svg(fitted, self.data), caption + self._sampled())
-        return None
+        caption = "The training rows. A bend or a funnel is a pattern that the model misses."
+        return self._picture("residuals", caption + self._sampled())
 
     @cached_property
-    def size(self) -> list[Block]:
-        """The sentence that gives the reason, and then every size that was tried."""
-        return sizing_blocks(self.fitted, whole=True)
+    def why_size(self) -> list[Block]:
+        """The reason, and the sizes that were tried unless they are many."""
+        if (sizing := self.fitted.sizing) is None:
+            cause = "It follows from the rows and the options."
+            return [Paragraph(f"No other sizes were tried on unseen rows. {cause}")]
+        blocks = sizing_blocks(self.fitted, whole=True)
+        return blocks if len(sizing.trials) <= _FEW_TRIALS else blocks[:1]
 
     @cached_property
-    def size_picture(self) -> Picture | None:
-        sizing = self.fitted.sizing
-        if sizing is None or len(sizing.trials) < 2:
-            return None
-        caption = (
+    def many_sizes(self) -> list[Block]:
+        return sizing_blocks(self.fitted, whole=True)[len(self.why_size) :]
+
+    @cached_property
+    def overfitting(self) -> Picture | None:
+        return self._picture(
+            "overfitting",
             "Where the two lines part, the model is learning its training rows by heart. "
-            "The band is one standard error."
+            "The band is one standard error.",
         )
-        return Picture(overfitting_svg(sizing), caption)
 
     @cached_property
-    def degrees(self) -> list[str]:
-        is_linear = isinstance(self.fitted.predictor, Linear)
-        return degree_svgs(self.fitted, self.data) if is_linear else []
+    def degrees(self) -> Picture | None:
+        return self._picture("degrees", "The same rows under other degrees.", is_wide=True)
 
     @cached_property
-    def columns(self) -> list[Block]:
+    def importance(self) -> list[Block]:
         return importance_blocks(self.fitted, whole=True)
 
     @cached_property
     def stability(self) -> list[Block]:
         return stability_blocks(self.fitted, whole=True)
+
+    def _picture(self, name: PictureName, caption: str, *, is_wide: bool = False) -> Picture | None:
+        if (svg := picture(self.fitted, name, self.data)) is None:
+            return None
+        narrow = picture(self.fitted, name, self.data, phone=True) if is_wide else None
+        return Picture(svg, caption, narrow)
 
     def _model_caption(self) -> str:
         model = self.fitted.predictor

@@ -1,37 +1,37 @@
-"""The top of the report: what was found, how well it holds, and what should give a reader pause."""
+"""The top of the report: what was found, in a sentence and a few figures."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from plainfit.models.concept.predictor import Concept
+from plainfit.models.conditions import Among, Blank
+from plainfit.models.equation import Power
 from plainfit.models.fitted import Fitted
+from plainfit.models.importance import importance
 from plainfit.models.linear import Linear
+from plainfit.models.model_tree import ModelTree
 from plainfit.models.rules import RuleList
-from plainfit.models.score import Score
-from plainfit.notes import Note
-from plainfit.render.figures import share_text
 from plainfit.render.kinds.concept_words import count_text
 from plainfit.render.pictures.coefficients import strongest_terms, sweep
 from plainfit.render.pictures.outcomes import Measure, typeset
+from plainfit.render.pictures.palette import BLUE, VERMILION
 from plainfit.render.pictures.regression import curve_column
 from plainfit.render.report.segments import Segment
-from plainfit.render.scores import baseline_name
 from plainfit.render.words import cell_text, condition_text, counted, rounded
 
-_FEW_ROWS = 10
 _MOST_CONDITIONS = 4
+_MOST_HIGHLIGHTS = 3
 
 
 @dataclass(frozen=True)
-class Contest:
-    """The held-out score beside the baseline. Lengths are shares of a bar."""
-
+class Highlight:
     figure: str
-    meaning: str
-    method: str
-    bars: tuple[tuple[str, str, float], tuple[str, str, float]]
-    """The name, figure and length of the model's bar, and of the baseline's."""
-    interval: tuple[float, float] | None
+    colour: str
+    words: str
+    """What follows the figure."""
+    where: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,100 +39,70 @@ class Finding:
     about: tuple[str, ...]
     """The table, its rows, and the kind and size of the model."""
     sentence: str
-    contest: Contest | None
+    highlights: Sequence[Highlight]
 
 
 def finding(fitted: Fitted, segments: Sequence[Segment]) -> Finding:
     model = fitted.predictor
+    about = tuple(filter(None, (fitted.source, counted(fitted.rows, "row"), _kind(fitted))))
     if isinstance(model, Concept):
-        kind = "version space" if model.space else "one hypothesis, by Find-S"
-        sentence = _of_concept(fitted, model)
-    elif isinstance(model, Linear):
-        kind, sentence = f"an equation of {counted(model.size, 'term')}", _of_linear(fitted, model)
-    elif isinstance(model, RuleList):
-        kind, sentence = f"a list of {counted(model.size, 'rule')}", _of_segments(fitted, segments)
-    else:
-        kind = f"a tree of {counted(model.size, 'leaf', 'leaves')}"
-        sentence = _of_segments(fitted, segments)
-    about = tuple(filter(None, (fitted.source, counted(fitted.rows, "row"), kind)))
-    return Finding(about, sentence, fitted.score and _contest(fitted, fitted.score))
+        return Finding(about, _of_concept(fitted, model), ())
+    if isinstance(model, Linear):
+        slopes = [] if curve_column(model) and model.degree > 1 else [*_slopes(fitted, model)]
+        return Finding(about, _of_linear(fitted, model), slopes[:_MOST_HIGHLIGHTS])
+    return Finding(about, *_of_segments(fitted, segments))
 
 
-def warnings(fitted: Fitted, segments: Sequence[Segment]) -> list[Note]:
-    return [*(note for note in fitted.notes if note.warning), *_doubts(fitted, segments)]
+def _kind(fitted: Fitted) -> str:
+    model = fitted.predictor
+    if isinstance(model, Concept):
+        return "a version space" if model.space else "one hypothesis, by Find-S"
+    if isinstance(model, Linear):
+        return f"an equation of {counted(model.size, 'term')}"
+    if isinstance(model, RuleList):
+        return f"a list of {counted(model.size, 'rule')}"
+    if isinstance(model, ModelTree):
+        return f"a tree of {counted(model.size, 'equation')}"
+    return f"a tree of {counted(model.size, 'leaf', 'leaves')}"
 
 
-def _doubts(fitted: Fitted, segments: Sequence[Segment]) -> Iterator[Note]:
-    score = fitted.score
-    if score is None:
-        yield Note(
-            "No score",
-            "The model was not tried on unseen rows. Every figure here is from its training rows.",
-        )
-    elif score.cost is not None and score.baseline_cost is not None:
-        if score.cost >= score.baseline_cost:
-            yield Note("No saving", "On unseen rows it cost no less than always giving one answer.")
-    elif score.interval[0] <= score.baseline:
-        text = "On unseen rows its answers were not clearly better than always giving one answer."
-        if (score.auc or 0) > 0.5:
-            text += f" It may still rank rows by risk: AUC {score.auc:.2f}, against 0.5 by chance."
-        yield Note("Close to the baseline", text)
-    if small := sum(segment.outcome.weight < _FEW_ROWS for segment in segments):
-        rests = "segment rests" if small == 1 else "segments rest"
-        yield Note(
-            "Small segments",
-            f"{small} {rests} on fewer than {_FEW_ROWS} rows. Read their ranges, not their figures.",
-        )
-
-
-def _contest(fitted: Fitted, score: Score) -> Contest:
-    low, high = score.interval
-    method = f"{score.method[:1].upper()}{score.method[1:]}, {counted(score.rows, 'row')}."
-    if score.metric == "accuracy":
-        right, base = share_text(score.value, 1), share_text(score.baseline, 1)
-        method += f" 95% range {100 * low:.1f}–{100 * high:.1f}%."
-        bars = ("This model", right, score.value), (baseline_name(fitted), base, score.baseline)
-        return Contest(right, "right on rows it had not seen", method, bars, score.interval)
-    error, base_error = score.rmse or 0.0, score.baseline_rmse or 0.0
-    longest = max(error, base_error) or 1.0
-    method += f" 95% range of R² {low:z.2f} to {high:z.2f}. The bars are the typical error (RMSE)."
-    bars = (
-        ("This model", f"±{rounded(error, 3)}", error / longest),
-        (baseline_name(fitted), f"±{rounded(base_error, 3)}", base_error / longest),
-    )
-    return Contest(f"R² {score.value:z.2f}", "on rows it had not seen", method, bars, None)
-
-
-def _of_segments(fitted: Fitted, segments: Sequence[Segment]) -> str:
-    measure, name = Measure(fitted), fitted.schema.target.name
+def _of_segments(fitted: Fitted, segments: Sequence[Segment]) -> tuple[str, list[Highlight]]:
+    measure, target, model = Measure(fitted), fitted.schema.target, fitted.predictor
     if len(segments) < 2:
-        return f"No column helped to predict {name}, so every row gets the same answer."
+        if model.used_columns and isinstance(model, ModelTree):
+            return f"No split helped, so one equation predicts {target.name} for every row.", []
+        return f"No column helped to predict {target.name}, so every row gets one answer.", []
+    ranked = list(importance(model.tree if isinstance(model, ModelTree) else model))
+    most = f" {ranked[0]} matters most." if len(ranked) > 1 else ""
     if measure.overall is None:
-        largest = max(segments, key=lambda segment: segment.outcome.weight)
-        return f"In the largest segment, {_where(largest)}, {largest.sentence}."
+        by_size = sorted(segments, key=lambda segment: segment.outcome.weight)
+        largest = {segment.outcome.answer: segment for segment in by_size}.values()
+        shown = sorted(largest, key=lambda segment: -segment.outcome.weight)[:_MOST_HIGHLIGHTS]
+        sentence = (
+            f"The model tells {len(target.classes):,} classes of {target.name} apart "
+            f"by {counted(len(model.used_columns), 'column')}.{most}"
+        )
+        return sentence, [_highlight(each, "of", f" are {each.outcome.answer}") for each in shown]
     # A headline should not rest on a handful of rows, so each end is judged by its interval.
-    spans = {s.node: s.outcome.interval for s in segments if s.outcome.interval}
-    sound = [segment for segment in segments if segment.node in spans] or segments
-    high = max(sound, key=lambda s: spans.get(s.node, (s.outcome.seen or 0,))[0])
-    low = min(
-        (s for s in segments if s is not high), key=lambda s: spans.get(s.node, (float("inf"),))[-1]
-    )
+    spans = {s.node: s.outcome.interval or (-inf, inf) for s in segments}
+    high = max(segments, key=lambda s: spans[s.node][0])
+    low = min((s for s in reversed(segments) if s is not high), key=lambda s: spans[s.node][1])
     overall = measure.text(measure.overall)
-    if measure.is_rate:
-        start = f"{measure.title} in {overall} of all rows. That becomes"
-    else:
-        start = f"{name} averages {overall}. That becomes"
-    return f"{start} {high.figure} {_where(high)}, and {low.figure} {_where(low)}."
+    start = f"{overall} of all rows have {measure.title}."
+    if not measure.is_rate:
+        start = f"{target.name} averages {overall}."
+    sentence = f"{start} That rises to {high.figure} in one segment and falls to {low.figure}"
+    link = "of" if measure.is_rate else "on average over"
+    return f"{sentence} in another.{most}", [_highlight(high, link), _highlight(low, link)]
 
 
-def _where(segment: Segment) -> str:
-    if not segment.where:
-        return "where no rule applies"
+def _highlight(segment: Segment, link: str, ending: str = "") -> Highlight:
     conditions = list(segment.where)
-    if len(conditions) > _MOST_CONDITIONS:
-        conditions[2:] = [f"{len(conditions) - 2} more conditions hold"]
-    under = f"under {segment.rule}, " * bool(segment.rule)
-    return f"{under}where {' and '.join(conditions)}"
+    if len(conditions) > _MOST_CONDITIONS + 1:
+        conditions[_MOST_CONDITIONS:] = [f"{len(conditions) - _MOST_CONDITIONS} more conditions"]
+    words = f"{link} {counted(segment.outcome.weight, 'row')}{ending}"
+    words += f" under {segment.rule}" * bool(segment.rule)
+    return Highlight(segment.figure, segment.outcome.colour, words, tuple(conditions))
 
 
 def _of_linear(fitted: Fitted, model: Linear) -> str:
@@ -140,16 +110,35 @@ def _of_linear(fitted: Fitted, model: Linear) -> str:
     if name := curve_column(model):
         start, *_, end = map(measure.text, model.equation.values(sweep(model, name)).tolist())
         low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
-        shape = "a straight line" if model.equation.factors[1:] == [] else "a curve"
+        factors = model.equation.factors
+        is_line = all(isinstance(f, Blank) or getattr(f, "power", 0) == 1 for f in factors)
+        shape = "a straight line" if is_line else "a curve"
         return (
             f"As {name} goes from {low} to {high}, {target} follows {shape} from {start} to {end}."
         )
     opening = f"{target} averages {measure.text(measure.overall)}."
     if not (terms := strongest_terms(model)):
         return f"{opening} No column enters the equation."
-    moves = [f"{each.term} ({'up' if each.estimate > 0 else 'down'})" for each, _ in terms[:3]]
-    listed = " and ".join(filter(None, [", ".join(moves[:-1]), moves[-1]]))
-    return f"{opening} What moves it most, with all else held equal: {listed}."
+    return f"{opening} With all else held equal, {terms[0][0].term} moves it most."
+
+
+def _slopes(fitted: Fitted, model: Linear) -> Iterator[Highlight]:
+    """The strongest of the coefficients that mean something on their own."""
+    terms = {term.name: term for term in model.equation.terms}
+    tangled = {name for term in terms.values() if len(term.factors) > 1 for name in term.columns}
+    powers = Counter(f.column for f in model.equation.factors if not isinstance(f, Among | Blank))
+    for each, _ in strongest_terms(model):
+        if each.term not in terms or (factor := terms[each.term].factors[0]).column in tangled:
+            continue
+        name, where = factor.column, tuple[str, ...]()
+        if isinstance(factor, Among):
+            words, where = f"against {model.bases[name]}", (condition_text(factor, fitted.schema),)
+        elif isinstance(factor, Power) and factor.power == powers[name] == 1:
+            words = f"for each {'day' if fitted.schema[name].kind == 'date' else 'unit'} of {name}"
+        else:
+            continue
+        sign, colour = ("+", VERMILION) if each.estimate > 0 else ("−", BLUE)
+        yield Highlight(sign + rounded(abs(each.estimate), 3), colour, words, where)
 
 
 def _of_concept(fitted: Fitted, model: Concept) -> str:
@@ -168,7 +157,8 @@ def _of_concept(fitted: Fitted, model: Concept) -> str:
         ]
     where = f"where {' and '.join(conditions)}" if conditions else "in every row"
     if model.noise and model.noise.given_up:
-        return f"The best hypothesis is {concept} {where}. It gets {counted(model.noise.wrong, 'row')} wrong."
+        wrong = counted(model.noise.wrong, "row")
+        return f"The best hypothesis is {concept} {where}. It gets {wrong} wrong."
     if model.space is None or model.converged:
         which = "One hypothesis is left" if model.converged else "The most specific hypothesis"
         return f"{which}: {concept} {where}."

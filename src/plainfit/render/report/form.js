@@ -49,12 +49,12 @@ class Reason {
   }
 
   // A value of the target, to the place that gives its spread three digits.
-  figure(value, signDisplay = "auto") {
+  figure(value, signDisplay = "negative") {
     const places = Math.max(0, 2 - Math.floor(Math.log10(this.model.overall[1] || 1e-4)));
     const digits = places > 6
       ? { maximumSignificantDigits: 6, notation: "scientific" }
       : { minimumFractionDigits: places, maximumFractionDigits: places };
-    return value.toLocaleString("en", { ...digits, signDisplay });
+    return value.toLocaleString("en", { ...digits, signDisplay }).replace(/^-/, "−");
   }
 
   // The rate or mean of the training rows of a node or rule.
@@ -90,21 +90,26 @@ class Reason {
     return `${sureness}: ${count} ${says}.`;
   }
 
-  // Lines of [what holds, the row's own value, what it leads to].
+  // Lines of [what holds, the row's own value, what it leads to], the first of them the heading.
   get factors() {
     const { model, result } = this;
     const line = (c, outcome) => [c.text, this.cell(c.column), outcome];
     if (model.kind === "concept") {
-      return model.conditions.map((c) => line(c, meets(c, this.row) ? "met" : "not met"));
+      const lines = model.conditions.map((c) => line(c, meets(c, this.row) ? "met" : "not met"));
+      return [[model.voters ? "conditions of S" : "conditions", "this case", ""], ...lines];
     }
     if (model.kind === "rules") {
-      const { conditions } = model.rules[result.place];
-      const met = conditions.map((c) => line(c, `rule ${result.place + 1}`));
-      return met.length ? met : [["No rule fits, so the default answers", "", ""]];
+      const lines = model.rules[result.place].conditions.map((c) => line(c, "met"));
+      return [[`rule ${result.place + 1}`, "this case", ""], ...lines];
     }
-    const steps = (result.steps ?? []).filter((step) => step.condition);
-    const path = steps.map((step) => line(step.condition, this.seen(model.nodes[step.node])));
-    return [...path, ...this.terms];
+    if (model.kind === "linear") return [["because", "this case", ""], ...this.terms];
+    const steps = result.steps.filter((step) => step.condition);
+    return [
+      ["because", "this case", this.classifies ? `“${model.classes[this.shown]}”` : "mean"],
+      ["all rows", "", this.seen(model.nodes[0])],
+      ...steps.map((step) => line(step.condition, this.seen(model.nodes[step.node]))),
+      ...this.terms,
+    ];
   }
 
   // How far each column moves the answer from that of a typical row, the strongest first.
@@ -117,13 +122,17 @@ class Reason {
       const effect = (byColumns.get(name)?.effect ?? 0) + coefficient * (value - typical);
       byColumns.set(name, { name, cells, effect });
     }
-    return [...byColumns.values()]
+    if (!byColumns.size) return [];
+    const start = sum(this.result.terms.map((term) => term.coefficient * term.typical));
+    const lines = [...byColumns.values()]
       .sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect))
       .map(({ name, cells, effect }) => [name, cells, this.figure(effect, "exceptZero")]);
+    return [[this.result.steps ? "a typical row there" : "a typical row", "", this.figure(start)], ...lines];
   }
 
   get remarks() {
     const remarks = new Set();
+    if (this.result.place === this.model.rules?.length - 1) remarks.add("No rule fits, so the default answers.");
     for (const { node, mixedOn, isEnd } of this.result.steps ?? []) {
       const asked = this.columns.get(this.model.nodes[node].branches[0]?.column)?.label;
       if (mixedOn !== undefined) remarks.add(`${asked} is blank, so every branch of it counts.`);
@@ -138,22 +147,35 @@ class Reason {
     return [...remarks, this.flip].join(" ");
   }
 
-  // The smallest change to one column that gives another class.
+  // The first of the changes under which the model gives another class.
   get flip() {
     if (!this.classifies) return "";
-    const changes = this.model.columns.flatMap((column) => {
-      const cell = this.row.get(column.name);
-      const size = (to) => (typeof cell === "number" ? Math.abs(to - cell) / (column.high - column.low) : 0.5);
-      const tries = column.tries.map((to) => ({ column, to, size: size(to) }));
-      return tries.sort((a, b) => a.size - b.size).slice(0, MOST_TRIES);
-    });
-    for (const { column, to } of changes.sort((a, b) => a.size - b.size)) {
-      const { answer } = predict(this.model, new Map(this.row).set(column.name, to));
-      if (answer !== this.result.answer) {
-        return `It would be “${this.model.classes[answer]}” if ${column.label} were ${cellText(column, to)}.`;
-      }
+    for (const changes of this.changes()) {
+      const changed = new Map([...this.row, ...changes.map(({ column, to }) => [column.name, to])]);
+      const { answer } = predict(this.model, changed);
+      if (answer === this.result.answer) continue;
+      const words = changes.map(({ column, to }) => `${column.label} were ${cellText(column, to)}`);
+      return `It would be “${this.model.classes[answer]}” if ${words.join(" and ")}.`;
     }
     return "";
+  }
+
+  // Changes to one column, the smallest first; then those that lead to a large leaf or rule.
+  *changes() {
+    const bySize = (a, b) => a.size - b.size;
+    const tries = new Map(this.model.columns.map((c) => [c.name, this.tries(c).sort(bySize)]));
+    const single = [...tries.values()].flatMap((own) => own.slice(0, MOST_TRIES));
+    yield* single.sort(bySize).map((change) => [change]);
+    const nearest = (c) => tries.get(c.column).find(({ to }) => meets(c, new Map([[c.column, to]])));
+    const ways = this.model.goals.map((goal) => goal.filter((c) => !meets(c, this.row)).map(nearest));
+    const cost = (way) => way.length + sum(way.map((change) => change.size));
+    yield* ways.filter((way) => way.every(Boolean)).sort((a, b) => cost(a) - cost(b));
+  }
+
+  tries(column) {
+    const cell = this.row.get(column.name);
+    const size = (to) => (typeof cell === "number" ? Math.abs(to - cell) / (column.high - column.low || 1) : 0.5);
+    return column.tries.map((to) => ({ column, to, size: size(to) }));
   }
 
   cell(name) {
@@ -179,13 +201,17 @@ function show(section, reason) {
     const nodes = part.dataset.nodes;
     part.classList.toggle("lit", !nodes || nodes.split(" ").some((node) => lit.has(node)));
   }
+  for (const hypothesis of section.querySelectorAll("[data-conditions]")) {
+    const conditions = JSON.parse(hypothesis.dataset.conditions);
+    hypothesis.classList.toggle("lit", conditions.every((c) => meets(c, reason.row)));
+  }
 }
 
 function start(section) {
   const model = JSON.parse(section.querySelector("script").textContent);
   const form = section.querySelector("form");
   const inputs = form.querySelectorAll("input, select");
-  const flow = document.querySelector("#model .narrow svg:has([data-nodes])");
+  const flow = document.querySelector("#model .narrow svg:has([data-nodes], [data-conditions])");
   if (flow) section.querySelector(".path").append(flow.cloneNode(true));
   const update = () => {
     const row = new Map(model.columns.map((c, place) => [c.name, readCell(c, inputs[place])]));

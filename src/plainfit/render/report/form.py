@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import to_builtins
 
+from plainfit.models.concept.counting import Budget, Circuit, TooHard
 from plainfit.models.concept.predictor import Concept
 from plainfit.models.conditions import Condition
 from plainfit.models.decisions import TIE, worth_of_answers
@@ -19,6 +20,7 @@ from plainfit.render.characters import safe
 from plainfit.render.pictures.outcomes import Measure, typeset
 from plainfit.render.reasons import terrain_of
 from plainfit.render.reasons.edits import Editor
+from plainfit.render.reasons.flips import Terrain
 from plainfit.render.reasons.linear import typical_value
 from plainfit.render.words import cell_text, condition_text, exact
 from plainfit.table.columns import CategoryColumn
@@ -27,6 +29,8 @@ from plainfit.table.dates import date_text
 from plainfit.table.schema import ColumnSpec, Schema
 
 MOST_NODES = 20_000
+_COUNTING_STEPS = 500_000
+_WAY_OUT = "Use plainfit predict --explain."
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,25 @@ class Form:
 def form(fitted: Fitted, data: Dataset | None) -> Form:
     if obstacle := _obstacle(fitted):
         return Form(obstacle=obstacle)
+    try:
+        predictor = _predictor(fitted)
+    except TooHard:
+        return Form(obstacle=f"The votes are too hard for a page to count. {_WAY_OUT}")
+    terrain = terrain_of(fitted) if fitted.schema.target.classes else Terrain((), ())
     used = set(fitted.predictor.used_columns)
     columns = [column for column in fitted.schema.columns if column.name in used]
     fields = tuple(_field(column, fitted.schema, data) for column in columns)
     target, measure = fitted.schema.target, Measure(fitted)
     model = {
-        "target": safe(target.name),
         "classes": [safe(name) for name in target.class_names],
         "colours": [measure.colour(place) for place in range(len(target.classes))],
         "positive": measure.positive if len(target.classes) == 2 else None,
         "overall": fitted.target_stats,
         "worth": None if fitted.costs is None else worth_of_answers(fitted.costs).tolist(),
         "tie": TIE,
-        "columns": _columns(fitted, columns),
-        **_predictor(fitted),
+        "columns": _columns(Editor(fitted, terrain.conditions), columns),
+        "goals": [[_condition(c, fitted.schema) for c in goal] for goal, _ in terrain.goals],
+        **predictor,
     }
     return Form(fields, model)
 
@@ -75,9 +84,7 @@ def _obstacle(fitted: Fitted) -> str:
     if isinstance(model, Linear) and any(isinstance(f, Function) for f in model.equation.factors):
         return "The equation calls a Python function, which a web page cannot run."
     if isinstance(model, Tree) and len(model) > MOST_NODES:
-        return (
-            f"The tree has over {MOST_NODES:,} nodes, too many for a page. Use predict --explain."
-        )
+        return f"The tree has over {MOST_NODES:,} nodes, too many for a page. {_WAY_OUT}"
     return "" if model.used_columns else "The model uses no column, so every case gets one answer."
 
 
@@ -100,10 +107,8 @@ def _field(column: ColumnSpec, schema: Schema, data: Dataset | None) -> Field:
     )
 
 
-def _columns(fitted: Fitted, columns: list[ColumnSpec]) -> list[dict[str, Any]]:
+def _columns(editor: Editor, columns: list[ColumnSpec]) -> list[dict[str, Any]]:
     """Each column with the values to try in looking for another answer."""
-    conditions = terrain_of(fitted).conditions if fitted.schema.target.classes else []
-    editor = Editor(fitted, conditions)
     return [
         {
             "name": column.name,
@@ -190,5 +195,6 @@ def _concept(model: Concept, schema: Schema) -> dict[str, Any]:
     concept["dials"] = to_builtins(space.language.dials)
     if space.sample:
         return concept | {"sample": space.sample.members.tolist()}
-    circuits = [[node._asdict() for node in circuit.nodes] for circuit in space.circuits]
+    budget = Budget(_COUNTING_STEPS)
+    circuits = [[node._asdict() for node in Circuit(part, budget).nodes] for part in space.parts]
     return concept | {"circuits": circuits}

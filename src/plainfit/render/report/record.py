@@ -1,14 +1,15 @@
 """The end of the report: the data as it was read, and what it takes to fit the model again."""
 
 import json
+from collections import defaultdict
 from hashlib import sha256
-from importlib.metadata import distributions
+from importlib import import_module
 
 import numpy as np
 
 from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
-from plainfit.render.document import Block, Grid, Paragraph
+from plainfit.render.document import Block, Grid
 from plainfit.render.words import cell_text, counted
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
@@ -18,25 +19,29 @@ _MOST_COLUMNS = 100
 
 
 def columns_read(fitted: Fitted) -> list[Block]:
+    """Those that the model uses come first. Those set aside for one reason share a line."""
     schema, used = fitted.schema, set(fitted.predictor.used_columns)
-    ordered = sorted(schema.columns, key=lambda c: (c.name not in used, bool(c.set_aside)))
-    rows = tuple(
+    kept = sorted((c for c in schema.columns if not c.set_aside), key=lambda c: c.name not in used)
+    rows = [
         (
             column.name,
-            "set aside" if column.set_aside else "used" if column.name in used else "not used",
-            f"{column.missing:,}" if column.missing else "",
-            column.set_aside or _values(column, schema),
+            "used" if column.name in used else "not used",
+            _values(column, schema) + f" ({column.missing:,} blank)" * bool(column.missing),
         )
-        for column in ordered[:_MOST_COLUMNS]
-    )
-    blocks: list[Block] = [Grid(("column", "", "blanks", "values"), rows, "<<><")]
-    if more := len(ordered) - len(rows):
-        blocks.append(Paragraph(f"And {counted(more, 'more column')}."))
-    return blocks
+        for column in kept[:_MOST_COLUMNS]
+    ]
+    if more := kept[_MOST_COLUMNS:]:
+        rows.append((counted(len(more), "more column"), "", ""))
+    by_reason = defaultdict(list)
+    for column in schema.columns:
+        if column.set_aside:
+            by_reason[column.set_aside].append(column.name)
+    rows += [(listing(names, 20), "set aside", reason) for reason, names in by_reason.items()]
+    return [Grid((), tuple(rows), "<<<")]
 
 
 def provenance(fitted: Fitted, data: Dataset | None) -> dict[str, str]:
-    version = next((found.version for found in distributions(name="plainfit")), "(not installed)")
+    version = import_module("plainfit").__version__  # the package's face is above this floor
     return {
         "Learner": fitted.learner,
         "Version": f"plainfit {version}",

@@ -64,7 +64,7 @@ def segments(fitted: Fitted) -> list[Segment]:
 
 
 def _rule_name(place: int, model: RuleList) -> str:
-    return f"rule {place + 1}" if place < model.size else "no rule"
+    return f"rule {place + 1}" if place < model.size else "the default"
 
 
 def _segment(
@@ -84,6 +84,10 @@ def _segment(
     else:
         sentence = f"{figure} of {rows} had {measure.title}"
         sentence += _against(outcome.seen or 0, measure.overall or 0)
+    if measure.leans(outcome):
+        sentence += f"; the model puts the chance at {outcome.chance}"
+    if outcome.equation:
+        sentence += f", and is predicted as {outcome.equation}"
     return Segment(node, outcome, tuple(where), rule, figure, sentence)
 
 
