@@ -61,7 +61,8 @@ def _row(tag: str, cells: Iterable[Cell], align: str) -> str:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Bar):
-        return f'<span class="bar"><span style="width: {min(max(cell.share, 0), 1):.1%}"></span></span>'
+        share = min(max(cell.share, 0), 1)
+        return f'<span class="bar"><span style="width: {share:.1%}"></span></span>'
     if isinstance(cell, Branching):
         guide = f'<span class="guide">{cell.guide}</span>'
         return f'<span class="branch">{guide}{_text(cell.text)}</span>'

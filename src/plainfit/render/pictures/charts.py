@@ -71,7 +71,7 @@ def chart(draw: Callable[[Figure], None], size: tuple[float, float], description
 
 
 def _inline(svg: Element) -> Element:
-    """The drawing without its metadata, or the style sheet and ids that would reach a whole page."""
+    """The drawing without its metadata, or the styles and ids that would reach a whole page."""
     drawing = Element("g", {"stroke-linejoin": "round"})
     drawing.extend(svg)
     for element in drawing.iter():

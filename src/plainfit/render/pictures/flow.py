@@ -27,6 +27,7 @@ from plainfit.render.pictures.svg import (
 )
 
 _MARGIN = 12.0
+_FEW_OUTCOMES = 12
 _BLANK_KEYS: dict[BlankMark, str] = {
     "follows": "a blank goes this way",
     "stops": "a blank stops here",
@@ -39,7 +40,8 @@ def flow_svg(root: Fork, measure: Measure, form: Form, description: str, *, comp
     outcomes = [place.fork.outcome for place in places if place.fork.outcome]
     panel = Panel(outcomes, measure, left=reach(places) + (10 if compact else 28), compact=compact)
     heights = [panel.height_of(place.fork.outcome) for place in places]
-    bottom = stack(places, panel.top, heights, pitch=36 if form.narrow else 50) + 6
+    pitch = 34 if form.narrow or len(outcomes) > _FEW_OUTCOMES else 50
+    bottom = stack(places, panel.top, heights, pitch) + 6
 
     drawing = Element("g", transform=f"translate({_MARGIN:g} {_MARGIN:g})")
     bottom = panel.draw_frame(drawing, bottom)

@@ -1,7 +1,7 @@
 """The colours of every picture.
 
-The hues are Okabe and Ito's, which colour-blind readers can tell apart. No meaning rests on colour
-alone: whatever is coloured is also named.
+The hues are Okabe and Ito's, which colour-blind readers can tell apart, with Tol's indigo for their
+yellow, which is lost on white. No meaning rests on colour alone: whatever is coloured is named.
 """
 
 INK = "#1c2733"
@@ -12,7 +12,7 @@ EDGE = "#c3ccd5"
 PAPER = "#ffffff"
 BLUE = "#0072b2"
 VERMILION = "#d55e00"
-HUES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442", MUTED)
+HUES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", MUTED)
 
 FONTS = ("Helvetica Neue", "Helvetica", "Arial", "Liberation Sans")
 """All of much the same widths. The browser finds its own fonts for other scripts."""

@@ -14,7 +14,7 @@ from plainfit.render.report.exhibits import Exhibits
 from plainfit.render.report.finding import finding
 from plainfit.render.report.form import form
 from plainfit.render.report.record import columns_read, provenance
-from plainfit.render.report.segments import segments
+from plainfit.render.report.segments import MOST_SEGMENTS, segments
 from plainfit.render.report.trust import contest, errors, warnings
 from plainfit.table.dataset import Dataset
 
@@ -36,6 +36,7 @@ def page(fitted: Fitted, data: Dataset | None, steps: object, command: str) -> s
             errors=errors(fitted),
             exhibits=Exhibits(fitted, data),
             segments=found,
+            most_segments=MOST_SEGMENTS,
             form=form(fitted, data),
             steps=[] if steps is None else kinds.worked_steps(fitted, steps, MOST_STEPS),
             columns=columns_read(fitted),

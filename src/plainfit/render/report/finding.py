@@ -79,14 +79,15 @@ def _of_segments(fitted: Fitted, segments: Sequence[Segment]) -> tuple[str, list
         largest = {segment.outcome.answer: segment for segment in by_size}.values()
         shown = sorted(largest, key=lambda segment: -segment.outcome.weight)[:_MOST_HIGHLIGHTS]
         sentence = (
-            f"The model tells {len(target.classes):,} classes of {target.name} apart "
+            f"The model tells {len(target.classes):,} classes apart "
             f"by {counted(len(model.used_columns), 'column')}.{most}"
         )
         return sentence, [_highlight(each, "of", f" are {each.outcome.answer}") for each in shown]
     # A headline should not rest on a handful of rows, so each end is judged by its interval.
     spans = {s.node: s.outcome.interval or (-inf, inf) for s in segments}
-    high = max(segments, key=lambda s: spans[s.node][0])
-    low = min((s for s in reversed(segments) if s is not high), key=lambda s: spans[s.node][1])
+    above = [s for s in segments[:-1] if (s.outcome.seen or 0) > measure.overall] or segments[:1]
+    high = max(above, key=lambda s: spans[s.node][0])
+    low = min(reversed(segments[len(above) :]), key=lambda s: spans[s.node][1])
     overall = measure.text(measure.overall)
     start = f"{overall} of all rows have {measure.title}."
     if not measure.is_rate:
