@@ -68,6 +68,14 @@ def test_wide_letters_and_long_names_line_up_within_the_screen(stretch):
     assert max(map(cell_len, printed.splitlines())) <= 80
 
 
+@pytest.mark.parametrize("classes", [2, 5, 12])
+def test_a_confusion_matrix_with_long_names_fits_the_screen(classes):
+    table = {"x": range(classes), "y": [f"compensated_thyroid_{n}" for n in range(classes)]}
+    printed = str(plainfit.fit(table, model="id3").evaluate(table))
+    assert max(map(len, printed.splitlines())) <= 80
+    assert all(name in printed for name in table["y"])
+
+
 def test_wrapping_loses_no_letter_and_passes_no_edge():
     random = np.random.default_rng(0)
     for _ in range(300):

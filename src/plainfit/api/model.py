@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from msgspec import structs
@@ -14,7 +14,7 @@ from plainfit import export
 from plainfit.api.checking import READING, checked
 from plainfit.api.evaluation import Evaluation, evaluation
 from plainfit.api.shown import Shown, View, warn
-from plainfit.arrays import Floats, Rows
+from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
 from plainfit.evaluate.scoring import Scorer
 from plainfit.export.options import ExportOptions
@@ -27,7 +27,7 @@ from plainfit.options import Label, Options, ReadOptions
 from plainfit.render import kinds
 from plainfit.render.document import Block, Heading, Paragraph
 from plainfit.render.facts import model_facts
-from plainfit.render.scores import details, headline
+from plainfit.render.scores import NEW_ROWS, details, headline
 from plainfit.render.summary import note_blocks, summary, table_text
 from plainfit.table.columns import Table
 from plainfit.table.conform import conform, labelled
@@ -97,8 +97,7 @@ class Model(Shown):
 
     def predict(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[Any]:
         """Each row's class, of the type that the target had, or its number."""
-        answers = self._fitted.answers(self._table(data, **options))
-        return self._labels.take(cast(Rows, answers)) if self.classes else answers
+        return self._fitted.labelled_answers(self._table(data, **options), self._labels)
 
     def predict_proba(self, data: object, **options: Unpack[ReadOptions]) -> Floats:
         """A row of probabilities for each row, in the order of `classes`."""
@@ -118,14 +117,14 @@ class Model(Shown):
         rows = self._labelled(data, target, checked(options, (*READING, "weight"), "evaluate"))
         warn(rows.features.notes)
         scorer = Scorer(fitted.schema, fitted.target_stats, fitted.costs)
-        score = scorer.score([scorer.tally(fitted.predictor, rows, rows.rows)], "model as saved")
+        score = scorer.score([scorer.tally(fitted.predictor, rows, rows.rows)], NEW_ROWS)
         about = (
             f"{table_text(rows.features.source, len(rows))} Predicting {rows.schema.target.name}."
         )
         view = [
             Paragraph(about),
             *note_blocks(rows.features.notes),
-            *headline(fitted, score, "On these rows"),
+            *headline(fitted, score),
             *details(structs.replace(fitted, schema=rows.schema), score),
         ]
         return evaluation(score, rows.schema.target.classes, view)

@@ -4,13 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.api.model import Model
-from plainfit.arrays import Rows
 from plainfit.errors import PlainfitError
 from plainfit.models.linear import Linear
 from plainfit.render.characters import safe
@@ -27,9 +26,8 @@ Columns = dict[str, NDArray[Any]]
 
 def prediction_columns(model: Model, table: Table, proba: bool, explain: bool) -> Columns:
     fitted = model._fitted
-    names, answers = fitted.schema.target.class_names, fitted.answers(table)
-    labels = np.array(names, dtype=object)
-    columns: Columns = {"prediction": labels.take(cast(Rows, answers)) if names else answers}
+    names = fitted.schema.target.class_names
+    columns = {"prediction": fitted.labelled_answers(table, np.array(names, dtype=object))}
     if proba:
         model._require_classes()
         by_class = fitted.predictor.estimate(table).T

@@ -1,9 +1,10 @@
 """A fitted model as plain data: all that is saved, and all that the views need."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
 from plainfit.models.concept import Concept
@@ -41,6 +42,15 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     def answers(self, table: Table) -> Rows | Floats:
         """Each row's place in the classes, or its number."""
         return answers_of(self.predictor, table, self.schema, self.costs)
+
+    def labelled_answers(self, table: Table, labels: NDArray[Any]) -> NDArray[Any]:
+        """The answers with each class as its label. A tree labels its nodes, not the rows."""
+        tree = self.predictor
+        if not len(labels):
+            return self.answers(table)
+        if isinstance(tree, Tree) and not tree.mixes:
+            return labels.take(decide(tree.value, self.costs)).take(tree.ends(table))
+        return labels.take(cast(Rows, self.answers(table)))
 
     def check(self) -> None:
         n_classes = len(self.schema.target.classes)

@@ -8,6 +8,7 @@ from plainfit.evaluate.scoring import Scorer
 from plainfit.models.decisions import decide
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Score, positive_class
+from plainfit.render.characters import width
 from plainfit.render.document import Block, Grid, Paragraph
 from plainfit.render.figures import share_text
 from plainfit.render.words import count, rounded
@@ -15,23 +16,31 @@ from plainfit.render.words import count, rounded
 Trained: TypeAlias = Fitted | Scorer
 """Either knows the target as it was in training, which is all that a score is read against."""
 
+NEW_ROWS = "new rows"
+"""The method of a score that a finished model got on rows that it was given."""
+
 _RARE = 0.15
 """With a class under this share, accuracy says little, so the headline adds the AUC."""
 _MOST_CONFUSED = 8
 """Past this many classes, the confusion matrix gives way to each class's commonest mistake."""
+_ROOM_FOR_CLASSES = 50
+"""Classes whose names need more of a line than this are numbered in the confusion matrix."""
 
 
-def headline(fitted: Trained, score: Score, title: str = "On unseen rows") -> list[Block]:
+def headline(fitted: Trained, score: Score) -> list[Block]:
     value = f"{value_text(score)} ({interval_text(score)})"
+    first = ("On unseen rows", f"{value}, {score.method}")
+    if score.method == NEW_ROWS:
+        first = ("On these rows", value)
     if score.metric == "r2":
         rows = [
-            (title, f"{value}, {score.method}"),
+            first,
             ("Typical error", f"RMSE {rounded(score.rmse or 0)}, MAE {rounded(score.mae or 0)}"),
             (baseline_name(fitted), _baseline_errors(score)),
         ]
     else:
         rows = [
-            (title, f"{value}, {score.method}"),
+            first,
             (baseline_name(fitted), share_text(score.baseline, 1)),
             *_beyond_accuracy(fitted, score),
         ]
@@ -98,6 +107,10 @@ def _beyond_accuracy(fitted: Trained, score: Score) -> list[tuple[str, str]]:
 def _per_class(fitted: Trained, score: Score) -> Grid:
     target = fitted.schema.target
     names, few = target.class_names, len(target.classes) <= _MOST_CONFUSED
+    answered = [f"→ {name}" for name in names] if few else ["most taken for"]
+    if few and width("  ".join([*answered, max(names, key=width)])) > _ROOM_FOR_CLASSES:
+        answered = [f"→ {number}" for number in range(1, len(names) + 1)]
+        names = tuple(f"{number}. {name}" for number, name in enumerate(names, 1))
     rows = tuple(
         (
             names[true],
@@ -108,7 +121,6 @@ def _per_class(fitted: Trained, score: Score) -> Grid:
         )
         for true, answers in enumerate(score.confusion)
     )
-    answered = [f"→ {name}" for name in names] if few else ["most taken for"]
     header = (f"true {target.name}", "rows", *answered, "recall", "precision")
     return Grid(header, rows, "<>" + (">" * len(names) if few else "<") + ">>")
 
