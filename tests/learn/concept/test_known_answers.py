@@ -201,3 +201,15 @@ def test_the_best_conjunction_for_the_votes_of_congress():
     assert facts["specific"] == {"physician-fee-freeze": "y"}
     assert (len(facts["noise"]["given_up"]), facts["noise"]["proven"]) == (19, True)
     assert facts["score"]["value"] > 0.94
+
+
+@pytest.mark.parametrize("value_sets", [False, True])
+def test_the_estimate_holds_before_any_positive_row(value_sets, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = {name: rng.choice(list("abc"), 8).tolist() for name in "pq"}
+    table |= {"x": rng.integers(2, 7, 8).tolist(), "y": ["no"] * 8}
+    exact = space(table, value_sets=value_sets)
+    monkeypatch.setattr("plainfit.learn.concept.version_space.COUNTING_STEPS", 1)
+    rough = space(table, value_sets=value_sets)
+    assert not rough.to_dict()["count_exact"]
+    assert rough.count == pytest.approx(exact.count, rel=0.1)

@@ -35,7 +35,7 @@ def widening_rows(examples: Examples, value_sets: bool, work: Work | None = None
         return positives
     each = work.map if work else map
     places = each(lambda column: _extremes(column, positives, value_sets), list(examples.table))
-    return positives[np.unique(np.concatenate([[0], *places]))]
+    return positives.take(np.unique(np.concatenate([[0], *places])))
 
 
 def hull_of(examples: Examples, value_sets: bool) -> Conjunction:
@@ -112,7 +112,8 @@ def _as_far_as_first(column: Column, held: Among | Interval, value_sets: bool) -
     """Whether every widening of `held` that leaves out the first cell also leaves out each."""
     if isinstance(column, NumberColumn) and isinstance(held, Interval):
         values, first = column.values, column.values[0]
-        return column.blank | (values <= first if first < ends(held)[0] else values >= first)
+        beyond = values <= first if first < ends(held)[0] else values >= first
+        return np.asarray(column.blank | beyond)
     if value_sets and isinstance(column, CategoryColumn):
         return np.asarray(column.blank | (column.codes == column.codes[0]))
     return ~held.covers(Table([column], len(column.blank)))

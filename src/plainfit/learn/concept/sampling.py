@@ -6,7 +6,7 @@ from math import floor, log2
 import numpy as np
 from msgspec.structs import replace
 
-from plainfit.arrays import Codes, Floats
+from plainfit.arrays import Codes, Floats, Mask
 from plainfit.models.concept._reach import least_notches, under_any
 from plainfit.models.concept.language import Language
 from plainfit.models.concept.part import Part
@@ -73,15 +73,16 @@ def _any_condition(
         picks = rng.integers(-1, len(places), size=(count, 1))
         return np.asarray(picks == np.arange(len(places)), dtype=np.int32)
     notches = np.zeros((count, len(places)), dtype=np.int32)
-    again = np.ones(count, dtype=np.bool_)
+    again: Mask = np.ones(count, dtype=np.bool_)
     while again.any():
         notches[again] = rng.integers(0, last, (int(again.sum()), len(places)), endpoint=True)
         # Both ends of an interval run over the same numbers, from opposite sides.
-        again = notches.all(axis=1) if relation == "is not" else notches.sum(axis=1) > last[0] + 1
+        most = len(places) - 1 if relation == "is not" else last[0] + 1
+        again = notches.sum(axis=1) > most
     return notches
 
 
 def _resampled(weights: Floats, count: int, rng: np.random.Generator) -> Codes:
     """Systematic resampling: places, each about as often as its weight deserves."""
     marks = (np.arange(count) + rng.random()) / count * weights.sum()
-    return np.searchsorted(np.cumsum(weights)[:-1], marks).astype(np.int32)
+    return np.asarray(np.searchsorted(np.cumsum(weights)[:-1], marks), dtype=np.int32)

@@ -164,7 +164,7 @@ class Search:
             before = self.covered(notches)
             slack = limit + self.rounding - self.weights[before != self.is_positive].sum()
             affordable = ~before & ~self.is_positive & (self.weights <= slack)
-            for row in first + np.flatnonzero(affordable[first:]):
+            for row in (first + np.flatnonzero(affordable[first:])).tolist():
                 if not self._step():
                     return
                 wider = np.minimum(notches, self.reach[row])

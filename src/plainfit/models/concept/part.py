@@ -119,7 +119,7 @@ def minimal_edges(reach: Codes, tightest: Codes) -> Rows:
 def _ways_to_exclude(edges: Codes, notches: Codes, limits: Codes) -> Iterator[tuple[Codes, Codes]]:
     """Set for good each dial that can exclude the hardest edge, barring those tried before."""
     edge = edges[np.argmin((edges < limits).sum(axis=1))]
-    for dial in np.flatnonzero(edge < limits):
+    for dial in np.flatnonzero(edge < limits).tolist():
         needs = np.unique(edges[:, dial]) + 1
         for notch in needs[(needs > edge[dial]) & (needs <= limits[dial])]:
             yield _with(notches, dial, notch), _with(limits, dial, notch)
