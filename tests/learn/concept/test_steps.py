@@ -68,3 +68,10 @@ def test_long_steps_are_cut_with_a_way_to_see_the_rest():
     model = plainfit.fit(rows, [row[0] == "a" for row in rows], model="find-s", steps=True)
     assert "4 more rows: --all" in str(model.steps())
     assert "Row 16," in str(model.steps(all=True))
+
+
+def test_over_many_columns_a_hypothesis_names_only_its_conditions():
+    rows, labels = brute.haussler(14)
+    model = plainfit.fit(np.array(rows), labels, model="version-space", steps=True)
+    said = " ".join(str(model.steps()).split())
+    assert "Dropped <?, ...> covers this negative row" in said and "G • x1 = 1 • x2 = 1" in said

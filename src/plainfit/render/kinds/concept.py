@@ -150,6 +150,9 @@ def _noise(fitted: Fitted, most: int) -> list[Block]:
     rows = f"{'row' if len(noise.given_up) == 1 else 'rows'} {listing(noise.given_up, most)}"
     text = f"The best hypothesis gets {counted(noise.wrong, 'row')} wrong, {proof}."
     rule = f" It is: {_rule(concept.hypothesis, fitted)}" if concept.voters > 1 else ""
+    is_in_words = len(concept.columns) > WIDEST
+    if rule and is_in_words and concept.space and concept.space.specific() == [concept.hypothesis]:
+        rule = " It is S."
     return [Paragraph(f"{text} It gives up on {rows}.{rule}")]
 
 

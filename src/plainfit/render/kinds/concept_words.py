@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from plainfit.models.concept import Concept, Conjunction
-from plainfit.models.concept.notation import NONE, written
+from plainfit.models.concept.notation import ANY, NONE, written
 from plainfit.models.fitted import Fitted
 from plainfit.render.words import conjunction_text
 
@@ -23,7 +23,9 @@ def hypothesis_text(hypothesis: Conjunction, fitted: Fitted) -> str:
     columns = concept_of(fitted).columns
     if len(columns) <= WIDEST:
         return written(hypothesis, [fitted.schema[name] for name in columns])
-    return NONE if hypothesis.empty else conjunction_text(hypothesis.conditions, fitted.schema)
+    if not hypothesis.conditions:
+        return f"<{NONE if hypothesis.empty else ANY}, ...>"
+    return conjunction_text(hypothesis.conditions, fitted.schema)
 
 
 def listed(
