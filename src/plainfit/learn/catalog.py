@@ -6,7 +6,7 @@ from importlib import import_module
 from plainfit.learn.learned import Learn
 from plainfit.options import DataOptions, LearnerName, Task
 
-DEFAULT: LearnerName = "cart"
+DEFAULT: LearnerName = "tree"
 
 COMMON_OPTIONS = (
     *DataOptions.__annotations__,

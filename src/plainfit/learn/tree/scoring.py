@@ -38,7 +38,7 @@ class Scoring:
         self.rows = data.rows.astype(np.int32)
         counted = data.weights if len(data.rows) == len(data) else data.weights[data.rows]
         heaviest, n_rows = whole or (float(counted.max()), len(counted))
-        unit = 2.0 ** (frexp(heaviest)[1] - 1)
+        unit = self.unit = 2.0 ** (frexp(heaviest)[1] - 1)
         stakes = class_stakes(data.costs) if data.costs is not None else None
         self.all_alike = stakes is None and counted.min() == heaviest == unit
         if self.all_alike:

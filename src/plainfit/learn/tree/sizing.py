@@ -45,15 +45,18 @@ def choose_size(
     held_out: HeldOut,
     metric: Literal["accuracy", "cost", "brier", "mse"],
     allowance: float,
+    toll: float = 0,
 ) -> Sizing:
     """The smallest size whose held-out loss is within `allowance` standard errors of the best.
 
     `training` is the mean loss of each size, and `sums` its held-out losses and their squares.
+    A tree that is e times as large has to save a further `toll` of the first one's loss.
     """
     loss, squares = (sums / held_out.weight).T
     errors = np.sqrt(np.maximum(squares - loss**2, 0) / held_out.rows)
-    best = int(np.argmin(loss))
-    chosen = int(np.argmax(loss <= loss[best] + allowance * errors[best] + 1e-12 * loss.max()))
+    best, tolled = int(np.argmin(loss)), loss + toll * loss[0] * np.log(sizes)
+    good_enough = tolled.min() + allowance * errors[best] + 1e-12 * loss.max()
+    chosen = int(np.argmax(tolled <= good_enough))
     if metric == "accuracy":
         training, loss = 1 - training, 1 - loss
     spaced = np.geomspace(1, len(sizes), _MOST_TRIALS_KEPT).astype(np.intp) - 1

@@ -28,6 +28,7 @@ cdef class Grower:
     cdef double[:, ::1] stats
     cdef int32_t[:, ::1] routes
     cdef int32_t[::1] waiting
+    cdef double least_impurity
     cdef object pause
 
     cdef Py_ssize_t add(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t depth) except -1 nogil

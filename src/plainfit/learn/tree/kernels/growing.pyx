@@ -29,7 +29,7 @@ cdef class Grower:
         """`rows` is rearranged in place. `pause` is told now and then how many reached a leaf."""
         self.splitter = Splitter(encoding, scoring, len(rows))
         self.rows, self.max_depth, self.pause = rows, max_depth, pause
-        self.n_columns = len(encoding.names)
+        self.n_columns, self.least_impurity = len(encoding.names), -1
         self.nodes = np.empty(256, dtype=NODE)
         self.stats = np.empty((256, scoring.n_classes or 2))
         self.routes = np.empty((256, 2), dtype=np.int32)
@@ -108,8 +108,12 @@ cdef class Grower:
         self.nodes[node].weight = self.splitter.node.weight
         for k in range(self.stats.shape[1]):
             self.stats[node, k] = self.splitter.node.stats[k]
+        cdef double impurity = self.splitter.chooser.impurity
+        if not self.splitter.node.n_classes:
+            impurity = self.stats[node, 1]
         return (
             mixed
+            and impurity > self.least_impurity
             and self.nodes[node].depth < self.max_depth
             and self.nodes[node].weight >= 2 * self.splitter.chooser.min_leaf
         )

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport exp2, log, log1p
 from libc.stdint cimport int32_t, uint8_t
 
 from plainfit.learn.tree.kernels.choosing cimport Chooser
@@ -48,3 +49,8 @@ cdef class Splitter:
     cdef void divide(self, int32_t* rows) noexcept nogil
     cdef void branch_by_number(self) noexcept nogil
     cdef void branch_by_level(self) noexcept nogil
+
+
+cdef inline double log_subsets(Py_ssize_t levels) noexcept nogil:
+    """The log of the 2**(levels - 1) - 1 ways to put some levels on two sides."""
+    return (levels - 1) * log(2) + log1p(-exp2(1 - levels))

@@ -9,7 +9,7 @@ values is then opened, and its rows sorted, only if its ceiling reaches the best
 """
 
 cimport cython
-from libc.math cimport INFINITY, exp2, log, log1p
+from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from plainfit.learn.tree.kernels.choosing cimport SQUARED_ERROR, STOP
@@ -237,7 +237,6 @@ cdef class Splitter:
 
 
 cdef double luck(Chooser chooser, Py_ssize_t levels) noexcept nogil:
-    """About what the best of a category's 2**(levels - 1) - 1 subsets gains by chance alone."""
+    """About what the best of a category's subsets gains by chance alone."""
     cdef Py_ssize_t freedom = 1 if chooser.criterion == SQUARED_ERROR else chooser.lanes - 1
-    cdef double log_subsets = (levels - 1) * log(2) + log1p(-exp2(1 - levels))
-    return chooser.impurity / chooser.amount / freedom * log_subsets
+    return chooser.impurity / chooser.amount / freedom * log_subsets(levels)
