@@ -3,8 +3,13 @@
 import math
 import re
 from datetime import datetime
+from itertools import filterfalse
 
-from plainfit.table.dates import to_days
+import numpy as np
+
+from plainfit.arrays import Floats
+from plainfit.table import blanks
+from plainfit.table.dates import array_to_days, to_days
 
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june"),
@@ -36,7 +41,20 @@ _FORMS = [
         rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
     )
 ]
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _DIGIT = re.compile(r"\d")
+
+
+def iso_days(texts: list[str]) -> Floats | None:
+    """The days of a whole column at once, if all that is not blank is written as ISO 8601 has it."""
+    others = set(filterfalse(_ISO.fullmatch, texts))
+    if not all(map(blanks.among_numbers, others)):
+        return None
+    moments = ["NaT" if text in others else text.removesuffix("Z") for text in texts]
+    try:
+        return array_to_days(np.array(moments, "datetime64[us]"))
+    except ValueError:
+        return None
 
 
 def parse_date(text: str, day_first: bool) -> float:

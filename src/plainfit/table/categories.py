@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from decimal import Decimal, InvalidOperation
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from plainfit.table.raw import Cells, text_of
 from plainfit.table.remarks import Remark, quoted
 
 _TRUTH = {"true": 1, "false": 0}
+_MOST_COMPARED = 10_000
 
 
 def category(
@@ -30,12 +32,9 @@ def category(
                 "Add that to --domains, or correct the table."
             )
         return column
-    texts = [
-        text
-        for text in dict.fromkeys(cells.texts)
-        if text not in blanks.ANYWHERE and text not in blank
-    ]
-    return _encoded(name, cells, texts if cells.declared else _sorted(texts), {})
+    texts = list(filterfalse(blanks.ANYWHERE.union(blank).__contains__, cells.texts))
+    levels = list(dict.fromkeys(texts if cells.declared else _sorted(texts)))
+    return _encoded(name, cells, levels, {})
 
 
 def matched(
@@ -65,6 +64,8 @@ def matched(
 def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
     for word in sorted(blanks.DOUBTFUL.intersection(column.levels)):
         yield Remark("Levels", f'"{word}" is a category, not a blank (--blank {word})')
+    if len(column.levels) > _MOST_COMPARED:
+        return
     alone = set(_unique_by(_look, column.levels).values())
     if twins := sorted(set(column.levels) - alone, key=lambda level: (_look(level), level)):
         only_case = len({level.casefold() for level in twins}) == len(set(map(_look, twins)))
@@ -80,6 +81,8 @@ def is_padded(text: str) -> bool:
 def _encoded(
     name: str, cells: Cells, levels: Sequence[str], aliases: dict[str, str]
 ) -> CategoryColumn:
+    if cells.texts == levels:
+        return CategoryColumn(name, cells.codes, tuple(levels))
     places = {level: place for place, level in enumerate(levels)}
     places |= {text: places[level] for text, level in aliases.items()}
     codes = cells.spread([places.get(text, BLANK) for text in cells.texts], BLANK, np.int32)

@@ -19,6 +19,8 @@ from plainfit.table.raw import Cells, Mark, Numbers, RawColumn, RawTable, as_cel
 from plainfit.table.remarks import Remark, counted, quoted
 from plainfit.table.schema import ColumnSpec
 
+_TELLING_ROWS = 101
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -45,13 +47,14 @@ class Interpreter:
         column = self._with_stated_mark(column, None)
         if isinstance(column, Numbers):
             return self._typed(name, column)
-        if column.declared or any(isinstance(value, bool | np.bool_) for value in column.values):
+        if column.declared or {bool, np.bool_}.intersection(map(type, column.values)):
             return self.category(name, column)
         filled = self._filled(column)
         if not filled.any() and all(map(self._is_blank, column.texts)):
             return Reading(NumberColumn(name, np.full(len(column.codes), np.nan)))
+        telling = _telling(column, filled)
         for spells, parse in ((is_numeral, self._habits.numbers), (is_date, self._habits.dates)):
-            if not any(map(spells, _telling(column, filled))):
+            if not any(map(spells, telling)):
                 continue
             parsed = parse(column)
             good = filled & ~np.isnan(parsed.values)
@@ -86,8 +89,8 @@ class Interpreter:
 
     def _filled(self, cells: Cells) -> Mask:
         """The values that are no blank if the column holds numbers or dates."""
-        empty = (blanks.among_numbers(text) or text in self.blank for text in cells.texts)
-        return ~np.fromiter(empty, np.bool_, len(cells.values))
+        empty = {*filter(blanks.among_numbers, cells.texts), *self.blank}
+        return ~np.fromiter(map(empty.__contains__, cells.texts), np.bool_, len(cells.values))
 
     def _without_blanks(self, values: Floats) -> Floats:
         if not self.blank_numbers:
@@ -139,9 +142,7 @@ def _texts(cells: Cells, chosen: Mask) -> list[str]:
 
 
 def _telling(cells: Cells, filled: Mask) -> list[str]:
-    """Values that fill half of the rows: if none is a number, the column is not mostly numbers."""
-    places = np.flatnonzero(filled)
-    places = places[np.argsort(-cells.counts[places], kind="stable")]
-    covered = np.cumsum(cells.counts[places])
-    enough = np.searchsorted(covered, covered[-1] / 2) + 1 if len(places) else 0
-    return [cells.texts[place] for place in places[:enough]]
+    """The values of rows spread evenly: if none is a number, the column is not mostly numbers."""
+    covered = np.cumsum(cells.counts * filled)
+    rows = np.linspace(0, covered[-1], _TELLING_ROWS if covered[-1] else 0, endpoint=False)
+    return [cells.texts[place] for place in set(np.searchsorted(covered, rows, "right").tolist())]

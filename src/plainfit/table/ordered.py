@@ -10,7 +10,7 @@ import numpy as np
 
 from plainfit.arrays import Floats
 from plainfit.table import numerals
-from plainfit.table.calendar_text import parse_date, settled_order
+from plainfit.table.calendar_text import iso_days, parse_date, settled_order
 from plainfit.table.dates import to_days
 from plainfit.table.names import flag
 from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_number
@@ -61,6 +61,8 @@ class Habits:
         return Parsed(values, "number", (*remarks, *_unit_remarks(cells, values)), decimal)
 
     def dates(self, cells: Cells, saved: ColumnSpec | None = None) -> Parsed:
+        if (days := iso_days(cells.texts)) is not None:
+            return Parsed(days, "date")
         by_month, by_day = _dates(cells, False), _dates(cells, True)
         lead = np.isnan(by_month).sum() - np.isnan(by_day).sum()
         day_first, remarks = (bool(lead > 0) if lead else None), list[Remark]()

@@ -43,6 +43,9 @@ class Cells:
 
     @cached_property
     def texts(self) -> list[str]:
+        if set(map(type, self.values)) == {str} and all(map(str.isascii, self.values)):
+            text_of(max(self.values, key=len))  # Checks the length.
+            return list(map(str.strip, self.values))
         return [text_of(value) for value in self.values]
 
     @cached_property
@@ -150,7 +153,9 @@ def as_cells(column: RawColumn) -> Cells:
 def factorize(cells: Sequence[Any]) -> Cells:
     """Cells from hashable values, in two passes that stay inside the interpreter's C code."""
     places = dict.fromkeys(cells, BLANK)
-    values = [value for value in places if not is_missing(value)]
+    values = [value for value in places if type(value) is str or not is_missing(value)]
+    if len(values) == len(cells):
+        return Cells(np.arange(len(cells), dtype=np.int32), values)
     places.update(zip(values, range(len(values)), strict=True))
     return Cells(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), values)
 

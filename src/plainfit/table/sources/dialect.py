@@ -70,19 +70,21 @@ def _sniffed(lines: list[str]) -> str:
     try:
         return sniffer.sniff("\n".join(lines), _DELIMITERS).delimiter
     except csv.Error:  # The lines are uneven, and the odd ones will be named.
-        return max(_DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in lines))
+        return max(_DELIMITERS, key=lambda each: _even_rows(lines, each))
+
+
+def _even_rows(lines: list[str], delimiter: str) -> int:
+    """The most lines that it parts into the same number of cells."""
+    widths = Counter(line.count(delimiter) for line in lines if delimiter in line)
+    return max(widths.values(), default=0)
 
 
 def _alignment(lines: list[str]) -> str | None:
     """The runs of spaces that part most lines into the same number of cells, if any do."""
-
-    def even_rows(runs: str) -> int:
-        rows = [line.split("\t") for line in collapse("\n".join(lines), runs).split("\n")]
-        width = usual_width(rows)
-        return sum(len(row) == width > 1 for row in rows)
-
-    runs = max((SPACES, GAPS), key=even_rows)
-    return runs if even_rows(runs) > 0.75 * len(lines) and _looks_aligned(lines) else None
+    text = "\n".join(lines)
+    even = {runs: _even_rows(collapse(text, runs).split("\n"), "\t") for runs in (SPACES, GAPS)}
+    runs = max(even, key=even.__getitem__)
+    return runs if even[runs] > 0.75 * len(lines) and _looks_aligned(lines) else None
 
 
 def _is_column_of_numbers(lines: list[str]) -> bool:

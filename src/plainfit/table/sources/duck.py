@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Fetched: TypeAlias = Cells | NDArray[Any]
 
 _FEW_ROWS = 20_000
-"""Up to here, fetching every string costs less than three more queries for each column."""
+"""Up to here, fetching every string costs less than a few more queries for each column."""
 
 
 class ParseError(Exception):
@@ -65,7 +65,8 @@ def fetch(
     (rows,) = connection.execute(query, parameters).fetchall()[0]
     described = connection.execute("FROM cells LIMIT 0").description
     texts = {name for name, kind, *_ in described if kind == "VARCHAR"}
-    levels = {name: _enumerate(connection, name) for name in texts} if rows > _FEW_ROWS else {}
+    repeating = [name for name in texts if rows > _FEW_ROWS and _repeats(connection, name)]
+    levels = {name: _enumerate(connection, name) for name in repeating}
     selected = ", ".join(
         f"coalesce(enum_code({name}::{name}_levels)::INTEGER, {BLANK})" if name in levels else name
         for name in names
@@ -74,13 +75,19 @@ def fetch(
     columns: dict[str, Fetched] = dict(zip(names, arrays, strict=True))
     for name in texts:
         found: Any = columns[name]
-        columns[name] = Cells(found, levels[name]) if levels else factorize(found.tolist())
+        columns[name] = Cells(found, levels[name]) if name in levels else factorize(found.tolist())
     return list(columns.values())
+
+
+def _repeats(connection: "DuckDBPyConnection", name: str) -> bool:
+    """Whether the first rows repeat their texts. For IDs, a type of levels is the slower way."""
+    query = f"SELECT count(DISTINCT {name}) FROM (SELECT {name} FROM cells LIMIT {_FEW_ROWS})"
+    return bool(connection.execute(query).fetchall()[0][0] < _FEW_ROWS / 2)
 
 
 def _enumerate(connection: "DuckDBPyConnection", name: str) -> list[str]:
     """Make a type of a column's distinct texts, so that rows leave DuckDB as codes."""
-    distinct = f"SELECT DISTINCT {name} FROM cells WHERE {name} IS NOT NULL"
+    distinct = f"SELECT DISTINCT {name} FROM cells WHERE {name} IS NOT NULL ORDER BY 1"
     connection.execute(f"CREATE OR REPLACE TYPE {name}_levels AS ENUM ({distinct})")
     [(texts,)] = connection.execute(f"SELECT enum_range(NULL::{name}_levels)").fetchall()
     return list(texts)

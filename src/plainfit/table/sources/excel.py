@@ -15,11 +15,10 @@ from plainfit.errors import PlainfitError, not_found
 from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
-from plainfit.table.categories import is_padded
 from plainfit.table.columns import BLANK
 from plainfit.table.names import loose
 from plainfit.table.numerals import PLAIN
-from plainfit.table.raw import EXACT, Cells, Numbers, RawColumn, RawTable, factorize
+from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize
 from plainfit.table.remarks import quoted
 from plainfit.table.schema import Schema
 from plainfit.table.sources.dialect import HEAD_ROWS
@@ -66,7 +65,9 @@ def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
         workbook = fastexcel.read_excel(content)
         sheet, notes = _choose_sheet(workbook.sheet_names, wanted)
         load = partial(workbook.load_sheet, sheet, header_row=None, skip_rows=0)
-        numbers = [np.ma.filled(column, np.nan) for column in _columns(load(dtypes="float"))]
+        # Text such as "1.234" loads as a float too, but only a true number loads as a truth.
+        pairs = zip(_columns(load(dtypes="float")), _columns(load(dtypes="boolean")), strict=True)
+        numbers = [np.where(np.ma.getmaskarray(truths), np.nan, floats) for floats, truths in pairs]
         return _Sheet(sheet, _columns(load(dtypes="string")), numbers, notes)
     except (fastexcel.FastExcelError, ParseError, *_ZIP_ERRORS):
         raise PlainfitError(
@@ -116,9 +117,9 @@ def _columns(sheet: Any) -> list[Any]:
 
 
 def _column(cells: Cells, numbers: Floats) -> RawColumn:
-    """Codes such as 007, and those too long for a float, stay the text that they were typed as."""
-    plain = [bool(PLAIN["."].fullmatch(text)) and not is_padded(text) for text in cells.texts]
-    numeric = cells.spread(plain, False, np.bool_) & (np.abs(numbers) < EXACT)
+    """Dates and truths load as numbers too, and are told apart by their text."""
+    plain = [bool(PLAIN["."].fullmatch(text)) for text in cells.texts]
+    numeric = cells.spread(plain, False, np.bool_) & ~np.isnan(numbers)
     if numeric.any() and (numeric | (cells.codes == BLANK)).all():
         return Numbers(np.where(numeric, numbers, np.nan))
     if not numeric.any():

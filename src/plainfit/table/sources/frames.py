@@ -60,6 +60,8 @@ def _from_pandas(values: Any, name: str) -> RawColumn | None:
     if dtype.name == "category":
         levels = getattr(values, "array", values)
         return Cells(levels.codes.astype(np.int32), levels.categories.tolist(), declared=True)
+    if dtype.kind == "M" and hasattr(dtype, "pyarrow_dtype"):
+        return column_of(nw.dependencies.get_pyarrow().array(values), name)
     if dtype.kind == "M":
         return array_column(
             values.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")), name

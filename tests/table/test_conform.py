@@ -1,0 +1,83 @@
+"""At prediction the saved schema decides what a column is."""
+
+import numpy as np
+import pytest
+
+import plainfit
+from plainfit.errors import PlainfitError
+from plainfit.table.conform import conform, labelled
+from plainfit.table.prepare import prepare
+from tests.table.looking import contents, said
+
+
+def as_trained(training, rows, **options):
+    data, _ = prepare(training, None, options)
+    return conform(rows, data.schema, data.features.names, {})
+
+
+def test_f1_columns_are_matched_by_name(saved):
+    training = {"age": [30] * 4, "pay": [1, 2, 8, 9], "y": ["no", "no", "yes", "yes"]}
+    model = plainfit.fit(training, "y", model="cart", prune=False)
+    assert list(model.predict(saved("pay,note,age\n9,x,1\n1,y,99\n"))) == ["yes", "no"]
+    assert list(model.predict(saved(" PAY \n9\n"))) == ["yes"]
+    with pytest.raises(PlainfitError, match='no column "pay", which the model uses'):
+        model.predict(saved("note,age\nx,1\n"))
+
+
+def test_f5_codes_that_look_like_numbers_still_match_their_levels(saved):
+    training = saved("code,y\n01,a\n02,b\nA3,a\n", "training.csv")
+    for rows in (saved("code,n\n02,1\n01,1\n"), {"code": [2, 1]}, {"code": [2.0, 1.0]}):
+        table = as_trained(training, rows)
+        assert contents(table) == {"code": ["02", "01"]}
+        assert not table.notes
+
+
+def test_an_unseen_level_and_stray_text_are_warnings():
+    training = {"k": ["p", "q"], "n": [1, 2], "y": ["a", "b"]}
+    table = as_trained(training, {"k": ["r", "p"], "n": ["many", "2"]})
+    assert table["k"].levels == ("p", "q", "r")
+    assert contents(table) == {"k": ["r", "p"], "n": [None, 2]}
+    assert [(n.topic, n.warning) for n in table.notes] == [("Unseen", True), ("Stray text", True)]
+
+
+def test_the_habits_of_training_settle_what_new_rows_do_not(saved):
+    training = saved("day;n;k;y\n13/02/2024;1,5;p;a\n14/02/2024;-9;NA;b\n", "training.csv")
+    rows = saved('day,n,k\n01/02/2024,"1,234",NA\n01/03/2024,-9,p\n')
+    assert contents(as_trained(training, rows, blank=["NA", "-9"])) == {
+        "day": ["2024-02-01", "2024-03-01"],
+        "n": [1.234, None],
+        "k": [None, "p"],
+    }
+
+
+def test_rows_without_names_are_matched_by_position_with_a_note(saved):
+    training = {"k": ["p", "q"], "n": [1, 2], "y": ["a", "b"]}
+    for rows in (saved("q,5\n"), saved("q,5,a\n", "whole.csv"), [["q", 5]]):
+        table = as_trained(training, rows)
+        assert contents(table) == {"k": ["q"], "n": [5]}
+        assert "matched by position" in said(table.notes)
+    with pytest.raises(PlainfitError, match="4 columns without names"):
+        as_trained(training, np.ones((1, 4)))
+
+
+def test_an_empty_row_is_kept_so_that_answers_line_up(saved):
+    table = as_trained({"a": [1, 2], "b": [1, 2], "y": ["a", "b"]}, saved("a,b\n1,2\n,\n3,4\n"))
+    assert contents(table)["a"] == [1, None, 3]
+
+
+def test_a_matrix_is_read_exactly_and_float64_is_not_copied():
+    matrix = np.random.default_rng(0).random((20_000, 3))
+    schema = prepare(matrix, matrix[:, 0] > 0.5, {})[0].schema
+    assert np.shares_memory(conform(matrix, schema, ["x2"], {}).numbers("x2"), matrix)
+    narrow = matrix.astype(np.float32)
+    table = conform(narrow, schema, ["x3", "x1"], {})
+    assert table.numbers("x3").dtype == np.float64
+    np.testing.assert_array_equal([column.values for column in table], narrow.T[[2, 0]])
+
+
+def test_labelled_rows_keep_the_models_classes_first():
+    schema = prepare({"x": [1, 2], "y": ["b", "c"]}, None, {})[0].schema
+    data = labelled({"x": [1, 2, 3], "y": ["c", None, "a"]}, schema, ["x"], {})
+    assert (data.schema.target.classes, data.y.tolist()) == (("b", "c", "a"), [1, 2])
+    assert contents(data.features) == {"x": [1, 3]}
+    assert 'y: the model never saw the class "a"' in said(data.features.notes)

@@ -1,0 +1,124 @@
+"""Entropy and gain, against the textbook's values, scikit-learn and exhaustive search."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import mutual_info_score
+
+import plainfit
+from plainfit import (
+    PlainfitError,
+    conditional_entropy,
+    differential_entropy,
+    entropy,
+    gain_ratio,
+    information_gain,
+)
+from tests.shared import EXAMPLES, shared
+
+
+def six_places(value):
+    return pytest.approx(value, abs=5e-7)
+
+
+def bits_shared(x, y):
+    return mutual_info_score(x, y) / math.log(2)
+
+
+def test_playtennis():
+    gains = plainfit.gains(EXAMPLES / "playtennis.csv")
+    assert gains.entropy == six_places(0.940286)
+    assert [(column.name, column.gain) for column in gains] == [
+        ("Outlook", six_places(0.246750)),
+        ("Humidity", six_places(0.151836)),
+        ("Wind", six_places(0.048127)),
+        ("Temperature", six_places(0.029223)),
+    ]
+
+
+def test_credit_from_its_counts():
+    assert entropy(counts={"+": 307, "-": 383}) == six_places(0.991231)
+    assert information_gain(counts=[[284, 77], [23, 306]]) == six_places(0.425709)
+    assert information_gain(counts=[[98, 112], [206, 262], [3, 9]]) == six_places(0.002512)
+
+
+def test_credit_from_its_file_with_a_blank_as_a_value():
+    gains = plainfit.gains(shared("data/textbook/credit.csv"))
+    assert gains.entropy == six_places(0.991231)
+    assert (gains[0].name, gains[0].gain) == ("A9", six_places(0.425709))
+    assert gains["A1"].gain == six_places(0.002512)
+
+
+@pytest.mark.parametrize("base", [2, math.e, 10])
+def test_labels_and_counts_agree_with_scipy_and_scikit_learn(base):
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        x, y = random.integers(0, random.integers(2, 7, 2), (40, 2)).T
+        table = stats.contingency.crosstab(x, y).count
+        given = [f"v{value}" if value else None for value in x]
+        of_x, of_y = (stats.entropy(table.sum(axis), base=base) for axis in (1, 0))
+        gain = mutual_info_score(x, y) / math.log(base)
+        assert entropy(y, base=base) == pytest.approx(of_y)
+        for form in ({"labels": y, "given": given}, {"counts": table}):
+            assert information_gain(**form, base=base) == pytest.approx(gain)
+            assert conditional_entropy(**form, base=base) == pytest.approx(of_y - gain)
+            assert gain_ratio(**form) == pytest.approx(gain / of_x)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_number_is_scored_at_its_best_cut_with_blanks_apart(seed):
+    random = np.random.default_rng(seed)
+    x = random.integers(0, 12, 60).astype(float)
+    y = (x + random.normal(0, 4, 60) > 6).astype(int) + (random.random(60) < 0.2)
+    x[random.random(60) < 0.2 * (seed % 2)] = np.nan
+    sides = [np.where(np.isnan(x), 2, x > cut) for cut in np.unique(x[~np.isnan(x)])]
+    gains = plainfit.gains({"x": x, "y": y}, task="classification")
+    assert gains["x"].gain == pytest.approx(max(bits_shared(side, y) for side in sides))
+
+
+def test_a_numeric_target_is_ranked_by_the_variance_removed():
+    random = np.random.default_rng(0)
+    x, kind = random.integers(0, 9, 80), random.choice(list("abc"), 80)
+    y = x + 4 * (kind == "a") + random.normal(size=80)
+
+    def removed(groups):
+        return y.var() - sum(y[groups == g].var() * (groups == g).mean() for g in set(groups))
+
+    gains = plainfit.gains({"x": x, "kind": kind, "y": y})
+    assert gains["kind"].gain == pytest.approx(removed(kind))
+    assert gains["x"].gain == pytest.approx(max(removed(x > cut) for cut in range(8)))
+
+
+def test_certainty_is_exactly_zero():
+    assert repr(entropy(["a", "a"])) == "0.0"
+    assert conditional_entropy("a b c".split(), [1, 2, 3]) == 0
+    assert gain_ratio(["a", "b"], [1, 1]) == 0
+
+
+def test_differential_entropy_nears_that_of_the_density():
+    random = np.random.default_rng(0)
+    normal = [*random.normal(0, 3, 20_000), None]
+    assert differential_entropy(normal, base=math.e) == pytest.approx(
+        math.log(3 * math.sqrt(2 * math.pi * math.e)), abs=0.03
+    )
+    assert differential_entropy(random.uniform(0, 0.25, 20_000)) == pytest.approx(-2, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: entropy(), "either the labels or counts"),
+        (lambda: entropy([]), "at least one row"),
+        (lambda: entropy(counts=[1, -1]), "none negative"),
+        (lambda: entropy([1], base=1), "above 1"),
+        (lambda: information_gain([1, 2], [1]), "2 labels but 1"),
+        (lambda: information_gain(counts=[1, 2]), "table"),
+        (lambda: differential_entropy(list("abcde")), "finite numbers"),
+        (lambda: differential_entropy([1.0] * 9), "repeat too often"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(PlainfitError, match=message):
+        call()
