@@ -124,6 +124,8 @@ def test_a_written_table_reads_back_the_same(saved, write):
 def test_so_does_one_long_enough_to_be_encoded_inside_duckdb(saved):
     columns = random_table(5, rows=21_000)
     columns["word"] = [[*WORDS, None][row % 12] for row in range(21_000)]
+    columns["id"] = [f"k{row * 7 % 20_000}" if row % 9 else None for row in range(21_000)]
+    columns["none"] = [None] * 21_000
     assert contents(read(saved(as_csv(columns, random.Random(0))), {})) == expected(columns)
 
 

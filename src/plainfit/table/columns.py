@@ -88,7 +88,8 @@ class Table:
 
     def __repr__(self) -> str:
         columns = listing(f"{column.name} ({column.kind})" for column in self)
-        return "\n".join([f"Table of {self._rows:,} rows: {columns}", *map(str, self.notes)])
+        lines = [f"Table of {self._rows:,} rows: {columns}", *map(str, self.notes)]
+        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in s) for s in lines)
 
     def __len__(self) -> int:
         return self._rows

@@ -153,9 +153,7 @@ def as_cells(column: RawColumn) -> Cells:
 def factorize(cells: Sequence[Any]) -> Cells:
     """Cells from hashable values, in two passes that stay inside the interpreter's C code."""
     places = dict.fromkeys(cells, BLANK)
-    values = [value for value in places if type(value) is str or not is_missing(value)]
-    if len(values) == len(cells):
-        return Cells(np.arange(len(cells), dtype=np.int32), values)
+    values = [value for value in places if not is_missing(value)]
     places.update(zip(values, range(len(values)), strict=True))
     return Cells(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), values)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.errors import PlainfitError
@@ -64,30 +65,34 @@ def fetch(
     query = f"CREATE OR REPLACE TABLE cells AS SELECT {selected} FROM {source}"
     (rows,) = connection.execute(query, parameters).fetchall()[0]
     described = connection.execute("FROM cells LIMIT 0").description
-    texts = {name for name, kind, *_ in described if kind == "VARCHAR"}
-    repeating = [name for name in texts if rows > _FEW_ROWS and _repeats(connection, name)]
-    levels = {name: _enumerate(connection, name) for name in repeating}
-    selected = ", ".join(
-        f"coalesce(enum_code({name}::{name}_levels)::INTEGER, {BLANK})" if name in levels else name
-        for name in names
-    )
-    arrays = connection.execute(f"SELECT {selected} FROM cells").fetchnumpy().values()
-    columns: dict[str, Fetched] = dict(zip(names, arrays, strict=True))
-    for name in texts:
-        found: Any = columns[name]
-        columns[name] = Cells(found, levels[name]) if name in levels else factorize(found.tolist())
-    return list(columns.values())
+    columns: dict[str, Fetched] = {}
+    if rows > _FEW_ROWS:
+        texts = [name for name, kind, *_ in described if kind == "VARCHAR"]
+        columns = {name: _encoded(connection, name, rows) for name in texts}
+    if rest := [name for name in names if name not in columns]:
+        arrays: Any = connection.execute(f"SELECT {', '.join(rest)} FROM cells").fetchnumpy()
+        for name, kind, *_ in described:
+            if name in arrays:
+                found = arrays[name]
+                columns[name] = factorize(found.tolist()) if kind == "VARCHAR" else found
+    return [columns[name] for name in names]
 
 
-def _repeats(connection: "DuckDBPyConnection", name: str) -> bool:
-    """Whether the first rows repeat their texts. For IDs, a type of levels is the slower way."""
-    query = f"SELECT count(DISTINCT {name}) FROM (SELECT {name} FROM cells LIMIT {_FEW_ROWS})"
-    return bool(connection.execute(query).fetchall()[0][0] < _FEW_ROWS / 2)
-
-
-def _enumerate(connection: "DuckDBPyConnection", name: str) -> list[str]:
-    """Make a type of a column's distinct texts, so that rows leave DuckDB as codes."""
-    distinct = f"SELECT DISTINCT {name} FROM cells WHERE {name} IS NOT NULL ORDER BY 1"
-    connection.execute(f"CREATE OR REPLACE TYPE {name}_levels AS ENUM ({distinct})")
-    [(texts,)] = connection.execute(f"SELECT enum_range(NULL::{name}_levels)").fetchall()
-    return list(texts)
+def _encoded(connection: "DuckDBPyConnection", name: str, rows: int) -> Cells:
+    """A long column of text, with no Python string made for a text that repeats often."""
+    top = f"SELECT count(DISTINCT {name}) FROM (SELECT {name} FROM cells LIMIT {_FEW_ROWS})"
+    filled = f"FROM cells WHERE {name} IS NOT NULL ORDER BY {name}"
+    if connection.execute(top).fetchall()[0][0] < _FEW_ROWS / 2:
+        connection.execute(
+            f"CREATE OR REPLACE TYPE levels AS ENUM (SELECT DISTINCT {name} {filled})"
+        )
+        [(levels,)] = connection.execute("SELECT enum_range(NULL::levels)").fetchall()
+        coded = f"SELECT coalesce(enum_code({name}::levels)::INTEGER, {BLANK}) AS code FROM cells"
+        return Cells(np.asarray(connection.execute(coded).fetchnumpy()["code"]), levels)
+    # IDs and times: sorting them is much faster than making a type of so many levels.
+    found = connection.execute(f"SELECT rowid, {name} {filled}").fetchnumpy().values()
+    places, texts = map(np.asarray, found)
+    is_new = np.append(True, texts[1:] != texts[:-1])
+    codes = np.full(rows, BLANK, np.int32)
+    codes[places] = np.cumsum(is_new) - 1
+    return Cells(codes, texts[is_new].tolist())
