@@ -139,9 +139,8 @@ class Model(Shown):
         if self._steps is None:
             raise PlainfitError("This model has no record of its steps. Fit it with steps=True.")
         limit = sys.maxsize // 4 if all else _STEPS_SHOWN
-        return View(
-            [Heading("Worked steps"), *kinds.worked_steps(self._fitted, self._steps, limit)]
-        )
+        blocks = kinds.worked_steps(self._fitted, self._steps, limit)
+        return View([Heading("Worked steps", major=True), *blocks])
 
     def to_dict(self) -> dict[str, Any]:
         """The summary that `plainfit fit --json` prints."""

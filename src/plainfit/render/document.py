@@ -10,6 +10,8 @@ from typing import TypeAlias
 @dataclass(frozen=True)
 class Heading:
     text: str
+    major: bool = False
+    """Whether other headings stand under it."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def markdown(blocks: Iterable[Block]) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading():
-            return f"### {_escaped(block.text)}"
+            return f"{'##' if block.major else '###'} {_escaped(block.text)}"
         case Paragraph():
             return _BLOCK_START.sub(r"\1\\\2", _escaped(block.text).strip())
         case Lines():
