@@ -8,6 +8,7 @@ from msgspec import to_builtins
 
 from plainfit.api.checking import checked, declared, learner_named, options_of
 from plainfit.api.fitting import with_folds
+from plainfit.api.partitioned import connected
 from plainfit.api.shown import Shown, warn
 from plainfit.api.training import CONCEPT_LEARNERS, Training, check_task, training_on
 from plainfit.errors import PlainfitError, listing, not_found
@@ -70,12 +71,13 @@ def compare(
     named = [] if models is None else _named(models)
     allowed = [name for name in declared() if name not in _ABOUT_ONE_MODEL]
     given = with_folds(checked(options, allowed, "compare"))
-    training = training_on(data, target, None, given, progress)
-    learners = named or _suitable(training)
-    for learner in learners:
-        check_task(training.scorer.schema, learner, given)
-    checked(given, {name for each in learners for name in options_of(each)}, listing(learners))
-    contenders = _ranked([_tried(training, learner) for learner in learners])
+    with connected(given):
+        training = training_on(data, target, None, given, progress)
+        learners = named or _suitable(training)
+        for learner in learners:
+            check_task(training.scorer.schema, learner, given)
+        checked(given, {name for each in learners for name in options_of(each)}, listing(learners))
+        contenders = _ranked([_tried(training, learner) for learner in learners])
     scorer, notes = training.scorer, training.notes
     best, recommended = best_and_simplest(contenders, scorer.costs)
     warn(notes)

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from plainfit.api.checking import READING, checked
 from plainfit.api.model import Model
+from plainfit.api.partitioned import is_partitioned
 from plainfit.api.training import training_on
 from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError, listing
@@ -84,6 +85,8 @@ class Hypothesis:
         given = checked(self._reading() | options, _TREE_OPTIONS, "a hypothesis")
         if target is None and self._schema.target.classes:
             target = self._schema.target.name
+        if is_partitioned(data, given):
+            raise PlainfitError("to_tree counts rows in memory. Give it a file or a dataframe.")
         training = training_on(data, target, "find-s", given)
         rows, schema = training.data, training.data.schema
         names = self.columns if self._is_named else rows.features.names

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from plainfit.api.checking import checked, learner_named, options_of
 from plainfit.api.evaluation import Evaluation, evaluation
 from plainfit.api.model import Model
+from plainfit.api.partitioned import connected
 from plainfit.api.shown import warn
 from plainfit.api.training import Training, training_on
 from plainfit.errors import PlainfitError
@@ -38,8 +39,9 @@ def fit(
     `cv=K` also works out a held-out score. `progress` is called with a task and the share done.
     """
     learner, given = chosen(model, options)
-    training = training_on(data, target, learner, given, progress)
-    fitted, steps = fitted_on(training, learner, score=bool(given.get("cv")))
+    with connected(given):
+        training = training_on(data, target, learner, given, progress)
+        fitted, steps = fitted_on(training, learner, score=bool(given.get("cv")))
     warn(fitted.notes)
     return model_of(fitted, steps, given)
 
@@ -83,13 +85,14 @@ def cross_validate(
 ) -> Evaluation:
     """The held-out score of the whole procedure that `fit` runs with the same arguments."""
     learner, given = chosen(model, options)
-    training = training_on(data, target, learner, with_folds(given), progress)
-    warn(training.notes)
-    try:
-        score = training.validate(learner).score
-    except NotScored as reason:
-        raise PlainfitError(f"There is no held-out score: {reason}.") from None
-    scorer = training.scorer
+    with connected(with_folds(given)):
+        training = training_on(data, target, learner, given, progress)
+        warn(training.notes)
+        try:
+            score = training.validate(learner).score
+        except NotScored as reason:
+            raise PlainfitError(f"There is no held-out score: {reason}.") from None
+        scorer = training.scorer
     view = [*headline(scorer, score), *details(scorer, score)]
     return evaluation(score, scorer.schema.target.classes, view)
 

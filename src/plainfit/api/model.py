@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from msgspec import structs
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from plainfit import export
 from plainfit.api.checking import READING, checked
 from plainfit.api.evaluation import Evaluation, evaluation
+from plainfit.api.partitioned import connected, is_partitioned
 from plainfit.api.shown import Shown, View, warn
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
@@ -96,13 +97,16 @@ class Model(Shown):
         return self._fitted.stability
 
     def predict(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[Any]:
-        """Each row's class, of the type that the target had, or its number."""
-        return self._fitted.labelled_answers(self._table(data, **options), self._labels)
+        """Each row's class, of the type that the target had, or its number.
+
+        For a Dask DataFrame this is a lazy Dask series, and `predict_proba` a Dask DataFrame.
+        """
+        return self._applied(self._answers, data, options)
 
     def predict_proba(self, data: object, **options: Unpack[ReadOptions]) -> Floats:
         """A row of probabilities for each row, in the order of `classes`."""
         self._require_classes()
-        return self._fitted.predictor.estimate(self._table(data, **options))
+        return self._applied(self._fitted.predictor.estimate, data, options)
 
     def explain(self, data: object, **options: Unpack[ReadOptions]) -> Sequence["Reason"]:
         """For each row, why it gets its answer."""
@@ -114,20 +118,26 @@ class Model(Shown):
     def evaluate(self, data: object, target: object = None, **options: Any) -> Evaluation:
         """The score on new rows. It takes `weight` and the options of reading."""
         fitted = self._fitted
-        rows = self._labelled(data, target, checked(options, (*READING, "weight"), "evaluate"))
-        warn(rows.features.notes)
+        given = checked(options, (*READING, "weight", "scheduler"), "evaluate")
         scorer = Scorer(fitted.schema, fitted.target_stats, fitted.costs)
-        score = scorer.score([scorer.tally(fitted.predictor, rows, rows.rows)], NEW_ROWS)
-        about = (
-            f"{table_text(rows.features.source, len(rows))} Predicting {rows.schema.target.name}."
-        )
+        if is_partitioned(data, given):
+            from plainfit.cluster.applying import tallied
+
+            with connected(given):
+                tally, count, schema, notes, source = tallied(fitted, data, target, given)
+        else:
+            rows = self._labelled(data, target, given)
+            tally, count = scorer.tally(fitted.predictor, rows, rows.rows), len(rows)
+            schema, notes, source = rows.schema, rows.features.notes, rows.features.source
+        warn(notes)
+        score = scorer.score([tally], NEW_ROWS)
         view = [
-            Paragraph(about),
-            *note_blocks(rows.features.notes),
+            Paragraph(f"{table_text(source, count)} Predicting {schema.target.name}."),
+            *note_blocks(notes),
             *headline(fitted, score),
-            *details(structs.replace(fitted, schema=rows.schema), score),
+            *details(structs.replace(fitted, schema=schema), score),
         ]
-        return evaluation(score, rows.schema.target.classes, view)
+        return evaluation(score, schema.target.classes, view)
 
     def show(self, *, rules: bool = False, all: bool = False) -> View:
         """The printed model: as one rule per leaf, or with all that is otherwise folded."""
@@ -192,6 +202,19 @@ class Model(Shown):
 
     def _blocks(self) -> Sequence[Block]:
         return self.show()._blocks()
+
+    def _answers(self, table: Table) -> NDArray[Any]:
+        return self._fitted.labelled_answers(table, self._labels)
+
+    def _applied(
+        self, job: Callable[[Table], NDArray[Any]], data: object, options: Mapping[str, Any]
+    ) -> NDArray[Any]:
+        if not is_partitioned(data, options):
+            return job(self._table(data, **options))
+        from plainfit.api.cluster import for_partitions
+
+        given = checked(options, (*READING, "scheduler"), "a prediction")
+        return cast(NDArray[Any], for_partitions(self._fitted, data, given, job))
 
     def _table(self, data: object, **options: Any) -> Table:
         """New rows, read as the model's schema says."""

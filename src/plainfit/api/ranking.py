@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from msgspec import to_builtins
 
 from plainfit.api.checking import checked
+from plainfit.api.partitioned import connected
 from plainfit.api.pictures import Picture
 from plainfit.api.shown import Shown, warn
 from plainfit.api.training import Training, training_on
@@ -81,12 +82,15 @@ def gains(
 ) -> Gains:
     """Rank the columns by information gain; for a numeric target, by the variance they remove."""
     entropy(counts=[1], base=base)  # a bad base is refused before any reading
-    training = training_on(data, target, None, checked(options, _OPTIONS, "gain"), progress)
-    scorer, name = training.scorer, training.scorer.schema.target.name
+    given = checked(options, _OPTIONS, "gain")
+    with connected(given):
+        training = training_on(data, target, None, given, progress)
+        scorer, candidates = training.scorer, training.gains()
+    name = scorer.schema.target.name
     is_class = bool(scorer.schema.target.classes)
     spread = scorer.target_stats[-1]
     total = entropy(counts=scorer.target_stats, base=base) if is_class else spread * spread
-    found = [_column(candidate, training, total, base) for candidate in training.gains()]
+    found = [_column(candidate, training, total, base) for candidate in candidates]
     columns = tuple(sorted(found, key=lambda column: -round(column.share, 12)))
     warn(training.notes)
     view = opening(training.source, training.rows, scorer, training.notes)

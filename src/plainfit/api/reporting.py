@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.api.checking import checked, options_of
+from plainfit.api.partitioned import is_partitioned
 from plainfit.api.training import Training, training_on
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
@@ -24,7 +25,13 @@ def report(
     target: object,
 ) -> None:
     training = None
+    if is_partitioned(data, {}):
+        raise PlainfitError(
+            "A report cannot draw on rows that are in partitions. Give it no data; it shows the "
+            "held-out score if the model was fitted with cv."
+        )
     if data is not None:
+        options = {name: value for name, value in options.items() if name != "scheduler"}
         given = checked(options, options_of(fitted.learner), f"the model {fitted.learner}")
         named = fitted.schema.target.name if target is None else target
         training = training_on(data, named, fitted.learner, given)

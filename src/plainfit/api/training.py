@@ -9,10 +9,12 @@ from typing import Any, cast
 
 from msgspec import structs
 
+from plainfit.api.partitioned import is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.evaluate.scoring import Scorer, target_stats
 from plainfit.evaluate.validation import NotScored, Plan, Procedure, Validation, plan, validate
 from plainfit.learn.catalog import LEARNERS
+from plainfit.learn.learned import Learned
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree_steps import Candidate
 from plainfit.notes import Note
@@ -40,7 +42,7 @@ class Training:
         """The model without a score, and the learner's steps if they were asked for."""
         data = self.data
         self.work.report("Fitting", 0.0)
-        learned = LEARNERS[learner].learn(data, self.options, self.work)
+        learned = self.learn(learner)
         fitted = Fitted(
             learner=learner,
             schema=data.schema,
@@ -54,6 +56,9 @@ class Training:
             sizing=learned.sizing,
         )
         return fitted, learned.steps
+
+    def learn(self, learner: LearnerName) -> Learned:
+        return LEARNERS[learner].learn(self.data, self.options, self.work)
 
     def scored(self, fitted: Fitted) -> Fitted:
         """The model with its held-out score, or with a note that says why it has none."""
@@ -94,6 +99,11 @@ class Training:
     def rows(self) -> int:
         return len(self.data)
 
+    @property
+    def at_hand(self) -> Dataset | None:
+        """The rows, unless they are on a cluster."""
+        return self.data
+
     @cached_property
     def plan(self) -> Plan:
         return plan(self.data, self.options.get("cv") or None, self.options.get("seed", 0))
@@ -118,11 +128,16 @@ class Training:
             return []
         return [Note("Nothing to learn", f"{cause}, so every row gets one answer", warning=True)]
 
-    def _procedure(self, name: LearnerName) -> Procedure:
-        learn, own = LEARNERS[name].learn, LEARNERS[name].options
+    def options_for(self, name: LearnerName) -> Options:
+        """For a fit on a fold: without those of other learners, and with no steps."""
+        own = LEARNERS[name].options
         others = {option for learner in LEARNERS.values() for option in learner.options} - {*own}
         kept = {k: v for k, v in self.options.items() if k not in others and k != "steps"}
-        return lambda data, work: learn(data, cast(Options, kept), work).predictor
+        return cast(Options, kept)
+
+    def _procedure(self, name: LearnerName) -> Procedure:
+        learn, options = LEARNERS[name].learn, self.options_for(name)
+        return lambda data, work: learn(data, options, work).predictor
 
 
 def training_on(
@@ -133,13 +148,15 @@ def training_on(
     progress: Progress | None = None,
 ) -> Training:
     """The source read and encoded once: for one learner, or with None for any."""
-    if "scheduler" in options:
-        raise PlainfitError("This plainfit cannot use a Dask cluster. Leave out --scheduler.")
     work = Work(options["threads"], progress) if "threads" in options else Work(progress=progress)
     work.report("Reading", 0.0)
     reading = options
     if learner and LEARNERS[learner].tasks == ("regression",):
         reading = {"task": "regression", **options}  # however few values the target has
+    if is_partitioned(source, options):
+        from plainfit.api.cluster import cluster_training
+
+        return cluster_training(source, target, learner, reading, options, work)
     data, notes = prepare(source, target, reading, contiguous=learner not in _READ_IN_PLACE)
     check_task(data.schema, learner, options)
     if learner in CONCEPT_LEARNERS:

@@ -1,6 +1,7 @@
 """The commands that use a saved model. Their docstrings are their help."""
 
 import sys
+from collections.abc import Iterator
 from typing import Annotated, Any, get_args
 
 from cyclopts import Group, Parameter
@@ -8,12 +9,14 @@ from cyclopts import Group, Parameter
 from plainfit import export as exporting
 from plainfit.api.checking import READING, checked
 from plainfit.api.fitting import load
+from plainfit.api.partitioned import connected, is_partitioned
 from plainfit.api.reading import read
 from plainfit.cli import terminal
 from plainfit.cli.files import check_outputs, deliver
 from plainfit.cli.flags import items, with_flags
 from plainfit.cli.parameters import (
     MEANING,
+    RUNNING,
     All,
     Data,
     Json,
@@ -25,10 +28,18 @@ from plainfit.cli.parameters import (
     switch,
     table_file,
 )
-from plainfit.cli.predictions import csv_chunks, interval_columns, prediction_columns, with_copies
+from plainfit.cli.predictions import (
+    by_partition,
+    csv_chunks,
+    interval_columns,
+    prediction_columns,
+    with_copies,
+)
 from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions, Format
 from plainfit.options import Options
+from plainfit.table.columns import Table
+from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
 
 Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
@@ -38,6 +49,7 @@ _NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".arff", ".gz")
 
 
 @reading_flags
+@with_flags(Options, ["scheduler"], RUNNING)
 def predict(
     model: Saved,
     data: Data,
@@ -59,20 +71,29 @@ def predict(
     check_outputs([output], [model, data])
     if output and output.lower().endswith(_NOT_CSV):
         raise PlainfitError(f"Predictions are written as CSV, not as {output}. Name a .csv file.")
-    loaded = load(model)
-    raw = open_source(data, checked(options, READING, "predict"), loaded._fitted.schema)
+    loaded, given = load(model), checked(options, (*READING, "scheduler"), "predict")
+
+    def written(raw: RawTable, table: Table) -> Iterator[bytes]:
+        columns = prediction_columns(loaded, table, proba, explain)
+        if interval or level is not None:
+            columns |= interval_columns(loaded, table, 0.95 if level is None else level)
+        return csv_chunks(with_copies(raw, items([copy or ""]), columns))
+
+    if is_partitioned(data, given):
+        with connected(given):
+            deliver(by_partition(loaded, data, given, written), output)
+        return
+    raw = open_source(data, given, loaded._fitted.schema)
     table = loaded._table(raw)
     for note in table.notes:
         if not note.warning:
             terminal.say(str(note))
-    columns = prediction_columns(loaded, table, proba, explain)
-    if interval or level is not None:
-        columns |= interval_columns(loaded, table, 0.95 if level is None else level)
-    deliver(csv_chunks(with_copies(raw, items([copy or ""]), columns)), output)
+    deliver(written(raw, table), output)
 
 
 @reading_flags
 @with_flags(Options, ["weight"], MEANING)
+@with_flags(Options, ["scheduler"], RUNNING)
 def evaluate(
     model: Saved,
     data: Data,

@@ -3,15 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.api.model import Model
+from plainfit.api.shown import warn
 from plainfit.errors import PlainfitError
 from plainfit.models.linear import Linear
+from plainfit.options import Options
 from plainfit.render.characters import safe
 from plainfit.table.columns import Table
 from plainfit.table.names import find
@@ -69,6 +71,18 @@ def csv_chunks(columns: Columns) -> Iterator[bytes]:
     yield _csv([[inert(name)] for name in columns])
     for start in range(0, len(columns["prediction"]), _ROWS_AT_ONCE):
         yield _csv([_cells(values[start : start + _ROWS_AT_ONCE]) for values in columns.values()])
+
+
+def by_partition(
+    model: Model, data: str, options: Options, written: Callable[[RawTable, Table], Iterator[bytes]]
+) -> Iterator[bytes]:
+    """Workers write the CSV of each partition. Only the first keeps its header."""
+    from plainfit.cluster.applying import applied
+
+    results = applied(model._fitted, data, options, lambda *rows: [*written(*rows)])
+    for place, (chunks, notes) in enumerate(results):
+        warn(notes)
+        yield from chunks[place > 0 :]
 
 
 def inert(text: str) -> str:

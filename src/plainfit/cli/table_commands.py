@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from plainfit.api import fitting
 from plainfit.api.checking import READING
 from plainfit.api.model import Model
+from plainfit.api.partitioned import connected
 from plainfit.api.training import Training, training_on
 from plainfit.cli import terminal
 from plainfit.cli.files import check_outputs, deliver
@@ -63,7 +64,7 @@ def fit(
     check_one_format(markdown, json)
     check_outputs([output, report], [data])
     recording: Options = {**given, "steps": True} if report else given
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, connected(given):
         training = training_on(data, target, learner, recording, progress)
         fitted, steps = fitting.fitted_on(training, learner, score=given.get("cv") != 0)
         page = _page(fitted, training, steps, command_line) if report else None
@@ -91,7 +92,7 @@ def _page(fitted: Fitted, training: Training, steps: object, command_line: list[
     from plainfit.render.report import page
 
     training.work.report("Drawing the report", 0.0)
-    return page(fitted, training.data, steps, shlex.join(command_line)).encode(errors="replace")
+    return page(fitted, training.at_hand, steps, shlex.join(command_line)).encode(errors="replace")
 
 
 @reading_flags

@@ -1,11 +1,11 @@
 """Scoring a predictor on rows: a tally for each part of them, then one score from their sum."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from math import frexp, ldexp
 from operator import add
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 
 Tally: TypeAlias = ClassTally | NumberTally
+Gather: TypeAlias = Callable[
+    [Callable[[Dataset], Floats], Callable[[Floats, Floats], Floats]], Floats
+]
+"""Measures each part of the rows, and merges the measures."""
 
 
 @dataclass(frozen=True)
@@ -54,41 +58,52 @@ class Scorer:
 
 
 def target_stats(data: Dataset) -> tuple[float, ...]:
-    """The weight of each class; or the target's mean and standard deviation.
+    """The weight of each class; or the target's mean and standard deviation."""
+    return gathered_target_stats(lambda measure, _: measure(data), data.n_classes)
 
-    They are saved with the model, so the order of the rows must not change their last digits.
-    """
-    y, weights = data.y, data.weights
-    lightest, heaviest = float(weights.min()), float(weights.max())
-    if not lightest:
-        y, weights = y[data.rows], weights[data.rows]
+
+def gathered_target_stats(gather: Gather, n_classes: int) -> tuple[float, ...]:
+    """They are saved with the model, so neither order nor parts may change their last digits."""
+    rows, *extremes = gather(_extremes, lambda a, b: np.append(a[0] + b[0], np.fmax(a, b)[1:]))
+    lightest, heaviest, low, high = (np.array(extremes) * [-1, 1, -1, 1]).tolist()
     even = lightest == heaviest
-    if data.n_classes:
-        counts = np.bincount(
-            y, None if even else _summable(weights.copy(), heaviest), data.n_classes
-        )
-        return tuple((counts * (heaviest if even else 1.0)).tolist())
-    low, high = float(y.min()), float(y.max())
     middle, reach = low / 2 + high / 2, (high / 2 - low / 2) or 1.0
-    offsets = np.subtract(y, middle, dtype=np.float64)
-    offsets /= reach
-    shares = None if even else weights / heaviest
-    total = len(y) if shares is None else float(_summable(shares.copy(), 1).sum())
 
-    def mean(values: Floats, largest: float) -> float:
-        return float(_summable(values * (1 if shares is None else shares), largest).sum()) / total
+    def counts(data: Dataset) -> Floats:
+        y, weights = _counted(data)
+        return np.bincount(y, None if even else _summable(weights, heaviest * rows), n_classes)
 
-    centre = mean(offsets, 1)
-    offsets -= centre
-    return middle + centre * reach, mean(np.square(offsets, out=offsets), 4) ** 0.5 * reach
+    def mean(power: int, about: float) -> float:
+        def sums(data: Dataset) -> Floats:
+            y, weights = _counted(data)
+            values, shares = ((y - middle) / reach - about) ** power, weights / heaviest
+            parts = _summable(values * shares, power**2 * rows), _summable(shares, rows)
+            return np.array([part.sum() for part in parts])
+
+        total, weight = gather(sums, np.add).tolist()
+        return float(total / weight)
+
+    if n_classes:
+        return tuple((gather(counts, np.add) * (heaviest if even else 1.0)).tolist())
+    centre = mean(1, 0.0)
+    return middle + centre * reach, mean(2, centre) ** 0.5 * reach
 
 
-def _summable(values: Floats, largest: float) -> Floats:
-    """The values, rounded in place to a grid on which every sum of them is exact."""
-    shift = ldexp(1.5, frexp(largest * len(values))[1] + 1)
-    values += shift
-    values -= shift
-    return values
+def _counted(data: Dataset) -> tuple[Any, Floats]:
+    every = len(data.rows) == len(data)
+    return (data.y, data.weights) if every else (data.y[data.rows], data.weights[data.rows])
+
+
+def _extremes(data: Dataset) -> Floats:
+    """The rows that count; then the range of their weights and targets, low ends negated."""
+    y, weights = _counted(data)
+    return np.array([len(y), -weights.min(), weights.max(), -float(y.min()), y.max()])
+
+
+def _summable(values: Floats, most: float) -> Floats:
+    """The values, rounded to a grid on which every sum of them up to `most` is exact."""
+    shift = ldexp(1.5, frexp(most)[1] + 1)
+    return (values + shift) - shift
 
 
 def _used(predictor: Predictor, data: Dataset, rows: Rows) -> Table:

@@ -146,14 +146,25 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
         return nodes
 
     def estimate(self, table: Table) -> Floats:
-        nodes = self.ends(table)
-        estimates = self.value.take(nodes, axis=0)
-        if self.mixes:
-            mixed = np.flatnonzero(self._is_mixed(table, np.arange(len(table)), nodes))
-            for start in range(0, len(mixed), _ROWS_MIXED_AT_ONCE):
-                rows = mixed[start : start + _ROWS_MIXED_AT_ONCE]
-                estimates[rows] = self._mixture(table, rows, nodes[rows])
+        if not self.mixes:
+            return self.value.take(self.ends(table), axis=0)
+        estimates = np.zeros((len(table), self.value.shape[1]))
+        endings = self.endings(table)
+        whole, nodes, _ = next(endings)
+        estimates[whole] = self.value[nodes]
+        for rows, nodes, shares in endings:
+            np.add.at(estimates, rows, shares[:, None] * self.value[nodes])
         return estimates
+
+    def endings(self, table: Table) -> Iterator[tuple[Rows, Codes, Floats]]:
+        """Rows, the nodes where they end, and the share that ends there: whole rows first."""
+        rows, nodes = np.arange(len(table)), self.ends(table)
+        is_mixed = self._is_mixed(table, rows, nodes)
+        whole, mixed = rows[~is_mixed], rows[is_mixed]
+        yield whole, nodes[whole], np.ones(len(whole))
+        for start in range(0, len(mixed), _ROWS_MIXED_AT_ONCE):
+            rows = mixed[start : start + _ROWS_MIXED_AT_ONCE]
+            yield from self._parts(table, rows, nodes[rows])
 
     def _walker(self, table: Table) -> Walker:
         columns = [table[name] for name in self.names]
@@ -167,21 +178,20 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
             mixed[here] = table[self.names[index]].take(rows[here]).blank
         return mixed
 
-    def _mixture(self, table: Table, rows: Rows, nodes: Codes) -> Floats:
+    def _parts(
+        self, table: Table, rows: Rows, nodes: Codes
+    ) -> Iterator[tuple[Rows, Codes, Floats]]:
         """Follow the parts of each row down every branch, until each part has an answer."""
-        walker = self._walker(table)
-        total = np.zeros((len(rows), self.value.shape[1]))
-        owner, share = np.arange(len(rows)), np.ones(len(rows))
+        walker, share = self._walker(table), np.ones(len(rows))
         while len(nodes):
             fan = self.n_branches[nodes]
-            owner, share = np.repeat(owner, fan), np.repeat(share / self.weight[nodes], fan)
+            rows, share = np.repeat(rows, fan), np.repeat(share / self.weight[nodes], fan)
             nodes = runs(self.first_child[nodes], fan).astype(np.int32)
             share *= self.weight[nodes]
-            walker.descend(nodes, rows[owner], 0)
-            mixed = self._is_mixed(table, rows[owner], nodes)
-            np.add.at(total, owner[~mixed], share[~mixed, None] * self.value[nodes[~mixed]])
-            owner, share, nodes = owner[mixed], share[mixed], nodes[mixed]
-        return total
+            walker.descend(nodes, rows, 0)
+            mixed = self._is_mixed(table, rows, nodes)
+            yield rows[~mixed], nodes[~mixed], share[~mixed]
+            rows, share, nodes = rows[mixed], share[mixed], nodes[mixed]
 
     def check(self, schema: Schema) -> None:
         """Refuse any index that the kernel could follow out of bounds, or round in a loop."""

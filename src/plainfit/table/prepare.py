@@ -61,7 +61,8 @@ def prepare(
         rows + 1,
         cost_matrix(given.get("costs"), schema.target),
     )
-    return data, (*raw.notes, *labels.notes, *dropped, *_column_notes(labels, features, data))
+    of_columns = (*column_notes(labels, features, schema), *leak_notes(data))
+    return data, (*raw.notes, *labels.notes, *dropped, *of_columns)
 
 
 def check_not_empty(raw: RawTable) -> None:
@@ -139,17 +140,21 @@ def schema_of(
     return Schema(target, tuple(feature.spec for feature in features), blank)
 
 
-def _column_notes(labels: TargetColumn, features: list[Feature], data: Dataset) -> Iterator[Note]:
+def column_notes(labels: TargetColumn, features: list[Feature], schema: Schema) -> Iterator[Note]:
     remarks = [(each.spec.name, remark) for each in features for remark in each.remarks]
     yield from gather(remarks + [(labels.target.name, remark) for remark in labels.remarks])
-    used = [feature.spec for feature in features if feature.column is not None]
+    used = [spec for spec in schema.columns if not spec.set_aside]
     if counts := [f"{spec.name}: {spec.missing:,}" for spec in used if spec.missing]:
         yield Note("Blanks", listing(counts))
-    if len(used) > 1:
-        finder = LeakFinder(data.y, data.n_classes)
-        text = f"gives {data.schema.target.name} all by itself. Is it known beforehand?"
-        yield from gather(
-            (spec.name, Remark("Possible leak", f"{text} ({flag('ignore', spec.name)})"))
-            for spec in used
-            if finder.leaks(data.features[spec.name], spec.missing)
-        )
+
+
+def leak_notes(data: Dataset) -> list[Note]:
+    if len(data.features.names) < 2:
+        return []
+    finder = LeakFinder(data.y, data.n_classes)
+    text = f"gives {data.schema.target.name} all by itself. Is it known beforehand?"
+    return gather(
+        (column.name, Remark("Possible leak", f"{text} ({flag('ignore', column.name)})"))
+        for column in data.features
+        if finder.leaks(column, data.schema[column.name].missing)
+    )

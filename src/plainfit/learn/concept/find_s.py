@@ -31,19 +31,21 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
             noise = answer.noise
             if answer.hypothesis:
                 hypothesis, wrong = answer.hypothesis, []
-    notes = (*budget_notes(noise), *_covered_note(wrong, options))
+    notes = (*budget_notes(noise), *covered_note(len(wrong), wrong, options))
     positive = positive_of(data.schema.target)
     concept = Concept(positive, domains, value_sets, hypothesis, noise=None if wrong else noise)
     steps = steps_of(concept, examples) if options.get("steps") else None
     return Learned(concept, notes, steps=steps)
 
 
-def _covered_note(rows: list[int], options: Options) -> tuple[Note, ...]:
+def covered_note(count: int, rows: list[int], options: Options) -> tuple[Note, ...]:
+    """Of `count` negative rows that the hypothesis covers. `rows` has at least the first five."""
     if not rows:
         return ()
     which = f"a negative row (row {rows[0]})"
-    if len(rows) > 1:
-        which = f"{len(rows):,} negative rows (rows {listing(rows, 5)})"
+    if count > 1:
+        more = f" and {count - 5:,} more" if count > 5 else ""
+        which = f"{count:,} negative rows (rows {listing(rows[:5])}{more})"
     why = "so no conjunction fits every row"
     if tolerates(options):
         why = f"and none was found with at most {options['tolerate']} wrong"

@@ -1,0 +1,153 @@
+"""A fitted model on partitions: its answers, and its score."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from operator import add
+from time import perf_counter
+from typing import NamedTuple, TypeVar, cast
+
+from msgspec import structs
+
+from plainfit.cluster.partitions import Partitions
+from plainfit.cluster.passes import computed, gathered
+from plainfit.cluster.preparing import labelled_part, left_out, rows_before, with_columns
+from plainfit.cluster.sources import source_of
+from plainfit.errors import PlainfitError
+from plainfit.evaluate.scoring import Scorer, Tally
+from plainfit.evaluate.validation import FOLDS, NotScored, Validation
+from plainfit.learn.concept.classes import as_trained
+from plainfit.models.concept import Concept
+from plainfit.models.fitted import Fitted
+from plainfit.models.linear import Linear
+from plainfit.models.predictors import Predictor
+from plainfit.notes import Note
+from plainfit.options import Options
+from plainfit.table.columns import Table
+from plainfit.table.conform import (
+    conform,
+    labels_of,
+    target_column,
+    with_model_names,
+)
+from plainfit.table.meaning import Interpreter
+from plainfit.table.raw import RawTable, held
+from plainfit.table.remarks import gather
+from plainfit.table.schema import Schema
+from plainfit.table.targets import TargetColumn
+
+Result = TypeVar("Result")
+
+_PARTITIONS_AT_ONCE = 16
+
+
+def validated(
+    procedure: Callable[[Partitions], Predictor], table: Partitions, count: int, scorer: Scorer
+) -> Validation:
+    """On `count` folds, or with 0 on one holdout."""
+    predictors, tallies, start = [], [], perf_counter()
+    for index in range(count or 1):
+        training, held_out = table.fold(index, count or FOLDS)
+        try:
+            predictors.append(procedure(training))
+            tallies.append(_tally(held_out, predictors[-1], scorer))
+        except PlainfitError as refusal:
+            raise NotScored(f"a fold gave no model to score. {str(refusal).rstrip('.')}") from None
+    method = f"{count}-fold cross-validation" if count else f"holdout of {tallies[0].rows:,} rows"
+    seconds = (perf_counter() - start) / len(predictors)
+    return Validation(scorer.score(filter(None, tallies), method), tuple(predictors), seconds)
+
+
+def _tally(table: Partitions, predictor: Predictor, scorer: Scorer) -> Tally:
+    return table.gather(lambda data: scorer.tally(predictor, data, data.rows), add)
+
+
+class Tallied(NamedTuple):
+    tally: Tally
+    rows: int
+    schema: Schema
+    """Its target has gained any classes that the model never saw."""
+    notes: tuple[Note, ...]
+    source: str
+
+    def merged(self, other: "Tallied") -> "Tallied":
+        notes = _first_of_each_kind(self.notes + other.notes, set())
+        return self._replace(
+            tally=add(self.tally, other.tally), rows=self.rows + other.rows, notes=notes
+        )
+
+
+def tallied(fitted: Fitted, data: object, target: object, options: Options) -> Tallied:
+    """A first pass finds the classes, so that every partition counts them in the same order."""
+    data, target, options = with_columns(data, target, options)
+    own, predictor, weight = fitted.schema, fitted.predictor, cast(str, options.get("weight"))
+    source, name = source_of(data, options, own), own.target.name
+
+    def named(raw: RawTable) -> tuple[RawTable, TargetColumn]:
+        raw = with_model_names(raw, own)
+        column = target_column(raw, own, target)
+        labels = labels_of(column, own.target, Interpreter(raw))
+        return replace(raw, columns={**raw.columns, name: held(column)}), labels
+
+    lengths, seen = gathered(
+        source.map(lambda raw: ([raw.rows], {*named(raw)[1].target.classes})),
+        lambda first, second: (first[0] + second[0], first[1] | second[1]),
+    )
+    classes = (*own.target.classes, *sorted(seen - {*own.target.classes}))
+    schema = structs.replace(own, target=structs.replace(own.target, classes=classes))
+    scorer = Scorer(own, fitted.target_stats, fitted.costs)
+
+    def tally(raw: RawTable, before: int) -> Tallied | None:
+        raw, labels = named(raw)
+        rows = labelled_part(raw, before, schema, predictor.used_columns, weight, None)
+        rows = as_trained(rows, own) if isinstance(predictor, Concept) else rows
+        if not len(rows.rows):
+            return None
+        remarks = labels.remarks if rows.n_classes == len(classes) else ()
+        notes = (*rows.features.notes, *gather((name, remark) for remark in remarks))
+        found = scorer.tally(predictor, rows, rows.rows)
+        return Tallied(
+            found, len(rows), rows.schema, _of_one_partition(notes, len(lengths)), source.name
+        )
+
+    total: Tallied | None = gathered(source.map(tally, rows_before(lengths)), Tallied.merged)
+    if total is None:
+        raise PlainfitError(f'No row has a target "{name}" to score against.')
+    return total._replace(notes=(*total.notes, *left_out(sum(lengths) - total.rows, name)))
+
+
+def applied(
+    fitted: Fitted, data: object, options: Options, job: Callable[[RawTable, Table], Result]
+) -> Iterator[tuple[Result, tuple[Note, ...]]]:
+    """The job's result for each partition in turn, and what it adds to the notes so far."""
+    source, predictor = source_of(data, options, fitted.schema), fitted.predictor
+    count = source.pieces.npartitions
+
+    def apply(raw: RawTable) -> tuple[Result, tuple[Note, ...]]:
+        table = conform(raw, fitted.schema, predictor.used_columns, {})
+        cautions = predictor.cautions(table) if isinstance(predictor, Linear) else ()
+        return job(raw, table), _of_one_partition((*table.notes, *cautions), count)
+
+    results, said = source.map(apply).to_delayed(), set[tuple[str, str]]()
+    for start in range(0, count, _PARTITIONS_AT_ONCE):
+        for ((result, notes),) in computed(*results[start : start + _PARTITIONS_AT_ONCE]):
+            yield result, _first_of_each_kind(notes, said)
+
+
+def _of_one_partition(notes: Iterable[Note], partitions: int) -> tuple[Note, ...]:
+    """A warning counts only its own partition's rows."""
+    return tuple(
+        structs.replace(note, text=f"{note.text}, in one partition and perhaps in more")
+        if note.warning and partitions > 1
+        else note
+        for note in notes
+    )
+
+
+def _first_of_each_kind(notes: Iterable[Note], said: set[tuple[str, str]]) -> tuple[Note, ...]:
+    """One for a topic and column, but none that was `said`, which is added to."""
+    kept = []
+    for note in notes:
+        if (kind := (note.topic, note.text.partition(":")[0])) not in said:
+            said.add(kind)
+            kept.append(note)
+    return tuple(kept)

@@ -1,0 +1,110 @@
+"""Concept learning over partitions: each keeps the few rows that can decide a version space."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from plainfit.arrays import Rows
+from plainfit.cluster.partitions import Partitions
+from plainfit.cluster.passes import each_added
+from plainfit.learn.concept.classes import positive_of
+from plainfit.learn.concept.domains import domains_of, merged_domains, most_specific
+from plainfit.learn.concept.examples import Examples, examples_of, joined
+from plainfit.learn.concept.find_s import covered_note
+from plainfit.learn.concept.gathering import hull_of, narrowing_rows, trimmed, widening_rows
+from plainfit.learn.concept.version_space import eliminate, notes_on
+from plainfit.learn.learned import Learned
+from plainfit.models.concept import Concept, Conjunction
+from plainfit.models.concept.language import Domain
+from plainfit.options import Options
+from plainfit.table.columns import CategoryColumn
+from plainfit.table.dataset import Dataset
+from plainfit.work import Work
+
+_ROWS_NAMED = 5
+
+
+def find_s(table: Partitions, options: Options) -> Learned:
+    value_sets = options.get("value_sets", False)
+    hull = hull_of(_widening(table, value_sets), value_sets)
+    domains = table.gather(
+        lambda data: domains_of(examples_of(data).table, Conjunction()), merged_domains
+    )
+    domains = _without_idle_levels(domains, table, options)
+    hypothesis = most_specific(domains, value_sets, hull)
+
+    def covered(data: Dataset) -> tuple[int, list[int]]:
+        examples = examples_of(data)
+        wrong = examples.row_numbers[hypothesis.covers(examples.table) & ~examples.is_positive]
+        return len(wrong), wrong[:_ROWS_NAMED].tolist()
+
+    count, first = table.gather(covered, lambda a, b: (a[0] + b[0], (a[1] + b[1])[:_ROWS_NAMED]))
+    concept = Concept(positive_of(table.specimen.schema.target), domains, value_sets, hypothesis)
+    return Learned(concept, covered_note(count, first, options))
+
+
+def version_space(table: Partitions, options: Options) -> Learned:
+    value_sets = options.get("value_sets", False)
+    positives = _widening(table, value_sets)
+    hull = hull_of(positives, value_sets)
+
+    def narrowed(examples: Examples, domains: Sequence[Domain], last_row: int) -> _Negatives:
+        kept = examples.take(narrowing_rows(examples, hull, value_sets, Work(1)))
+        return kept, trimmed(domains, kept.table, hull, value_sets), last_row
+
+    def of_partition(data: Dataset) -> _Negatives:
+        examples = examples_of(data)
+        return narrowed(examples, domains_of(examples.table, hull), int(examples.row_numbers[-1]))
+
+    negatives, found, last_row = table.gather(
+        of_partition, lambda a, b: narrowed(joined([a[0], b[0]]), merged_domains(a[1], b[1]), b[2])
+    )
+    domains = _without_idle_levels(found, table, options)
+    examples = joined([positives, negatives])
+    examples = examples.take(np.argsort(examples.row_numbers))
+    positive = positive_of(table.specimen.schema.target)
+    concept = eliminate(examples, lambda _: domains, positive, options, table.work)
+    if concept.memory:
+        concept = structs.replace(
+            concept, memory=structs.replace(concept.memory, last_row=last_row)
+        )
+    return Learned(concept, notes_on(concept))
+
+
+_Negatives = tuple[Examples, tuple[Domain, ...], int]
+
+
+def _widening(table: Partitions, value_sets: bool) -> Examples:
+    def kept(examples: Examples) -> Examples:
+        return examples.take(widening_rows(examples, value_sets))
+
+    return table.gather(lambda data: kept(examples_of(data)), lambda a, b: kept(joined([a, b])))
+
+
+def _without_idle_levels(
+    domains: Sequence[Domain], table: Partitions, options: Options
+) -> tuple[Domain, ...]:
+    """Leave out the levels that only rows of weight zero have, unless they were declared."""
+    if not table.shares and "weight" not in options:
+        return tuple(domains)
+
+    def counts(data: Dataset) -> list[Rows]:
+        return [
+            np.bincount(column.codes[data.rows] + 1, minlength=len(column.levels) + 1)[1:]
+            if isinstance(column, CategoryColumn)
+            else np.zeros(0, dtype=np.intp)
+            for column in data.features
+        ]
+
+    whole = replace(table, shares=()).changed(lambda data: data.reweighted(np.ones(len(data))))
+    held, counted = (each.gather(counts, each_added) for each in (whole, table))
+    return tuple(
+        domain
+        if domain.column in options.get("domains", ())
+        else structs.replace(
+            domain, levels=tuple(np.array(domain.levels, object)[(n > 0) | (m == 0)])
+        )
+        for domain, m, n in zip(domains, held, counted, strict=True)
+    )
