@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from plainfit.arrays import Floats, Rows
-from plainfit.models.conditions import Condition, covered
+from plainfit.models.conditions import Condition, Interval, covered
 from plainfit.models.validity import check_counts, check_shares, require
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
@@ -22,6 +22,12 @@ class Rule(Struct, frozen=True):
     @property
     def weight(self) -> float:
         return sum(self.stats)
+
+    @property
+    def n_conditions(self) -> int:
+        """A range with both ends counts as two."""
+        ranges = (c for c in self.conditions if isinstance(c, Interval))
+        return len(self.conditions) + sum(None not in (c.low, c.high) for c in ranges)
 
     def check(self, schema: Schema) -> None:
         n_classes = len(schema.target.classes)
@@ -47,7 +53,7 @@ class RuleList(Struct, frozen=True, tag="rules"):
 
     @property
     def n_conditions(self) -> int:
-        return sum(len(rule.conditions) for rule in self.rules)
+        return sum(rule.n_conditions for rule in self.rules)
 
     @property
     def with_default(self) -> tuple[Rule, ...]:
