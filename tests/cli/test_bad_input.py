@@ -14,7 +14,7 @@ REFUSALS = {
     "fti playtennis.csv": 'no command "fti". Did you mean "fit"?',
     "fit": "See `plainfit fit --help`",
     "fit nowhere.csv -o old": 'no file "nowhere.csv"',
-    "fit . -o old": "is a folder",
+    "fit . -o old": "Give every file the same header",
     "fit empty.csv -o old": "is empty",
     "fit header.csv -o old": "no rows",
     "fit playtennis.csv Wind": 'Unexpected "Wind"',
