@@ -14,7 +14,8 @@ import pytest
 
 import plainfit
 
-DATABASES = ("duckdb", "sqlite", "postgres")
+_ON_REQUEST = [name for name in ("mysql", "spark") if f"PLAINFIT_TEST_{name.upper()}" in os.environ]
+DATABASES = ("duckdb", "sqlite", "postgres", *_ON_REQUEST)
 ENGINES = (*DATABASES, "python", "onnx")
 
 _TYPES = {
@@ -66,25 +67,38 @@ def assert_matches(model, columns, engine):
 
 
 def query(sql, columns, engine, table="data"):
-    rows = [(number, *cells) for number, cells in enumerate(zip(*columns.values(), strict=True))]
+    """The query's columns, run on a table that also has each row's number as n."""
+    columns = {"n": list(range(len(next(iter(columns.values()))))), **columns}
     kinds = [next((type(c) for c in cells if c is not None), str) for cells in columns.values()]
-    names = ['"{}"'.format(name.replace('"', '""')) for name in columns]
-    declared = [f"{name} {_TYPES[kind]}" for name, kind in zip(names, kinds, strict=True)]
-    with closing(_connect(engine)) as database:
-        database.execute(f"CREATE TEMP TABLE {table} (n INTEGER, {', '.join(declared)})")
-        if engine == "duckdb":
-            database.from_arrow(pa.table({"n": range(len(rows)), **columns})).insert_into(table)
-        elif engine == "sqlite":
-            texts = [[c.isoformat() if isinstance(c, date) else c for c in row] for row in rows]
-            database.executemany(f"INSERT INTO {table} VALUES (?{', ?' * len(columns)})", texts)
-        else:
-            with database.cursor().copy(f"COPY {table} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        cursor = database.execute(sql)
-        header = [description[0] for description in cursor.description]
-        found = sorted(cursor.fetchall(), key=lambda row: row[header.index("n")])
+    if engine == "spark":
+        header, found = _on_spark(sql, columns, kinds, table)
+    else:
+        with closing(_connect(engine)) as database:
+            cursor = database if engine == "duckdb" else database.cursor()
+            _fill(cursor, table, columns, kinds, engine)
+            cursor.execute(sql)
+            header, found = [description[0] for description in cursor.description], cursor.fetchall()
+    found = sorted(found, key=lambda row: row[header.index("n")])
     return dict(zip(header, map(list, zip(*found, strict=True)), strict=True))
+
+
+def _fill(cursor, table, columns, kinds, engine):
+    quote = "`" if engine == "mysql" else '"'
+    types = _TYPES | ({datetime: "DATETIME(6)"} if engine == "mysql" else {})
+    names = [quote + name.replace(quote, 2 * quote) + quote for name in columns]
+    declared = [f"{name} {types[kind]}" for name, kind in zip(names, kinds, strict=True)]
+    cursor.execute(f"CREATE TEMPORARY TABLE {table} ({', '.join(declared)})")
+    rows = list(zip(*columns.values(), strict=True))
+    if engine == "duckdb":
+        cursor.from_arrow(pa.table(columns)).insert_into(table)
+    elif engine == "postgres":
+        with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    else:
+        marks = ", ".join(["%s" if engine == "mysql" else "?"] * len(columns))
+        texts = [[c.isoformat() if isinstance(c, date) else c for c in row] for row in rows]
+        cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", texts)
 
 
 def _connect(engine):
@@ -92,11 +106,29 @@ def _connect(engine):
         return duckdb.connect(config={"threads": 1})
     if engine == "sqlite":
         return sqlite3.connect(":memory:")
-    if not (server := os.environ.get("PLAINFIT_TEST_POSTGRES")):
-        pytest.skip("needs a PostgreSQL server in PLAINFIT_TEST_POSTGRES")
+    if not (server := os.environ.get(f"PLAINFIT_TEST_{engine.upper()}")):
+        pytest.skip(f"needs a server in PLAINFIT_TEST_{engine.upper()}")
+    if engine == "mysql":
+        import pymysql
+
+        return pymysql.connect(read_default_file=server)
     import psycopg
 
     return psycopg.connect(server, options="-c jit=off")
+
+
+def _on_spark(sql, columns, kinds, table):
+    from pyspark.sql import SparkSession
+
+    settings = {"ui.enabled": False, "driver.host": "127.0.0.1", "sql.session.timeZone": "UTC"}
+    builder = SparkSession.builder.config(map={f"spark.{k}": v for k, v in settings.items()})
+    spark = builder.master("local[1]").getOrCreate()
+    types = [{float: "DOUBLE", str: "STRING"}.get(kind, _TYPES[kind]) for kind in kinds]
+    schema = ", ".join(f"c{place} {kind}" for place, kind in enumerate(types))
+    frame = spark.createDataFrame(list(zip(*columns.values(), strict=True)), schema)
+    frame.toDF(*columns).createOrReplaceTempView(table)
+    result = spark.sql(sql)
+    return result.columns, result.collect()
 
 
 def module_of(model):

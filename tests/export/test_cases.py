@@ -116,7 +116,7 @@ def test_a_tied_vote_is_a_no(yes, no, engine):
 def test_labels_keep_their_type(labels, engine):
     columns = {"x": [1.5, 2.5], "y": labels}
     answers = predictions(fit(columns, task="classification"), columns, engine)
-    stored = int if engine == "sqlite" and labels[1] is True else type(labels[0])
+    stored = int if engine in ("sqlite", "mysql") and labels[1] is True else type(labels[0])
     assert answers == labels
     assert {type(answer) for answer in answers} == {stored}
 
