@@ -84,11 +84,10 @@ class Cases:
         return verdict
 
     def number_verdict(self, answer: float, mean: float, rows: float) -> str:
-        return (
-            f"{self.schema.target.name} = {self.figure(answer)}: the mean of "
-            f"{counted(rows, 'similar row')} was {self.figure(mean)}, "
-            f"against {self.figure(self.fitted.target_stats[0])} for all rows."
-        )
+        given, seen, similar = self.figure(answer), self.figure(mean), counted(rows, "similar row")
+        support = f"the mean of {similar}" + f" was {seen}" * (seen != given)
+        overall = self.figure(self.fitted.target_stats[0])
+        return f"{self.schema.target.name} = {given}: {support}, against {overall} for all rows."
 
     def figure(self, value: float) -> str:
         """A value of the target."""

@@ -70,7 +70,9 @@ def _effects(equation: Equation, table: Table) -> dict[tuple[str, ...], Floats]:
 def _typical_cells(equation: Equation, cases: Cases) -> dict[str, str]:
     fills = {f.column: f.fill for f in equation.factors if not isinstance(f, Among | Blank)}
     return {
-        name: date_text(round(fill)) if cases.schema[name].kind == "date" else rounded(fill)
+        name: date_text(round(fill))
+        if cases.schema[name].kind == "date"
+        else rounded(fill).replace(",", "")
         for name, fill in fills.items()
     }
 
@@ -83,10 +85,8 @@ def _factors(
     cells = [[cases.cells[column][row] for row in rows.tolist()] for column in names]
     values = list(map(" × ".join, zip(*cells, strict=True)))
     against = f" (against {typical[name]})" if name in typical else ""
-    by_value = {
-        value: Factor(
-            name, value, f"{name} is {value}{against}: {cases.effect_text(effect)}", effect
-        )
-        for value, effect in dict(zip(values, effects.tolist(), strict=True)).items()
-    }
+    by_value = {}
+    for value, effect in dict(zip(values, effects.tolist(), strict=True)).items():
+        moves = f"{against}: {cases.effect_text(effect)}" if effect else ": no change"
+        by_value[value] = Factor(name, value, f"{name} is {value}{moves}", effect)
     return [by_value[value] for value in values]
