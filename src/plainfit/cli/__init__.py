@@ -1,5 +1,6 @@
 """The command: flags in, text out."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ PIPE_CLOSED = 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        return _run_as_program() if arguments is None else _run(arguments)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
@@ -23,6 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python flushes stdout once more as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+
+
+def _run_as_program() -> int:
+    """Most objects are made by imports and live to the end, so the collector is kept off them."""
+    gc.set_threshold(200_000)
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 def _run(arguments: Sequence[str]) -> int:

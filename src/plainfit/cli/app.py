@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 import plainfit
+from plainfit.cli.flags import flagged
 from plainfit.cli.model_commands import evaluate, export, predict, show
 from plainfit.cli.table_commands import ask, compare, fit, gain
 from plainfit.errors import PlainfitError, not_found
@@ -22,10 +23,10 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 
 
 def run(arguments: Sequence[str]) -> None:
-    app = _app()
     names = [command.__name__ for command in _COMMANDS]
     if arguments and not arguments[0].startswith("-") and arguments[0] not in names:
         raise not_found("command", arguments[0], names)
+    app = _app([command for command in _COMMANDS if command.__name__ in arguments[:1]] or _COMMANDS)
     try:
         command, bound, unparsed = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as fault:
@@ -44,13 +45,13 @@ def _cause(fault: CycloptsError) -> str:
     return " ".join(str(fault).split())
 
 
-def _app() -> App:
+def _app(commands: Sequence[Callable[..., None]]) -> App:
     app = App(
         name="plainfit",
         help=plainfit.__doc__,
         help_format="plaintext",
         version=plainfit.__version__,
     )
-    for place, command in enumerate(_COMMANDS):
-        app.command(command, sort_key=place)
+    for place, command in enumerate(commands):
+        app.command(flagged(command), sort_key=place)
     return app

@@ -23,22 +23,30 @@ _MAY_START_WITH_HYPHEN = ("positive", "costs", "blank", "domains")
 _NOT_OFF_BY_DEFAULT = ("header", "day_first", "prune", "intercept")
 """Only these switches have a --no- form."""
 _METAVARS = {"weight": "COL", "positive": "CLASS", "delimiter": "CHAR", "scheduler": "ADDRESS"}
+_DECLARED: dict[Callable[..., None], list[tuple[type, str, Group]]] = {}
 
 
 def with_flags(
     declaration: type, names: Iterable[str], group: Group
 ) -> Callable[[Command], Command]:
-    """Give a command that takes **options a flag for each of these options of a TypedDict."""
+    """Declare that a command that takes **options has a flag for these options of a TypedDict."""
 
     def decorate(command: Command) -> Command:
-        signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        flags = [_flag(declaration, name, group) for name in names]
-        command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
-        command.__annotations__.update({flag.name: flag.annotation for flag in flags})
+        _DECLARED.setdefault(command, []).extend((declaration, name, group) for name in names)
         return command
 
     return decorate
+
+
+@cache
+def flagged(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with its flags in its signature. Making them is slow, so it waits till now."""
+    signature = inspect.signature(command)
+    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    flags = [_flag(*declared) for declared in _DECLARED.get(command, ())]
+    command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    command.__annotations__.update({flag.name: flag.annotation for flag in flags})
+    return command
 
 
 def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:

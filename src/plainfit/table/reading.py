@@ -46,8 +46,6 @@ def open_source(source: object, options: ReadOptions, schema: Schema | None = No
         raw = source
     elif isinstance(source, _TableAsRead):
         raw = source.raw
-    elif isinstance(source, RawTable):
-        raw = source
     elif isinstance(source, str | os.PathLike):
         from plainfit.table.sources.files import open_file
 

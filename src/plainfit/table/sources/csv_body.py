@@ -1,5 +1,6 @@
-"""The rows of a delimited file, parsed by DuckDB."""
+"""The rows of a delimited file, parsed by DuckDB unless they are few and simple."""
 
+import csv
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +9,11 @@ import numpy as np
 
 from plainfit.table import blanks, limits
 from plainfit.table.numerals import PLAIN, settled_mark
-from plainfit.table.raw import Cells, Mark, Numbers, RawColumn
+from plainfit.table.raw import Cells, Mark, Numbers, RawColumn, factorize
 from plainfit.table.sources.duck import Fetched, database, fetch
+
+SMALL_BYTES = 100_000
+"""Up to here, starting DuckDB takes longer than reading every cell in Python."""
 
 _BLANKS = sorted({*blanks.ANYWHERE, "NA", "-", "."})
 _READ = """read_csv(
@@ -36,6 +40,8 @@ class Body:
         Plain numbers never become Python strings. Any other cell among them is fetched as
         infinity, and then that column is fetched again as text.
         """
+        if simple := self._simple_columns():
+            return simple
         places = range(self.width)
         tops = [[row[place] for row in head if len(row) > place] for place in places]
         tops = [[cell for cell in top if cell not in _BLANKS] for top in tops]
@@ -58,6 +64,16 @@ class Body:
         again = [place for place in places if place not in columns]
         columns |= zip(again, self._texts(again), strict=True)
         return [columns[place] for place in places]
+
+    def _simple_columns(self) -> list[RawColumn] | None:
+        """Those of a small file with no quotes and even rows, on which all parsers agree."""
+        if len(self.content) > SMALL_BYTES or b'"' in self.content or self.unquoted_blank:
+            return None
+        lines = self.content.decode().removesuffix("\n").split("\n")
+        rows = list(csv.reader(lines, delimiter=self.delimiter))
+        if set(map(len, rows)) != {self.width}:
+            return None
+        return [factorize([cell or None for cell in cells]) for cells in zip(*rows, strict=True)]
 
     def _likely_mark(self, tops: list[list[str]]) -> Mark:
         with_comma = (cell for top in tops for cell in top if "," in cell)

@@ -1,0 +1,119 @@
+"""The default tree on every reference table: score and size, fixed sizes, and a grid search."""
+
+import argparse
+import time
+from statistics import fmean, geometric_mean
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.tree import DecisionTreeClassifier
+
+import plainfit
+from benchmarks.common import peer_folds, peers, tables
+
+SIZES = (4, 8, 16, 32)
+SPARED = ["PassengerId", "Name", "Ticket", "Cabin"]  # titanic's, which the recorded peers never saw
+
+
+def read(path):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def scored(frame, task, seed, **options):
+    """The mean held-out score and size. Each fold is read as a table of its own."""
+    metric, results = accuracy_score if task == "classification" else r2_score, []
+    for training, held_out in peer_folds(len(frame), seed):
+        model = plainfit.fit(frame.iloc[training], task=task, **options)
+        unseen = frame.iloc[held_out]
+        results.append((metric(unseen.iloc[:, -1], model.predict(unseen)), model.size))
+    return tuple(map(fmean, zip(*results, strict=True)))
+
+
+def overall(results):
+    scores, sizes = zip(*results, strict=True)
+    return fmean(scores), geometric_mean(sizes)
+
+
+def show(name, *results):
+    print(f"{name:20}" + "".join(f"{s:10.4f}{size:7.1f}" for s, size in results), flush=True)
+
+
+def default(task, rivals, seed):
+    print(f"{task:20}" + "".join(f"{name:>17}" for name in ("plainfit", *rivals)))
+    ours, theirs = {}, [peers(task, name) for name in rivals]
+    for path in tables(task):
+        ours[path.stem] = scored(read(path), task, seed)
+        show(path.stem, *(results[path.stem] for results in (ours, *theirs)))
+    show("mean", *(overall(results.values()) for results in (ours, *theirs)))
+
+
+def fixed_sizes(seed):
+    task = "classification"
+    frames = [read(path) for path in tables(task)]
+    print(f"{'max_leaves':20}{'prune=False':>17}{'sized within it':>17}{'scikit-learn':>17}")
+    for size in SIZES:
+        ours = (
+            overall(scored(frame, task, seed, max_leaves=size, prune=prune) for frame in frames)
+            for prune in (False, True)
+        )
+        show(str(size), *ours, overall(peers(task, f"sklearn@{size}").values()))
+
+
+def grid_search(x, y):
+    """Powers of two up to the full tree's size, on five folds and every core."""
+    full = DecisionTreeClassifier(random_state=0).fit(x, y).get_n_leaves()
+    grid = {"max_leaf_nodes": [2**power for power in range(1, full.bit_length() + 1)]}
+    folds = KFold(5, shuffle=True, random_state=0)
+    search = GridSearchCV(DecisionTreeClassifier(random_state=0), grid, cv=folds, n_jobs=-1)
+    start = time.perf_counter()
+    with parallel_config(backend="threading"):
+        search.fit(x, y)
+    return search, time.perf_counter() - start
+
+
+def log_loss(probabilities, classes, truth):
+    """A certainty that proves wrong counts as 1 in 1,000, or one such row would decide it all."""
+    given = (probabilities * (truth.to_numpy()[:, None] == np.array(classes))).sum(axis=1)
+    return -np.log(given.clip(1e-3)).mean()
+
+
+def beside_grid_search(seed):
+    print(f"{'':20}{'log loss':>10}{'its':>8}{'seconds':>10}{'its':>8}   (its: the grid search's)")
+    rows = []
+    for path in tables("classification"):
+        frame, results = read(path), []
+        y = frame.iloc[:, -1]
+        x = pd.get_dummies(frame.iloc[:, :-1].drop(columns=SPARED, errors="ignore"))
+        x = x.to_numpy(np.float32)
+        for training, held_out in peer_folds(len(frame), seed):
+            start = time.perf_counter()
+            model = plainfit.fit(frame.iloc[training], task="classification")
+            seconds = time.perf_counter() - start
+            peer, peer_seconds = grid_search(x[training], y.iloc[training])
+            truth = y.iloc[held_out]
+            loss = log_loss(model.predict_proba(frame.iloc[held_out]), model.classes, truth)
+            peer_loss = log_loss(peer.predict_proba(x[held_out]), peer.classes_, truth)
+            results.append((loss, peer_loss, seconds, peer_seconds))
+        rows.append(np.mean(results, axis=0))
+        print("{:20}{:10.3f}{:8.3f}{:10.3f}{:8.3f}".format(path.stem, *rows[-1]), flush=True)
+    losses, seconds = np.mean(rows, axis=0)[:2], np.sum(rows, axis=0)[2:]
+    print("{:20}{:10.3f}{:8.3f}{:10.3f}{:8.3f}".format("mean, total", *losses, *seconds))
+
+
+PARTS = {
+    "classification": lambda seed: default("classification", ("sklearn-cv", "c5.0", "j48"), seed),
+    "regression": lambda seed: default("regression", ("rpart-cv", "sklearn-cv"), seed),
+    "sizes": fixed_sizes,
+    "grid": beside_grid_search,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--seed", type=int, default=0, help="of the folds; the peers had 0")
+    given = parser.parse_args()
+    for part in given.only:
+        PARTS[part](given.seed)
