@@ -93,7 +93,7 @@ def test_a_numeric_target_is_ranked_by_the_variance_removed():
 
 def test_certainty_is_exactly_zero():
     assert repr(entropy(["a", "a"])) == "0.0"
-    assert conditional_entropy("a b c".split(), [1, 2, 3]) == 0
+    assert conditional_entropy(["a", "b", "c"], [1, 2, 3]) == 0
     assert gain_ratio(["a", "b"], [1, 1]) == 0
 
 

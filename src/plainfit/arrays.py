@@ -9,3 +9,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.int32]
 Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def totals(places: Rows | Codes, weights: Floats | None, size: int) -> Floats:
+    """The weight at each place. NumPy gives integers where there are no weights or no rows."""
+    return np.asarray(np.bincount(places, weights, size), dtype=np.float64)

@@ -77,7 +77,10 @@ def query(sql, columns, engine, table="data"):
             cursor = database if engine == "duckdb" else database.cursor()
             _fill(cursor, table, columns, kinds, engine)
             cursor.execute(sql)
-            header, found = [description[0] for description in cursor.description], cursor.fetchall()
+            header, found = (
+                [description[0] for description in cursor.description],
+                cursor.fetchall(),
+            )
     found = sorted(found, key=lambda row: row[header.index("n")])
     return dict(zip(header, map(list, zip(*found, strict=True)), strict=True))
 

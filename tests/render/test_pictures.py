@@ -51,7 +51,13 @@ def test_a_tree_shows_each_leafs_answer_rows_rate_and_interval():
     assert words(drawn["all rows"]) == ["Outlook"]
     assert words(drawn["Outlook is Sunny: 5 rows"]) == ["Sunny", "Humidity"]
     # Wilson's interval for 4 of 4 starts at 4 / (4 + 1.96²).
-    assert words(drawn["Outlook is Overcast: 4 rows"]) == ["Overcast", "Yes", "100%", "4", "51–100%"]
+    assert words(drawn["Outlook is Overcast: 4 rows"]) == [
+        "Overcast",
+        "Yes",
+        "100%",
+        "4",
+        "51–100%",
+    ]
     leaves = [part for part in drawn.values() if len(words(part)) == 5]
     assert len(leaves) == 5
     assert len({elements(leaf, "rect")[0].get("x") for leaf in leaves}) == 1

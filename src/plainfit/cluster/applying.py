@@ -58,7 +58,8 @@ def validated(
 
 
 def _tally(table: Partitions, predictor: Predictor, scorer: Scorer) -> Tally:
-    return table.gather(lambda data: scorer.tally(predictor, data, data.rows), add)
+    tally: Tally = table.gather(lambda data: scorer.tally(predictor, data, data.rows), add)
+    return tally
 
 
 class Tallied(NamedTuple):

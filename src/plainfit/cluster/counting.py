@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import prod
+from operator import add
 
 import numpy as np
 from msgspec.structs import replace
 
-from plainfit.arrays import Floats, Rows
+from plainfit.arrays import Floats, Rows, totals
 from plainfit.cluster._sums import Adder
 from plainfit.cluster.partitions import Partitions
 from plainfit.cluster.passes import each_added
@@ -43,14 +44,14 @@ def recounted_rules(table: Partitions, found: RuleList, rules: Rules) -> RuleLis
     shape = found.value.shape
 
     def count(data: Dataset) -> Floats:
-        cells = found.ends(data.features) * data.n_classes + data.y
-        return np.bincount(cells, rules.scoring(data).weights, prod(shape)).reshape(shape)
+        cells = found.ends(data.features) * data.n_classes + data.y.astype(np.intp)
+        return totals(cells, rules.scoring(data).weights, prod(shape)).reshape(shape)
 
     counted = [
         Rule(rule.conditions, tuple(counts.tolist()), tuple((counts / counts.sum()).tolist()))
         if counts.any()
         else rule
-        for rule, counts in zip(found.with_default, table.gather(count, np.add), strict=True)
+        for rule, counts in zip(found.with_default, table.gather(count, add), strict=True)
     ]
     return RuleList(tuple(counted[:-1]), counted[-1])
 
@@ -81,7 +82,7 @@ def _frames(tree: Tree, rules: Rules, data: Dataset) -> Floats:
         extreme.at(ends, nodes, data.y[rows])
         for layer in reversed(tree.layers[1:]):
             extreme.at(ends, tree.parent[layer], ends[layer].copy())
-    amounts = np.bincount(nodes, rules.scoring(data).amounts[rows], len(tree))
+    amounts = totals(nodes, rules.scoring(data).amounts[rows], len(tree))
     return np.column_stack([low, high, summed_upward(tree, amounts)])
 
 

@@ -37,7 +37,7 @@ def grow(table: Partitions, greedy: Greedy) -> Tree:
     width = len(specimen.features.names) + 1
     most_rows = partitions.ONE_WORKER_CELLS // width
     sums_per_level = searcher.bins * searcher.layout.width * table.parts.npartitions
-    root, small = searcher.root, []
+    root, small = searcher.root, list[Search]()
     waiting, new = list[Search](), [root] if width > 1 else []
     while True:
         for search in new:

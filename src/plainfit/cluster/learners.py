@@ -84,7 +84,7 @@ def _id3(table: Partitions, options: Options) -> Learned:
 
 
 def _losses(tree: Tree, held: Partitions) -> HeldOutLosses:
-    sums = held.gather(lambda data: np.array(held_out_losses(tree, data, data.rows)), np.add)
+    sums = held.gather(lambda data: np.array(held_out_losses(tree, data, data.rows)), add)
     return HeldOutLosses(*sums)
 
 

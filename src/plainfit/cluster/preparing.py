@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from operator import add
-from typing import Any
+from typing import Any, cast
 
 import dask.bag
 import dask.dataframe
@@ -38,7 +38,7 @@ from plainfit.table.prepare import (
     rows_with_target,
     schema_of,
 )
-from plainfit.table.raw import RawTable
+from plainfit.table.raw import Numbers, RawTable
 from plainfit.table.reading import open_source
 from plainfit.table.remarks import Remark, counted
 from plainfit.table.roles import assign_roles
@@ -180,7 +180,7 @@ def _labels(census: Census, name: str, options: Options, domain: Any) -> TargetC
     contents, raw = census.columns[name], census.stand_in()
     column = contents.stand_in(as_text=True, repeats=_ROWS_TO_GUESS_A_TASK)
     if contents.counts is None:  # more than a few whole numbers, for which a fraction can stand
-        column = replace(column, values=np.array([0.5]))
+        column = replace(cast(Numbers, column), values=np.array([0.5]))
     labels = read_target(name, column, Interpreter(raw), options, raw.from_text, domain)
     rows_with_target(labels)
     return labels

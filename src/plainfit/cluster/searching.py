@@ -169,7 +169,7 @@ class Searcher:
         for group in groups:
             rows, lanes = group[self.layout.rows], self.layout.lanes(group)
             if self.layout.n_classes:
-                yield Search(rows, is_mixed=np.count_nonzero(lanes) > 1, depth=depth)
+                yield Search(rows, is_mixed=bool(np.count_nonzero(lanes) > 1), depth=depth)
             else:
                 yield Search(rows, (-group[2], group[3], lanes[0]), -group[2] < group[3], depth)
 

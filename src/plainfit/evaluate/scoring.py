@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from plainfit.arrays import Codes, Floats, Rows
+from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.evaluate.classes import ClassTally
 from plainfit.evaluate.numbers import NumberTally
 from plainfit.models.fitted import answers_of
@@ -71,7 +71,7 @@ def gathered_target_stats(gather: Gather, n_classes: int) -> tuple[float, ...]:
 
     def counts(data: Dataset) -> Floats:
         y, weights = _counted(data)
-        return np.bincount(y, None if even else _summable(weights, heaviest * rows), n_classes)
+        return totals(y, None if even else _summable(weights, heaviest * rows), n_classes)
 
     def mean(power: int, about: float) -> float:
         def sums(data: Dataset) -> Floats:

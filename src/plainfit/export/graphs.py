@@ -111,7 +111,7 @@ def _concept(concept: Concept, schema: Schema) -> Graph:
     yes, no = (schema.target.class_names[i] for i in (concept.positive, 1 - concept.positive))
     graph = Graph()
     if not concept.space or concept.voters <= 1:
-        only = graph.add(question(*concept.committee(1)))
+        only = graph.add(question(concept.committee(1)[0]))
         graph.add(Box((yes,), is_answer=True), only, "yes")
         graph.add(Box((no,), is_answer=True), only, "no")
         return graph

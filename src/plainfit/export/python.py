@@ -29,7 +29,7 @@ _RESERVED = (*keyword.kwlist, *dir(builtins), "row", "isnan", "share")
 def module(plan: Plan) -> str:
     write = _Writer(plan)
     source = files(__package__).joinpath("python.jinja").read_text(encoding="utf-8")
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         source, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     numbered = {spec.name: cells.numbered_levels(spec) for spec in plan.inputs}

@@ -128,7 +128,7 @@ class Equation(Struct, frozen=True, omit_defaults=True):
 
     def contributions(self, table: Table) -> Floats:
         """Coefficient × term: a row per row of the table, and a column per term."""
-        return design_matrix(self.terms, table) * np.array(self.coefficients)
+        return np.asarray(design_matrix(self.terms, table) * self.coefficients)
 
     def check(self, schema: Schema) -> None:
         require(not schema.target.classes, "an equation predicts a class")

@@ -144,7 +144,7 @@ class Linear(Struct, frozen=True, eq=False, kw_only=True, tag="linear"):
             spread = design_matrix(self.covariance.terms, table.take(rows)) @ self.covariance.root
             variance[rows] += np.square(spread).sum(axis=1)
         margin = self._t_quantile(level) * np.sqrt(variance)
-        return self.estimate(table) + np.column_stack([-margin, margin])
+        return np.asarray(self.estimate(table) + np.column_stack([-margin, margin]))
 
     def outside(self, table: Table) -> dict[str, Mask]:
         """For each number or date, the rows that lie outside its training range."""

@@ -106,8 +106,12 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
             return [Blank(name, negated=True), Blank(name)]
         if self.question[node] == Question.CUT:
             cut = float(self.cut[node])
-            sides = [Interval(name, None, cut, blank == 0), Interval(name, cut, None, blank == 1)]
-            return [*sides, Blank(name)][: self.n_branches[node]]
+            sides: list[Condition] = [
+                Interval(name, None, cut, blank == 0),
+                Interval(name, cut, None, blank == 1),
+                Blank(name),
+            ]
+            return sides[: self.n_branches[node]]
         groups: list[list[str]] = [[] for _ in self.children(node)]
         own = slice(self.first_level[node], self.first_level[node] + self.n_levels[node])
         spellings = schema[name].levels
@@ -176,7 +180,7 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
         for index in np.unique(self.column[nodes[mixed]]):
             here = np.flatnonzero(mixed & (self.column[nodes] == index))
             mixed[here] = table[self.names[index]].take(rows[here]).blank
-        return mixed
+        return np.asarray(mixed)
 
     def _parts(
         self, table: Table, rows: Rows, nodes: Codes
@@ -264,4 +268,4 @@ class Tree(Struct, frozen=True, eq=False, dict=True, tag="tree"):
 def runs(starts: Rows | Codes, lengths: Rows | Codes) -> Rows:
     """Consecutive indexes from each start: starts 5, 9 with lengths 2, 1 give 5, 6, 9."""
     before = np.cumsum(lengths, dtype=np.intp) - lengths
-    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(starts - before, lengths) + np.arange(lengths.sum()))

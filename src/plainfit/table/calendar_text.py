@@ -46,7 +46,7 @@ _DIGIT = re.compile(r"\d")
 
 
 def iso_days(texts: list[str]) -> Floats | None:
-    """The days of a whole column at once, if all that is not blank is written as ISO 8601 has it."""
+    """The days of a whole column at once, if all that is not blank is written in ISO 8601."""
     others = set(filterfalse(_ISO.fullmatch, texts))
     if not all(map(blanks.among_numbers, others)):
         return None

@@ -33,8 +33,7 @@ def category(
             )
         return column
     texts = list(filterfalse(blanks.ANYWHERE.union(blank).__contains__, cells.texts))
-    levels = list(dict.fromkeys(texts if cells.declared else _sorted(texts)))
-    return _encoded(name, cells, levels, {})
+    return _encoded(name, cells, [*dict.fromkeys(texts if cells.declared else _sorted(texts))], {})
 
 
 def matched(

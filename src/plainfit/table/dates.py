@@ -22,7 +22,8 @@ def to_days(moment: date) -> float:
 
 def array_to_days(moments: NDArray[Any]) -> Floats:
     """The same for an array of datetime64, with NaN for NaT."""
-    return (moments.astype("datetime64[us]") - np.datetime64(_EPOCH)) / np.timedelta64(_DAY)
+    days: Floats = (moments.astype("datetime64[us]") - np.datetime64(_EPOCH)) / np.timedelta64(_DAY)
+    return days
 
 
 def to_datetime(days: float) -> datetime:

@@ -68,7 +68,7 @@ class Cells:
         if used.all():
             return self
         codes = self.spread(np.cumsum(used) - 1, BLANK, np.int32)
-        return Cells(codes, [self.values[place] for place in np.flatnonzero(used)])
+        return Cells(codes, [self.values[place] for place in np.flatnonzero(used).tolist()])
 
 
 @dataclass(frozen=True, eq=False)

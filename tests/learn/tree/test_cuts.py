@@ -34,7 +34,9 @@ def test_floats_agree_with_exact_arithmetic():
     rng = np.random.default_rng(0)
     low = rng.normal(0, 50, 3000)
     low = np.concatenate([low, low.round(2), low * 1e25])
-    high = np.maximum(low + np.abs(low) * 10 ** rng.uniform(-16, 0, len(low)), np.nextafter(low, 1e99))
+    high = np.maximum(
+        low + np.abs(low) * 10 ** rng.uniform(-16, 0, len(low)), np.nextafter(low, 1e99)
+    )
     high[3000:6000] = (low[3000:6000] + rng.integers(1, 40, 3000) / 100).round(2)
     cuts = short_cuts(low, high)
     assert ((low <= cuts) & (cuts < high)).all()

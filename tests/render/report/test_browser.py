@@ -139,7 +139,9 @@ def test_a_case_lights_its_path_and_gives_the_reason(show):
     lit = page.locator(".path .lit > title").all_text_contents()
     assert sorted(lit) == ["Outlook is Rain: 5 rows", "Wind is Strong: 2 rows", "all rows"]
     assert page.inner_text("#answer") == "No"
-    assert page.inner_text("#support") == "0% of 2 similar rows were “Yes”, against 64% of all rows."
+    assert (
+        page.inner_text("#support") == "0% of 2 similar rows were “Yes”, against 64% of all rows."
+    )
     assert page.locator("#factors td:last-child").all_inner_texts()[1:] == ["64%", "60%", "0%"]
     assert page.inner_text("#remarks") == "It would be “Yes” if Outlook were Overcast."
 
@@ -182,7 +184,11 @@ def test_users_text_stays_text(show, learner):
 @pytest.mark.parametrize("learner", ["c45", "cart", "rules", "linear", "model-tree", "find-s"])
 def test_long_and_korean_labels_do_not_overlap(show, learner):
     chance = Random(1)
-    names = ["최근 일 년 동안의 신용카드 연체 횟수와 금액", "W" * 45, "months since the last payment " * 3]
+    names = [
+        "최근 일 년 동안의 신용카드 연체 횟수와 금액",
+        "W" * 45,
+        "months since the last payment " * 3,
+    ]
     levels = ["서울특별시 강남구 테헤란로 일대", "똠양꿍", "MMMM WWWW " * 5, "x"]
     rows = {
         names[0]: [chance.uniform(0, 1e7) for _ in range(120)],

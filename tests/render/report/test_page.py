@@ -108,7 +108,9 @@ def test_a_sound_model_has_no_warnings_and_its_errors_are_counted(report):
     rows = {"x": [0] * 50 + [1] * 50, "y": ["no"] * 45 + ["yes"] * 52 + ["no"] * 3}
     page = report(fit(rows), rows)
     assert "warnings" not in page
-    assert 'It got 8 of 100 unseen rows wrong. It found 47 of the 52 "yes", with 3' in page["errors"]
+    assert (
+        'It got 8 of 100 unseen rows wrong. It found 47 of the 52 "yes", with 3' in page["errors"]
+    )
 
 
 def test_with_costs_the_finding_is_the_cost(report):

@@ -65,4 +65,4 @@ def _comparisons(
 
 def _close(given: Any, expected: NDArray[Any], scale: float) -> Mask:
     numbers = np.array(given, dtype=np.float64)
-    return np.isclose(numbers, expected, rtol=TOLERANCE, atol=TOLERANCE * scale, equal_nan=True)
+    return np.asarray(np.isclose(numbers, expected, TOLERANCE, TOLERANCE * scale, equal_nan=True))

@@ -74,11 +74,11 @@ def _gram(block: Block) -> Floats:
 
 
 def _block_triangle(block: Block) -> Floats:
-    return np.linalg.qr(block.weighted().T, mode="r")
+    return np.asarray(np.linalg.qr(block.weighted().T, mode="r"))
 
 
 def _stacked(first: Floats, second: Floats) -> Floats:
-    return np.linalg.qr(np.vstack([first, second]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([first, second]), mode="r"))
 
 
 def _reduced(source: Source, design: Design, rows: int) -> tuple[Floats, bool]:

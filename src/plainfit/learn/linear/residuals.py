@@ -5,6 +5,7 @@ Row i, left out of the fit, would have the residual r / (1 − h), where h is it
 
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def trials(
     """
     unit = survey.target.span or 1.0  # keeps fourth powers in range
     measure = partial(_error_sums, axes, np.array(list(shares.values())), unit)
-    sums = source.gather(axes.design, measure, np.add)
+    sums = source.gather(axes.design, measure, add)
     noise = (1e-12 * survey.target.span + 8 * EPSILON * survey.target.magnitude) ** 2
     found = {}
     for size, (training, weight, squares, fourths, rows, lost) in zip(shares, sums.T, strict=True):

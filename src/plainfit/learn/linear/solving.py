@@ -86,7 +86,7 @@ def refined(source: Source, triangle: Triangle, axes: Axes, rows: int) -> Floats
         gradient = source.gather(axes.design, partial(_gradient, pairs), _sum_of_pairs)
         step = axes.basis @ (gradient[:, 0] @ axes.basis)
         pairs = _sum_of_pairs(pairs, step[:, None])
-        move = np.linalg.norm(step * lengths)
+        move = float(np.linalg.norm(step * lengths))
         if move * contraction <= negligible / 10 or move > last_move / 2:
             break
         last_move = move

@@ -1,6 +1,7 @@
 """The normal equations of a finished fit, gathered only when worked steps are asked for."""
 
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _MOST_TERMS = 200
 
 def recorded(source: Source, model: Linear, penalty: Floats) -> LinearSteps:
     design = Design(model.equation.terms)
-    products = source.gather(design, partial(_products, min(model.size, _MOST_TERMS)), np.add)
+    products = source.gather(design, partial(_products, min(model.size, _MOST_TERMS)), add)
     first = source.gather(design, _numbered_rows, _earliest)
     first = _earliest(first, first[:0])
     return LinearSteps(

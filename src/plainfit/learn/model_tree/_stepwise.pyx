@@ -93,7 +93,7 @@ cdef class Stepwise:
         return best
 
     cdef void eliminate(self, const double* gram, Py_ssize_t step, Py_ssize_t pivot) noexcept nogil:
-        """Take what the pivot explains out of every column's squares and product with the target."""
+        """Take what the pivot explains out of each column's squares and product with y."""
         cdef Py_ssize_t width = self.width, i, j
         cdef double* row = &self.factor[step, 0]
         cdef double* squares = &self.squares[0]

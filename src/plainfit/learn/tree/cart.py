@@ -108,7 +108,7 @@ def chosen_price(
         fold_prices = collapse_prices(tree, training_losses(tree, data))
         fold_prices *= grown.weight[0] / tree.weight[0]
         saved = _kept_at(np.append(np.inf, tried[1:]), fold_prices, held.saved_by_splits(tree))
-        return np.maximum(held.as_leaf[0] - saved, 0)
+        return np.asarray(np.maximum(held.as_leaf[0] - saved, 0))
 
     sums = np.sum([score(*trial) for trial in trials], axis=0)
     sizes, training = 1 + kept[:, 0].astype(np.intp), (losses[0] - kept[:, 1]) / grown.weight[0]

@@ -49,7 +49,7 @@ class Scoring:
             self.weights = self.amounts * unit
         self.weight_per_amount = np.full(data.n_classes, unit)
         if stakes is not None:
-            self.amounts = _summable(self.amounts * stakes[self.y], n_rows)
+            self.amounts = _summable(self.amounts * stakes[self.y.astype(np.intp)], n_rows)
             self.weight_per_amount /= stakes
         elif not data.n_classes:
             self.weight_per_amount = np.array([unit, 0, 0])
@@ -60,7 +60,7 @@ class Scoring:
 def class_stakes(costs: Floats) -> Floats:
     """How much a row of each class matters, at most 1: the sum of the costs of its errors."""
     stakes = costs.sum(axis=1) - len(costs) * costs.min(axis=1)
-    return np.maximum(stakes / (stakes.max() or 1), 1e-6)
+    return np.asarray(np.maximum(stakes / (stakes.max() or 1), 1e-6))
 
 
 def impurities(tree: Tree, measure: Criterion, costs: Floats | None = None) -> Floats:

@@ -66,7 +66,7 @@ def rows_by_node(tree: Tree, data: Dataset) -> Callable[[int], Codes]:
 
     def rows_at(node: int) -> Codes:
         inside = (places >= reading_order[node]) & (places < reading_order[node] + spans[node])
-        return data.rows[inside].astype(np.int32)
+        return np.asarray(data.rows[inside], dtype=np.int32)
 
     return rows_at
 
@@ -76,7 +76,8 @@ def removed_subtrees(
 ) -> tuple[PruneStep, ...]:
     """A step for each subtree that becomes a leaf when only `splits` are kept."""
     leaves = summed_upward(tree, (tree.n_branches == 0).astype(np.float64))
-    steps, waiting = [], [0]
+    steps: list[PruneStep] = []
+    waiting = [0]
     while waiting and len(steps) < MOST_NODES:
         node = waiting.pop()
         if splits[node]:

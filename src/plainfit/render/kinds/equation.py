@@ -43,7 +43,7 @@ def notation(equations: Iterable[Equation], fitted: Fitted) -> Iterator[str]:
 
 
 def _summands(equation: Equation) -> list[str]:
-    summands = []
+    summands: list[str] = []
     for term, coefficient in zip(equation.terms, equation.coefficients, strict=True):
         signs = ("+ ", "- ") if summands else ("", "-")
         summands.append(f"{signs[coefficient < 0]}{exact(abs(coefficient))}{_times(term)}")

@@ -140,6 +140,9 @@ def _treatments(fitted: Fitted, equations: Sequence[Equation], whole: bool) -> I
         means = (f"{name} {cell_text(fill, name, schema)}" for name, fill in fills.items())
         yield f"In an equation a blank counts as its column's mean ({listing(means, len(fills))})."
     elif fills:
-        yield "A number outside the range that its leaf saw counts as the nearer end, and a blank as its column's mean."
+        yield (
+            "A number outside the range that its leaf saw counts as the nearer end, "
+            "and a blank as its column's mean."
+        )
     if not whole and (fills or len(tree) > 1):
         yield "--all shows every range, and the way of each blank or unlisted value."

@@ -1,5 +1,7 @@
 """The training and held-out score against the size of the model, with the choice marked."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,7 +37,10 @@ def overfitting_svg(sizing: Sizing) -> str:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        dots = {"marker": "o" if len(sizes) <= _MOST_DOTS else "", "markersize": 3.5}
+        dots: dict[str, Any] = {
+            "marker": "o" if len(sizes) <= _MOST_DOTS else "",
+            "markersize": 3.5,
+        }
         axes.plot(sizes, training, "--", color=MUTED, linewidth=1.5, label="training", **dots)
         axes.plot(sizes, held_out, color=BLUE, label="held out", **dots)
         axes.fill_between(sizes, low, high, color=BLUE, alpha=0.13, linewidth=0)

@@ -2,6 +2,7 @@
 
 from datetime import UTC
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -37,7 +38,7 @@ def linear_svg(fitted: Fitted, data: Dataset | None = None, *, phone: bool = Fal
         x = along.numbers(name)
         axes.plot(x, model.equation.values(along), color=BLUE, linewidth=2.4, label="fit")
         if model.covariance is not None:
-            band = {"color": BLUE, "linewidth": 0, "zorder": 0.9}
+            band: dict[str, Any] = {"color": BLUE, "linewidth": 0, "zorder": 0.9}
             axes.fill_between(
                 x, *model.interval(along, of="mean").T, alpha=0.28, label="95% for the mean", **band
             )
@@ -144,7 +145,12 @@ def _mark_influential(axes: Axes, model: Linear, data: Dataset, name: str) -> No
         return
     x, y = data.features.numbers(name)[rows], data.y[rows]
     named = ", ".join(map(str, data.row_numbers[rows].tolist()))
-    ring = {"markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.8, "zorder": 4}
+    ring: dict[str, Any] = {
+        "markersize": 10,
+        "markerfacecolor": "none",
+        "markeredgewidth": 1.8,
+        "zorder": 4,
+    }
     axes.plot(x, y, "o", color=VERMILION, label=f"high leverage: row {named}", **ring)
     axes.plot(x, y, "o", color=VERMILION, markersize=4, markeredgewidth=0, zorder=4)
 
@@ -153,9 +159,9 @@ def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
     axes.set(xlabel=label(name, 200), ylabel=label(fitted.schema.target.name, 150))
     axes.yaxis.set_major_formatter(figures())
     if fitted.schema[name].kind == "date":  # matplotlib counts days from 1970 too
-        locator = AutoDateLocator(UTC, minticks=2, maxticks=ticks + 2)
+        locator = AutoDateLocator(UTC, minticks=2, maxticks=ticks + 2)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
     else:
         axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(figures())

@@ -79,10 +79,10 @@ class _Folder:
             fork.branches.append(self._labelled(together, _any_of([conditions[n] for n in empty])))
         if rest:
             label = counted(len(rest), "more value")
-            leaves = counted(self._leaves[rest].sum(), "leaf", "leaves")
+            hidden = counted(self._leaves[rest].sum(), "leaf", "leaves")
             blanks = any(conditions[child].blank for child in rest)
             weight = float(tree.weight[rest].sum())
-            fork.branches.append(Fork(tuple(rest), weight, (label,), label, blanks, folded=leaves))
+            fork.branches.append(Fork(tuple(rest), weight, (label,), label, blanks, folded=hidden))
         return fork
 
     def _labelled(self, fork: Fork, condition: Condition) -> Fork:

@@ -91,7 +91,7 @@ def _obstacle(fitted: Fitted) -> str:
 def _field(column: ColumnSpec, schema: Schema, data: Dataset | None) -> Field:
     cells = None if data is None else data.features[column.name]
     if column.kind == "category":
-        known = cells.codes[~cells.blank] if isinstance(cells, CategoryColumn) else []
+        known = cells.codes[~cells.blank] if isinstance(cells, CategoryColumn) else [0]
         return Field(column, "select", str(np.bincount(known, minlength=1).argmax()))
     low, high = column.low or 0.0, column.high or 0.0
     values = np.array([low]) if data is None else data.features.numbers(column.name)

@@ -74,7 +74,7 @@ def _columns_in_use(
 
 def _empty(column: RawColumn) -> Mask:
     if isinstance(column, Numbers):
-        return np.isnan(column.values)
+        return np.asarray(np.isnan(column.values))
     return column.spread([not text for text in column.texts], True, np.bool_)
 
 

@@ -65,7 +65,7 @@ def array_column(array: NDArray[Any], name: str) -> RawColumn:
     kind = array.dtype.kind
     if isinstance(array, np.ma.MaskedArray):
         if kind == "f" or (kind in "iu" and (np.abs(array.compressed()) < EXACT).all()):
-            return Numbers(array.astype(np.float64).filled(np.nan), whole=kind != "f")
+            return Numbers(np.ma.filled(array.astype(np.float64), np.nan), whole=kind != "f")
         return _from_objects(array.tolist(), name)
     if kind in "fiu":
         return Numbers(array, whole=kind != "f")

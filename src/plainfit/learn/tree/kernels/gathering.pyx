@@ -126,7 +126,10 @@ cdef class Gatherer:
         Group 0 is the blanks, even if there are none. Other empty bins are left out.
         """
         cdef Py_ssize_t count, g
-        if self.n_bins[column] <= 256 and 2 * BLOCK * self.count > self.offsets[column // BLOCK, BLOCK]:
+        if (
+            self.n_bins[column] <= 256
+            and 2 * BLOCK * self.count > self.offsets[column // BLOCK, BLOCK]
+        ):
             count = self.gather_dense(column)
         else:
             count = self.gather_sparse(column)
@@ -185,7 +188,7 @@ cdef class Gatherer:
 
     cdef inline Py_ssize_t gather_sparse(self, Py_ssize_t column) noexcept nogil:
         """For more bins than rows: a bit per bin marks the few that need a visit."""
-        cdef Py_ssize_t lanes = self.lanes, count = 0, word, i, b, k
+        cdef Py_ssize_t lanes = self.lanes, count = 0, word, i, b, k, row
         cdef const uint8_t* bins = self.bins(column)
         cdef double* histogram = &self.histogram[0]
         cdef double* groups = &self.groups[0]
@@ -193,7 +196,8 @@ cdef class Gatherer:
         cdef uint64_t bits
         cdef bint wide = self.n_bins[column] > 256
         for i in range(self.count):
-            b = self.code(column, self.rows[i]) + 1 if wide else bins[BLOCK * <Py_ssize_t>self.rows[i]]
+            row = self.rows[i]
+            b = self.code(column, row) + 1 if wide else bins[BLOCK * row]
             self.add_row(histogram + b * lanes, i)
             occupied[b >> 6] |= 1ULL << (b & 63)
         occupied[0] |= 1

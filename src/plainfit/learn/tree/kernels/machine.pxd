@@ -6,7 +6,9 @@ cdef extern from *:
     """
     #ifdef _MSC_VER
     #include <intrin.h>
-    static int lowest_bit(unsigned __int64 x) { unsigned long i; _BitScanForward64(&i, x); return i; }
+    static int lowest_bit(unsigned __int64 x) {
+        unsigned long i; _BitScanForward64(&i, x); return i;
+    }
     #define prefetch(address) ((void)0)
     #else
     #define lowest_bit __builtin_ctzll

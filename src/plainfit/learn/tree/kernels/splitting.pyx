@@ -95,7 +95,9 @@ cdef class Splitter:
         elif all_on_one_side:
             self.best.question, self.best.n_levels, self.best.blank = PRESENCE, 0, 1
         else:
-            self.best.blank = self.subsets.sides[n_levels] if has_blanks else self.subsets.blank_branch
+            self.best.blank = (
+                self.subsets.sides[n_levels] if has_blanks else self.subsets.blank_branch
+            )
 
     cdef double try_between_bins(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
         """`count` groups follow the blanks. Returns the most that a cut inside one could gain."""
@@ -118,6 +120,7 @@ cdef class Splitter:
         cdef Py_ssize_t g = 1, closed, found, start = 0, end, n_entries
         cdef const int32_t* bins = &self.node.group_bins[0]
         cdef uint8_t opened[256]
+        cdef double edge
         self.chooser.begin(&self.node.groups[0], self.floor_for(column))
         self.chooser.ceilings(
             &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_ceilings[1]
@@ -137,7 +140,8 @@ cdef class Splitter:
                 g += closed
                 continue
             end = start
-            while end < n_entries and self.node.entries[end].key <= self.node.edges[column, bins[g]]:
+            edge = self.node.edges[column, bins[g]]
+            while end < n_entries and self.node.entries[end].key <= edge:
                 end += 1
             found = self.scan_values(start, end)
             if found >= 0:

@@ -71,7 +71,9 @@ cdef class SubsetChooser:
         """Sort the groups by one lane's share of their amount, and try each cut in that order."""
         cdef Py_ssize_t g, best = -1, lanes = self.chooser.lanes
         for g in range(count):
-            self.order[g].key = groups[g * lanes + lane] / self.chooser.amount_of(groups + g * lanes)
+            self.order[g].key = (
+                groups[g * lanes + lane] / self.chooser.amount_of(groups + g * lanes)
+            )
             self.order[g].index = g
         sort_entries(&self.order[0], &self.spare[0], count)
         self.clear_left()

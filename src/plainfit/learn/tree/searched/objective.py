@@ -47,7 +47,7 @@ def _n_cuts(column: Column, rows: Rows) -> float:
         return 1.0
     for some in (rows[: 10 * _MOST_CUTS], rows):  # the first rows nearly always settle it
         values = np.unique(column.values[some])
-        cuts = np.count_nonzero(~np.isnan(values)) - 1
+        cuts = int(np.count_nonzero(~np.isnan(values))) - 1
         if cuts >= _MOST_CUTS or len(some) == len(rows):
             break
     return float(min(max(cuts, 1), _MOST_CUTS))

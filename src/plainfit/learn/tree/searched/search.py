@@ -77,7 +77,7 @@ class Search:
         prices = objectives[0] / 4 / _PRICE_RATIO ** np.arange(_MOST_PRICES)
         prices = np.append(prices[prices > row], 0 if effort.thorough else row / 2)
         # Nodes much purer than the leaves of such a tree would not be split in it.
-        purest = 0 if effort.thorough else objectives[self.within(leaves)] / leaves / _PURER
+        purest = 0 if effort.thorough else float(objectives[self.within(leaves)]) / leaves / _PURER
         self._searcher.search(np.array(effort.widths), prices, effort.thorough, purest / self._unit)
 
     def losses_on(self, rows: Rows, weights: Floats, risk: bool) -> Floats:
