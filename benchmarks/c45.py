@@ -2,17 +2,15 @@
 
 from statistics import median
 
-import pandas as pd
-
 import plainfit
 from benchmarks import weka
-from benchmarks.common import median_seconds, tables
+from benchmarks.common import median_seconds, read, table
 from plainfit.table.prepare import prepare
 
 
 def seconds(repeats=3):
     """The median time of each."""
-    frame = pd.read_csv(next(path for path in tables("classification") if path.stem == "adult"))
+    frame = read(table("adult"))
     data, _ = prepare(frame, None, {})
     peer = median(weka.build_seconds("J48", data) for _ in range(repeats))
     ours = {"plainfit": lambda: plainfit.fit(frame, frame.columns[-1], model="c45")}

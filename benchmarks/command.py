@@ -7,14 +7,13 @@ import sys
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from benchmarks.common import median_seconds, tables
+from benchmarks.common import median_seconds, table
 
 
 def seconds(repeats=7):
     """The median time of each. Both run once beforehand, to have bytecode as an install has."""
-    credit = next(path for path in tables("classification") if path.stem == "credit")
     commands = {
-        "plainfit": ["-m", "plainfit", "fit", credit],
+        "plainfit": ["-m", "plainfit", "fit", table("credit")],
         "import": ["-c", "import sklearn.tree"],
     }
     with TemporaryDirectory() as bytecode:

@@ -3,10 +3,14 @@
 import csv
 import os
 import time
+import warnings
 from pathlib import Path
-from statistics import median
+from statistics import fmean, geometric_mean, median
 
 import numpy as np
+import pandas as pd
+
+import plainfit
 
 SHARED = Path(os.environ.get("PLAINFIT_SHARED", Path(__file__).parent.parent.parent / "shared"))
 
@@ -17,6 +21,14 @@ def tables(task):
     if not paths:
         raise SystemExit("Skipped: set PLAINFIT_SHARED to the folder of reference tables.")
     return paths
+
+
+def table(name):
+    return next(p for p in tables("classification") + tables("regression") if p.stem == name)
+
+
+def read(path):
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
 def peers(task, learner):
@@ -33,6 +45,29 @@ def peer_folds(rows, seed=0):
     """The (training, held-out) rows of the five folds on which the peers were scored."""
     fold = np.random.RandomState(seed).permutation(rows) % 5
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
+
+
+def held_out_means(frame, seed, measure):
+    """The means over the folds of measure(training, unseen). Each is a table of its own."""
+    with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
+        folds = peer_folds(len(frame), seed)
+        results = [measure(frame.iloc[training], frame.iloc[unseen]) for training, unseen in folds]
+    return tuple(map(fmean, zip(*results, strict=True)))
+
+
+def overall(results):
+    """Of (score, size, ...) per table: the mean score, and the geometric mean of each size."""
+    scores, *sizes = zip(*results, strict=True)
+    return fmean(scores), *(geometric_mean(max(size, 1) for size in own) for own in sizes)
+
+
+def show(name, *results):
+    """A line with each (score, size, ...) that there is."""
+    cells = (
+        f"{score:10.4f}" + "".join(f"{size:7.1f}" for size in sizes)
+        for score, *sizes in filter(None, results)
+    )
+    print(f"{name:20}{''.join(cells)}", flush=True)
 
 
 def median_seconds(jobs, repeats=3):

@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from statistics import fmean, geometric_mean
 
 import numpy as np
 import pandas as pd
@@ -12,33 +11,20 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
 import plainfit
-from benchmarks.common import peer_folds, peers, tables
+from benchmarks.common import held_out_means, overall, peer_folds, peers, read, show, tables
 
 SIZES = (4, 8, 16, 32)
 SPARED = ["PassengerId", "Name", "Ticket", "Cabin"]  # titanic's, which the recorded peers never saw
 
 
-def read(path):
-    return pd.read_csv(path, keep_default_na=False, na_values=[""])
-
-
 def scored(frame, task, seed, **options):
-    """The mean held-out score and size. Each fold is read as a table of its own."""
-    metric, results = accuracy_score if task == "classification" else r2_score, []
-    for training, held_out in peer_folds(len(frame), seed):
-        model = plainfit.fit(frame.iloc[training], task=task, **options)
-        unseen = frame.iloc[held_out]
-        results.append((metric(unseen.iloc[:, -1], model.predict(unseen)), model.size))
-    return tuple(map(fmean, zip(*results, strict=True)))
+    metric = accuracy_score if task == "classification" else r2_score
 
+    def measure(training, unseen):
+        model = plainfit.fit(training, task=task, **options)
+        return metric(unseen.iloc[:, -1], model.predict(unseen)), model.size
 
-def overall(results):
-    scores, sizes = zip(*results, strict=True)
-    return fmean(scores), geometric_mean(sizes)
-
-
-def show(name, *results):
-    print(f"{name:20}" + "".join(f"{s:10.4f}{size:7.1f}" for s, size in results), flush=True)
+    return held_out_means(frame, seed, measure)
 
 
 def default(task, rivals, seed):
