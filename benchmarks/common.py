@@ -31,6 +31,17 @@ def read(path):
     return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
+def numeric_table(rows, columns, classes, seed=0):
+    """Normal doubles, of which eight give a noisy, curved signal. No classes means a number."""
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((rows, columns))
+    a, b, c, d, e, f, g, h = x[:, :8].T
+    y = a + b * c + np.sin(2 * d) + abs(e) + (f > 0.5) + (g - h) / 2 + random.standard_normal(rows)
+    if classes:
+        y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
+    return x, y
+
+
 def peers(task, learner):
     """A peer's recorded {table: (score, size)}."""
     with (SHARED / "reference" / "peers.csv").open() as file:

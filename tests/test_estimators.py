@@ -36,7 +36,10 @@ ESTIMATORS = [
     plainfit.FindSClassifier(),
     plainfit.VersionSpaceClassifier(),
 ]
-WEIGHTS_ARE_NOT_REPEATS = {}
+WEIGHTS_ARE_NOT_REPEATS = {
+    "TreeClassifier": "counts rows to price a split's luck and to shrink a leaf",
+    "ModelTreeRegressor": "counts rows to price a term, and resamples them to choose its size",
+}
 
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 

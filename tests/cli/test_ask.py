@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from itertools import product
 from pathlib import Path
 
@@ -101,6 +102,7 @@ def test_ctrl_c_shows_the_answers_that_were_not_saved():
     with Terminal() as terminal:
         terminal.read()
         terminal.reply("y")
+        time.sleep(0.5)  # Python misses a signal that comes just as it starts to read
         terminal.process.send_signal(signal.SIGINT)
         screen = terminal.read()
         assert terminal.process.wait() == 130

@@ -24,6 +24,7 @@ from plainfit.learn.tree.cart import chosen_price, criterion_for
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.losses import HeldOutLosses, held_out_losses, training_losses
 from plainfit.learn.tree.pruning import collapse_prices, reduced_error
+from plainfit.learn.tree.searched.shrinking import shrunk
 from plainfit.learn.tree.sizing import HeldOut
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
@@ -103,6 +104,8 @@ def _from_sample(table: Partitions, learner: LearnerName, options: Options) -> L
         options = {**options, "min_leaf": max(least * sample.rows / table.rows, min(least, 1))}
     learned = sample.on_one_worker(partial(_learned, learner, options))
     predictor = _recounted(table, learned.predictor)
+    if learner == "tree" and isinstance(predictor, Tree):
+        predictor = shrunk(predictor, table.specimen, table.rows)
     text = f"searched on a sample of {sample.rows:,} rows"
     if predictor is not learned.predictor:
         text += ", then counted on all"

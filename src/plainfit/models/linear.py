@@ -174,6 +174,7 @@ class Linear(Struct, frozen=True, eq=False, kw_only=True, tag="linear"):
         require(self.ranges.keys() | self.bases.keys() == used, "a column has no range or base")
         require(all(schema[n].kind != "category" for n in self.ranges), "a category has a range")
         check_counts(fit.rows, fit.residual_df, fit.model_df)
+        require((fit.f or 0) >= 0, "the F statistic is negative")
         if self.covariance:
             terms, root = self.covariance.terms, self.covariance.root
             require(root.shape == (len(terms), self.size), "the covariance is incomplete")

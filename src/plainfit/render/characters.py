@@ -8,6 +8,8 @@ from unicodedata import category, east_asian_width
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # A line never ends between a flag and its value, or between a name and its count.
 _WORD = re.compile(r" *(?:\(?--[a-z-]+ )?[^ ]+(?:(?<=:) [\d,.]{1,12}(?![^ )]))?[^ ]*")
+# A name too long for a line is broken where its parts are joined.
+_AFTER_JOINTS = re.compile(r"(?<=[^ ][-_=/])(?=[^\W_])")
 
 
 def safe(text: str, keep: str = "") -> str:
@@ -40,7 +42,8 @@ def wrap(text: str, cells: int, hang: int = 0) -> list[str]:
 
 def _words(text: str, cells: int) -> Iterator[str]:
     for phrase in _WORD.findall(text):
-        yield from [phrase] if width(phrase) <= cells else re.findall(" *[^ ]+", phrase)
+        for word in [phrase] if width(phrase) <= cells else re.findall(" *[^ ]+", phrase):
+            yield from [word] if width(word.lstrip(" ")) <= cells else _AFTER_JOINTS.split(word)
 
 
 def _pieces(word: str, cells: int) -> Iterator[str]:

@@ -99,7 +99,7 @@ class _Column:
 
 def _fitted(grid: Grid) -> list[_Column]:
     """To fit the screen, bars shrink, then text wraps, then bars go, and last long words break."""
-    for bar_cells, longest_word in ((_BAR_CELLS, None), (5, 24), (0, 24), (0, 0)):
+    for bar_cells, longest_word in ((_BAR_CELLS, None), (5, 24), (0, 24), (0, 16), (0, 0)):
         columns = _columns(grid, bar_cells)
         excess = sum(column.width + len(_GAP) for column in columns) - len(_GAP) - SCREEN
         if excess <= 0:

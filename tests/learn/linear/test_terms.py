@@ -74,10 +74,11 @@ def test_without_an_intercept_the_first_category_keeps_every_level():
 
 
 def test_a_column_of_near_unique_labels_gets_no_terms_unless_it_is_kept():
-    table = TABLE | {"label": [f"model {row % 80}" for row in range(120)]}
+    plain = {name: cells[:90] for name, cells in TABLE.items()}
+    table = plain | {"label": [f"model {row % 60}" for row in range(90)]}
     assert "--keep label" in note(fit(table, "y"), "Not used")
-    assert estimates(fit(table, "y")) == estimates(fit(TABLE))
-    assert fit(table, "y", keep=["label"]).size == 5 + 79
+    assert estimates(fit(table, "y")) == estimates(fit(plain))
+    assert fit(table, "y", keep=["label"]).size == 5 + 59
 
 
 def test_interactions_are_the_products_of_pairs_of_columns():

@@ -154,7 +154,8 @@ def test_a_case_that_no_one_change_will_flip_is_told_of_two(show):
 
 def test_a_case_lights_the_hypotheses_that_cover_it(show):
     page = show(plainfit.fit(EXAMPLES / "enjoysport.csv", model="version-space"))
-    page.locator("#try").get_by_label("Temp").select_option(label="Cold")
+    page.locator("#try").get_by_label("Sky").first.select_option(label="Sunny")
+    page.locator("#try").get_by_label("Temp").first.select_option(label="Cold")
     lit = page.locator(".path .lit > title").all_text_contents()
     assert sorted(lit) == ["Sky is Sunny", "Sky is Sunny and Wind is Strong"]
     assert page.inner_text("#support") == "Undecided: 2 of 6 hypotheses say “Yes”."
@@ -166,7 +167,7 @@ def test_users_text_stays_text(show, learner):
     classes = ["</script><i>", "{{ 7 * 7 }}"]
     y = [float(i) if learner == "linear" else classes[i != 5] for i in range(len(AWKWARD))]
     rows = {name: AWKWARD * 6, target: y * 6}
-    model = fit(rows, learner)
+    model = fit(rows, learner, **({} if learner == "linear" else {"positive": classes[0]}))
     page = show(model, rows)
     assert page.inner_text("h1") == f"Predicting {target}"
     assert page.inner_text("#try label span") == name
@@ -202,7 +203,8 @@ def test_long_and_korean_labels_do_not_overlap(show, learner):
     classes = ["승인하되 한도를 절반으로 줄여서 다시 심사", "refer to a senior underwriter " * 2]
     is_number = learner in ("linear", "model-tree")
     rows["심사 결과 " * 6 + "끝"] = risks if is_number else [classes[risk > 5] for risk in risks]
-    assert_tidy(show(fit(rows, learner), rows))
+    options = {"positive": classes[1]} if learner == "find-s" else {}
+    assert_tidy(show(fit(rows, learner, **options), rows))
 
 
 def test_a_curve_with_its_degrees_and_residuals_is_tidy(show):
@@ -215,9 +217,10 @@ def test_a_curve_with_its_degrees_and_residuals_is_tidy(show):
 
 def test_the_check_for_overlaps_can_fail(show):
     page = show(plainfit.fit(TENNIS, model="id3"))
-    page.add_style_tag(content="svg { font-size: 30px }")
-    kinds = ("touches", "crosses a box", "crosses a ribbon")
-    assert all(kind in " ".join(page.evaluate(OVERLAPS)) for kind in kinds)
+    page.add_style_tag(content="svg text { font-size: 30px; translate: 0 9px }")
+    faults = " ".join(page.evaluate(OVERLAPS))
+    for kind in ("touches", "crosses a box", "crosses a ribbon"):
+        assert kind in faults
 
 
 def test_the_page_reads_without_javascript_and_prints_without_its_form(browser, tmp_path):

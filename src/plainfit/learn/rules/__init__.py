@@ -48,7 +48,8 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
             search = Search(proposer, max_rules, recorder)
             start = empty if barred is None else search.improved(empty, barred)
             tries.append((search.improved(start), recorder))
-    draft, recorder = min(tries, key=lambda found: round(found[0].cost, 5))
+    # Of lists that are as good, the one whose rules are the exceptions reads best.
+    draft, recorder = min(tries, key=lambda t: (round(t[0].cost, 5), -t[0].counts[-1].sum()))
 
     bins, rules = bins.sharpened(draft.rules)
     search = Search(Proposer(bins, prices, max_conditions, work), max_rules, recorder)

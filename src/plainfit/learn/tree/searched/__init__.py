@@ -26,6 +26,7 @@ from plainfit.work import Work
 _FOLDS = 5
 _ALLOWANCE = 0.75  # standard errors of accuracy that a smaller tree may give away
 _TOLL = 0.0075  # squared errors vary too much from row to row for a standard error to serve
+_CLEAR = 2.5  # standard errors
 _SMALLEST_AIM = 8  # leaves; the greedy tree may see nothing where the search will
 
 
@@ -35,15 +36,11 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
     if wants_pruning and not too_few:
         tree, sizing = _sized(data, limits, options.get("seed", 0), work)
     else:
-        tree, sizing = (
-            _largest(data, limits, not too_few and limits.max_leaves is not None, work),
-            None,
-        )
+        priced = not too_few and limits.max_leaves is not None
+        tree, sizing = _largest(data, limits, priced, work), None
     steps = searched_steps(tree, data, limits, work) if options.get("steps") else None
-    if data.n_classes:
-        tree = shrunk(tree, data.costs, float(data.weights[data.rows].mean()))
     notes = (TOO_FEW_ROWS,) if wants_pruning and too_few and tree.size > 1 else ()
-    return Learned(tree, notes, sizing, steps)
+    return Learned(shrunk(tree, data, len(data.rows)), notes, sizing, steps)
 
 
 def _largest(data: Dataset, limits: Greedy, priced: bool, work: Work) -> Tree:
@@ -81,6 +78,13 @@ def _sized(data: Dataset, limits: Greedy, seed: int, work: Work) -> tuple[Tree, 
         aim = max(int(whole.sizes[held_out_losses(risk)[:, 0].argmin()]), _SMALLEST_AIM)
         work.map(lambda search: search.widen(effort, aim), searches, "Searching for better trees")
     chosen = sizing(risk)
-    if chosen.chosen == 1 and not risk:  # one answer suits all rows, yet their risks may differ
+    if not (risk or _beats_one_answer(chosen)):  # even so, the rows' risks may differ
         chosen = sizing(risk=True)
     return whole.tree(int(chosen.chosen)), chosen
+
+
+def _beats_one_answer(sizing: Sizing) -> bool:
+    """Among many sizes one is best by luck, so it has to stand well clear of a single leaf."""
+    best = (max if sizing.metric == "accuracy" else min)(sizing.trials, key=lambda t: t.held_out)
+    lead = abs(best.held_out - sizing.trials[0].held_out)
+    return sizing.chosen > 1 and lead > _CLEAR * best.std_error

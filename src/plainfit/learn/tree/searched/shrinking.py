@@ -1,4 +1,8 @@
-"""Probabilities for a tree whose leaves are too small to be believed alone."""
+"""Answers for a tree whose leaves are too small to be believed alone.
+
+Each step from a parent's shares or mean to its child's is taken only by n / (n + borrowed).
+So a node of n rows trusts itself that far, and takes the rest from the nodes above it.
+"""
 
 import numpy as np
 from msgspec.structs import replace
@@ -6,23 +10,38 @@ from msgspec.structs import replace
 from plainfit.arrays import Floats
 from plainfit.models.decisions import TIE, decide, worth_of_answers
 from plainfit.models.tree import Tree
+from plainfit.table.dataset import Dataset
 
-BORROWED_ROWS = 4
+_BORROWED_FOR_SHARES = 4
+_BORROWED_FOR_NOISE = 20
+"""A mean borrows so many rows times the share of variance left, so an exact fit stays exact."""
 
 
-def shrunk(tree: Tree, costs: Floats | None, row_weight: float) -> Tree:
-    """Each step from a parent's shares to its child's is taken only by n / (n + 4).
+def shrunk(tree: Tree, data: Dataset, rows: int) -> Tree:
+    """`rows` is how many rows the tree has counted, whatever their weights."""
+    row_weight = tree.weight[0] / rows
+    if data.n_classes:
+        shares = _leaning(tree, _BORROWED_FOR_SHARES * row_weight)
+        return replace(tree, value=_with_own_answers(shares, tree.value, data.costs).clip(0, 1))
+    unexplained = tree.stats[tree.n_branches == 0, 1].sum() / (tree.stats[0, 1] or 1)
+    if not unexplained:
+        return tree
+    return replace(tree, value=_leaning(tree, _BORROWED_FOR_NOISE * unexplained * row_weight))
 
-    So a node of n rows trusts itself that far, and takes the rest from the nodes above it.
-    The pull is halved until the node's answer is still one that its own counts give.
-    """
-    shares, trust = tree.value, tree.weight / (tree.weight + BORROWED_ROWS * row_weight)
-    value = shares.copy()
+
+def _leaning(tree: Tree, borrowed: float) -> Floats:
+    own, trust = tree.value, tree.weight / (tree.weight + borrowed)
+    value = own.copy()
     for layer in tree.layers[1:]:
         parents = tree.parent[layer]
-        value[layer] = value[parents] + (shares[layer] - shares[parents]) * trust[layer, None]
+        value[layer] = value[parents] + (own[layer] - own[parents]) * trust[layer, None]
+    return value
+
+
+def _with_own_answers(value: Floats, shares: Floats, costs: Floats | None) -> Floats:
+    """The pull is halved until each node's answer is one that its own counts give."""
     worth = shares if costs is None else shares @ worth_of_answers(costs)
     is_best = worth >= worth.max(axis=1, keepdims=True) - 2 * TIE
-    while (flipped := ~is_best[np.arange(len(tree)), decide(value, costs)]).any():
+    while (flipped := ~is_best[np.arange(len(value)), decide(value, costs)]).any():
         value[flipped] = (value[flipped] + shares[flipped]) / 2
-    return replace(tree, value=value.clip(0, 1))
+    return value
