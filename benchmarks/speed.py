@@ -64,7 +64,7 @@ def adult(_, repeats):
     texts = dict.fromkeys(x.select_dtypes(exclude="number"), "category")
     ydf.verbose(0)
     # Yggdrasil counts the root as depth 1, and prunes only if it holds rows out.
-    yggdrasil = ydf.CartLearner(label=target, max_depth=9, min_examples=1, validation_ratio=0)
+    yggdrasil = ydf.CartLearner(label=target, max_depth=9, min_examples=1, validation_ratio=0.0)
     jobs = {
         "plainfit": lambda: cart(frame, max_depth=8),
         "LightGBM": lambda: one_lightgbm_tree(x.astype(texts), y == y.iloc[0]),

@@ -147,3 +147,15 @@ def test_costs_steer_splits_like_class_weights_but_leave_the_counts():
     weighted = grow(plain.reweighted(np.where(plain.y == 1, 8.0, 1.0)), Work(1), max_depth=3)
     assert np.array_equal(tree.cut, weighted.cut)
     assert np.array_equal(tree.stats * [1, 8], weighted.stats)
+
+
+@pytest.mark.parametrize("twins", [(0, 23), (9, 17), (22, 23)])
+def test_threads_that_share_a_nodes_columns_find_the_same_cuts_and_the_first_twin(twins):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(24, 30_000))
+    x[twins[1]] = x[twins[0]]
+    y = x[twins[0]] + x[12] / 2 + rng.normal(size=30_000) > 0.3
+    data = dataset({f"x{place}": values for place, values in enumerate(x)}, y)
+    alone, shared = (grow(data, Work(threads), max_depth=3) for threads in (1, 3))
+    assert same_tree(alone, shared)
+    assert f"x{twins[0]}" in shared.names and f"x{twins[1]}" not in shared.names

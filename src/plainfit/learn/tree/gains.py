@@ -32,8 +32,8 @@ def offers(data: Dataset, scoring: Scoring, rows: Codes, work: Work) -> list[Off
     grower = Grower(encoding, scoring, rows.copy(), 1, lambda _: work.check())
     found = []
     for index, name in enumerate(encoding.names):
-        score = grower.find(index, index + 1)
-        if score is None:
+        grower.skim(index, index + 1)
+        if (score := grower.finish()) == -np.inf:
             remark = "no split leaves enough rows in each branch" if scoring.min_leaf else ""
             found.append(Offer(Candidate(name, remark=remark or "only one value here"), -np.inf))
             continue

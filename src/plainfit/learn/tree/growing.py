@@ -76,10 +76,11 @@ class _Growth:
         blocks = np.linspace(0, n_blocks, min(self.work.threads, n_blocks) + 1).astype(int)
         bounds = np.minimum(blocks * BLOCK, n_columns)
         shares = [(self._grower(span), first, last) for first, last in pairwise(bounds)]
-        gains = self.work.map(lambda share: share[0].find(*share[1:]), shares)
-        best = int(np.argmax([-np.inf if gain is None else gain for gain in gains]))
-        winner = shares[best][0]
-        if gains[best] is not None:
+        # A share of useless columns would open every bin, were it not told what the others gain.
+        lead = max(self.work.map(lambda share: share[0].skim(*share[1:]), shares))
+        gains = self.work.map(lambda share: share[0].finish(lead), shares)
+        winner = shares[int(np.argmax(gains))][0]
+        if max(gains) > -np.inf:
             winner.split_as_found()
         return self._placed(winner, span)
 

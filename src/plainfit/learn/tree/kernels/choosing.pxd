@@ -51,6 +51,14 @@ cdef class Chooser:
     cdef bint fills_both_sides(self, const double* left) noexcept nogil
     cdef int heavier_side(self, const double* left) noexcept nogil
     cdef Py_ssize_t scan_one_signal(self, const double* groups, Py_ssize_t count) noexcept nogil
+    cdef double two_class_ceilings(
+        self,
+        const double* groups,
+        const unsigned char* coarse,
+        Py_ssize_t count,
+        double margin,
+        double* out,
+    ) noexcept nogil
     cdef double squared_ceiling(
         self, const double* left, double before, const double* group, double amount
     ) noexcept nogil

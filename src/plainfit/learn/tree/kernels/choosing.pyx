@@ -151,7 +151,10 @@ cdef class Chooser:
     cdef double ceilings(
         self, const double* groups, const unsigned char* coarse, Py_ssize_t count, double* out
     ) noexcept nogil:
-        """For each coarse group, a gain that no cut inside it can pass. Returns the highest."""
+        """For each coarse group, a gain that no cut inside it can pass. Returns the highest.
+
+        It may be -inf for a group in which no cut can reach the record.
+        """
         cdef Py_ssize_t g, k, way, lanes = self.lanes
         cdef double before, amount, ceiling, highest = -INFINITY
         cdef double margin = self.base + 1e-9 * self.impurity + 1e-12 * self.amount
@@ -159,6 +162,8 @@ cdef class Chooser:
         cdef const double* group
         for g in range(count):
             out[g] = -INFINITY
+        if self.criterion == GINI and lanes == 2 and not self.blank_amount:
+            return self.two_class_ceilings(groups, coarse, count, margin, out)
         for way in range(2 if self.blank_amount and not self.multiway else 1):
             before = way * self.blank_amount
             for k in range(lanes):
@@ -176,6 +181,34 @@ cdef class Chooser:
                 before += amount
                 for k in range(lanes):
                     left[k] += group[k]
+        return highest
+
+    cdef inline double two_class_ceilings(
+        self,
+        const double* groups,
+        const unsigned char* coarse,
+        Py_ssize_t count,
+        double margin,
+        double* out,
+    ) noexcept nogil:
+        """`squared_ceiling`'s bound is first held against the record, with no division or jump."""
+        cdef double whole = self.amount, mean = self.total[1] / whole, highest = -INFINITY
+        cdef double bar = (self.gain - 2 * margin) / (2 * whole), two_rows = 2 * self.lightest
+        cdef double before = 0, ones = 0, spread_before = 0, spread, amount, d
+        cdef double left[2]
+        cdef bint hopeless
+        cdef Py_ssize_t g
+        for g in range(count):
+            amount = groups[2 * g] + groups[2 * g + 1]
+            spread = (before + amount) * (whole - before - amount)
+            d = ones - mean * before
+            d = max(d + (1 - mean) * groups[2 * g + 1], mean * groups[2 * g] - d)
+            hopeless = d * d < bar * min(spread_before, spread)
+            if coarse[g] & (amount >= two_rows) & (not hopeless):
+                left[0], left[1] = before - ones, ones
+                out[g] = self.squared_ceiling(left, before, groups + 2 * g, amount) + margin
+                highest = max(highest, out[g])
+            before, ones, spread_before = before + amount, ones + groups[2 * g + 1], spread
         return highest
 
     cdef inline double squared_ceiling(

@@ -218,8 +218,9 @@ cdef class Gatherer:
         cdef const uint8_t* bins = self.bins(column)
         cdef const int32_t* rows = self.rows
         cdef Entry* entries = &self.entries[0]
-        cdef Py_ssize_t i, count = 0
-        for i in range(self.count):
+        cdef Py_ssize_t i, count = 0, n_rows = self.count
+        for i in range(n_rows):
+            prefetch(bins + BLOCK * <Py_ssize_t>rows[min(i + 2 * AHEAD, n_rows - 1)])
             entries[count].index = i
             count += opened[bins[BLOCK * <Py_ssize_t>rows[i]]]
         for i in range(count):

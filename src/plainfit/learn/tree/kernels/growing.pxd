@@ -23,6 +23,7 @@ cdef struct Node:
 cdef class Grower:
     cdef Splitter splitter
     cdef int32_t[::1] rows
+    cdef Py_ssize_t first, last  # the columns that were skimmed
     cdef Py_ssize_t n_columns, max_depth, n_nodes, n_routes, cells_since_pause, rows_in_leaves
     cdef Node[::1] nodes
     cdef double[:, ::1] stats

@@ -1,6 +1,7 @@
 """The loop over nodes. A Grower belongs to one thread, and logs the nodes that it makes."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from plainfit.learn.tree.kernels.choosing cimport STOP
@@ -40,14 +41,21 @@ cdef class Grower:
         with nogil:
             self.grow_below(self.add(0, self.rows.shape[0], 0))
 
-    def find(self, Py_ssize_t first, Py_ssize_t last):
-        """Log the rows as a leaf, and return the best gain that some columns offer it, or None."""
-        cdef bint found
+    def skim(self, Py_ssize_t first, Py_ssize_t last):
+        """Log the rows as a leaf. Returns a gain that some columns reach, or else -inf."""
         with nogil:
             self.n_nodes = self.n_routes = 0
-            found = self.enter(self.add(0, self.rows.shape[0], 0))
-            found = found and self.splitter.find(first, last)
-        return self.splitter.best.gain if found else None
+            if not self.enter(self.add(0, self.rows.shape[0], 0)):
+                last = first
+            self.first, self.last = first, last
+            self.splitter.skim(first, last)
+        return self.splitter.best.gain
+
+    def finish(self, double elsewhere=-INFINITY):
+        """The best gain of the skimmed columns, exact if it reaches the gain found `elsewhere`."""
+        with nogil:
+            self.splitter.finish(self.first, self.last, elsewhere)
+        return self.splitter.best.gain
 
     def split_as_found(self):
         with nogil:

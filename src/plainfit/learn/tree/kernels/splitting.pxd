@@ -30,13 +30,15 @@ cdef class Splitter:
     cdef Gatherer node
     cdef Chooser chooser
     cdef SubsetChooser subsets
-    cdef double handicap
+    cdef double handicap, elsewhere
     cdef Split best
     cdef int32_t[::1] levels, level_branches, branch_of_bin, row_branches, moved_rows
     cdef Py_ssize_t[::1] branch_ends
     cdef double[::1] column_ceilings, group_ceilings, no_blanks, batch
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil
+    cdef void skim(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil
+    cdef bint finish(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil
     cdef double floor_for(self, Py_ssize_t column) noexcept nogil
     cdef void try_levels(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil
     cdef double try_between_bins(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil

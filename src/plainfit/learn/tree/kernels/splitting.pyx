@@ -28,7 +28,7 @@ cdef class Splitter:
         self.node = Gatherer(encoding, scoring, most_rows)
         self.chooser = self.node.chooser
         self.subsets = SubsetChooser(self.chooser, encoding.most_bins)
-        self.handicap = scoring.handicap
+        self.handicap, self.elsewhere = scoring.handicap, -INFINITY
         by_bin = np.empty((3, encoding.most_bins), dtype=np.int32)
         self.levels, self.level_branches, self.branch_of_bin = by_bin
         self.row_branches, self.moved_rows = np.empty((2, most_rows + 1), dtype=np.int32)
@@ -40,8 +40,14 @@ cdef class Splitter:
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
         """Whether a column from `first` up to `last` splits the entered node. See `best`."""
+        self.skim(first, last)
+        return self.finish(first, last, -INFINITY)
+
+    cdef void skim(self, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+        """The first half of `find`: all that needs no bin opened."""
         cdef Py_ssize_t column
         self.best.gain, self.best.question, self.best.column = -INFINITY, NONE, -1
+        self.elsewhere = -INFINITY
         for column in range(first, last):
             self.column_ceilings[column] = -INFINITY
             if self.best.gain >= self.chooser.rounded(self.chooser.impurity):
@@ -52,14 +58,20 @@ cdef class Splitter:
                 self.column_ceilings[column] = self.try_between_bins(
                     column, self.node.gather(column) - 1
                 )
+
+    cdef bint finish(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil:
+        """The second half. No bin is opened for less than other columns gain `elsewhere`."""
+        cdef Py_ssize_t column
+        self.elsewhere = elsewhere
         for column in range(first, last):
-            if self.column_ceilings[column] > self.best.gain - self.chooser.step:
+            if self.column_ceilings[column] > max(self.best.gain, elsewhere) - self.chooser.step:
                 self.try_inside_bins(column)
         return self.best.question != NONE
 
     cdef inline double floor_for(self, Py_ssize_t column) noexcept nogil:
         """The gain that takes the lead: a tie is enough for the earlier column."""
-        return self.best.gain + (self.chooser.step if column > self.best.column else 0)
+        cdef double lead = self.chooser.step if column > self.best.column else 0
+        return max(self.best.gain + lead, self.elsewhere)
 
     cdef void try_levels(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil:
         """`count` groups have been gathered, the blanks among them."""
@@ -104,12 +116,12 @@ cdef class Splitter:
         cdef Py_ssize_t found
         cdef const double* groups = &self.node.groups[self.node.lanes]
         self.chooser.begin(&self.node.groups[0], self.floor_for(column))
-        cdef double ceiling = self.chooser.ceilings(
-            groups, &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
-        )
         found = self.chooser.scan(groups, count)
         if found >= 0:
             self.keep_cut(column, found + 1, count, INFINITY)
+        cdef double ceiling = self.chooser.ceilings(
+            groups, &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
+        )
         if self.chooser.try_presence():
             self.keep(PRESENCE, column)
         return ceiling
