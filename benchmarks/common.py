@@ -82,10 +82,15 @@ def show(name, *results):
 
 
 def median_seconds(jobs, repeats=3):
-    """The median time of each of {name: job}. They take turns, so that noise hits all alike."""
+    """The median time of each of {name: job}. They take turns, so that noise hits all alike.
+
+    A job that takes over a minute has averaged the noise out, and runs only once.
+    """
     seconds = {name: [] for name in jobs}
     for _ in range(repeats):
         for name, job in jobs.items():
+            if max(seconds[name], default=0) > 60:
+                continue
             start = time.perf_counter()
             job()
             seconds[name].append(time.perf_counter() - start)

@@ -39,7 +39,7 @@ def accuracy(seed):
 
 def speed():
     frame = read(table("diamonds"))
-    x, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    x, y = frame.iloc[:, :-1].add_prefix("of_"), frame.iloc[:, -1]  # Cubist keeps "y" for itself
     seconds = median_seconds(
         {
             "plainfit": lambda: plainfit.fit(frame, model="model-tree"),

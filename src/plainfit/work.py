@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias, TypeVar
 
@@ -53,9 +54,9 @@ class Work:
 
         results: list[Result] = []
         threads = min(self.threads, len(items))
-        with ThreadPoolExecutor(max(threads, 1)) as pool:
+        with ThreadPoolExecutor(threads) if threads > 1 else nullcontext() as pool:
             try:
-                for result in (pool.map if threads > 1 else map)(checked, items):
+                for result in (pool.map if pool else map)(checked, items):
                     results.append(result)
                     if task:
                         self.report(task, len(results) / len(items))

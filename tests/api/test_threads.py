@@ -18,12 +18,30 @@ def table(rows, classify, seed=0):
     return columns | {"y": y > 0.5 if classify else y}
 
 
-@pytest.mark.parametrize(("model", "classify"), [("cart", True), ("cart", False), ("id3", True)])
-def test_the_file_is_the_same_for_any_thread_count(model, classify, tmp_path):
-    data, files = table(40_000, classify), set()
+GROWN = {"max_depth": 4, "prune": False, "cv": 2, "stability": 2}
+
+
+@pytest.mark.parametrize(
+    ("model", "classify", "options"),
+    [
+        ("cart", True, GROWN),
+        ("cart", False, GROWN),
+        ("id3", True, GROWN),
+        ("c45", True, {}),
+        ("tree", True, {"max_leaves": 12}),
+        ("tree", False, {"max_leaves": 12}),
+        ("rules", True, {}),
+        ("model-tree", False, {"max_leaves": 4}),
+        ("linear", False, {"degree": 3}),
+    ],
+)
+def test_the_file_is_the_same_for_any_thread_count(model, classify, options, tmp_path, monkeypatch):
+    for module in ("tree.growing", "tree.encoding", "rules.proposing"):
+        monkeypatch.setattr(f"plainfit.learn.{module}._CELLS_WORTH_THREADS", 1_000)
+    data, files = table(20_000 if options is GROWN else 2_000, classify), set()
     for threads in (1, 2, 7):
-        options = {"max_depth": 4, "prune": False, "weight": "w", "cv": 2, "stability": 2}
-        plainfit.fit(data, model=model, threads=threads, **options).save(tmp_path / "m.json")
+        fitted = plainfit.fit(data, model=model, weight="w", threads=threads, **options)
+        fitted.save(tmp_path / "m.json")
         files.add((tmp_path / "m.json").read_bytes())
     assert len(files) == 1
 

@@ -19,6 +19,11 @@ from tests.learn.tree.naive import (
 KINDS = [(2, "gini"), (2, "entropy"), (4, "gini"), (4, "entropy"), (0, "squared_error")]
 
 
+@pytest.fixture(autouse=True)
+def _threads_for_small_tables(monkeypatch):
+    monkeypatch.setattr("plainfit.learn.tree.growing._CELLS_WORTH_THREADS", 100_000)
+
+
 @pytest.fixture
 def few_bins(monkeypatch):
     """With six edges, even a small table has its best cuts inside bins."""

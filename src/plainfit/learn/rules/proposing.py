@@ -1,6 +1,8 @@
 """Finds one good rule for a draft, from a lead on where to look."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ PATIENTLY = np.array([0.125, 0.25, 0.5, 1.0])
 LOOSELY = np.array([0.4, 1.0])
 AT_ONCE = np.ones(1)
 _MOST_ROUNDS = 3
+_CELLS_WORTH_THREADS = 250_000
 
 
 class Lead(NamedTuple):
@@ -31,29 +34,42 @@ class Lead(NamedTuple):
 
 class Proposer:
     def __init__(self, bins: Bins, prices: Prices, max_conditions: int, work: Work) -> None:
-        self.bins, self.rule_price, self._work = bins, prices.rule, work
-        self._climber = Climber(bins, prices, max_conditions)
+        self.bins, self.rule_price = bins, prices.rule
+        self._work = work if bins.by_row.size > _CELLS_WORTH_THREADS else work.alone()
+        self._climbers = [Climber(bins, prices, max_conditions) for _ in range(self._work.threads)]
+        """Those that are idle. A thread takes one for each climb."""
+        self._tester = self._climbers[0]  # testing rows changes nothing, so any thread may
         self.cells_read = 0
         """A measure of the effort so far that is the same on every machine."""
 
-    def best(self, draft: Draft, leads: Iterable[Lead]) -> Offer | None:
-        offers = filter(None, (self._follow(draft, lead) for lead in leads))
-        return min(offers, key=Offer.rank, default=None)
+    def best(self, draft: Draft, groups: Sequence[Sequence[Lead]]) -> list[Offer | None]:
+        """The best offer that each group of leads comes to."""
+        leads = [lead for group in groups for lead in group]
+        followed = self._work.map(partial(self._follow, draft), leads)
+        self.cells_read += sum(climbs for _, climbs in followed) * self.bins.by_row.size
+        offers = (offer for offer, _ in followed)
+        return [
+            min(filter(None, islice(offers, len(group))), key=Offer.rank, default=None)
+            for group in groups
+        ]
 
     def placed(self, draft: Draft, tests: Tests) -> Offer | None:
         """A rule at its best place, if it has any."""
         if not tests:
             return None
-        rows = self._climber.covered_rows(tests)
+        rows = self._tester.covered_rows(tests)
         place, saving, counts = draft.ledger.best_place(draft.ends, draft.counts, rows)
         price = self.rule_price + sum(test.price for test in tests)
         return Offer(tests, rows, place, counts, saving, price) if place >= 0 else None
 
-    def _follow(self, draft: Draft, lead: Lead) -> Offer | None:
-        """By turns, fit the tests to the place and the mix of classes, and those to the tests."""
-        best = None
-        for _ in range(_MOST_ROUNDS):
-            tests = self._climb(draft, lead)
+    def _follow(self, draft: Draft, lead: Lead) -> tuple[Offer | None, int]:
+        """By turns, fit the tests to the place and the mix of classes, and those to the tests.
+
+        Also returns how many climbs that took.
+        """
+        best, climbs = None, 0
+        while climbs < _MOST_ROUNDS:
+            tests, climbs = self._climb(draft, lead), climbs + 1
             if best and tests == best.tests:
                 break
             offer = self.placed(draft, tests)
@@ -63,14 +79,16 @@ class Proposer:
             if offer.place == lead.place and np.abs(offer.counts - lead.counts).max() < NOISE:
                 break
             lead = Lead(offer.place, offer.counts, tests, AT_ONCE)
-        return best
+        return best, climbs
 
     def _climb(self, draft: Draft, lead: Lead) -> Tests:
         self._work.check()
         if not self.bins.columns:
             return ()
-        self.cells_read += self.bins.by_row.size
         savings = draft.row_losses - draft.ledger.row_losses(lead.counts[None])
         savings[: lead.place] = 0
         gains = draft.ledger.gains(draft.ends, savings)
-        return tuple(map(Test._make, self._climber.climb(lead.tests, gains, lead.cautions)))
+        climber = self._climbers.pop()
+        found = climber.climb(lead.tests, gains, lead.cautions)
+        self._climbers.append(climber)
+        return tuple(map(Test._make, found))

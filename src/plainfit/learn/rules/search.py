@@ -55,7 +55,7 @@ class Search:
             if afresh:
                 leads += [Lead(end, counts, tests, LOOSELY) for end in (0, len(rest))]
                 leads.append(Lead(place, counts, (), PATIENTLY))
-            offer = self._proposer.best(rest, leads)
+            (offer,) = self._proposer.best(rest, [leads])
             offer = offer if offer and offer.profit > NOISE else None
             if rest.cost - (offer.profit if offer else 0) < draft.cost - NOISE:
                 if self._witness:
@@ -65,9 +65,10 @@ class Search:
 
     def offers(self, draft: Draft, barred: int | None, spent: set[Hashable]) -> list[Offer]:
         """New rules, the best first. What gives none that pays is added to `spent`."""
-        offers = {}
-        for mistake, leads in self._leads(draft, barred, spent):
-            offer = self._proposer.best(draft, leads)
+        offers, leads = {}, dict(self._leads(draft, barred, spent))
+        for mistake, offer in zip(
+            leads, self._proposer.best(draft, [*leads.values()]), strict=True
+        ):
             if offer:
                 offers[offer.tests] = offer
             if not offer or offer.profit <= NOISE or len(draft) >= self._max_rules:

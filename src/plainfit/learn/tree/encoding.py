@@ -14,6 +14,7 @@ from plainfit.work import Work
 BLOCK = 8  # as in kernels/gathering.pxd
 _MOST_EDGES = 254  # a byte also has to hold the blanks' bin and the one past the last edge
 _SAMPLE_ROWS = 16_384
+_CELLS_WORTH_THREADS = 1_000_000
 
 # A gain changes fastest near the ends of a column, so the bins are narrowest there.
 _QUANTILES = (1 - np.cos(np.linspace(0, np.pi, _MOST_EDGES))) / 2
@@ -40,7 +41,8 @@ class Encoding:
         self.edges = np.full((len(self.columns), 256), np.inf)
         self.coarse = np.zeros((len(self.columns), 256), dtype=np.uint8)
         """Whether each bin of each numeric column can hold more than one value."""
-        (work if len(table) > _SAMPLE_ROWS else work.alone()).map(self._fill, range(n_blocks))
+        is_big = len(table) > _SAMPLE_ROWS and self.blocks.size > _CELLS_WORTH_THREADS
+        (work if is_big else work.alone()).map(self._fill, range(n_blocks))
         self.most_bins = int(self.n_bins.max(initial=256)) + 1
         self.offsets = np.zeros((n_blocks, BLOCK + 1), dtype=np.intp)
         """Where each column's bins start among its block's, and last how many those are."""

@@ -13,7 +13,7 @@ from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
-_CELLS_WORTH_THREADS = 250_000
+_CELLS_WORTH_THREADS = 1_000_000
 _SUBTREES_PER_THREAD = 3
 
 

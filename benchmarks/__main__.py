@@ -1,0 +1,10 @@
+"""Runs every benchmark, each in a process of its own: `python -m benchmarks`."""
+
+import subprocess
+import sys
+
+PARTS = ("speed", "trees", "rules", "model_tree", "least_squares", "concepts", "reading", "cluster")
+
+for part in PARTS:
+    print(f"\n{part}\n{'=' * len(part)}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
