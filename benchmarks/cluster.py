@@ -90,7 +90,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["large", "spark"])
     parser.add_argument("--rows", type=int, default=50_000_000)
-    parser.add_argument("--spark-rows", type=int, default=10_000_000)
+    parser.add_argument("--spark-rows", type=int, default=5_000_000)
     parser.add_argument("--depth", type=int, default=5)
     parser.add_argument("--megabytes", type=int, default=600, help="each worker's memory limit")
     given = parser.parse_args()

@@ -50,7 +50,7 @@ def fixed_sizes(seed):
 
 def grid_search(x, y):
     """Powers of two up to the full tree's size, on five folds and every core."""
-    full = DecisionTreeClassifier(random_state=0).fit(x, y).get_n_leaves()
+    full = int(DecisionTreeClassifier(random_state=0).fit(x, y).get_n_leaves())
     grid = {"max_leaf_nodes": [2**power for power in range(1, full.bit_length() + 1)]}
     folds = KFold(5, shuffle=True, random_state=0)
     search = GridSearchCV(DecisionTreeClassifier(random_state=0), grid, cv=folds, n_jobs=-1)

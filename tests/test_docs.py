@@ -18,6 +18,7 @@ import subprocess
 import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -146,3 +147,18 @@ def test_page(path):
 def test_a_stale_output_is_rewritten_and_its_skips_are_kept():
     page = "```console\n$ seq 6\n1\n{}\n...\n6\n```\n```pycon\n>>> 1 + 1\n{}\n```\n"
     assert refreshed(page.format(7, 7)) == refreshed(page.format(2, 2)) == page.format(2, 2)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_every_link_leads_somewhere(path):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", path.read_text("utf-8")):
+        text = (path.parent / target if target else path).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", text, re.M)
+        anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors, f"{target}#{anchor}"
+
+
+def test_the_readmes_picture_is_what_its_command_gives():
+    assert main(["fit", "examples/penguins.csv", "-o", "penguins.json"]) == 0
+    assert main(["export", "penguins.json", "--to", "svg", "-o", "tree.svg"]) == 0
+    assert Path("tree.svg").read_bytes() == (ROOT / "docs" / "tree.svg").read_bytes()

@@ -8,7 +8,7 @@ from plainfit import PlainfitError
 from plainfit.api.fitting import model_of
 from plainfit.models import file
 from tests.export.running import quietly
-from tests.saved.specimens import ROWS
+from tests.promises.specimens import ROWS
 
 NUMBERS = [-1, -2, 0, 1, 2, 3, 50, 2**31 - 1, 2**63, 10**400, 0.5, -0.5, 5e-324, 1e308, -1e308]
 TEXTS = ["", "size", "shape", "day", "time", "y", "category", "number", "date", "round", "tree"]

@@ -14,7 +14,7 @@ from plainfit import PlainfitError, cli
 from plainfit.models import file
 from tests.export.running import fit, quietly
 from tests.models.damage import altered, by_field, loaded, stand_ins, use, uses
-from tests.saved.specimens import ROWS, SPECIMENS, answers, specimen
+from tests.promises.specimens import ROWS, SPECIMENS, answers, specimen
 from tests.shared import EXAMPLES
 
 every_specimen = pytest.mark.parametrize("name", SPECIMENS)

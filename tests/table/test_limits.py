@@ -4,6 +4,7 @@ import gzip
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -19,6 +20,15 @@ def test_columns(saved):
     for source in (np.ones((1, limits.COLUMNS + 1)), saved("1," * limits.COLUMNS + "1\n")):
         with pytest.raises(PlainfitError, match="20,001 columns, and the limit is 20,000"):
             read(source, {})
+
+
+def test_a_table_that_cannot_fit_in_memory_is_sent_to_the_cluster(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "_memory", lambda: 100_000)
+    pd.DataFrame({"x": np.zeros(20_000)}).to_parquet(tmp_path / "tiny on disk.parquet")
+    for source in (saved("x,y\n" + "1,2\n" * 20_000), tmp_path / "tiny on disk.parquet"):
+        with pytest.raises(PlainfitError, match=r"^[^:]* needs at least .* --scheduler local"):
+            read(source, {})
+    assert len(read(saved("x,y\n" + "1,2\n" * 2_000), {})) == 2_000
 
 
 def test_classes():

@@ -46,6 +46,6 @@ def _run(arguments: Sequence[str]) -> int:
         terminal.say(f"Error: {fault}")
         return BAD_INPUT
     except MemoryError:
-        terminal.say("Error: Out of memory. Use fewer rows, --columns, or --threads 1.")
+        terminal.say("Error: Out of memory. Use --scheduler local, fewer rows, or --columns.")
         return BAD_INPUT
     return 0

@@ -1,5 +1,7 @@
 """The largest input that is read. docs/reading.md states these figures."""
 
+import os
+
 from plainfit.errors import PlainfitError
 
 COLUMNS = 20_000
@@ -29,6 +31,21 @@ def check_cells(name: str, cells: int, limit: int = PACKED_CELLS) -> None:
             f"{name} spans {cells:,} cells, empty ones included, and the limit is {limit:,}. "
             "Keep only the rows and columns that you need."
         )
+
+
+def check_memory(name: str, needed: int) -> None:
+    """Refuse what is sure not to fit, before the system ends the process without a word."""
+    if needed > (memory := _memory()) > 0:
+        raise PlainfitError(
+            f"{name} needs at least {needed / 2**30:,.1f} GB to read, and this machine has "
+            f"{memory / 2**30:,.1f} GB. Add --scheduler local to work on a piece at a time "
+            "(docs/cluster.md)."
+        )
+
+
+def _memory() -> int:
+    """In bytes, or 0 where the system does not say."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
 
 
 def long_cell(where: str) -> PlainfitError:

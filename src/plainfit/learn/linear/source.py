@@ -24,7 +24,7 @@ Measure = TypeVar("Measure")
 SMALL = 2_000_000
 """Up to so many cells, the last bit of every result is worth the little time that it takes."""
 
-_BLOCK_CELLS = 80_000
+_BLOCK_CELLS = 160_000
 _MOST_TASKS = 16
 
 

@@ -58,7 +58,13 @@ def open_content(
 
 def _load(path: str) -> bytes:
     try:
-        return sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        if path == "-":
+            return sys.stdin.buffer.read()
+        file = Path(path).expanduser()
+        limits.check_memory(file.name, 2 * file.stat().st_size)  # its bytes, and what they hold
+        return file.read_bytes()
+    except PlainfitError:
+        raise
     except FileNotFoundError:
         fix = "Check its name and folder."
         if "://" in path:

@@ -34,6 +34,7 @@ def open_parquet(content: bytes, name: str) -> RawTable:
     try:
         with database(content) as (connection, path):
             expanded, cells = connection.execute(_PARQUET_SIZE, {"path": path}).fetchall()[0]
+            limits.check_memory(name, len(content) + 8 * (cells or 0))
             limits.check_expansion(name, len(content), expanded or 0)
             limits.check_cells(name, cells or 0)
             return _table(connection, path, _PARQUET, _parquet_plan)

@@ -44,8 +44,8 @@ cdef class Gatherer:
     cdef bint enter_numbers(self) noexcept nogil
     cdef Py_ssize_t gather(self, Py_ssize_t column) noexcept nogil
     cdef const double* block_histogram(self, Py_ssize_t block) noexcept nogil
-    cdef Py_ssize_t gather_dense(self, Py_ssize_t column) noexcept nogil
-    cdef Py_ssize_t gather_sparse(self, Py_ssize_t column) noexcept nogil
+    cdef Py_ssize_t gather_dense(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil
+    cdef Py_ssize_t gather_sparse(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil
     cdef Py_ssize_t sort_opened(self, Py_ssize_t column, const uint8_t* opened) noexcept nogil
 
     cdef inline void add_row(self, double* sums, Py_ssize_t place) noexcept nogil:

@@ -125,21 +125,24 @@ cdef class Gatherer:
 
         Group 0 is the blanks, even if there are none. Other empty bins are left out.
         """
-        cdef Py_ssize_t count, g
-        if (
-            self.n_bins[column] <= 256
-            and 2 * BLOCK * self.count > self.offsets[column // BLOCK, BLOCK]
-        ):
-            count = self.gather_dense(column)
+        cdef Py_ssize_t count, g, lanes = self.lanes
+        cdef const uint8_t* coarse = &self.coarse[column, 0]
+        cdef const int32_t* group_bins = &self.group_bins[0]
+        cdef uint8_t* group_is_coarse = &self.group_is_coarse[0]
+        cdef bint dense = self.n_bins[column] <= 256
+        dense &= 2 * BLOCK * self.count > self.offsets[column // BLOCK, BLOCK]
+        if lanes == 2:  # as a constant, so that the compiler unrolls the loops over lanes
+            count = self.gather_dense(column, 2) if dense else self.gather_sparse(column, 2)
         else:
-            count = self.gather_sparse(column)
+            count = self.gather_dense(column, lanes) if dense else self.gather_sparse(column, lanes)
         if not self.is_category[column]:
             for g in range(count):
-                self.group_is_coarse[g] = self.coarse[column, self.group_bins[g]]
+                group_is_coarse[g] = coarse[group_bins[g]]
         return count
 
-    cdef inline Py_ssize_t gather_dense(self, Py_ssize_t column) noexcept nogil:
-        cdef Py_ssize_t block = column // BLOCK, lanes = self.lanes, count = 0, b, k
+    cdef inline Py_ssize_t gather_dense(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil:
+        cdef Py_ssize_t block = column // BLOCK, count = 0, b, k
+        cdef int32_t* group_bins = &self.group_bins[0]
         cdef const double* sums = self.block_histogram(block)
         cdef double* groups = &self.groups[0]
         cdef bint occupied
@@ -149,7 +152,7 @@ cdef class Gatherer:
             for k in range(lanes):
                 groups[count * lanes + k] = sums[b * lanes + k]
                 occupied |= sums[b * lanes + k] > 0
-            self.group_bins[count] = b
+            group_bins[count] = b
             count += occupied
         return count
 
@@ -170,12 +173,17 @@ cdef class Gatherer:
         cdef double* starts[BLOCK]
         cdef double* sums
         cdef double amount, total, squares
+        cdef bint classifies = self.n_classes > 0
         for c in range(BLOCK):
             starts[c] = histogram + self.offsets[block, c] * lanes
         for i in range(count):
             prefetch(cells + BLOCK * <Py_ssize_t>rows[min(i + AHEAD, count - 1)])
             bins = cells + BLOCK * <Py_ssize_t>rows[i]
-            if self.n_classes:
+            if lanes == 2:
+                lane, amount = row_lanes[i], row_sums[i]
+                for c in range(BLOCK):
+                    starts[c][2 * bins[c] + lane] += amount
+            elif classifies:
                 lane, amount = row_lanes[i], row_sums[i]
                 for c in range(BLOCK):
                     starts[c][bins[c] * lanes + lane] += amount
@@ -186,9 +194,11 @@ cdef class Gatherer:
                     sums[0], sums[1], sums[2] = sums[0] + amount, sums[1] + total, sums[2] + squares
         return histogram
 
-    cdef inline Py_ssize_t gather_sparse(self, Py_ssize_t column) noexcept nogil:
+    cdef inline Py_ssize_t gather_sparse(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil:
         """For more bins than rows: a bit per bin marks the few that need a visit."""
-        cdef Py_ssize_t lanes = self.lanes, count = 0, word, i, b, k, row
+        cdef Py_ssize_t count = 0, word, i, b, k, row
+        cdef const int32_t* rows = self.rows
+        cdef int32_t* group_bins = &self.group_bins[0]
         cdef const uint8_t* bins = self.bins(column)
         cdef double* histogram = &self.histogram[0]
         cdef double* groups = &self.groups[0]
@@ -196,7 +206,7 @@ cdef class Gatherer:
         cdef uint64_t bits
         cdef bint wide = self.n_bins[column] > 256
         for i in range(self.count):
-            row = self.rows[i]
+            row = rows[i]
             b = self.code(column, row) + 1 if wide else bins[BLOCK * row]
             self.add_row(histogram + b * lanes, i)
             occupied[b >> 6] |= 1ULL << (b & 63)
@@ -209,7 +219,7 @@ cdef class Gatherer:
                 for k in range(lanes):
                     groups[count * lanes + k] = histogram[b * lanes + k]
                     histogram[b * lanes + k] = 0
-                self.group_bins[count] = b
+                group_bins[count] = b
                 count += 1
         return count
 

@@ -1,15 +1,17 @@
-"""Pins the current format: `python -m tests.saved.write`.
+"""Pins what is new: `python -m tests.promises.write`.
 
-It saves every specimen under v1/ (or the current version), beside its answers for rows.csv. Run it
-for a new version or a new kind of model. It never replaces a file: those are what users have.
+It saves every specimen under v1/ (or the current version), beside its answers for rows.csv, and
+adds new names to interface.txt. It never replaces a file or drops a line: users rely on those.
 """
 
 import csv
 import json
+import os
 from pathlib import Path
 
 from plainfit.models.file import VERSION
-from tests.saved.specimens import ROWS, SPECIMENS, answers, specimen
+from tests.promises.interface import interface
+from tests.promises.specimens import ROWS, SPECIMENS, answers, specimen
 
 
 def write(folder):
@@ -26,5 +28,12 @@ def write(folder):
             specimen(name).save(path)
 
 
+def extend(path):
+    promised = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    path.write_text("\n".join(sorted({*promised, *interface()})) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
+    os.environ["COLUMNS"] = "400"  # so that --help breaks no flag in two
+    extend(Path(__file__).with_name("interface.txt"))
     write(Path(__file__).parent / f"v{VERSION}")
