@@ -40,7 +40,7 @@ def _results():
         "coefficient": specimen("linear").coefficients[0],
         "find-s": specimen("find-s"),
         "version space": space,
-        "hypothesis": plainfit.fit(EXAMPLES / "enjoysport.csv", model="find-s").specific,
+        "hypothesis": space.hypothesis,
         "score": tree.score,
         "sizing": specimen("tree").sizing,
         "trial": specimen("tree").sizing.trials[0],
@@ -89,7 +89,7 @@ def _flags():
         with redirect_stdout(StringIO()) as screen:
             main([command, "--help"])
         for flag in re.findall(
-            r"(?<![\w(-])--[a-z][a-z-]*[a-z]\b|(?<=\w )-o\b(?=  )", screen.getvalue()
+            r"(?<![\w(-])--[a-z][a-z-]*[a-z]\b|(?<=--output )-o", screen.getvalue()
         ):
             yield f"plainfit {command} {flag}"
 
