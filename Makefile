@@ -21,7 +21,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/cython-lint $(KERNELS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/cython-lint $(KERNELS)
 	$(BIN)/lint-imports
 
 # The wheel is built from the sdist, so a file missing from either shows in the wheel.
