@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxd')
+# A file's tests share fitted models, a browser or a cluster, so they stay in one process.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 .PHONY: demo test test-bounds lint dist test-dist
 
@@ -8,14 +10,14 @@ demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n 2
+	$(PYTEST)
 
 # The checked kernels are built in a copy, so that those in src/ stay the fast ones.
 test-bounds: .venv/installed-test
 	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
 	cp -R pyproject.toml setup.py README.md LICENSE src "$$copy" && \
 	PLAINFIT_BOUNDS_CHECKS=1 $(BIN)/pip install --quiet --no-deps --target "$$copy/site" "$$copy" && \
-	PYTHONPATH="$$copy/site" $(BIN)/pytest -q -n 2 tests/models tests/learn
+	PYTHONPATH="$$copy/site" $(PYTEST) tests/models tests/learn
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -174,6 +174,8 @@ class Linear(Struct, frozen=True, eq=False, kw_only=True, tag="linear"):
         require(self.ranges.keys() | self.bases.keys() == used, "a column has no range or base")
         require(all(schema[n].kind != "category" for n in self.ranges), "a category has a range")
         check_counts(fit.rows, fit.residual_df, fit.model_df)
+        errors = (coefficient.std_error or 0 for coefficient in self.coefficients)
+        require(all(0 <= error <= 1e300 for error in errors), "a standard error is out of range")
         require((fit.f or 0) >= 0, "the F statistic is negative")
         if self.covariance:
             terms, root = self.covariance.terms, self.covariance.root
