@@ -1,6 +1,6 @@
 """Runs the ```console and ```pycon blocks of README.md and docs/*.md.
 
-A page is one session: its blocks run in order, in a folder that holds a copy of examples/, and
+A page is one whole: its blocks run in order, in a folder that holds a copy of examples/, and
 share their files and Python names. A command's output is what a terminal of 80 columns shows,
 and a line `...` stands for any lines. After a change in the output, rewrite the pages with
 
