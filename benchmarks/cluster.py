@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 
 import plainfit
 from benchmarks.common import numeric_table
+from benchmarks.memory import peak_memory
 
 COLUMNS, ROWS_PER_FILE, WORKERS = 10, 250_000, 2
 NAMES = [f"x{place}" for place in range(COLUMNS)]
@@ -28,11 +29,6 @@ def frame(rows, seed):
 def write_files(folder, rows):
     for part in range(rows // ROWS_PER_FILE):
         frame(ROWS_PER_FILE, part + 1).to_parquet(folder / f"{part:05}.parquet")
-
-
-def peak_memory():
-    """Of this process, in bytes. Linux only."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
 def loopback_bytes():

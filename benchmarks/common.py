@@ -9,6 +9,7 @@ from statistics import fmean, geometric_mean, median
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import accuracy_score, r2_score
 
 import plainfit
 
@@ -58,11 +59,18 @@ def peer_folds(rows, seed=0):
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
 
 
-def held_out_means(frame, seed, measure):
-    """The means over the folds of measure(training, unseen). Each is a table of its own."""
+def scored(frame, seed, *facts, **options):
+    """The means over the folds of the held-out score, the size, and these keys of `to_dict`.
+
+    Each fold is read as a table of its own.
+    """
+    results = []
     with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
-        folds = peer_folds(len(frame), seed)
-        results = [measure(frame.iloc[training], frame.iloc[unseen]) for training, unseen in folds]
+        for training, held_out in peer_folds(len(frame), seed):
+            model, unseen = plainfit.fit(frame.iloc[training], **options), frame.iloc[held_out]
+            metric = accuracy_score if model.classes else r2_score
+            score = metric(unseen.iloc[:, -1], model.predict(unseen))
+            results.append((score, model.size, *(model.to_dict()[key] for key in facts)))
     return tuple(map(fmean, zip(*results, strict=True)))
 
 

@@ -3,35 +3,16 @@
 import argparse
 
 from cubist import Cubist
-from sklearn.metrics import r2_score
 
 import plainfit
-from benchmarks.common import (
-    held_out_means,
-    median_seconds,
-    overall,
-    peers,
-    read,
-    show,
-    table,
-    tables,
-)
-
-
-def scored(frame, seed):
-    def measure(training, unseen):
-        model = plainfit.fit(training, model="model-tree", task="regression")
-        r2 = r2_score(unseen.iloc[:, -1], model.predict(unseen))
-        return r2, model.size, model.to_dict()["terms"]
-
-    return held_out_means(frame, seed, measure)
+from benchmarks.common import median_seconds, overall, peers, read, scored, show, table, tables
 
 
 def accuracy(seed):
     cubist, ours = peers("regression", "cubist"), {}
     print(f"{'':20}  plainfit leaves  terms    Cubist  rules")
     for path in tables("regression"):
-        ours[path.stem] = scored(read(path), seed)
+        ours[path.stem] = scored(read(path), seed, "terms", model="model-tree", task="regression")
         show(path.stem, ours[path.stem], cubist[path.stem])
     show("mean", overall(ours.values()), overall(cubist.values()))
     print("Target: 0.775 with at most 15 leaves")

@@ -16,13 +16,12 @@ import plainfit
 from benchmarks.common import median_seconds
 
 _MEMORY = """
-import re, sys, duckdb, plainfit
-def peak():
-    return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+import sys, duckdb, plainfit
+from benchmarks.memory import peak_memory
 plainfit.read(sys.argv[1])
-before = peak()
+before = peak_memory()
 plainfit.read(sys.argv[2])
-print((peak() - before) / 1024)
+print((peak_memory() - before) / 2**20)
 """
 
 

@@ -4,26 +4,8 @@ import argparse
 
 import plainfit
 from benchmarks import weka
-from benchmarks.common import (
-    held_out_means,
-    median_seconds,
-    overall,
-    peers,
-    read,
-    show,
-    table,
-    tables,
-)
+from benchmarks.common import median_seconds, overall, peers, read, scored, show, table, tables
 from plainfit.table.prepare import prepare
-
-
-def scored(frame, seed):
-    def measure(training, unseen):
-        model = plainfit.fit(training, model="rules")
-        accuracy = (model.predict(unseen) == unseen.iloc[:, -1].to_numpy()).mean()
-        return accuracy, model.size, model.to_dict()["conditions"]
-
-    return held_out_means(frame, seed, measure)
 
 
 def accuracy(seed, most_rows):
@@ -32,7 +14,7 @@ def accuracy(seed, most_rows):
     ours = {}
     for path in tables("classification"):
         if len(frame := read(path)) <= most_rows:
-            ours[path.stem] = scored(frame, seed)
+            ours[path.stem] = scored(frame, seed, "conditions", model="rules")
             show(path.stem, ours[path.stem], c50[path.stem], jrip.get(path.stem))
     shared = [name for name in ours if name in jrip]
     show(f"all {len(ours)}", *(overall(own[name] for name in ours) for own in (ours, c50)))

@@ -42,7 +42,7 @@ def numbers(rows, repeats):
         task = "classification" if classes else "regression"
         ours = partial(cart, x, y, max_depth=depth, task=task)
         jobs = {"plainfit": ours, "scikit-learn": partial(peer.fit, x, y)}
-        is_first = target == 50
+        is_first = (classes, depth) == (2, 8)
         if is_first:
             jobs["LightGBM"] = partial(one_lightgbm_tree, x, y)
         seconds = median_seconds(jobs, repeats)
@@ -88,13 +88,13 @@ def whole_command(_, repeats):
 PEAK = """
 import sys
 import numpy as np, plainfit
+from benchmarks.memory import peak_memory
 x = np.random.default_rng(0).standard_normal((int(sys.argv[1]), 28))
 y = x[:, 0] * x[:, 1] + x[:, 2] > 0
 plainfit.fit(x[:99], y[:99], model="cart")
-def peak(): return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-before = peak()
+before = peak_memory()
 plainfit.fit(x, y, model="cart", prune=False, max_depth=8)
-print((peak() - before) / x.nbytes)
+print((peak_memory() - before) / x.nbytes)
 """
 
 

@@ -6,32 +6,21 @@ import time
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
 import plainfit
-from benchmarks.common import held_out_means, overall, peer_folds, peers, read, show, tables
+from benchmarks.common import overall, peer_folds, peers, read, scored, show, tables
 
 SIZES = (4, 8, 16, 32)
 SPARED = ["PassengerId", "Name", "Ticket", "Cabin"]  # titanic's, which the recorded peers never saw
-
-
-def scored(frame, task, seed, **options):
-    metric = accuracy_score if task == "classification" else r2_score
-
-    def measure(training, unseen):
-        model = plainfit.fit(training, task=task, **options)
-        return metric(unseen.iloc[:, -1], model.predict(unseen)), model.size
-
-    return held_out_means(frame, seed, measure)
 
 
 def default(task, rivals, seed):
     print(f"{task:20}" + "".join(f"{name:>17}" for name in ("plainfit", *rivals)))
     ours, theirs = {}, [peers(task, name) for name in rivals]
     for path in tables(task):
-        ours[path.stem] = scored(read(path), task, seed)
+        ours[path.stem] = scored(read(path), seed, task=task)
         show(path.stem, *(results[path.stem] for results in (ours, *theirs)))
     show("mean", *(overall(results.values()) for results in (ours, *theirs)))
 
@@ -42,7 +31,9 @@ def fixed_sizes(seed):
     print(f"{'max_leaves':20}{'prune=False':>17}{'sized within it':>17}{'scikit-learn':>17}")
     for size in SIZES:
         ours = (
-            overall(scored(frame, task, seed, max_leaves=size, prune=prune) for frame in frames)
+            overall(
+                scored(frame, seed, task=task, max_leaves=size, prune=prune) for frame in frames
+            )
             for prune in (False, True)
         )
         show(str(size), *ours, overall(peers(task, f"sklearn@{size}").values()))

@@ -27,10 +27,10 @@ def recounted(table: Partitions, trees: Sequence[Tree], rules: Rules) -> list[Tr
         return []
     if table.specimen.n_classes:
         counts = table.gather(lambda data: [_counts(t, rules, data) for t in trees], each_added)
-        totals = map(summed_upward, trees, counts)
+        summed = map(summed_upward, trees, counts)
         return [
             with_values(replace(tree, stats=stats, weight=stats.cumsum(axis=1)[:, -1]), True)
-            for tree, stats in zip(trees, totals, strict=True)
+            for tree, stats in zip(trees, summed, strict=True)
         ]
     frames = table.gather(
         lambda data: [_frames(tree, rules, data) for tree in trees],

@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, totals
 from plainfit.learn.rules._ledger import Ledger
 from plainfit.learn.rules.bins import Bins
 from plainfit.learn.tree.c45.pruning import scaled_costs
@@ -50,7 +50,7 @@ def weight_of_one_row(data: Dataset) -> float:
 
 
 def class_weights(data: Dataset) -> Floats:
-    return np.bincount(data.y.astype(np.intp), data.weights, data.n_classes).astype(np.float64)
+    return totals(data.y.astype(np.intp), data.weights, data.n_classes)
 
 
 def ledger_of(data: Dataset, unit: float, min_leaf: float) -> Ledger:
