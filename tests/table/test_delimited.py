@@ -43,7 +43,7 @@ FORMS = {
     "CR": (CLEAN.replace("\n", "\r"), ""),
     "mixed line ends": (CLEAN.replace("\n", "\r\n", 2), ""),
     "no last line end": (CLEAN.rstrip(), ""),
-    "gzip": (gzip.compress(CLEAN.encode()), ""),
+    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), ""),
     "bars": (CLEAN.replace(",", "|"), "Delimiter: bars (--delimiter)"),
     "aligned": (ALIGNED, "Delimiter: spaces (--delimiter)"),
     "single spaces": (BY_R.replace(",", " "), "Delimiter: spaces (--delimiter)"),
@@ -90,7 +90,9 @@ def test_a_saved_form_reads_as_the_clean_table(saved, form):
 
 
 def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode(), mtime=0)))
+    )
     assert contents(read("-", {})) == TABLE
 
 
@@ -196,7 +198,7 @@ def test_f9_a_file_cut_short_is_not_taken_for_a_footer(saved):
         ('a,b\n1,x\n2,"y\n3,z\n', {}, "quote"),
         ('a,b\n"1\n2",x\n3\n4,y\n', {}, "Line 4 of"),
         ("a,b\n1,x\0\n", {}, "line 2 holds a NUL"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged gzip"),
         (CLEAN, {"encoding": "utf-9"}, "no encoding"),
         (CLEAN, {"encoding": "ascii"}, "Change --encoding"),
         (CLEAN, {"delimiter": "::"}, "one character"),
