@@ -31,7 +31,7 @@ test-spark: .venv/installed-spark
 
 test-firefox: .venv/installed-test .venv/firefox
 	PATH="$(CURDIR)/.venv/firefox/bin:$$PATH" PLAINFIT_BROWSER=firefox \
-	    $(BIN)/pytest -q tests/render/report/test_browser.py
+	    $(BIN)/pytest -q tests/views/report/test_browser.py
 
 # Each `name>=version` in pyproject.toml, as exactly that version.
 test-lowest: | $(BIN)/python

@@ -9,14 +9,14 @@ import pytest
 
 import plainfit
 from plainfit.learn.catalog import LEARNERS, LearnerSpec
-from plainfit.learn.learned import Learned
+from plainfit.learn.learner import Learned
 from plainfit.models.conditions import Interval
 from plainfit.models.plan import Plan, Segment
 from plainfit.models.predictors import Predictor
 from plainfit.models.validity import require
-from plainfit.render.cases import Clause, Grounds
-from plainfit.render.document import Paragraph
-from plainfit.render.view import KINDS, KindSpec, KindView
+from plainfit.views.cases import Clause, Grounds
+from plainfit.views.document import Paragraph
+from plainfit.views.kind import KINDS, KindSpec, KindView
 from tests.command import run
 
 

@@ -10,10 +10,9 @@ if _TYPE_CHECKING:
     from plainfit.api.comparing import compare
     from plainfit.api.concept import Hypothesis, next_question
     from plainfit.api.differences import diff
-    from plainfit.api.fitting import cross_validate, fit, load
+    from plainfit.api.fitting import cross_validate, fit, load, read
     from plainfit.api.model import Model
     from plainfit.api.ranking import gains
-    from plainfit.api.reading import read
     from plainfit.estimators import AdditiveClassifier as AdditiveClassifier
     from plainfit.estimators import AdditiveRegressor as AdditiveRegressor
     from plainfit.estimators import AutoClassifier as AutoClassifier
@@ -69,10 +68,9 @@ _HOMES = {
         "api.comparing": "compare",
         "api.concept": "Hypothesis next_question",
         "api.differences": "diff",
-        "api.fitting": "cross_validate fit load",
+        "api.fitting": "cross_validate fit load read",
         "api.model": "Model",
         "api.ranking": "gains",
-        "api.reading": "read",
         "estimators": "C45Classifier CartClassifier CartRegressor FindSClassifier ID3Classifier "
         "LinearRegressor ModelTreeRegressor RuleClassifier TreeClassifier TreeRegressor "
         "VersionSpaceClassifier LogisticClassifier AdditiveClassifier AdditiveRegressor "

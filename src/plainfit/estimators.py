@@ -11,7 +11,6 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from plainfit.api.checking import declared
 from plainfit.api.fitting import fit
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, missing_extra
@@ -20,6 +19,7 @@ from plainfit.options import Label, LearnerName, Task
 from plainfit.table.raw import text_of
 from plainfit.table.schema import Target
 from plainfit.table.targets import with_positive
+from plainfit.training.checking import declared
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

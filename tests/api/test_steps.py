@@ -8,8 +8,8 @@ import pytest
 from scipy.stats import entropy
 
 import plainfit
-from plainfit.api.shown import View
-from plainfit.render.document import Heading
+from plainfit.api.results import View
+from plainfit.views.document import Heading
 from tests.shared import EXAMPLES
 
 PENGUINS = EXAMPLES / "penguins.csv"

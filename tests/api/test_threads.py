@@ -40,7 +40,7 @@ GROWN = {"max_depth": 4, "prune": False, "cv": 2, "stability": 2}
     ],
 )
 def test_the_file_is_the_same_for_any_thread_count(model, classify, options, tmp_path, monkeypatch):
-    for module in ("tree.grower", "tree.encoding", "rules.proposing"):
+    for module in ("tree.greedy", "tree.encoding", "rules.search"):
         monkeypatch.setattr(f"plainfit.learn.{module}._CELLS_WORTH_THREADS", 1_000)
     data, files = table(20_000 if options is GROWN else 2_000, classify), set()
     for threads in (1, 2, 7):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from plainfit.selection.losses import Cells, loss_sums, row_losses, sizing_metric
+from plainfit.selection.losses import CellModels, loss_sums, row_losses, sizing_metric
 from plainfit.table.prepare import prepare
 
 
@@ -49,7 +49,9 @@ def test_the_sums_of_cells_are_those_of_their_rows(metric):
     tallies = np.zeros((6, 2))
     np.add.at(tallies, (first, y), weights)
     np.add.at(tallies, (second, y), weights * (second > 0))
-    cells = Cells(estimates, tallies, np.repeat([0, 1], [4, 3]), np.array([0, 1, 2, 3, 0, 4, 5]))
+    cells = CellModels(
+        estimates, tallies, np.repeat([0, 1], [4, 3]), np.array([0, 1, 2, 3, 0, 4, 5])
+    )
     for sums, cell in zip(loss_sums(metric, cells, None), (first, second), strict=True):
         losses = row_losses(metric, data, data.rows, estimates[cell])
         assert sums == pytest.approx([weights @ losses, weights @ losses**2])

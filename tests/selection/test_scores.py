@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn import metrics
 
 import plainfit
-from plainfit.models.intervals import mean_range, wilson
+from plainfit.models.score import mean_range, wilson
 from plainfit.selection.classes import ClassTally, class_score
 from plainfit.selection.numbers import NumberTally
-from plainfit.selection.ranking import Ranking, averaged
+from plainfit.selection.ranking import RankedRuns, averaged
 
 
 def rows(seed, n_classes, size=300):
@@ -185,7 +185,7 @@ def test_folds_are_not_ranked_against_each_other():
 
 def test_averaged_curves_have_the_mean_auc():
     random = np.random.default_rng(0)
-    folds = [Ranking(*(1.0 * random.integers(3, size=(2, size)))) for size in (9, 12, 30)]
+    folds = [RankedRuns(*(1.0 * random.integers(3, size=(2, size)))) for size in (9, 12, 30)]
     mean = np.average([f.auc for f in folds], weights=[f.members.sum() for f in folds])
     assert averaged(folds).auc == pytest.approx(mean)
 

@@ -8,7 +8,7 @@ import pytest
 
 from plainfit.errors import PlainfitError
 from plainfit.table.reading import read
-from plainfit.table.sources import csv_body, duck
+from plainfit.table.sources import delimited, typed_files
 from tests.table.looking import contents
 
 WORDS = ["a", "b", "long shared start 1", "long shared start 2", "é", "x,y", 'q"q', "두\n줄", ""]
@@ -16,7 +16,7 @@ WORDS = ["a", "b", "long shared start 1", "long shared start 2", "é", "x,y", 'q
 
 @pytest.mark.parametrize("size", [1, 40, 10**6])
 def test_cells_are_those_that_the_csv_module_wrote(saved, monkeypatch, size):
-    monkeypatch.setattr(csv_body, "BLOCK_BYTES", size)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
     for seed in range(20):
         pick, text = random.Random(seed), io.StringIO()
         words = pick.sample(WORDS, 5)
@@ -30,7 +30,7 @@ def test_cells_are_those_that_the_csv_module_wrote(saved, monkeypatch, size):
 
 
 def test_a_bad_line_in_a_later_block_is_named(saved, monkeypatch):
-    monkeypatch.setattr(csv_body, "BLOCK_BYTES", 40)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 40)
     with pytest.raises(PlainfitError, match="Line 202 "):
         read(saved("a,b\n" + "1,x\n" * 200 + "2\n" + "1,x\n" * 50 + "3\n1,x\n"), {})
 
@@ -62,5 +62,5 @@ def test_a_wide_file(saved):
 
 
 def test_ctrl_c_inside_duckdb_is_ctrl_c():
-    with pytest.raises(KeyboardInterrupt), duck.database():
+    with pytest.raises(KeyboardInterrupt), typed_files.database():
         raise RuntimeError("Query interrupted")

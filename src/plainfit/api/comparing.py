@@ -8,22 +8,29 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from msgspec import to_builtins
 
-from plainfit.api.checking import check_task, checked, declared, flag_of, learner_named, options_of
 from plainfit.api.fitting import with_folds
-from plainfit.api.partitioned import connected
-from plainfit.api.shown import Shown, warn
-from plainfit.api.training import Training, training_on
+from plainfit.api.results import Shown
+from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
-from plainfit.models.standings import Contender, Point
+from plainfit.models.records import Contender, FrontierPoint
 from plainfit.options import LearnerName, Options
 from plainfit.output import write_whole
-from plainfit.render.document import Block
-from plainfit.render.standings import comparison_blocks
-from plainfit.render.summary import opening
-from plainfit.render.view import unit_of
-from plainfit.selection.comparison import baseline, best_and_simplest, contender
+from plainfit.selection.sizing import baseline, best_and_simplest, contender
 from plainfit.selection.validation import NotScored
+from plainfit.training.checking import (
+    check_task,
+    checked,
+    declared,
+    flag_of,
+    learner_named,
+    options_of,
+)
+from plainfit.training.run import Training, training_on
+from plainfit.views.document import Block
+from plainfit.views.kind import unit_of
+from plainfit.views.standings import comparison_blocks
+from plainfit.views.summary import opening, warn
 from plainfit.work import Progress
 
 if TYPE_CHECKING:
@@ -48,7 +55,7 @@ class Comparison(Shown):
     """The one with fewest conditions and terms within a standard error of the best."""
     notes: tuple[str, ...]
     _view: tuple[Block, ...]
-    _points: tuple[Point, ...]
+    _points: tuple[FrontierPoint, ...]
     _measure: str
 
     def __iter__(self) -> Iterator[Contender]:
@@ -67,7 +74,7 @@ class Comparison(Shown):
     def picture(self) -> "Picture":
         """Score against size, for every learner and for some at smaller sizes."""
         from plainfit.api.pictures import Picture
-        from plainfit.render.pictures.frontier import frontier_svg
+        from plainfit.views.pictures.performance import frontier_svg
 
         return Picture(frontier_svg(self._points, self._measure, self.recommended, "recommended"))
 
@@ -76,7 +83,7 @@ class Comparison(Shown):
         write_whole(path, self._page().encode())
 
     def _page(self) -> str:
-        from plainfit.render.page import page
+        from plainfit.views.html import page
 
         return page(f"Models of {self.target}", self._for_caller(), self.picture().svg)
 
@@ -158,13 +165,13 @@ def _tried(training: Training, learner: LearnerName) -> tuple[Contender, tuple[s
     return contender(learner, validation), unit_of(validation.predictors[0].kind)
 
 
-def _points(training: Training, full: Contender) -> Iterator[Point]:
+def _points(training: Training, full: Contender) -> Iterator[FrontierPoint]:
     """Yield a learner's point, and those of up to two smaller sizes, on the same folds."""
 
-    def point(scored: Contender, flags: str = "") -> Point:
+    def point(scored: Contender, flags: str = "") -> FrontierPoint:
         assert scored.score
         value = scored.score.standing(training.scorer.measure).value
-        return Point(full.model, f"--model {full.model}{flags}", scored.parts or 0, value)
+        return FrontierPoint(full.model, f"--model {full.model}{flags}", scored.parts or 0, value)
 
     if full.score is None:
         return

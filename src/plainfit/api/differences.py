@@ -8,21 +8,17 @@ import numpy as np
 from msgspec import structs, to_builtins
 from numpy.typing import NDArray
 
-from plainfit.api.checking import READING, checked
 from plainfit.api.fitting import load
 from plainfit.api.model import Model
-from plainfit.api.partitioned import is_partitioned
-from plainfit.api.shown import Shown, warn
+from plainfit.api.results import Shown
 from plainfit.arrays import Floats, Rows
+from plainfit.cluster.dispatch import is_partitioned
 from plainfit.errors import PlainfitError
-from plainfit.explain.differences import Differences, Move, Place
+from plainfit.explain.differences import ChangedSegment, Differences, Move
 from plainfit.learn.catalog import LEARNERS
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree import Tree
 from plainfit.options import Options, ReadOptions
-from plainfit.render.differences import difference_blocks
-from plainfit.render.document import Block
-from plainfit.render.words import conjunction_text
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.conform import conform, labels_of, target_column, with_model_names
 from plainfit.table.dataset import Dataset
@@ -33,6 +29,11 @@ from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
 from plainfit.table.schema import Schema, Target
 from plainfit.table.targets import TargetColumn
+from plainfit.training.checking import READING, checked
+from plainfit.views.differences import difference_blocks
+from plainfit.views.document import Block
+from plainfit.views.summary import warn
+from plainfit.views.words import conjunction_text
 from plainfit.work import Work
 
 _SEARCH: Options = {"max_leaves": 16, "max_depth": 5, "prune": False}
@@ -182,7 +183,7 @@ def _both(
     return Dataset(schema, Table(columns.values(), size), y, np.ones(size), np.arange(size) + 1)
 
 
-def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[Place, ...]:
+def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[ChangedSegment, ...]:
     """Return the leaves, of a small tree of the changes, that hold the most of them."""
     # Least squares would spend its leaves on the few rows whose numbers move most.
     fewest = 1 if change is None else max(len(data) // 25, 1)
@@ -190,7 +191,7 @@ def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[Place, .
     assert isinstance(tree, Tree)
     ends = tree.apply(data.features)
 
-    def found() -> Iterator[tuple[float, Place]]:
+    def found() -> Iterator[tuple[float, ChangedSegment]]:
         for region in tree.regions(data.schema):
             own = kinds[ends == region.node]
             if changed := int(np.count_nonzero(own)):
@@ -198,7 +199,7 @@ def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[Place, .
                 mean = None if change is None else region.stats[0]
                 # Many changes count, and so does a segment in which little else happens.
                 worth = len(own) * (changed / len(own) if mean is None else mean) ** 2
-                yield worth, Place(region.conditions, len(own), changed, move, mean)
+                yield worth, ChangedSegment(region.conditions, len(own), changed, move, mean)
 
     ranked = sorted(found(), key=lambda each: -each[0])[:_MOST_PLACES]
     return tuple(place for worth, place in ranked if worth >= ranked[0][0] / 50)

@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from plainfit.api.checking import READING, checked
-from plainfit.api.shown import Shown, View
+from plainfit.api.results import Shown, View
 from plainfit.arrays import Rows
 from plainfit.errors import PlainfitError
 from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares, shifts
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.output import write_whole
-from plainfit.render.document import Block, Heading, Paragraph
-from plainfit.render.drift import bin_blocks, drift_blocks, period_blocks
-from plainfit.render.summary import note_blocks, table_text
-from plainfit.render.words import counted
-from plainfit.table.conform import conform
+from plainfit.table.conform import conform, segments
 from plainfit.table.prepare import check_not_empty
 from plainfit.table.raw import RawTable, as_cells
 from plainfit.table.reading import open_source
-from plainfit.table.segments import segments
+from plainfit.training.checking import READING, checked
+from plainfit.views.document import Block, Heading, Paragraph
+from plainfit.views.drift import bin_blocks, drift_blocks, period_blocks
+from plainfit.views.summary import note_blocks, table_text
+from plainfit.views.words import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +57,7 @@ class Drift(Shown):
         write_whole(path, self._page().encode())
 
     def _page(self) -> str:
-        from plainfit.render.page import page
+        from plainfit.views.html import page
 
         return page(
             f"Drift in the model of {self._fitted.schema.target.name}", self._whole()._blocks()

@@ -1,25 +1,27 @@
-"""Fitting, scoring and loading a model."""
+"""Reading a table, and fitting, scoring and loading a model."""
 
 import os
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from plainfit.api.assessment import assessed
-from plainfit.api.checking import checked, learner_named, options_of
-from plainfit.api.evaluation import Evaluation, evaluation
 from plainfit.api.model import Model
-from plainfit.api.partitioned import connected
-from plainfit.api.shown import warn
-from plainfit.api.training import Training, training_on
+from plainfit.api.results import Evaluation, evaluation
+from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.models import file
 from plainfit.models.fitted import Fitted
-from plainfit.options import LearnerName, Options
-from plainfit.render.scores import details, headline
-from plainfit.render.view import holder_of
+from plainfit.options import LearnerName, Options, ReadOptions
 from plainfit.selection.validation import NotScored
+from plainfit.table import reading
+from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
+from plainfit.training.assessment import assessed
+from plainfit.training.checking import READING, checked, learner_named, options_of
+from plainfit.training.run import Training, training_on
+from plainfit.views.kind import holder_of
+from plainfit.views.scores import details, headline
+from plainfit.views.summary import warn
 from plainfit.work import Progress
 
 
@@ -63,7 +65,7 @@ def chosen(model: object, options: Mapping[str, Any]) -> tuple[LearnerName, Opti
             "--first. Leave one out."
         )
     if "start" in given:  # read once, and saved with the model
-        from plainfit.learn.steering.outline import text_of_outline
+        from plainfit.learn.outline import text_of_outline
 
         given["start"] = text_of_outline(given["start"])
     return learner, given
@@ -114,3 +116,10 @@ def with_folds(options: Options) -> Options:
     if options.get("cv") == 0:
         raise PlainfitError("A held-out score needs 2 or more folds. Leave out --cv, or raise it.")
     return options
+
+
+def read(data: object, **options: Unpack[ReadOptions]) -> Table:
+    """A file, frame, dict or array as a Table, which every function takes in its place."""
+    table = reading.read(data, checked(options, READING, "read"))
+    warn(table.notes)
+    return table

@@ -12,40 +12,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit import export
-from plainfit.api.checking import EVALUATING, READING, check_metric, checked, options_of
-from plainfit.api.evaluation import Evaluation, evaluation, scores_by
-from plainfit.api.partitioned import connected, for_partitions, is_partitioned
-from plainfit.api.shown import Shown, View, warn
+from plainfit.api.results import Evaluation, Shown, View, evaluation, scores_by
 from plainfit.arrays import Floats
+from plainfit.cluster.dispatch import connected, for_partitions, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions
 from plainfit.keywords import for_caller
 from plainfit.models import file
+from plainfit.models.decisions import Unseen, unanswered
 from plainfit.models.fitted import Fitted
+from plainfit.models.records import Sizing, Stability
 from plainfit.models.score import SegmentScore
-from plainfit.models.sizing import Sizing
-from plainfit.models.stability import Stability
-from plainfit.models.unseen import Unseen, unanswered
 from plainfit.options import Label, Options, ReadOptions
-from plainfit.render.document import Block, Heading, Paragraph
-from plainfit.render.drift import gross_changes
-from plainfit.render.facts import model_facts
-from plainfit.render.scores import NEW_ROWS, details, headline, model_headline, segments_table
-from plainfit.render.summary import note_blocks, summary, table_text
-from plainfit.render.view import view_of
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
-from plainfit.table.conform import conform, labelled
+from plainfit.table.conform import conform, labelled, segments
 from plainfit.table.dataset import Dataset
 from plainfit.table.reading import open_source
-from plainfit.table.segments import segments
+from plainfit.training.checking import EVALUATING, READING, check_metric, checked, options_of
+from plainfit.views.document import Block, Heading, Paragraph
+from plainfit.views.drift import gross_changes
+from plainfit.views.kind import view_of
+from plainfit.views.scores import NEW_ROWS, details, headline, model_headline, segments_table
+from plainfit.views.summary import model_facts, note_blocks, summary, table_text, warn
 from plainfit.work import thread_limit
 
 if TYPE_CHECKING:
     from plainfit.api.drift import Drift
     from plainfit.api.pictures import Picture
-    from plainfit.models.reason import Reason
-    from plainfit.render.pictures import PictureName
+    from plainfit.explain.reasons import Reason
+    from plainfit.views.pictures import PictureName
 
 _STEPS_SHOWN = 12
 _MOST_CELLS_KEPT = 1_000_000
@@ -156,8 +152,8 @@ class Model(Shown):
         self, data: object, *, fixed: Sequence[str] = (), **options: Unpack[ReadOptions]
     ) -> Sequence["Reason"]:
         """For each row, why it gets its answer. No change of a `fixed` column is suggested."""
-        from plainfit.api.reasons import Reasons
-        from plainfit.render.reasons import reasons
+        from plainfit.api.results import Reasons
+        from plainfit.views.reasons import reasons
 
         named = checked({"fixed": fixed}, ["fixed"], "explain").get("fixed", ())
         with self._threads():
@@ -167,7 +163,7 @@ class Model(Shown):
         self, data: object, count: int = 4, **options: Unpack[ReadOptions]
     ) -> list[list[str]]:
         """For each row, up to `count` short texts: what pushed it toward the positive class."""
-        from plainfit.render.reasons import adverse_reasons
+        from plainfit.views.reasons import adverse_reasons
 
         with self._threads():
             texts = adverse_reasons(self._fitted, self._table(data, **options), count)
@@ -179,7 +175,7 @@ class Model(Shown):
         It takes `cv`, `seed`, `weight`, `group`, `time`, `threads` and the options of reading.
         """
         from plainfit.api.fitting import model_of
-        from plainfit.api.refitting import refitted
+        from plainfit.training.refitting import refitted
 
         fitted, rows = refitted(self._fitted, data, target, options, bool(options.get("cv")))
         warn(fitted.notes)
@@ -310,7 +306,7 @@ class Model(Shown):
         return f"<plainfit.Model: {self._fitted.learner} of size {self.size:,} for {name!r}>"
 
     def _repr_html_(self) -> str:
-        from plainfit.render.html import notebook
+        from plainfit.views.html import notebook
 
         return notebook(self._fitted, self._rows) + (
             "" if self._steps is None else self.steps()._repr_html_()

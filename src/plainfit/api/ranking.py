@@ -8,23 +8,21 @@ from typing import Any, Unpack
 import numpy as np
 from msgspec import to_builtins
 
-from plainfit.api.checking import checked
-from plainfit.api.partitioned import connected
 from plainfit.api.pictures import Picture
-from plainfit.api.shown import Shown, View, warn
-from plainfit.api.training import Training, training_on
+from plainfit.api.results import Shown, View
+from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError, not_found
 from plainfit.information import conditional_entropy, entropy, gain_ratio, information_gain
-from plainfit.models.column_gain import ColumnGain, Cuts
-from plainfit.models.evidence import evidence
-from plainfit.models.tree_steps import Candidate
+from plainfit.models.scorecard import evidence
+from plainfit.models.steps import ColumnGain, ColumnSplit, Cuts
 from plainfit.options import DataOptions, Options
-from plainfit.render.document import Block
-from plainfit.render.gain_steps import GainSteps
-from plainfit.render.gains import entropy_blocks, how_scored, variance_blocks
-from plainfit.render.summary import opening
-from plainfit.render.working import Unit, split_text
 from plainfit.table.columns import NumberColumn
+from plainfit.training.checking import checked
+from plainfit.training.run import Training, training_on
+from plainfit.views.document import Block
+from plainfit.views.gains import GainSteps, entropy_blocks, how_scored, variance_blocks
+from plainfit.views.summary import opening, warn
+from plainfit.views.working import Unit, split_text
 from plainfit.work import Progress
 
 _OPTIONS = (*DataOptions.__annotations__, "positive", "cuts", "steps", "threads", "scheduler")
@@ -79,11 +77,11 @@ class Gains(Shown):
         """
         names = [name for each in columns for name in ([each] if isinstance(each, str) else each)]
         if names or (self._has_steps and self.columns):
-            from plainfit.render.pictures.stumps import stumps_svg
+            from plainfit.views.pictures.top_down import stumps_svg
 
             shown = [self[name] for name in names] or self.columns[:_STUMPS_SHOWN]
             return Picture(stumps_svg(self._working, shown))
-        from plainfit.render.pictures.bars import bars_svg
+        from plainfit.views.pictures.charts import bars_svg
 
         bits = f"information gain, {Unit(self.base).name}"
         measure = "variance removed" if self.entropy is None else bits
@@ -141,7 +139,7 @@ def gains(
 
 
 def _cuts(training: Training) -> dict[str, Cuts]:
-    from plainfit.learn.tree.candidate_cuts import candidate_cuts
+    from plainfit.learn.tree.gains import candidate_cuts
 
     if (data := training.at_hand) is None:
         return {}
@@ -150,7 +148,7 @@ def _cuts(training: Training) -> dict[str, Cuts]:
     return {column.name: candidate_cuts(data, column, midpoint) for column in numbers}
 
 
-def _column(candidate: Candidate, training: Training, total: float, base: float) -> ColumnGain:
+def _column(candidate: ColumnSplit, training: Training, total: float, base: float) -> ColumnGain:
     schema, branches = training.scorer.schema, candidate.branches
     name, split = candidate.column, split_text(branches, schema)
     if not schema.target.classes:

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from plainfit.api.cautions import cautions
-from plainfit.api.checking import READING, checked, options_of
-from plainfit.api.partitioned import is_partitioned
-from plainfit.api.refitting import REFITTING, refitted
-from plainfit.api.training import Training, training_on
+from plainfit.cluster.dispatch import is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
 from plainfit.output import write_whole
-from plainfit.render.report import page
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
+from plainfit.training.assessment import cautions
+from plainfit.training.checking import READING, checked, options_of
+from plainfit.training.refitting import REFITTING, refitted
+from plainfit.training.run import Training, training_on
+from plainfit.views.report import page
 
 _OTHER_ROWS = (
     "This data does not give this model, so a score and steps worked out from it would be "

@@ -6,8 +6,7 @@ from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 import plainfit
 from plainfit.cli.flags import flagged
-from plainfit.cli.model_commands import drift, evaluate, export, predict, show
-from plainfit.cli.steering_commands import diff, refit
+from plainfit.cli.model_commands import diff, drift, evaluate, export, predict, refit, show
 from plainfit.cli.table_commands import ask, compare, fit, gain
 from plainfit.errors import PlainfitError, not_found
 

@@ -7,22 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from plainfit.api.concept_inquiry import Inquiry
+from plainfit.api.concept import Inquiry
 from plainfit.cli import terminal
-from plainfit.cli.files import check_outputs
 from plainfit.cli.predictions import inert, spelt
+from plainfit.cli.terminal import check_outputs
 from plainfit.errors import PlainfitError
-from plainfit.kinds.concept.words import concept_of, count_text
-from plainfit.models.concept import Concept
+from plainfit.models.concept.predictor import Concept
 from plainfit.options import Options
 from plainfit.output import write_whole
-from plainfit.render.characters import safe
-from plainfit.render.document import Block, Branching, Grid, Paragraph
-from plainfit.render.figures import share_text
-from plainfit.render.summary import note_blocks
-from plainfit.render.view import view_of
-from plainfit.render.words import counted
 from plainfit.table.columns import BLANK
+from plainfit.views.characters import safe
+from plainfit.views.document import Block, Branching, Grid, Paragraph
+from plainfit.views.kind import view_of
+from plainfit.views.kinds.concept_steps import concept_of, count_text
+from plainfit.views.summary import note_blocks
+from plainfit.views.words import counted, share_text
 
 _REPLIES = ("yes", "no", "skip", "undo", "quit")
 

@@ -8,20 +8,16 @@ from typing import Annotated, Any, get_args
 from cyclopts import Group, Parameter
 
 from plainfit import export as exporting
-from plainfit.api.checking import EVALUATING, READING, checked
-from plainfit.api.fitting import load
+from plainfit.api.fitting import load, read
 from plainfit.api.model import Model
-from plainfit.api.partitioned import connected, is_partitioned
-from plainfit.api.reading import read
 from plainfit.cli import terminal
-from plainfit.cli.files import check_outputs, deliver
-from plainfit.cli.flags import items, with_flags
-from plainfit.cli.parameters import (
+from plainfit.cli.flags import (
     All,
     Data,
     Json,
     Markdown,
     check_one_format,
+    items,
     option_flags,
     output_file,
     print_result,
@@ -29,6 +25,7 @@ from plainfit.cli.parameters import (
     report_file,
     switch,
     table_file,
+    with_flags,
 )
 from plainfit.cli.predictions import (
     by_partition,
@@ -39,14 +36,20 @@ from plainfit.cli.predictions import (
     with_copies,
     without_answers,
 )
+from plainfit.cli.table_commands import print_model, save_model
+from plainfit.cli.terminal import check_outputs, deliver
+from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError, listing
 from plainfit.export.options import ExportOptions, Format
-from plainfit.models.unseen import unanswered
+from plainfit.learn.catalog import LEARNERS
+from plainfit.models import file
+from plainfit.models.decisions import unanswered
 from plainfit.options import Options
-from plainfit.render.characters import safe
 from plainfit.table.columns import Table
 from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
+from plainfit.training.checking import EVALUATING, READING, checked
+from plainfit.views.characters import safe
 
 Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
 Truth = Annotated[
@@ -233,6 +236,53 @@ def export(
 
 
 def _say_what_reasons_are(model: Model) -> None:
-    from plainfit.render.charges import direction_text
+    from plainfit.views.cases import direction_text
 
     terminal.say(direction_text(model._fitted))
+
+
+@reading_flags
+@option_flags("weight", "group", "time", "cv", "seed", "threads")
+def refit(
+    model: Saved,
+    data: Data,
+    /,
+    *,
+    target: Truth = None,
+    output: Annotated[str | None, output_file("Save the new model as JSON.")] = None,
+    all: All = False,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Keep a saved model's structure, and count it on new rows."""
+    from plainfit.training.refitting import refitted
+
+    check_one_format(markdown, json)
+    check_outputs([output], [data])
+    old = file.load(model, LEARNERS)
+    with terminal.progress() as progress:
+        fitted, _ = refitted(old, data, target, options, options.get("cv") != 0, progress)
+    save_model(fitted, output)
+    terminal.warn(fitted.notes, printed=output != "-" and not json)
+    if output != "-":
+        print_model(Model(fitted), all, markdown, json)
+
+
+@reading_flags
+def diff(
+    old: Saved,
+    new: Saved,
+    data: Data,
+    /,
+    *,
+    target: Truth = None,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Say which answers change between two saved models, and where."""
+    from plainfit.api import differences
+
+    check_one_format(markdown, json)
+    print_result(differences.diff(old, new, data, target, **options), markdown, json)

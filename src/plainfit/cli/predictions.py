@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.api.model import Model
-from plainfit.api.shown import warn
 from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError
 from plainfit.options import Options
-from plainfit.render.characters import safe
 from plainfit.table.columns import Table
 from plainfit.table.names import find
 from plainfit.table.raw import RawTable, as_cells
+from plainfit.views.characters import safe
+from plainfit.views.summary import warn
 
 _ROWS_AT_ONCE = 65_536
 _FORMULA = re.compile(r"\s*[=@+\-＝＠＋－]")
@@ -42,7 +42,7 @@ def prediction_columns(model: Model, table: Table, *, proba: bool, leaf: bool) -
 def reason_columns(
     model: Model, table: Table, *, explain: bool, count: int | None, fixed: Sequence[str]
 ) -> Columns:
-    from plainfit.render.reasons import adverse_reasons, reasons
+    from plainfit.views.reasons import adverse_reasons, reasons
 
     columns: Columns = {}
     if count is not None:

@@ -8,27 +8,27 @@ from cyclopts import Parameter
 
 from plainfit.api import fitting
 from plainfit.api.model import Model
-from plainfit.api.partitioned import connected
-from plainfit.api.training import Training, training_on
 from plainfit.cli import terminal
-from plainfit.cli.files import check_outputs, deliver
-from plainfit.cli.flags import items
-from plainfit.cli.parameters import (
+from plainfit.cli.flags import (
     All,
     Data,
     Json,
     Markdown,
     Target,
     check_one_format,
+    items,
     option_flags,
     output_file,
     print_result,
     report_file,
 )
+from plainfit.cli.terminal import check_outputs, deliver
+from plainfit.cluster.dispatch import connected
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.models import file
 from plainfit.models.fitted import Fitted
 from plainfit.options import DataOptions, Options, ReadOptions
+from plainfit.training.run import Training, training_on
 
 _LEARNER = Parameter(help=f"One of {', '.join(LEARNERS)}.", metavar="NAME")
 
@@ -88,7 +88,7 @@ def print_model(model: Model, whole: bool, markdown: bool, json: bool) -> None:
 def _page(
     fitted: Fitted, training: Training, steps: object, command_line: list[str], whole: bool
 ) -> bytes:
-    from plainfit.render.report import page
+    from plainfit.views.report import page
 
     training.work.report("Drawing the report", 0.0)
     html = page(fitted, training.at_hand, steps, shlex.join(command_line), whole=whole)

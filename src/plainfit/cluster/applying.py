@@ -14,7 +14,7 @@ from plainfit.cluster.preparing import labelled_part, rows_before, with_columns
 from plainfit.cluster.sources import source_of
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import LEARNERS
-from plainfit.learn.concept.classes import as_trained
+from plainfit.learn.concept.examples import as_trained
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.options import Label, Options
@@ -27,9 +27,9 @@ from plainfit.table.conform import (
     with_model_names,
 )
 from plainfit.table.meaning import Interpreter
+from plainfit.table.names import gather
 from plainfit.table.prepare import left_out
 from plainfit.table.raw import RawTable, held
-from plainfit.table.remarks import gather
 from plainfit.table.schema import Schema
 from plainfit.table.targets import TargetColumn
 

@@ -1,6 +1,8 @@
-"""A pass over the partitions: each is measured on a worker, and the measures are merged."""
+"""Joining or starting a Dask cluster, and map-reduce passes over its partitions."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -8,7 +10,7 @@ from typing import Any, TypeVar
 import dask
 from dask.bag import Bag
 from dask.base import get_scheduler
-from distributed import KilledWorker
+from distributed import Client, KilledWorker, LocalCluster
 
 from plainfit.errors import PlainfitError
 from plainfit.work import Work, thread_limit
@@ -75,3 +77,30 @@ def _run(part: Any, jobs: list[Callable[..., Any]], *beside: Any) -> Any:
 def _merged(merge: Callable[[Any, Any], Any], measures: Iterable[Any]) -> Any:
     found = [measure for measure in measures if measure is not None]
     return reduce(merge, found) if found else None
+
+
+_SECONDS_TO_CONNECT = 10
+
+
+@contextmanager
+def connection(scheduler: str, threads: int | None) -> Iterator[None]:
+    """Have Dask compute on the scheduler at an address, or on a new `local` one."""
+    with ExitStack() as stack:
+        if scheduler == "local":
+            local = LocalCluster(
+                n_workers=threads,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(local).scheduler_address
+        try:
+            stack.enter_context(Client(scheduler, timeout=_SECONDS_TO_CONNECT))
+        except (OSError, ValueError) as error:
+            raise PlainfitError(
+                f'No Dask scheduler answers at "{scheduler}" ({error}). Give its address, as in '
+                "tcp://HOST:8786, or use --scheduler local."
+            ) from None
+        yield

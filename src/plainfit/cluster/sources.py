@@ -28,7 +28,7 @@ _DELIMITED = (".csv", ".tsv")
 
 
 @dataclass(frozen=True)
-class Source:
+class PartitionSource:
     pieces: Bag
     """One item in each partition."""
     opened: Callable[[Any], RawTable]
@@ -41,10 +41,10 @@ class Source:
         return Parts((self.pieces, *beside), (lambda piece, *more: job(opened(piece), *more),))
 
 
-def source_of(data: Any, options: ReadOptions, schema: Schema | None = None) -> Source:
+def source_of(data: Any, options: ReadOptions, schema: Schema | None = None) -> PartitionSource:
     """Return the partitions of a Dask DataFrame, folder or file, for a model's `schema` if any."""
     if isinstance(data, dask.dataframe.DataFrame):
-        return Source(_frames(data), partial(_open_frame, options, schema, _with_truths))
+        return PartitionSource(_frames(data), partial(_open_frame, options, schema, _with_truths))
     if not isinstance(data, str | os.PathLike) or data == "-":
         raise PlainfitError(
             "A cluster reads a Dask DataFrame, a folder or a file. Give one of those, or leave "
@@ -55,13 +55,13 @@ def source_of(data: Any, options: ReadOptions, schema: Schema | None = None) -> 
     if files[0].suffix.lower() not in _PARQUET:
         blocks = [block for file in files for block in _blocks(file)]
         opened = partial(_open_block, options, schema)
-        return Source(dask.bag.from_sequence(blocks, 1), opened, path.name, is_text=True)
+        return PartitionSource(dask.bag.from_sequence(blocks, 1), opened, path.name, is_text=True)
     try:
         frame = dask.dataframe.read_parquet(
             [str(file) for file in files], index=False, blocksize=BLOCK_BYTES
         )
         opened = partial(_open_frame, options, schema, _unpacked)
-        return Source(_readers(frame), lambda read: opened(read()), path.name)
+        return PartitionSource(_readers(frame), lambda read: opened(read()), path.name)
     except (OSError, ValueError) as error:
         raise PlainfitError(f"{path.name} cannot be read as Parquet ({error}).") from None
 

@@ -1,22 +1,169 @@
-"""A small change that would give a row another class.
+"""Counterfactuals: the smallest edits of a row that would give it another class.
+
+Here a cell of any kind is a float: a number, a date's days or a level's place; NaN is a blank.
 
 Nothing here knows how a model decides. Changes are proposed from its conditions, and one counts
 only if the model itself, asked about the changed row, gives another answer.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
+from math import ceil, inf, isfinite, log10, nextafter
 from typing import NamedTuple
 
 import numpy as np
 
 from plainfit.arrays import Floats, Rows
-from plainfit.explain.edits import Editor, edited
-from plainfit.models.conditions import Blank, Condition
+from plainfit.models.conditions import Among, Blank, Condition, Interval, as_interval
 from plainfit.models.fitted import Fitted
-from plainfit.table.columns import Table, as_numbers
+from plainfit.table.columns import BLANK, CategoryColumn, Column, Table, as_numbers, table_of
 from plainfit.table.roles import column_named
-from plainfit.table.schema import Schema
+from plainfit.table.schema import ColumnSpec, Schema
+
+_ANOTHER_LEVEL = 0.5
+_TO_OR_FROM_BLANK = 0.9
+"""The size of these changes, where a number that crosses its whole range counts 1."""
+
+
+def edited(table: Table, rows: Rows, changes: Mapping[str, Floats]) -> Table:
+    columns = (
+        _with_cells(column, changes[column.name]) if column.name in changes else column.take(rows)
+        for column in table
+    )
+    return Table(columns, len(rows))
+
+
+class Editor:
+    """Proposes cells from a model's conditions."""
+
+    def __init__(self, fitted: Fitted, conditions: Sequence[Condition]) -> None:
+        self._schema = fitted.schema
+        self.conditions: dict[str, list[Condition]] = {
+            name: [] for name in fitted.predictor.used_columns
+        }
+        for condition in dict.fromkeys(conditions):
+            self.conditions[condition.column].append(condition)
+        self._places = {
+            name: _decimal_places(self._schema[name], own) for name, own in self.conditions.items()
+        }
+
+    def distance(self, name: str, old: Floats, new: Floats) -> Floats:
+        spec = self._schema[name]
+        if spec.ordered:
+            moved = np.abs(new - old) / len(spec.levels)
+        elif spec.kind == "category":
+            moved = np.where(old == new, 0.0, _ANOTHER_LEVEL)
+        else:
+            half_range = (spec.high or 0) / 2 - (spec.low or 0) / 2  # halved, so as not to overflow
+            with np.errstate(over="ignore", invalid="ignore"):
+                moved = np.minimum(np.abs(new / 2 - old / 2) / (half_range or 1), 1e9)
+        blanks = np.isnan(old).astype(np.int8) + np.isnan(new)
+        return np.where(blanks == 0, moved, np.where(blanks == 1, _TO_OR_FROM_BLANK, 0.0))
+
+    def landings(self, name: str) -> tuple[Floats, Floats]:
+        """The first values past each cut of a number: going up, and going down. Both ascend."""
+        up, down = set(), set()
+        for interval in self.conditions[name]:
+            if isinstance(interval, Interval) and interval.has_amounts:
+                if interval.low is not None:
+                    below, above = self._astride(name, interval.low, interval.includes_low)
+                    down.add(below)
+                    up.add(above)
+                if interval.high is not None:
+                    below, above = self._astride(name, interval.high, False)
+                    down.add(below)
+                    up.add(above)
+        return np.array(sorted(filter(isfinite, up))), np.array(sorted(filter(isfinite, down)))
+
+    def distinct_levels(self, name: str) -> list[float]:
+        """One level from each group that the conditions treat alike; all, if they are in order."""
+        if self._schema[name].ordered:
+            return [*range(len(self._schema[name].levels))]
+        sets = [set(c.levels) for c in self.conditions[name] if isinstance(c, Among)]
+        groups: dict[tuple[bool, ...], float] = {}
+        for place, level in enumerate(self._schema[name].levels):
+            groups.setdefault(tuple(level in levels for levels in sets), place)
+        return list(groups.values())
+
+    def into(self, condition: Condition, column: Column) -> Floats:
+        """Each row's cell if that meets the condition, and otherwise the nearest that does."""
+        name, spec = condition.column, self._schema[condition.column]
+        cells, meets = as_numbers(column), condition.covers(table_of(column))
+        if spec.special and not as_interval(condition).has_amounts:
+            return cells  # nobody can choose to have a code
+        if isinstance(condition, Blank):
+            return np.where(meets, cells, np.nan if condition.blank else spec.low or 0.0)
+        if isinstance(condition, Among):
+            listed = set(condition.levels)
+            fitting = (
+                i for i, level in enumerate(spec.levels) if (level in listed) != condition.negated
+            )
+            return np.where(meets, cells, next(fitting, np.nan))
+        low, high = -inf, inf
+        if condition.low is not None:
+            low = self._astride(name, condition.low, condition.includes_low)[1]
+        if condition.high is not None:
+            high = self._astride(name, condition.high, False)[0]
+        known = np.where(np.isnan(cells), spec.low or 0.0, cells)
+        return np.where(meets, cells, np.clip(known, low, high))
+
+    def out_of(self, condition: Condition, column: Column) -> Floats:
+        """For rows that meet the condition, the nearest cells that do not."""
+        spec = self._schema[condition.column]
+        if spec.special and not as_interval(condition).has_amounts:
+            return np.full(len(column), spec.low or 0.0)
+        if isinstance(condition, Blank):
+            return self.into(Blank(condition.column, not condition.negated), column)
+        if isinstance(condition, Among):
+            opposite = Among(condition.column, condition.levels, negated=not condition.negated)
+            return self.into(opposite, column)
+        name, cells, sides = condition.column, as_numbers(column), []
+        if condition.low is not None:
+            sides.append(self._astride(name, condition.low, condition.includes_low)[0])
+        if condition.high is not None:
+            sides.append(self._astride(name, condition.high, False)[1])
+        below, above = (sides[0], sides[-1]) if sides else (np.nan, np.nan)
+        return np.where(cells > below / 2 + above / 2, above, below)
+
+    def _astride(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
+        """The nearest round values on the two sides of a cut that are no special codes."""
+        spec = self._schema[name]
+        if spec.kind == "date":
+            is_brief = (spec.high or 0) - (spec.low or 0) < 1 / 24
+            per_day = (86_400 if is_brief else 1_440) if spec.clock else 1
+            tick = round(cut * per_day)
+            tick -= tick / per_day > cut or (belongs_above and tick / per_day == cut)
+            return tick / per_day, (tick + 1) / per_day
+        places = self._places[name]
+        step = 10.0**-places
+        below, above = cut, cut
+        while below in spec.special or (belongs_above and below == cut):
+            below = min(round(below - step, places), nextafter(below, -inf))
+        while above in spec.special or (not belongs_above and above == cut):
+            above = max(round(above + step, places), nextafter(above, inf))
+        return below, above
+
+
+def _with_cells(column: Column, cells: Floats) -> Column:
+    if isinstance(column, CategoryColumn):
+        return replace(column, codes=np.nan_to_num(cells, nan=BLANK).astype(np.int32))
+    return replace(column, values=np.ascontiguousarray(cells, dtype=np.float64))
+
+
+def _decimal_places(spec: ColumnSpec, conditions: Sequence[Condition]) -> int:
+    """Of a step that crosses one cut but not the next, and is small beside the column's range."""
+    intervals = [c for c in conditions if isinstance(c, Interval)]
+    cuts = [cut for c in intervals for cut in (c.low, c.high) if cut is not None]
+    places = max(
+        (-int(Decimal(repr(cut)).normalize().as_tuple().exponent) for cut in cuts), default=0
+    )
+    low, high = float(spec.low or 0), float(spec.high or 0)
+    if not (low.is_integer() and high.is_integer()) and high > low:
+        places = max(places, ceil(-log10(high - low) + 1))
+    return max(places, 0)
+
 
 _MOST_GOALS = 32
 _MOST_LEVELS = 64

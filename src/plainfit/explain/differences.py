@@ -19,7 +19,7 @@ class Move(Struct, frozen=True):
     new_mae: float | None = None
 
 
-class Place(Struct, frozen=True):
+class ChangedSegment(Struct, frozen=True):
     """A segment of the rows in which answers change."""
 
     conditions: tuple[Condition, ...]
@@ -34,7 +34,7 @@ class Differences(Struct, frozen=True):
     rows: int
     moves: tuple[Move, ...]
     """The commonest first."""
-    places: tuple[Place, ...]
+    places: tuple[ChangedSegment, ...]
 
     @property
     def changed(self) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from plainfit.arrays import Floats, Rows
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
-from plainfit.models.profile import Histogram, Profile, score_column
+from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.table.columns import Column, Table
 
 SHIFT, LARGE_SHIFT = 0.1, 0.25

@@ -9,7 +9,7 @@ from typing import Unpack
 from plainfit.errors import PlainfitError, either
 from plainfit.export.options import RUNNABLE, ExportOptions, validated
 from plainfit.models.fitted import Fitted
-from plainfit.render.view import view_of
+from plainfit.views.kind import view_of
 
 
 def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | bytes:
@@ -20,7 +20,7 @@ def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | 
             raise PlainfitError("This kind of model has no picture. Export dot or mermaid.")
         return svg
     if to == "outline":
-        from plainfit.render.outlines import outline
+        from plainfit.views.outlines import outline
 
         return outline(fitted)
     if to in ("dot", "mermaid"):
@@ -55,9 +55,8 @@ def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOption
 
     Raises PlainfitError, with a row on which they differ, if it does not.
     """
-    from plainfit.export.checking.comparison import compare
+    from plainfit.export.checking.comparison import compare, compare_as_loaded
     from plainfit.export.checking.engines import engine_for
-    from plainfit.export.checking.loading import compare_as_loaded
     from plainfit.table.conform import conform, with_model_names
     from plainfit.table.reading import open_source
 

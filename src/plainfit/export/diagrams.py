@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from plainfit.models.fitted import Fitted
-from plainfit.render.characters import safe
-from plainfit.render.view import view_of
+from plainfit.views.characters import safe
+from plainfit.views.kind import view_of
 
 _ANSWER_FILL = "#e3eef7"
 _DOT_PIECE = 2_000

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import PlainfitError, missing_extra
-from plainfit.export import cells
-from plainfit.export.outputs import output_names, signature
+from plainfit.export import columns
+from plainfit.export.columns import output_names, signature
 from plainfit.models.conditions import Blank, Condition, Interval
 from plainfit.models.decisions import TIE
 from plainfit.models.plan import SHARED, Cell, Clip, Exp, Formula, Plan, Product, Raised, Sum, When
@@ -238,7 +238,7 @@ class _Scoring:
     def _read_numbers(self, name: str) -> str:
         op, spec = self._op, self._plan.schema[name]
         numbers = op("Unsqueeze", name, [1])
-        for marker in (*cells.blank_numbers(spec, self._plan.schema), *spec.special):
+        for marker in (*columns.blank_numbers(spec, self._plan.schema), *spec.special):
             numbers = op("Where", op("Equal", numbers, marker), np.nan, numbers)
         return numbers
 
@@ -246,8 +246,8 @@ class _Scoring:
         """The levels' places, then one for any other text, then one for a blank."""
         op, spec = self._op, self._plan.schema[name]
         places = {level: place for place, level in enumerate(spec.levels)}
-        codes = dict.fromkeys(cells.blank_texts(self._plan.schema), len(places) + 1)
-        codes |= {text: places[level] for text, level in cells.spellings(spec).items()}
+        codes = dict.fromkeys(columns.blank_texts(self._plan.schema), len(places) + 1)
+        codes |= {text: places[level] for text, level in columns.spellings(spec).items()}
         # ONNX has no trimming, but a split into one piece drops the spaces round it.
         pieces = op(
             "StringSplit", op("Concat", name, np.array(["x"], dtype=object), axis=0), maxsplit=0
@@ -265,7 +265,7 @@ class _Scoring:
 def _by_level(spec: ColumnSpec, conditions: Sequence[Condition | None]) -> Any:
     """[codes, conditions]: whether each level, an unseen one and a blank meet each condition."""
     codes = np.array([*range(len(spec.levels) + 1), BLANK], dtype=np.int32)
-    column = CategoryColumn(spec.name, codes, (*spec.levels, cells.unseen_level(spec)))
+    column = CategoryColumn(spec.name, codes, (*spec.levels, columns.unseen_level(spec)))
     table, always = table_of(column), np.ones(len(codes), dtype=np.bool_)
     return np.column_stack([each.covers(table) if each else always for each in conditions])
 
@@ -274,7 +274,7 @@ def _closed_range(condition: Condition | None) -> tuple[float, float]:
     """The lowest and highest number that meet a condition."""
     if not isinstance(condition, Interval):
         return (-inf, inf) if condition is None or condition.negated else (inf, -inf)
-    low = cells.open_low(condition)
+    low = columns.open_low(condition)
     return (
         -inf if low is None else nextafter(low, inf),
         inf if condition.high is None else float(condition.high),

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypedDict, get_args
 import msgspec
 
 from plainfit.errors import PlainfitError, not_found
-from plainfit.models.unseen import Unseen
+from plainfit.models.decisions import Unseen
 
 Format: TypeAlias = Literal["sql", "python", "onnx", "pmml", "dot", "svg", "mermaid", "outline"]
 DialectName: TypeAlias = Literal[

@@ -13,8 +13,8 @@ from textwrap import indent
 
 import jinja2
 
-from plainfit.export import cells
-from plainfit.export.outputs import free_names, signature
+from plainfit.export import columns as cells
+from plainfit.export.columns import free_names, signature
 from plainfit.models.conditions import Among, Condition, Interval, codes_meeting
 from plainfit.models.decisions import TIE
 from plainfit.models.plan import Cell, Clip, Exp, Formula, Plan, Product, Raised, Segment, Sum, When

@@ -14,13 +14,13 @@ import numpy as np
 from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
-from plainfit.learn.learned import Learned
+from plainfit.learn.learner import Learned
 from plainfit.models.predictors import Predictor
-from plainfit.models.standings import BASELINE, Candidate, Choice
+from plainfit.models.records import BASELINE, Choice, LearnerTrial
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.classes import auc_with_influence, brier_losses, log_losses, pooled
-from plainfit.selection.sampling_error import Sample
+from plainfit.selection.sampling_error import WeightedSample
 from plainfit.selection.scoring import Scorer, target_stats
 from plainfit.selection.sizing import FEWEST_ROWS
 from plainfit.selection.splitters import Fold, inner_splitter
@@ -179,9 +179,9 @@ def _tells_classes_apart(entrant: _Entrant, data: Dataset, held: Rows) -> bool:
     return found[0] - 0.5 > _HOPELESS * sqrt(_sample(data, held).variance(found[1]))
 
 
-def _sample(data: Dataset, held: Rows) -> Sample:
+def _sample(data: Dataset, held: Rows) -> WeightedSample:
     weights = data.weights[held]
-    return Sample(weights, weights**2, None if data.groups is None else data.groups[held])
+    return WeightedSample(weights, weights**2, None if data.groups is None else data.groups[held])
 
 
 def _losses(outcomes: list[Any], measure: str, costs: Floats | None) -> Any:
@@ -216,9 +216,9 @@ def _variance(data: Dataset, held: Rows) -> float:
     return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
 
 
-def _candidate(entrant: _Entrant, measure: str, variance: float) -> Candidate:
+def _candidate(entrant: _Entrant, measure: str, variance: float) -> LearnerTrial:
     value = entrant.loss / (variance or 1) if measure == "r2" else entrant.loss
-    return Candidate(
+    return LearnerTrial(
         entrant.name,
         1 - value if measure in ("accuracy", "auc", "r2") else value,
         fmean(predictor.size for predictor in entrant.predictors),

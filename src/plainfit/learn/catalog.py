@@ -7,8 +7,7 @@ from math import inf
 from pkgutil import resolve_name
 from typing import Any, cast
 
-from plainfit.learn.learned import Learn, Learned
-from plainfit.learn.log_scale import on_log_scale
+from plainfit.learn.learner import Learn, Learned, on_log_scale
 from plainfit.models.predictors import Predictor
 from plainfit.options import DataOptions, LearnerName, Options, Task
 from plainfit.table.dataset import Dataset
@@ -107,8 +106,8 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         (*_TREE, *_DECIDING, *_STEERING, "target_scale"),
         reads_in_place=True,
         size_option="max_leaves",
-        recount="plainfit.learn.steering.trees:recount_searched",
-        steering="plainfit.learn.steering.trees:searched",
+        recount="plainfit.learn.tree.steering:recount_searched",
+        steering="plainfit.learn.tree.steering:searched",
     ),
     "id3": LearnerSpec(
         "plainfit.learn.tree.id3:learn",
@@ -132,39 +131,39 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         (*_TREE, *_DECIDING, *_STEERING, "criterion", "target_scale"),
         reads_in_place=True,
         partitioned="plainfit.learn.partitioned:cart",
-        recount="plainfit.learn.steering.trees:recount_greedy",
-        steering="plainfit.learn.steering.trees:greedy",
+        recount="plainfit.learn.tree.steering:recount_greedy",
+        steering="plainfit.learn.tree.steering:greedy",
     ),
     "rules": LearnerSpec(
         "plainfit.learn.rules:learn",
         _CLASSES,
         ("max_rules", "max_conditions", "min_leaf", "prune", "start", "grow", *_DECIDING),
         size_option="max_rules",
-        steering="plainfit.learn.steering.rules:steered",
+        steering="plainfit.learn.rules:steered",
     ),
     "linear": LearnerSpec(
-        "plainfit.learn.linear:learn",
+        "plainfit.learn.glm.linear:learn",
         _NUMBERS,
         (*_TERMS, "target_scale"),
         reads_in_place=True,
-        partitioned="plainfit.learn.linear:learn_partitioned",
-        recount="plainfit.learn.linear:recount",
+        partitioned="plainfit.learn.glm.linear:learn_partitioned",
+        recount="plainfit.learn.glm.linear:recount",
     ),
     "logistic": LearnerSpec(
-        "plainfit.learn.logistic:learn",
+        "plainfit.learn.glm.logistic:learn",
         _CLASSES,
         (*_TERMS, *_DECIDING),
         reads_in_place=True,
-        partitioned="plainfit.learn.logistic:learn_partitioned",
-        recount="plainfit.learn.logistic:recount",
+        partitioned="plainfit.learn.glm.logistic:learn_partitioned",
+        recount="plainfit.learn.glm.logistic:recount",
     ),
     "additive": LearnerSpec(
-        "plainfit.learn.additive:learn",
+        "plainfit.learn.additive.fitting:learn",
         _CLASSES + _NUMBERS,
         ("max_terms", "monotone", *_DECIDING, "target_scale"),
         size_option="max_terms",
         reads_in_place=True,
-        recount="plainfit.learn.additive:recount",
+        recount="plainfit.learn.additive.fitting:recount",
     ),
     "scorecard": LearnerSpec(
         "plainfit.learn.additive.scorecard:learn",

@@ -14,12 +14,13 @@ import numpy as np
 from msgspec import Struct, structs
 
 from plainfit.arrays import Rows
-from plainfit.learn.learned import Learn, Learned
+from plainfit.learn.learner import Learn, Learned
 from plainfit.models.conditions import Among, Condition, Interval, merged, only_codes
 from plainfit.models.equation import Term, term_of
 from plainfit.models.rules import Rule
 from plainfit.models.tree import Question, Tree
 from plainfit.options import Options
+from plainfit.table.codes import code_places
 from plainfit.table.columns import (
     CategoryColumn,
     Column,
@@ -32,7 +33,6 @@ from plainfit.table.columns import (
 from plainfit.table.dataset import Dataset
 from plainfit.table.raw import text_of
 from plainfit.table.schema import ColumnSpec, Schema
-from plainfit.table.special import code_places
 from plainfit.work import Work
 
 Record = TypeVar("Record")

@@ -10,7 +10,7 @@ from plainfit.arrays import Floats
 from plainfit.learn.sources import RowSource
 from plainfit.learn.tree.cuts import short_cuts
 from plainfit.models.fitted import Fitted
-from plainfit.models.profile import Histogram, Profile, score_column
+from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.models.score import positive_class
 from plainfit.table.columns import CategoryColumn, Column, selected
 from plainfit.table.dataset import Dataset, concatenate

@@ -8,15 +8,14 @@ from math import inf, isfinite, nextafter
 from typing import TypeAlias
 
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
 from plainfit.arrays import Mask
 from plainfit.models.validity import require
+from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.floats import exact
 from plainfit.table.schema import Schema
-from plainfit.table.special import code_places
 
 
 class Interval(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, tag="interval"):
@@ -144,7 +143,7 @@ def within(condition: Condition, above: Iterable[Condition], schema: Schema) -> 
     own = [each for each in (condition, *above) if each.column == condition.column]
     codes = set(special).intersection(*(codes_meeting(each, schema) for each in own))
     apart = (place for place, code in enumerate(special) if (code in codes) != condition.blank)
-    return replace(condition, apart=tuple(apart))
+    return structs.replace(condition, apart=tuple(apart))
 
 
 def covered(conditions: Iterable[Condition], table: Table) -> Mask:
@@ -175,7 +174,11 @@ def _both(first: Condition, second: Condition) -> Condition:
     presence, other = (first, second) if isinstance(first, Blank) else (second, first)
     if presence.blank != other.blank and (presence.blank or isinstance(other, Blank)):
         return Among(first.column, ())  # a contradiction: nothing meets it
-    return presence if presence.blank or isinstance(other, Blank) else replace(other, blank=False)
+    return (
+        presence
+        if presence.blank or isinstance(other, Blank)
+        else structs.replace(other, blank=False)
+    )
 
 
 def _overlap(first: Interval, second: Interval, blank: bool) -> Condition:

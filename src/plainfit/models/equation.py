@@ -6,8 +6,7 @@ from math import isfinite
 from typing import Any, TypeAlias
 
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
@@ -163,7 +162,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     def exponentiated(self, smearing: float) -> "Equation":
         """Return the equation of smearing × exp(this one), short enough to be printed whole."""
-        return replace(self, smearing=float(f"{smearing:.6g}"))
+        return structs.replace(self, smearing=float(f"{smearing:.6g}"))
 
     @property
     def parts(self) -> int:

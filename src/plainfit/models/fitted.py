@@ -9,16 +9,12 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
-from plainfit.models.cutoffs import Cutoff, FlagCurve, check_two_classes
-from plainfit.models.decisions import cutoff_costs, decide
+from plainfit.models.decisions import Cutoff, FlagCurve, check_two_classes, cutoff_costs, decide
 from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
-from plainfit.models.profile import Profile
+from plainfit.models.records import Choice, Profile, Sizing, Stability
 from plainfit.models.residuals import Residuals
 from plainfit.models.score import METRICS, Score, judged_by, positive_class
-from plainfit.models.sizing import Sizing
-from plainfit.models.stability import Stability
-from plainfit.models.standings import Choice
 from plainfit.models.validity import check_counts, check_schema, check_shares, require
 from plainfit.notes import Note
 from plainfit.table.columns import Table

@@ -5,8 +5,7 @@ from math import isfinite, nan
 from typing import ClassVar, Literal
 
 import numpy as np
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import Struct, field, structs
 
 from plainfit.arrays import Floats, Mask
 from plainfit.errors import PlainfitError, listing
@@ -142,7 +141,9 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
 
     def exponentiated(self, smearing: float, data: Dataset) -> "Linear":
         others = {n: each.exponentiated(smearing) for n, each in self.other_degrees.items()}
-        return replace(self, equation=self.equation.exponentiated(smearing), other_degrees=others)
+        return structs.replace(
+            self, equation=self.equation.exponentiated(smearing), other_degrees=others
+        )
 
     def inference(self, *, as_written: bool = False) -> list[Inference]:
         """Return the coefficients of plain powers, or of the equation's terms, with t tests."""

@@ -11,7 +11,6 @@ from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
 from plainfit.models.additive import Additive
 from plainfit.models.equation import Equation
-from plainfit.models.intervals import Z
 from plainfit.models.linear import (
     Coefficient,
     Inference,
@@ -21,6 +20,7 @@ from plainfit.models.linear import (
     tested,
 )
 from plainfit.models.predictors import shares_of
+from plainfit.models.score import Z
 from plainfit.models.validity import check_counts, require
 from plainfit.options import Label
 from plainfit.table.columns import Table

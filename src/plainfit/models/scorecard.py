@@ -18,7 +18,7 @@ from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
 
 
-class Scale(Struct, frozen=True, forbid_unknown_fields=True):
+class PointScale(Struct, frozen=True, forbid_unknown_fields=True):
     """At `score` points the odds of good to bad are `odds`. Each `double` more doubles them."""
 
     score: float = 600.0
@@ -76,7 +76,7 @@ class Characteristic(NamedTuple):
 class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
     """Its one equation is the base points and then a term for each range, column by column."""
 
-    scale: Scale
+    scale: PointScale
     counts: tuple[tuple[float, float], ...]
     """For each term, the weight of its good and of its bad (positive) training rows."""
     orders: dict[str, tuple[int, int]]
@@ -142,3 +142,17 @@ class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
         for each, _, _ in self.card:
             is_known = 0 <= each.ordered <= len(each.ranges) and each.sign in (-1, 0, 1)
             require(is_known, "a column's order is not valid")
+
+
+def evidence(goods: Floats, bads: Floats) -> tuple[Floats, float]:
+    """Return each range's ln(share of goods / share of bads), and the column's information value.
+
+    A range that lacks one class would be infinite, so half a row is added to both of its counts.
+    """
+    if not (goods.any() and bads.any()):
+        return np.zeros(len(goods)), 0.0
+    half = min(float(np.concatenate([goods[goods > 0], bads[bads > 0]]).min()), 1.0) / 2
+    added = half * ((goods == 0) != (bads == 0))
+    good, bad = (goods + added) / goods.sum(), (bads + added) / bads.sum()
+    weights = np.log(np.divide(good, bad, out=np.ones(len(good)), where=bad > 0))
+    return weights, float((good - bad) @ weights)

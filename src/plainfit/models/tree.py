@@ -1,25 +1,26 @@
 """The one tree type: flat arrays with an entry per node, in breadth-first order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 from numpy.typing import NDArray
 
-from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.arrays import Codes, Floats, Mask, Rows, totals
 from plainfit.models._walk import Walker
 from plainfit.models.conditions import Among, Blank, Condition, Interval, merged, only_codes
 from plainfit.models.decisions import decide
-from plainfit.models.plan import Plan
+from plainfit.models.plan import Plan, Segment
 from plainfit.models.predictors import Predictor, Region, gini, shares_of
 from plainfit.models.validity import check_counts, require
-from plainfit.table.columns import Table, stored
+from plainfit.table.codes import code_places
+from plainfit.table.columns import Table, selected, stored
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
-from plainfit.table.special import code_places
 from plainfit.work import Work
 
 
@@ -184,13 +185,11 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         return shares_of(dict(zip(self.names, by_column.tolist(), strict=True)))
 
     def plan(self, schema: Schema) -> Plan:
-        from plainfit.models.tree_segments import segments
 
         found = tuple(segments(self, schema))
         return Plan(schema, found, mixes=any(each.blank_shares for each in found))
 
     def recount(self, data: Dataset) -> "Tree":
-        from plainfit.models.tree_operations import recounted
 
         return recounted(self, data)
 
@@ -263,7 +262,7 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         column = self.column.copy()
         column[asks_codes] = len(cells) + places
         cells += [code_places(table.numbers(self.names[place])) for place in coded]
-        return Walker(replace(self, column=column), cells)
+        return Walker(structs.replace(self, column=column), cells)
 
     def _is_mixed(self, table: Table, rows: Rows, nodes: Codes) -> Mask:
         mixed = self.blank[nodes] == MIX
@@ -363,3 +362,253 @@ def runs(starts: Rows | Codes, lengths: Rows | Codes) -> Rows:
     """Consecutive indexes from each start: starts 5, 9 with lengths 2, 1 give 5, 6, 9."""
     before = np.cumsum(lengths, dtype=np.intp) - lengths
     return np.asarray(np.repeat(starts - before, lengths) + np.arange(lengths.sum()))
+
+
+@dataclass
+class Node:
+    """A node of a small tree that is put together in Python. Fields are as in Tree."""
+
+    weight: float
+    stats: Sequence[float]
+    question: Question = Question.NONE
+    column: str = ""
+    cut: float = 0.0
+    blank: int = STOP
+    level_branches: dict[int, int] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+
+
+def breadth_first(root: Node) -> list[Node]:
+    """Return the nodes in the order that a Tree keeps them."""
+    nodes = [root]
+    for node in nodes:
+        nodes.extend(node.children)
+    return nodes
+
+
+def from_nodes(root: Node, schema: Schema) -> Tree:
+    nodes = breadth_first(root)
+    asked = {node.column for node in nodes if node.children}
+    places = {name: i for i, name in enumerate(c.name for c in schema.columns if c.name in asked)}
+    routes = [route for node in nodes for route in sorted(node.level_branches.items())]
+    tree = Tree(
+        names=tuple(places),
+        question=_codes([node.question for node in nodes]),
+        column=_codes([places[node.column] if node.children else -1 for node in nodes]),
+        cut=np.array([node.cut for node in nodes], dtype=np.float64),
+        n_branches=_codes([len(node.children) for node in nodes]),
+        blank=_codes([node.blank for node in nodes]),
+        n_levels=_codes([len(node.level_branches) for node in nodes]),
+        levels=_codes([level for level, _ in routes]),
+        level_branches=_codes([branch for _, branch in routes]),
+        weight=np.array([node.weight for node in nodes], dtype=np.float64),
+        stats=np.array([node.stats for node in nodes], dtype=np.float64),
+        value=np.empty((0, 0)),
+    )
+    return with_values(tree, classifies=bool(schema.target.classes))
+
+
+def with_values(tree: Tree, classifies: bool) -> Tree:
+    """The tree with each node predicting its own rows' shares or mean; if empty, its parent's."""
+    empty = tree.weight == 0
+    if classifies:
+        value = tree.stats / np.where(empty, 1, tree.stats.sum(axis=1))[:, None]
+    else:
+        value = tree.stats[:, :1].copy()
+    for node in np.flatnonzero(empty):
+        value[node] = value[tree.parent[node]]
+    return structs.replace(tree, value=value)
+
+
+def reachable(pool: Tree, first_child: Codes, n_branches: Codes) -> tuple[Tree, Rows]:
+    """The tree that hangs from node 0 of a pool of nodes, and each node's place in the pool."""
+    layers = [np.zeros(1, dtype=np.intp)]
+    while len(layers[-1]):
+        layers.append(runs(first_child[layers[-1]], n_branches[layers[-1]]))
+    nodes = np.concatenate(layers)
+    inner = n_branches[nodes] > 0
+    asked, places = np.unique(pool.column[nodes[inner]], return_inverse=True)
+    column = np.full(len(nodes), -1, dtype=np.int32)
+    column[inner] = places
+    n_levels = np.where(inner, pool.n_levels[nodes], 0)
+    routes = runs(pool.first_level[nodes], n_levels)
+    tree = Tree(
+        names=tuple(pool.names[i] for i in asked),
+        question=np.where(inner, pool.question[nodes], 0),
+        column=column,
+        cut=np.where(inner, pool.cut[nodes], 0.0),
+        n_branches=n_branches[nodes],
+        blank=np.where(inner, pool.blank[nodes], STOP),
+        n_levels=n_levels,
+        levels=pool.levels[routes],
+        level_branches=pool.level_branches[routes],
+        weight=pool.weight[nodes],
+        stats=pool.stats[nodes],
+        value=pool.value[nodes],
+    )
+    return tree, nodes
+
+
+def summed_upward(tree: Tree, own: Floats) -> Floats:
+    """For each node, its own amount plus that of every node below it."""
+    totals = own.copy()
+    for layer in reversed(tree.layers[1:]):
+        np.add.at(totals, tree.parent[layer], totals[layer].copy())
+    return totals
+
+
+def _codes(values: Sequence[int]) -> Codes:
+    return np.array(values, dtype=np.int32)
+
+
+def routed(tree: Tree, data: Dataset, rows: Rows) -> Rows:
+    """Return the node at which each of the rows ends."""
+    return tree.apply(_asked(tree, data, rows)).astype(np.intp)
+
+
+def rows_by_node(tree: Tree, data: Dataset) -> Callable[[int], Codes]:
+    """Return a function from a node to the rows of `data` that reach it."""
+    reading_order = np.argsort([node for node, _ in tree.depth_first()])
+    spans = summed_upward(tree, np.ones(len(tree)))
+    places = reading_order[routed(tree, data, data.rows)]
+
+    def rows_at(node: int) -> Codes:
+        inside = (places >= reading_order[node]) & (places < reading_order[node] + spans[node])
+        return np.asarray(data.rows[inside], dtype=np.int32)
+
+    return rows_at
+
+
+def recounted(tree: Tree, data: Dataset) -> Tree:
+    """Return the tree with the same questions, and the counts and answers of the rows of `data`."""
+    if data.n_classes:
+        return with_class_counts(tree, class_counts(tree, data))
+    nodes, y, weights = routed(tree, data, data.rows), data.y[data.rows], data.weights[data.rows]
+    own = totals(nodes, weights, len(tree))
+    weight, centre = summed_upward(tree, own), np.average(y, weights=weights)
+    sums = totals(nodes, weights * (y - centre), len(tree))
+    mean = centre + summed_upward(tree, sums) / np.where(weight > 0, weight, 1)
+    # A node's squared error is its own rows', its children's, and that of its children's means.
+    squares = totals(nodes, weights * (y - mean[nodes]) ** 2, len(tree))
+    parents = tree.parent[1:]
+    squares += totals(parents, weight[1:] * (mean[1:] - mean[parents]) ** 2, len(tree))
+    stats = np.column_stack([mean, summed_upward(tree, squares)])
+    return with_values(structs.replace(tree, stats=stats, weight=weight), classifies=False)
+
+
+def class_counts(tree: Tree, data: Dataset) -> Floats:
+    """Return the weight of each class that ends at each node. It adds up over parts of a table."""
+    counts = np.zeros(len(tree) * data.n_classes)
+    y, weights = data.y[data.rows].astype(np.intp), data.weights[data.rows]
+    for rows, nodes, shares in tree.endings(_asked(tree, data, data.rows)):
+        counts += totals(nodes * data.n_classes + y[rows], weights[rows] * shares, len(counts))
+    return counts.reshape(len(tree), -1)
+
+
+def with_class_counts(tree: Tree, counts: Floats) -> Tree:
+    """Return the tree with the `class_counts` given, and the answers that follow from them."""
+    mixes = tree.blank == MIX
+    # A blank is shared out by the branches' weights, so these must add up to their node's.
+    stats = summed_upward(tree, np.where(mixes[:, None], 0, counts))
+    weight = stats.cumsum(axis=1)[:, -1]  # in the kernels' order of adding
+    blank = np.where(mixes & (weight == 0), STOP, tree.blank)
+    return with_values(
+        structs.replace(tree, stats=stats, weight=weight, blank=blank), classifies=True
+    )
+
+
+def collapsed(tree: Tree, splits: Mask) -> Tree:
+    """Return the tree with every node that is not marked in `splits` made a leaf."""
+    return reachable(tree, tree.first_child, np.where(splits, tree.n_branches, 0))[0]
+
+
+def grafted(top: Tree, nodes: Rows, subtrees: Sequence[Tree], names: tuple[str, ...]) -> Tree:
+    """Return `top` with each subtree in the place of its node. `names` lists every column."""
+    places = {name: place for place, name in enumerate(names)}
+    trees = [
+        structs.replace(tree, column=np.array([*map(places.get, tree.names), -1])[tree.column])
+        for tree in (top, *subtrees)
+    ]
+    starts = np.cumsum([0, *map(len, trees)])[:-1]
+    first_child = np.concatenate([t.first_child + at for t, at in zip(trees, starts, strict=True)])
+    arrays = {
+        name: np.concatenate([getattr(tree, name) for tree in trees])
+        for name in Tree.__struct_fields__
+        if name != "names"
+    }
+    pool = Tree(names=names, **arrays)
+    # The roots of the subtrees change places with the leaves, so that siblings stay side by side.
+    order = np.arange(len(pool))
+    order[nodes], order[starts[1:]] = starts[1:], nodes
+    routes = runs(pool.first_level[order], pool.n_levels[order])
+    by_route = ("levels", "level_branches")
+    moved = {name: array[routes if name in by_route else order] for name, array in arrays.items()}
+    return reachable(Tree(names=names, **moved), first_child[order], moved["n_branches"])[0]
+
+
+def sum_over_children(tree: Tree, amounts: Floats) -> Floats:
+    """Return, for each node, the sum of its children's amounts."""
+    sums = np.zeros_like(amounts)
+    np.add.at(sums, tree.parent[1:], amounts[1:])
+    return sums
+
+
+def _asked(tree: Tree, data: Dataset, rows: Rows) -> Table:
+    return data.features if len(rows) == len(data) else selected(data.features, tree.names, rows)
+
+
+@dataclass(frozen=True)
+class _Way:
+    """What the rows that reach a node have in common."""
+
+    conditions: tuple[Condition, ...] = ()
+    blank_shares: dict[str, float] = field(default_factory=dict)
+
+    def then(self, condition: Condition, blank_share: float = 0.0) -> "_Way":
+        shares, name = dict(self.blank_shares), condition.column
+        if blank_share:
+            shares[name] = shares.get(name, 1.0) * blank_share
+            condition = structs.replace(condition, blank=True)
+        conditions = merged([*self.conditions, condition])
+        # A special code is shared as a blank is.
+        blank = {c.column for c in conditions if c.blank or (isinstance(c, Interval) and c.apart)}
+        return _Way(conditions, {name: share for name, share in shares.items() if name in blank})
+
+    @property
+    def is_open(self) -> bool:
+        return not any(c == Among(c.column, ()) for c in self.conditions)
+
+
+def segments(tree: Tree, schema: Schema) -> Iterator[Segment]:
+    """Yield a segment for every node where a row can end. No two overlap but by mixing.
+
+    The leaves come in reading order, and then the inner nodes where a row stops, the root last.
+    """
+    ways, leaves, stops = {0: _Way()}, [], []
+    for node, _ in tree.depth_first():
+        way = ways.pop(node)
+        if not tree.n_branches[node]:
+            leaves.append((node, way))
+            continue
+        branches = tree.branches(node, schema)
+        for child, condition in zip(tree.children(node), branches, strict=True):
+            share = tree.weight[child] / tree.weight[node] if tree.blank[node] == MIX else 0.0
+            ways[child] = way.then(condition, float(share))
+        if (stopped := _stopped(tree, node, branches, schema)) and (
+            stop := way.then(stopped)
+        ).is_open:
+            stops.append((node, stop))
+    for leaf, (node, way) in enumerate([*leaves, *reversed(stops)], 1):
+        if way.is_open:
+            value = tuple(tree.value[node].tolist())
+            chances, number = (value, 0.0) if schema.target.classes else ((), value[0])
+            yield Segment(way.conditions, leaf, chances, number, int(node), way.blank_shares)
+
+
+def _stopped(tree: Tree, node: int, branches: list[Condition], schema: Schema) -> Condition | None:
+    """The rows that take none of a node's branches."""
+    name, blank = branches[0].column, bool(tree.blank[node] == STOP)
+    if tree.question[node] == Question.LEVELS and schema[name].kind == "category":
+        listed = (level for each in branches if isinstance(each, Among) for level in each.levels)
+        return Among(name, tuple(listed), blank, negated=True)
+    return Blank(name) if blank else None

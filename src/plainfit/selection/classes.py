@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.decisions import decide
-from plainfit.models.intervals import wilson
-from plainfit.models.score import CalibrationBin, Score
-from plainfit.selection.ranking import Ranking, averaged, ranked
-from plainfit.selection.sampling_error import Sample
+from plainfit.models.score import CalibrationBin, Score, wilson
+from plainfit.selection.ranking import RankedRuns, averaged, ranked
+from plainfit.selection.sampling_error import WeightedSample
 
 _BINS = 10
 _FEWEST_FOR_DELONG = 5
@@ -43,8 +42,8 @@ class ClassTally:
         return float(self.squared_weights.sum() / self.weights.sum()) or 1.0
 
     @property
-    def sample(self) -> Sample:
-        return Sample(self.weights, self.squared_weights, self.groups)
+    def sample(self) -> WeightedSample:
+        return WeightedSample(self.weights, self.squared_weights, self.groups)
 
     def __add__(self, other: Self) -> "ClassTally":
         """Return the outcomes on both parts of a table."""
@@ -197,7 +196,7 @@ def _ranking_measures(
     }
 
 
-def _ranking(tally: ClassTally, member: int) -> Ranking:
+def _ranking(tally: ClassTally, member: int) -> RankedRuns:
     return ranked(tally.probabilities[:, member], tally.y == member, tally.weights)[0]
 
 

@@ -56,7 +56,7 @@ def row_losses(metric: Metric, data: Dataset, rows: Rows, estimates: Floats) -> 
     return np.asarray(_class_losses(metric, estimates, data.costs)[np.arange(len(y)), y])
 
 
-class Cells(NamedTuple):
+class CellModels(NamedTuple):
     """Candidate models, each of which divides the same rows into cells, such as a tree's leaves.
 
     Candidates may share a cell, so `candidate` and `cell` have an entry for each use of one.
@@ -70,7 +70,7 @@ class Cells(NamedTuple):
     cell: Rows
 
 
-def loss_sums(metric: Metric, cells: Cells, costs: Floats | None) -> Floats:
+def loss_sums(metric: Metric, cells: CellModels, costs: Floats | None) -> Floats:
     """Return for each candidate the weighted sums of the `row_losses` and of their squares."""
     if metric != "auc":
         sums = cell_losses(metric, cells.estimates, cells.tallies, costs)
@@ -110,7 +110,7 @@ def _ranking_losses(chances: Floats, positive: Mask, weights: Floats) -> Floats:
     return np.where(positive, of_one[rank], of_zero[rank])
 
 
-def _ranking_sums(cells: Cells, positive: int) -> Floats:
+def _ranking_sums(cells: CellModels, positive: int) -> Floats:
     chances, rank = np.unique(cells.estimates[:, positive], return_inverse=True)
     keys, tie = np.unique(cells.candidate * len(chances) + rank[cells.cell], return_inverse=True)
     ones = totals(tie, cells.tallies[cells.cell, positive], 0)

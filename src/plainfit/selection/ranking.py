@@ -9,7 +9,7 @@ from plainfit.arrays import Floats, Mask, Rows, totals
 from plainfit.models.score import Tenth
 
 
-class Ranking(NamedTuple):
+class RankedRuns(NamedTuple):
     """For each run of tied rows, highest chance first, the weight of members and of others."""
 
     members: Floats
@@ -53,14 +53,14 @@ class Ranking(NamedTuple):
         )
 
 
-def ranked(chances: Floats, is_member: Mask, weights: Floats) -> tuple[Ranking, Floats, Rows]:
+def ranked(chances: Floats, is_member: Mask, weights: Floats) -> tuple[RankedRuns, Floats, Rows]:
     """Return the ranking of rows, the chance of each of its runs, and the run of each row."""
     negated, runs = np.unique(-chances, return_inverse=True)
     sums = (totals(runs, weights * side, len(negated)) for side in (is_member, ~is_member))
-    return Ranking(*sums), -negated, runs
+    return RankedRuns(*sums), -negated, runs
 
 
-def averaged(rankings: Sequence[Ranking]) -> Ranking:
+def averaged(rankings: Sequence[RankedRuns]) -> RankedRuns:
     """Return the vertical average of several models' ROC curves (Fawcett, 2006).
 
     Pooling their rows would rank one model's chances against another's. That is biased: a one-leaf
@@ -80,4 +80,4 @@ def averaged(rankings: Sequence[Ranking]) -> Ranking:
         members[1::2] += np.diff(np.interp(knots, edges, spread))
     others[1::2] = np.diff(knots) * sum(each.others.sum() for each in rankings)
     filled = members + others > 0
-    return Ranking(members[filled], others[filled])
+    return RankedRuns(members[filled], others[filled])

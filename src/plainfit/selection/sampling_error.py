@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, totals
-from plainfit.models.intervals import student, wilson
+from plainfit.models.score import student, wilson
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedSample:
     """Weighted entries, each one row or several alike. Rows or else groups are independent."""
 
     weights: Floats
@@ -47,7 +47,7 @@ class Sample:
         """Return Wilson's interval, for the rows that the groups are worth (Korn and Graubard)."""
         share, rows = min(float(self.shares @ holds), 1.0), self.effective_rows
         if self.groups is not None and 0 < share < 1 and (variance := self.variance(holds - share)):
-            apart = Sample(self.weights, self.squared_weights, None).effective_rows
+            apart = WeightedSample(self.weights, self.squared_weights, None).effective_rows
             rows = min(max(share * (1 - share) / variance * (1 - 1 / rows), rows), apart)
         return wilson(share, rows)
 

@@ -1,15 +1,19 @@
-"""Choosing a model's size from how each size does on held-out rows."""
+"""Choosing a model's size, or a learner, from scores on the same held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
-from plainfit.models.sizing import Sizing, Trial
+from plainfit.models.records import BASELINE, Contender, Sizing, Trial
+from plainfit.models.score import Score, Z, wilson
 from plainfit.notes import Note
 from plainfit.selection.losses import Metric
 from plainfit.selection.splitters import Fold, inner_splitter
+from plainfit.selection.validation import Validation
 from plainfit.table.dataset import Dataset
 
 FEWEST_ROWS = 20
@@ -115,7 +119,9 @@ def earned_size(
     chosen = best_paid(sizes, sums, held_out, metric)
     if chosen and not (has_signal or _stands_clear(sums, held_out, metric)):
         sizing = sizing_record(sizes, training, sums, held_out, metric, 0)
-        return replace(sizing, reason="no split was clearly better than none on unseen rows")
+        return structs.replace(
+            sizing, reason="no split was clearly better than none on unseen rows"
+        )
     return sizing_record(sizes, training, sums, held_out, metric, chosen)
 
 
@@ -171,3 +177,42 @@ def _reason(chosen: int, best: int, tried: int, is_clearly_worse: bool) -> str:
     if is_clearly_worse:
         return "larger trees gained too little on unseen rows"
     return "larger trees were not clearly better on unseen rows"
+
+
+def contender(name: str, validation: Validation) -> Contender:
+    size = fmean(predictor.size for predictor in validation.predictors)
+    parts = fmean(predictor.parts for predictor in validation.predictors)
+    return Contender(name, validation.score, size, parts, validation.seconds)
+
+
+def baseline(other: Score) -> Contender:
+    """Return the one constant answer, whose figures every score carries for the same rows."""
+    value = other.baseline
+    score = Score(
+        metric=other.metric,
+        value=value,
+        baseline=value,
+        interval=wilson(value, other.rows) if other.metric == "accuracy" else (value, value),
+        method=other.method,
+        rows=other.rows,
+        auc=None if other.auc is None else 0.5,
+        log_loss=other.baseline_log_loss,
+        brier=other.baseline_brier,
+        cost=other.baseline_cost,
+        baseline_cost=other.baseline_cost,
+        rmse=other.baseline_rmse,
+        mae=other.baseline_mae,
+    )
+    return Contender(BASELINE, score, size=1, parts=0, seconds=0)
+
+
+def best_and_simplest(contenders: Sequence[Contender], measure: str) -> tuple[str, str]:
+    """Return the best scorer, and the one with fewest parts within a standard error of it."""
+    scores = {each.model: each.score.standing(measure) for each in contenders if each.score}
+    parts = {each.model: each.parts for each in contenders}
+    best = min(scores, key=lambda name: (scores[name].loss, parts[name]))
+    low, high = scores[best].interval or (0, 0)
+    good = [
+        name for name in scores if scores[name].loss <= scores[best].loss + (high - low) / 2 / Z
+    ]
+    return best, min(good, key=lambda name: (parts[name], name != BASELINE, scores[name].loss))

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import PlainfitError
-from plainfit.table import blanks
+from plainfit.table import raw
 from plainfit.table.columns import BLANK, CategoryColumn
+from plainfit.table.names import Remark, quoted
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Cells, text_of
-from plainfit.table.remarks import Remark, quoted
 
 _TRUTH = {"true": 1, "false": 0}
 _SUMS = {"total", "subtotal", "sub-total", "sub total", "grand total", "소계", "합계"}
@@ -26,7 +26,7 @@ def category(
     cells: Cells,
     blank: Collection[str],
     domain: Sequence[Any] = (),
-    usual: frozenset[str] = blanks.ANYWHERE,
+    usual: frozenset[str] = raw.ANYWHERE,
 ) -> CategoryColumn:
     """Levels are in the order of the domain or the source's own, and otherwise sorted."""
     if len(domain):
@@ -56,7 +56,7 @@ def matched(
     strange = {
         text: value
         for text, value, count in zip(cells.texts, cells.values, cells.counts, strict=True)
-        if count and text not in known and text not in blanks.ANYWHERE and text not in blank
+        if count and text not in known and text not in raw.ANYWHERE and text not in blank
     }
     by_worth = _unique_by(_worth, levels) if strange else {}
     aliases = {
@@ -69,7 +69,7 @@ def matched(
 
 
 def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
-    for word in sorted(blanks.DOUBTFUL.intersection(column.levels)):
+    for word in sorted(raw.DOUBTFUL.intersection(column.levels)):
         yield Remark("Levels", f'"{word}" is a category, not a blank (--blank {word})')
     if len(column.levels) > _MOST_COMPARED:
         return

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
+from plainfit.table.codes import code_places
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.floats import copy_as_written
-from plainfit.table.special import code_places
 from plainfit.work import Work
 
 SAMPLE = 1_000

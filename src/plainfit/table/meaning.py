@@ -8,21 +8,18 @@ import numpy as np
 
 from plainfit.arrays import Floats, Mask
 from plainfit.errors import listing
-from plainfit.table import blanks
-from plainfit.table.calendar_text import is_date
+from plainfit.table import raw as blanks
 from plainfit.table.categories import category, category_remarks, is_padded
-from plainfit.table.clock_text import is_clock
 from plainfit.table.codes import code_reason, sentinels
 from plainfit.table.columns import Column, NumberColumn
+from plainfit.table.date_text import is_clock, is_date
 from plainfit.table.facts import is_whole
 from plainfit.table.floats import as_written
-from plainfit.table.names import flag
-from plainfit.table.numerals import is_numeral, parse_number
+from plainfit.table.names import Remark, counted, flag, quoted
+from plainfit.table.numerals import is_numeral, parse_number, plainer, shared_unit
 from plainfit.table.ordered import DECIMAL_COMMA, Habits, Parsed
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, text_of
-from plainfit.table.remarks import Remark, counted, quoted
 from plainfit.table.schema import ColumnSpec
-from plainfit.table.units import plainer, shared_unit
 
 _TELLING_ROWS = 101
 _FEW_TIMES = 12

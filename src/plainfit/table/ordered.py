@@ -10,21 +10,22 @@ from typing import Any, Literal
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.table import numerals, units
-from plainfit.table.calendar_text import (
+from plainfit.table import numerals
+from plainfit.table import numerals as units
+from plainfit.table.date_text import (
     USUAL_CENTURY,
     full_year,
+    is_duration,
     iso_days,
     likely_century,
+    parse_clock,
     parse_date,
     settled_order,
     short_years,
 )
-from plainfit.table.clock_text import is_duration, parse_clock
 from plainfit.table.dates import date_text, to_days
-from plainfit.table.names import flag
+from plainfit.table.names import Remark, counted, flag
 from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_number
-from plainfit.table.remarks import Remark, counted
 from plainfit.table.schema import ColumnSpec
 
 _EVIDENCE = 1_000
@@ -240,6 +241,6 @@ def _first_difference(cells: Cells, one: Floats, other: Floats) -> str | None:
 def _unit_remarks(cells: Cells, values: Floats) -> tuple[Remark, ...]:
     texts = compress(cells.texts, ~np.isnan(values))
     dressed = filterfalse(numerals.PLAIN["."].fullmatch, texts)
-    units = sorted(set(map(numerals.unit_of, dressed)) - {""})
+    units = sorted(set(map(numerals.sign_of, dressed)) - {""})
     text = f"read without the {' and '.join(units)} sign"
     return (Remark("Numbers", text, warning=len(units) > 1),) if units else ()

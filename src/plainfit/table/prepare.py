@@ -1,6 +1,6 @@
 """From any source to the Dataset that a learner is handed."""
 
-from collections.abc import Mapping, Set, Sized
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,30 +8,102 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
-from plainfit.errors import PlainfitError
+from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.options import DataOptions, Options
+from plainfit.table import features as repeats
+from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.features import INFINITE, Feature, FeatureReader
-from plainfit.table.holding_out import group_keys, row_times
-from plainfit.table.meaning import Interpreter
-from plainfit.table.names import find, is_name
-from plainfit.table.preparation_notes import (
-    absent_code_notes,
-    column_notes,
-    option_notes,
-    row_notes,
+from plainfit.table.design import (
+    check_some_row_counts,
+    cost_matrix,
+    group_keys,
+    holding_out_notes,
+    row_times,
+    row_weights,
 )
+from plainfit.table.features import INFINITE, Feature, FeatureReader, LeakFinder
+from plainfit.table.meaning import Interpreter
+from plainfit.table.names import Remark, counted, find, flag, gather, is_name, loose
 from plainfit.table.raw import RawColumn, RawTable, text_of
 from plainfit.table.reading import open_source
-from plainfit.table.remarks import counted
-from plainfit.table.roles import BESIDE, Roles, assign_roles, named_beside
+from plainfit.table.roles import BESIDE, Roles, assign_roles, column_named, directions, named_beside
 from plainfit.table.schema import EDITION, Schema
 from plainfit.table.sources.memory import column_of, index_notes, is_column
 from plainfit.table.targets import TargetColumn, read_target
-from plainfit.table.weights import check_some_row_counts, cost_matrix, row_weights
 from plainfit.work import Work
+
+
+def column_notes(labels: TargetColumn, features: list[Feature], schema: Schema) -> Iterator[Note]:
+    remarks = [(each.spec.name, remark) for each in features for remark in each.remarks]
+    yield from gather(remarks + [(labels.target.name, remark) for remark in labels.remarks])
+    used = [spec for spec in schema.columns if not spec.set_aside]
+    if counts := [f"{spec.name}: {spec.missing:,}" for spec in used if spec.missing]:
+        yield Note("Blanks", listing(counts))
+
+
+def option_notes(roles: Roles, schema: Schema, options: Options) -> tuple[Note, ...]:
+    """Return what the options that name columns come to, or refuse one that cannot hold."""
+    notes = [*holding_out_notes(roles, schema), *monotone_notes(schema, options)]
+    names = [spec.name for spec in schema.columns]
+    if fixed := {column_named(name, schema, "--fixed") for name in options.get("fixed", ())}:
+        listed = listing(name for name in names if name in fixed)
+        notes.append(Note("Fixed", f"{listed}: never offered as a way to another answer"))
+    for text in schema.blank:
+        name, equals, code = text.rpartition("=")
+        if equals and (meant := [each for each in names if loose(each) == loose(name)]):
+            advice = flag("special", f"{meant[0]}={code}")
+            doubt = f'--blank takes "{text}" for the text of a cell. For a code, use {advice}'
+            notes.append(Note("Blanks", doubt, warning=True))
+    return tuple(notes)
+
+
+def monotone_notes(schema: Schema, options: Options) -> list[Note]:
+    """Return the promise that `monotone` makes, in words."""
+    if not (ways := directions(schema, options)):
+        return []
+    said = [
+        f"never {verb} as {listing(moved)} {'rises' if len(moved) == 1 else 'rise'}"
+        for verb, sign in (("falls", 1), ("rises", -1))
+        if (moved := [name for name, way in ways.items() if way == sign])
+    ]
+    target = schema.target
+    subject, undo = target.name, ""
+    if target.positive is not None:
+        subject = f'the chance of "{target.class_names[target.positive]}"'
+        undo = "" if "positive" in options else " (--positive names the other class)"
+    return [Note("Monotone", f"{subject} {', and '.join(said)}{undo}")]
+
+
+def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
+    remarks = []
+    for spec in data.schema.columns:
+        if spec.special:
+            seen = np.unique(code_places(data.features.numbers(spec.name)))
+            if absent := [text_of(c) for place, c in enumerate(spec.special) if place not in seen]:
+                text = f"no row holds {listing(absent)}, so it will go as a blank does"
+                remarks.append((spec.name, Remark("Special", text, warning=True)))
+    return tuple(gather(remarks))
+
+
+def row_notes(data: Dataset, said: Iterable[Note]) -> list[Note]:
+    """Return what the rows themselves give cause to doubt, beyond what has been said."""
+    is_tied = data.groups is not None or data.times is not None
+    quiet = is_tied or any(note.topic == repeats.TOPIC for note in said)
+    return _leak_notes(data) + ([] if quiet else repeats.duplicate_notes(data))
+
+
+def _leak_notes(data: Dataset) -> list[Note]:
+    if len(data.features.names) < 2:
+        return []
+    finder = LeakFinder(data.y, data.n_classes)
+    text = f"gives {data.schema.target.name} all by itself. Is it known beforehand?"
+    return gather(
+        (column.name, Remark("Possible leak", f"{text} ({flag('ignore', column.name)})"))
+        for column in data.features
+        if finder.leaks(column, data.schema[column.name].missing)
+    )
 
 
 def prepare(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -242,3 +243,35 @@ def _distinct_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
             return (np.flatnonzero(seen) + int(low)).astype(values.dtype), places.take(whole)
     distinct, codes = np.unique(values, return_inverse=True)
     return distinct, codes.astype(np.int32)
+
+
+ANYWHERE = frozenset(
+    {
+        *("", "?", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N"),
+        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    }
+)
+"""A blank in every kind of column."""
+
+AS_LABELS = ANYWHERE - {"N/A", "n/a", "NULL", "null"}
+"""A blank among classes that Python holds, where a true blank would be None."""
+
+_WORDS = frozenset(
+    {
+        *("na", "n/a", "n.a.", "#na", "nan", "none", "null", "(null)", "nil", "missing", "(blank)"),
+        *("-", "--", "---", "–", "—", ".", "..", "...", "…", "_", "-nan"),
+    }
+)
+
+AMONG_NUMBERS = ANYWHERE.union(
+    "".join(letters) for word in _WORDS for letters in product(*({c, c.upper()} for c in word))
+)
+"""A blank in a column of numbers or dates: also those words, in any letter case."""
+
+DOUBTFUL = frozenset({"NA", "None"})
+"""Often a blank, but in text also North America, or no allergy."""
+
+
+def among_numbers(text: str) -> bool:
+    """Whether this is a blank in a column of numbers or dates."""
+    return text in AMONG_NUMBERS

@@ -8,8 +8,8 @@ from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table.columns import Table
 from plainfit.table.meaning import Interpreter
+from plainfit.table.names import gather
 from plainfit.table.raw import Nested, RawTable, held
-from plainfit.table.remarks import gather
 from plainfit.table.schema import Schema, is_current
 from plainfit.table.sources.memory import open_in_memory
 

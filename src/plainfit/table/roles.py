@@ -8,10 +8,10 @@ import numpy as np
 
 from plainfit.errors import PlainfitError
 from plainfit.options import Options
+from plainfit.table.codes import MOST_CODES
 from plainfit.table.names import find, find_all, flag, is_name
 from plainfit.table.raw import text_of
 from plainfit.table.schema import ColumnSpec, Schema
-from plainfit.table.special import MOST_CODES
 
 Value = TypeVar("Value")
 

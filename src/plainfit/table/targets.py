@@ -11,15 +11,14 @@ from plainfit.arrays import Codes, Floats, Mask
 from plainfit.errors import PlainfitError
 from plainfit.notes import Note
 from plainfit.options import Label, Options, Task
-from plainfit.table import blanks, limits
+from plainfit.table import limits, raw
 from plainfit.table.categories import is_padded
 from plainfit.table.columns import BLANK, CategoryColumn, NumberColumn
 from plainfit.table.facts import few_whole_values
 from plainfit.table.meaning import Interpreter, Reading
-from plainfit.table.names import flag
+from plainfit.table.names import Remark, counted, flag, quoted
 from plainfit.table.numerals import PLAIN, is_numeral
 from plainfit.table.raw import Cells, RawColumn, as_cells, is_number, text_of
-from plainfit.table.remarks import Remark, counted, quoted
 from plainfit.table.schema import Target
 
 MOST_GUESSED_CLASSES = 12
@@ -179,7 +178,7 @@ def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tu
 
 def _labels_from_text(levels: tuple[str, ...]) -> list[Label | None]:
     """Return numbers if the file wrote nothing else, with 1 and 1.0 one class and NA a blank."""
-    filled = [level for level in levels if not blanks.among_numbers(level)]
+    filled = [level for level in levels if not raw.among_numbers(level)]
     if len(filled) < min(2, len(levels)) or not all(map(_is_plain_number, filled)):
         return list(levels)
     whole = all(float(level).is_integer() for level in filled)

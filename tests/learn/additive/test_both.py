@@ -9,7 +9,7 @@ import pytest
 
 import plainfit
 from plainfit import PlainfitError
-from plainfit.learn.additive import finding
+from plainfit.learn.additive import fitting
 from plainfit.learn.additive._stepwise import Pool
 from tests.export.running import assert_matches, fit, quietly
 from tests.learn.additive.tables import KNOWN, loans, odd_rows, outcome
@@ -141,7 +141,7 @@ def test_the_picture_has_a_panel_for_each_column(model):
 
 
 def test_a_large_table_is_searched_on_a_sample_and_counted_whole(learner, monkeypatch):
-    monkeypatch.setattr(finding, "_MOST_ROWS", 400)
+    monkeypatch.setattr(fitting, "_MOST_ROWS", 400)
     model = fit(table := loans(), learner)
     assert "terms were chosen on 4" in str(model)
     assert chances(model, table).mean() == pytest.approx(table["default"].count("yes") / 1500, 0.03)

@@ -10,8 +10,8 @@ from math import inf
 import numpy as np
 
 from plainfit.learn.concept import find_s, version_space
-from plainfit.learn.concept.preparation import for_concepts
-from plainfit.models.concept.conjunction import ends
+from plainfit.learn.concept.examples import for_concepts
+from plainfit.models.concept.language import ends
 from plainfit.models.conditions import Among
 from plainfit.table.conform import conform
 from plainfit.table.prepare import prepare

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from plainfit.cli import main
-from plainfit.learn.linear import solving, source
+from plainfit.learn.glm import least_squares, source
 from tests.learn.linear.fits import column, estimates, exact_least_squares, fit, mixed_table, note
 from tests.shared import shared
 
@@ -64,10 +64,12 @@ def test_a_large_table_is_refined_only_where_its_columns_need_it(likeness, monke
     x = rng.normal(size=(300, 3))
     x[:, 1] = x[:, 0] + likeness * x[:, 1]
     y = x @ [1, 2, 3] + 4 + rng.normal(size=300)
-    passes, gradient = [], solving._gradient
-    monkeypatch.setattr(solving, "SMALL", 0)
+    passes, gradient = [], least_squares._gradient
+    monkeypatch.setattr(least_squares, "SMALL", 0)
     monkeypatch.setattr(source, "_BLOCK_CELLS", 1)
-    monkeypatch.setattr(solving, "_gradient", lambda *given: passes.append(1) or gradient(*given))
+    monkeypatch.setattr(
+        least_squares, "_gradient", lambda *given: passes.append(1) or gradient(*given)
+    )
 
     model = fit(x, y)
 

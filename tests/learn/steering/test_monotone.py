@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize import nnls
 
 import plainfit
-from plainfit.learn.steering.isotonic import isotonic
-from plainfit.learn.steering.monotone import made_monotone
+from plainfit.learn.tree.isotonic import isotonic
+from plainfit.learn.tree.steering import made_monotone
 from tests.learn.steering.tables import VALUES, estimates, every_row, fit, quietly, table
 
 ROWS, SHAPE = every_row()
@@ -118,7 +118,7 @@ def test_a_tree_whose_branches_clash_is_grown_again(monkeypatch):
     options = {"model": "cart", "prune": False, "max_leaves": 25, "min_leaf": 5, "max_depth": 7}
     frame = table(1, classes=False)
     model = monotone(frame, steps=True, **options)
-    monkeypatch.setattr("plainfit.learn.steering.trees._MOST_REGROWN", 0)
+    monkeypatch.setattr("plainfit.learn.tree.steering._MOST_REGROWN", 0)
     pooled, tree = monotone(frame, **options), model._fitted.predictor
     assert model.evaluate(frame).value > pooled.evaluate(frame).value + 0.01
     assert tree.size <= 25 and tree.weight.min() >= 5 and len(tree.layers) <= 8
@@ -134,9 +134,9 @@ def test_a_tree_grows_on_to_make_up_for_pooling(learner, monkeypatch):
     def fitted():
         return plainfit.fit(rows(0), model=learner, monotone={"a": "up", "b": "up"})
 
-    monkeypatch.setattr("plainfit.learn.steering.trees._SPOILT", 0)
+    monkeypatch.setattr("plainfit.learn.tree.steering._SPOILT", 0)
     model = fitted()
-    monkeypatch.setattr("plainfit.learn.steering.trees._MOST_REGROWN", 0)
+    monkeypatch.setattr("plainfit.learn.tree.steering._MOST_REGROWN", 0)
     pooled = fitted()
     assert pooled.size < model.size <= 2 * model._fitted.sizing.chosen
     assert model.evaluate(rows(1)).value > pooled.evaluate(rows(1)).value

@@ -5,10 +5,10 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from plainfit.learn.tree import encoding
-from plainfit.learn.tree.gains import offers
-from plainfit.learn.tree.grower import grow
-from plainfit.learn.tree.scoring import Scoring
-from plainfit.models.tree_operations import rows_by_node
+from plainfit.learn.tree.encoding import Scoring
+from plainfit.learn.tree.gains import split_candidates
+from plainfit.learn.tree.greedy import grow
+from plainfit.models.tree import rows_by_node
 from plainfit.work import Work
 from tests.learn.tree.naive import (
     dataset,
@@ -24,7 +24,7 @@ KINDS = [(2, "gini"), (2, "entropy"), (4, "gini"), (4, "entropy"), (0, "squared_
 
 @pytest.fixture(autouse=True)
 def _threads_for_small_tables(monkeypatch):
-    monkeypatch.setattr("plainfit.learn.tree.grower._CELLS_WORTH_THREADS", 100_000)
+    monkeypatch.setattr("plainfit.learn.tree.greedy._CELLS_WORTH_THREADS", 100_000)
 
 
 @pytest.fixture
@@ -182,7 +182,9 @@ def test_bounds_and_subtraction_lose_no_split_that_the_columns_offer_one_by_one(
     tree, scoring = grow(data, Work(1)), Scoring(data)
     rows_at, splits = rows_by_node(tree, data), np.flatnonzero(tree.n_branches)
     for node in [*splits[:7], *splits[7 :: len(splits) // 12]]:
-        best = max(offers(data, scoring, rows_at(node), Work(1)), key=lambda offer: offer.score)
+        best = max(
+            split_candidates(data, scoring, rows_at(node), Work(1)), key=lambda offer: offer.score
+        )
         assert tree.names[tree.column[node]] == best.candidate.column
         weights = [branch.weight for branch in best.candidate.branches]
         assert tree.weight[tree.children(node)] == pytest.approx(weights)

@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from plainfit.learn.tree.grower import grow
-from plainfit.learn.tree.losses import held_out_losses, training_losses
-from plainfit.learn.tree.pruning import collapse_prices, reduced_error
-from plainfit.models.tree_operations import collapsed
+from plainfit.learn.tree.greedy import grow
+from plainfit.learn.tree.pruning import (
+    collapse_penalties,
+    held_out_losses,
+    reduced_error,
+    training_losses,
+)
+from plainfit.models.tree import collapsed
 from plainfit.work import Work
 from tests.export.running import fit
 from tests.learn.tree.naive import dataset, random_dataset
@@ -29,7 +33,7 @@ def test_at_any_price_the_cheapest_subtree_is_kept(classes):
         data = random_dataset(seed, classes, rows=60)
         tree = grow(data, Work(1), max_depth=4)
         losses = training_losses(tree, data)
-        prices, every = collapse_prices(tree, losses), list(prunings(tree))
+        prices, every = collapse_penalties(tree, losses), list(prunings(tree))
         for price in losses[0] * np.geomspace(1e-3, 1, 12):
             kept = collapsed(tree, prices > price)
             cost = training_losses(kept, data)[kept.n_branches == 0].sum() + price * kept.size
@@ -43,7 +47,7 @@ def test_the_prices_are_scikit_learns_alphas():
     data = dataset(dict(zip("abc", x.T, strict=True)), y)
     tree = grow(data, Work(1), min_leaf=5)
     losses = training_losses(tree, data)
-    prices = collapse_prices(tree, losses)[tree.n_branches > 0] / losses[0]
+    prices = collapse_penalties(tree, losses)[tree.n_branches > 0] / losses[0]
     path = DecisionTreeRegressor(min_samples_leaf=5).cost_complexity_pruning_path(x, y)
     assert np.unique(prices) == pytest.approx(path.ccp_alphas[1:] / y.var())
 

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 import plainfit
-from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.grower import grow
+from plainfit.learn.tree.greedy import Greedy, grow
 from plainfit.learn.tree.pruning import best_first
-from plainfit.learn.tree.searched.objective import Objective
-from plainfit.learn.tree.searched.search import Search, effort_for
+from plainfit.learn.tree.searched import Objective, TreeSearch, effort_for
 from plainfit.work import Work
 from tests.export.running import fit
 from tests.learn.tree.naive import allowed_splits, dataset, impurity, random_dataset, rows_of
@@ -54,7 +52,7 @@ def exhaustive(data):
 
 
 def searched(data):
-    search = Search(data, Objective(data, priced=False), Greedy(measure(data)), Work(1))
+    search = TreeSearch(data, Objective(data, priced=False), Greedy(measure(data)), Work(1))
     search.deepen()
     search.widen(effort_for(data))
     return search

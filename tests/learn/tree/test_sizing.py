@@ -7,12 +7,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import plainfit
 from plainfit.learn.tree import cost_complexity, searched
-from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.grower import grow
-from plainfit.learn.tree.losses import tallied
-from plainfit.learn.tree.searched.objective import Objective
-from plainfit.learn.tree.searched.search import Search, effort_for
-from plainfit.models.tree_operations import collapsed
+from plainfit.learn.tree.greedy import Greedy, grow
+from plainfit.learn.tree.pruning import tallied
+from plainfit.learn.tree.searched import Objective, TreeSearch, effort_for
+from plainfit.models.tree import collapsed
 from plainfit.selection.losses import row_losses
 from plainfit.selection.sizing import HeldOut, earned_size, enough_of, hold_out
 from plainfit.work import Work
@@ -79,7 +77,7 @@ def test_the_search_scores_each_size_as_its_tree_predicts(classes, metric):
         data = random_dataset(seed, classes, rows=120)
         own, held = data.only(data.rows[::2]), data.rows[1::2]
         limits = Greedy("gini" if classes else "squared_error", midpoint=True)
-        search = Search(own, Objective(own, priced=True), limits, Work(1))
+        search = TreeSearch(own, Objective(own, priced=True), limits, Work(1))
         search.deepen()
         search.widen(effort_for(own))
         trees = [search.tree(size) for size in search.sizes]

@@ -14,9 +14,9 @@ import msgspec
 import numpy as np
 
 from plainfit.errors import PlainfitError, missing_extra
-from plainfit.explain.adverse import MOST
+from plainfit.explain.reasons import MOST
+from plainfit.export.columns import free_names, output_names, reason_names
 from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
-from plainfit.export.outputs import free_names, output_names, reason_names
 from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dates import date_text, to_datetime, to_timedelta
 from plainfit.table.schema import Schema
@@ -137,10 +137,10 @@ def _pypmml() -> Any:
 
 
 def _run_pmml(document: str, table: Table, schema: Schema) -> Results:
-    from plainfit.export.checking import tables
+    from plainfit.export.checking import databases
 
     model = _pypmml().Model.fromString(document)
-    columns = {each.name: [*_stored_cells(each)] for each in tables.clocks_as_text(table)}
+    columns = {each.name: [*_stored_cells(each)] for each in databases.clocks_as_text(table)}
     rows = [
         {name: _JSON_INFINITY.get(cells[row], cells[row]) for name, cells in columns.items()}
         for row in range(len(table))
@@ -155,14 +155,14 @@ def _run_pmml(document: str, table: Table, schema: Schema) -> Results:
 
 
 def _run_sqlite(name: str, query: str, table: Table, schema: Schema) -> Results:
-    from plainfit.export.checking import tables
+    from plainfit.export.checking import databases
 
-    order, table = _order_column(schema), tables.clocks_as_text(table)
+    order, table = _order_column(schema), databases.clocks_as_text(table)
     with closing(sqlite3.connect(":memory:")) as database:
-        for statement in tables.creation(name, order, table, "sqlite"):
+        for statement in databases.creation(name, order, table, "sqlite"):
             database.execute(statement)
         rows = zip(range(len(table)), *map(_stored_cells, table), strict=True)
-        database.executemany(tables.insertion(name, table, "sqlite"), rows)
+        database.executemany(databases.insertion(name, table, "sqlite"), rows)
         return _in_order(database.execute(query), order, schema)
 
 
@@ -177,18 +177,18 @@ def _run_duckdb(
 ) -> Results:
     import duckdb
 
-    from plainfit.export.checking import tables
-    from plainfit.export.checking.translation import translated
+    from plainfit.export.checking import databases
+    from plainfit.export.checking.databases import translated
 
-    order, table = _order_column(schema), tables.clocks_as_text(table)
+    order, table = _order_column(schema), databases.clocks_as_text(table)
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        tables.load_duckdb(database, name, order, table)
+        databases.load_duckdb(database, name, order, table)
         if sniff:
-            tables.reload_as_csv(database, name, [order, *table.names])
+            databases.reload_as_csv(database, name, [order, *table.names])
         # Only the outputs are fetched: a time with a zone would need a further library.
         outputs = database.sql(translated(query, dialect, database))
         wanted = [each for each in outputs.columns if each not in table]
-        return _in_order(outputs.select(*map(tables.quoted, wanted)), order, schema)
+        return _in_order(outputs.select(*map(databases.quoted, wanted)), order, schema)
 
 
 def _order_column(schema: Schema) -> str:

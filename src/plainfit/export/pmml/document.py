@@ -1,7 +1,7 @@
 """The document: for each shape of plan, the PMML model that scoring engines know it by."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -10,17 +10,80 @@ from xml.etree.ElementTree import Element, indent, tostring
 from xml.sax.saxutils import unescape
 
 from plainfit.errors import PlainfitError
-from plainfit.explain.adverse import Charge, check_count
-from plainfit.export.outputs import output_names, reason_names, signature
-from plainfit.export.pmml.elements import apply, constant, data_type, element, field, joined, typed
-from plainfit.export.pmml.expressions import Writer
-from plainfit.export.pmml.fields import Fields
-from plainfit.export.pmml.scorecard import characteristics
-from plainfit.models.conditions import Among
+from plainfit.explain.reasons import ReasonCode, check_count
+from plainfit.export.columns import output_names, reason_names, signature
+from plainfit.export.pmml.expressions import (
+    Fields,
+    PmmlWriter,
+    apply,
+    constant,
+    data_type,
+    element,
+    field,
+    joined,
+    typed,
+)
+from plainfit.models.conditions import Among, Condition, codes_meeting
 from plainfit.models.decisions import TIE
 from plainfit.models.plan import Formula, Plan, Product, Segment, Sum, When
 from plainfit.options import Label
+from plainfit.table.schema import Schema
 from plainfit.version import __version__
+
+_Ranges = dict[Condition, float]
+
+
+def characteristics(
+    points: Formula, charges: Sequence[ReasonCode], schema: Schema, write: PmmlWriter
+) -> tuple[float, Element]:
+    """Return the base points and the rest. The table's order of columns breaks a tie of reasons."""
+    base, card = 0.0, {spec.name: _Ranges() for spec in schema.columns}
+    for part in points.parts if isinstance(points, Sum) else (points,):
+        match part:
+            case Product((float(amount), When(condition))):
+                card[condition.column][condition] = amount
+            case _:
+                assert isinstance(part, float)
+                base += part
+    charged = {charge.columns[0]: charge for charge in charges}
+    used, listed = [name for name in card if card[name]], []
+    for place, name in enumerate(used, 1):
+        # Under the best range by part of a point: evaluators differ on a gap of 0, and on a tie.
+        baseline = max(card[name].values()) - place / 10 ** len(str(len(used)))
+        attributes = _attributes(card[name], charged.get(name), schema, write)
+        listed.append(_characteristic(name, baseline, attributes))
+    everyone = element("Attribute", element("True"), partialScore=0)
+    return base, element("Characteristics", *listed or [_characteristic("all", -1, [everyone])])
+
+
+def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:
+    return element(
+        "Characteristic", *attributes, name=name, reasonCode=name, baselineScore=round(baseline, 6)
+    )
+
+
+def _attributes(
+    ranges: _Ranges, charge: ReasonCode | None, schema: Schema, write: PmmlWriter
+) -> Iterator[Element]:
+    """Yield each range, after any blank or special code in it that has a reason of its own."""
+    best = max(ranges.values())
+    for condition, points in ranges.items():
+        if not charge or points == best:
+            yield element("Attribute", write.all_of([condition]), partialScore=points)
+            continue
+        texts = dict(charge.cases)
+        codes = set(codes_meeting(condition, schema))
+        inside = [
+            case
+            for case in texts
+            if case not in ranges
+            and (condition.blank if case.blank else codes & {*codes_meeting(case, schema)})
+        ]
+        for case in [*inside, condition]:
+            met = write.all_of(dict.fromkeys([case, condition]))
+            text = texts.get(case, charge.text)
+            yield element("Attribute", met, partialScore=points, reasonCode=text)
+
 
 _REASONS = 4
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
@@ -29,7 +92,10 @@ _BROKEN_TEXT = re.compile(r"(?<=>)[^<]*[&\]][^<]*(?=</)")
 
 
 def document(
-    plan: Plan, unseen: str = "answer", charges: Sequence[Charge] = (), reasons: int | None = None
+    plan: Plan,
+    unseen: str = "answer",
+    charges: Sequence[ReasonCode] = (),
+    reasons: int | None = None,
 ) -> str:
     """Return the XML. A scorecard gives so many `reasons`, in the words of its `charges`."""
     if reasons is not None:
@@ -60,13 +126,15 @@ def _in_one_piece(found: re.Match[str]) -> str:
 
 
 class _Document:
-    def __init__(self, plan: Plan, unseen: str, charges: Sequence[Charge], reasons: int) -> None:
+    def __init__(
+        self, plan: Plan, unseen: str, charges: Sequence[ReasonCode], reasons: int
+    ) -> None:
         self._plan, self._unseen, self._charges = plan, unseen, charges
         self._reasons = reason_names(plan.schema, reasons)
         self._names = names = output_names(plan.schema)
         outputs = (names.prediction, names.leaf, names.points, *names.probabilities, *self._reasons)
         self._fields = Fields(plan, outputs, unseen)
-        self._write = Writer(plan.schema, self._fields.clean)
+        self._write = PmmlWriter(plan.schema, self._fields.clean)
         self._term, self._terms = cache(self._add_term), count(1)
         self._is_card = plan.points is not None
         self._function = "classification" if plan.classes and not self._is_card else "regression"

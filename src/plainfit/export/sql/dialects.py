@@ -16,7 +16,7 @@ _FRACTION = "SUBSTR({0}, 20, 1) = '.'"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dialect:
+class SqlDialect:
     title: str
     cleans_in: Literal["step", "lateral", "apply", "subquery"] = "lateral"
     """Where the cells are cleaned, once for each row and out of sight of the query's result."""
@@ -72,7 +72,7 @@ def _by_parts(hours: str, minutes: str, seconds: str) -> str:
 
 
 DIALECTS = {
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         title="DuckDB",
         cleans_in="step",
         text=r"REGEXP_REPLACE(CAST({0} AS TEXT), '^[\s\pZ]+|[\s\pZ]+$', '', 'g')",
@@ -84,7 +84,7 @@ DIALECTS = {
         failure="ERROR({0})",
         reads_yes_as_true=True,
     ),
-    "sqlite": Dialect(
+    "sqlite": SqlDialect(
         title="SQLite",
         cleans_in="subquery",
         text=f"TRIM({{0}}, CHAR{_PADDING})",
@@ -108,7 +108,7 @@ DIALECTS = {
         has_concat=False,
         extremes=("MIN", "MAX"),
     ),
-    "postgres": Dialect(
+    "postgres": SqlDialect(
         title="PostgreSQL",
         text=f"TRIM(BOTH {_SPACES} FROM CAST({{0}} AS TEXT))",
         is_filled=f"CAST({{0}} AS TEXT) ~ {_NUMERAL}",
@@ -121,7 +121,7 @@ DIALECTS = {
         reads_yes_as_true=True,
         folds=str.lower,
     ),
-    "mysql": Dialect(
+    "mysql": SqlDialect(
         title="MySQL",
         text="REGEXP_REPLACE(CONVERT({0} USING utf8mb4), '^[[:space:]]+|[[:space:]]+$', '') "
         "COLLATE utf8mb4_bin",
@@ -138,7 +138,7 @@ DIALECTS = {
         failure="UUID_TO_BIN({0})",
         unwritable=r"\\",  # NO_BACKSLASH_ESCAPES changes its meaning
     ),
-    "tsql": Dialect(
+    "tsql": SqlDialect(
         title="SQL Server",
         cleans_in="apply",
         text=f"TRIM(CONCAT({', '.join(f'NCHAR({code})' for code in _PADDING)}) "
@@ -154,7 +154,7 @@ DIALECTS = {
         has_booleans=False,
         extremes=None,  # only from SQL Server 2022
     ),
-    "bigquery": Dialect(
+    "bigquery": SqlDialect(
         title="BigQuery",
         cleans_in="step",
         text="TRIM(CAST({0} AS STRING))",
@@ -163,7 +163,7 @@ DIALECTS = {
         microseconds="UNIX_MICROS({0})",
         failure="ERROR({0})",
     ),
-    "snowflake": Dialect(
+    "snowflake": SqlDialect(
         title="Snowflake",
         cleans_in="step",
         text=f"TRIM(CAST({{0}} AS VARCHAR), {_SPACES})",
@@ -176,7 +176,7 @@ DIALECTS = {
         casts_floats=True,
         folds=str.upper,
     ),
-    "spark": Dialect(
+    "spark": SqlDialect(
         title="Spark",
         text=r"REGEXP_REPLACE(CAST({0} AS STRING), '^[\\s\\p{{Z}}]+|[\\s\\p{{Z}}]+$', '')",
         is_filled=f"CAST({{0}} AS STRING) RLIKE {_NUMERAL}",

@@ -1,27 +1,37 @@
 """The SELECT: the model's columns first, then all of the table's own."""
 
 import csv
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import zip_longest
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+import sqlglot
 from sqlglot import exp
+from sqlglot.generator import Generator
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
-from plainfit.explain.adverse import Charges
-from plainfit.export.cells import coded_columns
+from plainfit.explain.reasons import NOTHING, ReasonCode, ReasonCodes, check_count, in_order
+from plainfit.export.columns import (
+    Outputs,
+    as_word,
+    coded_columns,
+    free_names,
+    output_names,
+    reason_names,
+    signature,
+)
 from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
-from plainfit.export.outputs import Outputs, as_word, free_names, output_names, signature
-from plainfit.export.sql import cleaning
-from plainfit.export.sql.dialects import DIALECTS, Dialect
-from plainfit.export.sql.expressions import Writer
-from plainfit.export.sql.layout import laid_out
-from plainfit.export.sql.reasons import asking, with_reasons
-from plainfit.export.sql.syntax import (
+from plainfit.export.sql import expressions
+from plainfit.export.sql.dialects import DIALECTS, SqlDialect
+from plainfit.export.sql.expressions import (
     ALIAS,
+    SqlWriter,
     Syntax,
     among,
     chain,
@@ -32,9 +42,162 @@ from plainfit.export.sql.syntax import (
     identifier,
     is_null,
 )
-from plainfit.models.conditions import Among
+from plainfit.models.conditions import Among, Condition
 from plainfit.models.decisions import TIE
 from plainfit.models.plan import SHARED, Plan, Product, Segment
+
+_Step = dict[str, exp.Expr]
+
+
+def asking(charges: ReasonCodes, plan: Plan) -> Plan:
+    """Return the plan with one more segment, which no row gets to, for the reasons' conditions.
+
+    Its cells are then read finely enough to word a reason.
+    """
+    asked: list[Condition] = [case for own in charges for each in own for case, _ in each.cases]
+    return replace(plan, segments=(*plan.segments, Segment(tuple(asked), 0))) if asked else plan
+
+
+def with_reasons(
+    steps: Sequence[_Step],
+    charges: ReasonCodes,
+    count: int,
+    plan: Plan,
+    sql: Syntax,
+    write: SqlWriter,
+) -> list[_Step]:
+    """Return a query's steps with those that give so many reasons. A missing one is NULL."""
+    check_count(count)
+    if plan.mixes:
+        raise PlainfitError(
+            "This tree shares a blank among its branches, so SQL cannot give its reasons exactly. "
+            "Use predict --reasons, or fit another model."
+        )
+    reasons = _Reasons(charges, plan, sql, write)
+    names = [*map(sql.name, reason_names(plan.schema, count))]
+    is_fixed = not any(charge.amount.factors for own in charges for charge in own)
+    added = [reasons.by_segment(names)] if is_fixed else reasons.by_rank(names)
+    return [own | more for own, more in zip_longest(steps, added, fillvalue=_Step())]
+
+
+class _Reasons:
+    def __init__(self, charges: ReasonCodes, plan: Plan, sql: Syntax, write: SqlWriter) -> None:
+        self._plan, self._sql, self._write = plan, sql, write
+        self._charged = in_order(charges, plan)
+        self._charges = [{charge.columns: charge for charge in own} for own in charges]
+
+    def by_segment(self, names: Sequence[str]) -> _Step:
+        """Return the reasons where each leaf has its own, known beforehand."""
+
+        def worst(own: dict[tuple[str, ...], ReasonCode]) -> list[ReasonCode | None]:
+            found = [own[each] for each in self._charged if each in own]
+            found.sort(key=lambda charge: -charge.amount.coefficients[0])
+            kept = (charge for charge in found if charge.amount.coefficients[0] > NOTHING)
+            return [*kept, *[None] * len(names)]
+
+        by_place = zip(*map(worst, self._charges), strict=False)
+        return {name: self._text(each) for name, each in zip(names, by_place, strict=False)}
+
+    def by_rank(self, names: Sequence[str]) -> list[_Step]:
+        """Return each column's amount and text, then its rank, and then the reasons."""
+        words = [as_word("_".join(columns))[:48] for columns in self._charged]
+        wanted = [f"{stem}_{word}" for stem in ("against", "text", "rank") for word in words]
+        taken = [*(spec.name for spec in self._plan.schema.columns), *names]
+        free, size = [*map(self._sql.name, free_names(wanted, taken))], len(words)
+        amounts, texts, ranks = free[:size], free[size : 2 * size], free[2 * size :]
+        first: _Step = {}
+        for columns, amount, text in zip(self._charged, amounts, texts, strict=True):
+            own = [each.get(columns) for each in self._charges]
+            formulas = [self._write.formula(each.amount.formula() if each else 0.0) for each in own]
+            first |= {amount: double(self._first_met(formulas)), text: self._text(own)}
+
+        def rank(place: int) -> exp.Expr:
+            """Count the rivals that come before it. An earlier one also wins a tie."""
+            beaten = [
+                (exp.GTE if other < place else exp.GT)(
+                    this=column(rival), expression=column(amounts[place])
+                )
+                for other, rival in enumerate(amounts)
+                if other != place
+            ]
+            ones = [choice([(test, exp.convert(1))], exp.convert(0)) for test in beaten]
+            counts = exp.GT(this=column(amounts[place]), expression=self._sql.number(NOTHING))
+            return choice([(counts, chain(exp.Add, [exp.convert(1), *ones]))])
+
+        last = {
+            name: choice([(column(r).eq(n), column(t)) for r, t in zip(ranks, texts, strict=True)])
+            for n, name in enumerate(names, 1)
+        }
+        return [first, {name: rank(place) for place, name in enumerate(ranks)}, last]
+
+    def _text(self, charges: Sequence[ReasonCode | None]) -> exp.Expr:
+        """Return the words of each segment's charge, if it has one."""
+
+        def worded(charge: ReasonCode) -> exp.Expr:
+            cases = [(self._write.all_of([c]), self._sql.text(text)) for c, text in charge.cases]
+            return choice(cases, self._sql.text(charge.text))
+
+        if not any(charges):  # a bare NULL would have no type
+            return exp.Nullif(this=self._sql.text("-"), expression=self._sql.text("-"))
+        return self._first_met([worded(each) if each else exp.Null() for each in charges])
+
+    def _first_met(self, results: Sequence[exp.Expr]) -> exp.Expr:
+        tests = [self._write.all_of(segment.conditions) for segment in self._plan.segments[:-1]]
+        return choice(list(zip(tests, results, strict=False)), results[-1])
+
+
+_WIDTH = 80
+
+
+def laid_out(select: exp.Select, dialect: str) -> str:
+    generator = _generator(dialect)(
+        dialect=dialect,
+        pretty=True,
+        max_text_width=sys.maxsize,
+        unsupported_level=sqlglot.ErrorLevel.RAISE,
+    )
+    return generator.generate(select, copy=False) + "\n"
+
+
+@cache
+def _generator(dialect: str) -> type[Generator]:
+    """The dialect's own generator, with other spacing."""
+    spacing = {"case_sql": _case, "paren_sql": _brackets, "add_sql": _sum, "sub_sql": _sum}
+    own = sqlglot.Dialect.get_or_raise(dialect).generator_class
+    return type("Layout", (own,), {**spacing, "anonymous_sql": _call})
+
+
+def _call(write: Generator, call: exp.Anonymous) -> str:
+    """Return a function's call, or a template that is filled in."""
+    operands = [write.sql(each) for each in call.expressions]
+    if "{" in call.name:
+        return call.name.format(*operands)
+    return f"{call.name}({', '.join(operands)})"
+
+
+def _case(write: Generator, case: exp.Case) -> str:
+    lines = [f"WHEN {write.sql(i, 'this')} THEN {write.sql(i, 'true')}" for i in case.args["ifs"]]
+    if otherwise := write.sql(case, "default"):
+        lines.append(f"ELSE {otherwise}")
+    start, body = f"CASE {write.sql(case, 'this')}".rstrip(), "\n".join(lines)
+    if len(case.args["ifs"]) == 1 and len(body) < 2 * _WIDTH and body.count("\n") < len(lines):
+        return f"{start} {' '.join(lines)} END"
+    return f"{start}\n{write.indent(body)}\nEND"
+
+
+def _brackets(write: Generator, brackets: exp.Paren) -> str:
+    return f"({write.sql(brackets, 'this')})"
+
+
+def _sum(write: Generator, total: exp.Expr) -> str:
+    terms = []
+    while isinstance(total, exp.Add | exp.Sub):
+        terms.append(f"{'+' if isinstance(total, exp.Add) else '-'} {write.sql(total.right)}")
+        total = total.left
+    terms = [write.sql(total), *reversed(terms)]
+    is_short = sum(map(len, terms)) <= _WIDTH or (len(terms) == 2 and len(terms[1]) < _WIDTH / 4)
+    return " ".join(terms) if is_short else write.indent("\n".join(terms), skip_first=True)
+
 
 Value = TypeVar("Value")
 Step: TypeAlias = dict[str, exp.Expr]
@@ -45,14 +208,14 @@ _WIDEST_GAP = 500.0
 """Between two scores. PostgreSQL and MySQL stop with an error where EXP leaves a double's range."""
 
 
-def query(plan: Plan, options: ExportOptions, charges: Charges = ()) -> str:
+def query(plan: Plan, options: ExportOptions, charges: ReasonCodes = ()) -> str:
     name = options.get("dialect", DEFAULT_DIALECT)
     dialect = DIALECTS[name]
     _refuse_misfits(plan, dialect, options)
     sql = Syntax(dialect, options.get("unquoted", False))
     cells = _Cells(asking(charges, plan), sql, options.get("unseen", "answer"))
     columns = _Columns(
-        plan, sql, Writer(plan.schema, sql, cells.cell), output_names(plan.schema, sql.name)
+        plan, sql, SqlWriter(plan.schema, sql, cells.cell), output_names(plan.schema, sql.name)
     )
     steps = columns.steps(options.get("proba", False), options.get("leaf", False))
     if charges:
@@ -99,7 +262,7 @@ def _values(step: Step) -> exp.Select:
     return exp.Select(expressions=named)
 
 
-def _refuse_misfits(plan: Plan, dialect: Dialect, options: ExportOptions) -> None:
+def _refuse_misfits(plan: Plan, dialect: SqlDialect, options: ExportOptions) -> None:
     if options.get("proba") and not plan.classes:
         raise PlainfitError("This model predicts a number, not a class. Leave out --proba.")
     if options.get("unquoted") and not dialect.folds:
@@ -192,10 +355,12 @@ class _Cells:
             spec = plan.schema[name]
             if spec.kind == "category":
                 wanted = (v for v in spec.levels if v in asked[name] or self._unseen != "answer")
-                cells[alias] = cleaning.level(spec, plan.schema, dict.fromkeys(wanted), self._sql)
+                cells[alias] = expressions.level(
+                    spec, plan.schema, dict.fromkeys(wanted), self._sql
+                )
             else:
                 codes = () if coded else spec.special
-                cells[alias] = cleaning.number(spec, plan.schema, codes, self._sql)
+                cells[alias] = expressions.number(spec, plan.schema, codes, self._sql)
         return cells
 
 
@@ -203,7 +368,7 @@ class _Cells:
 class _Columns:
     plan: Plan
     sql: Syntax
-    write: Writer
+    write: SqlWriter
     names: Outputs
 
     def steps(self, probabilities: bool, leaf: bool) -> list[Step]:

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
-from plainfit.learn.additive.binning import Bins
+from plainfit.learn.additive.terms import Bins
 
 def fill(
     by_column: NDArray[np.uint8], start: int, columns: Rows, lookups: Floats, design: Floats

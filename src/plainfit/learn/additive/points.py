@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from plainfit.arrays import Floats, Rows
-from plainfit.learn.additive.solver import FORBIDDEN, CachedBlocks, Likelihood, shrunken_fit
-from plainfit.learn.linear.blas import single_threaded_blas
+from plainfit.learn.additive.solver import FORBIDDEN, CachedBlocks, SumLikelihood, shrunken_fit
+from plainfit.learn.glm.source import single_threaded_blas
 from plainfit.models.equation import INTERCEPT, Equation, term_of
-from plainfit.models.scorecard import Characteristic, Scale, Scorecard
+from plainfit.models.scorecard import Characteristic, PointScale, Scorecard
 from plainfit.table.dataset import Dataset
 
 REVERSAL_PRICE = 4.0
@@ -17,10 +17,10 @@ REVERSAL_PRICE = 4.0
 
 
 def fitted_card(
-    characteristics: Sequence[Characteristic], data: Dataset, positive: int, scale: Scale
+    characteristics: Sequence[Characteristic], data: Dataset, positive: int, scale: PointScale
 ) -> Scorecard:
     """Return the scorecard of these ranges. Each column's worst range gets no points."""
-    likelihood, weights = Likelihood.of(data, positive), data.weights[data.rows]
+    likelihood, weights = SumLikelihood.of(data, positive), data.weights[data.rows]
     is_bad = likelihood.y.astype(np.intp)
     places, counts = [], []
     for each in characteristics:
@@ -50,7 +50,7 @@ def _log_odds(
     characteristics: Sequence[Characteristic],
     places: Sequence[Rows],
     weights: Sequence[Floats],
-    likelihood: Likelihood,
+    likelihood: SumLikelihood,
 ) -> list[Floats]:
     """Return what each range of each column adds to the log-odds of the bad class."""
     codings = list(map(_coding, characteristics, weights))
@@ -96,7 +96,7 @@ def _coding(characteristic: Characteristic, weights: Floats) -> Floats:
     return np.vstack([steps, np.eye(count)[ordered:]])
 
 
-def _level(sums: Floats, likelihood: Likelihood) -> float:
+def _level(sums: Floats, likelihood: SumLikelihood) -> float:
     """Return what to add to these log-odds, so that the mean chance is the bad class's share."""
     distinct, places = np.unique(sums, return_inverse=True)
     weights, bad = np.bincount(places, likelihood.weights), likelihood.weights @ likelihood.y

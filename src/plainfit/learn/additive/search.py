@@ -1,30 +1,134 @@
 """Stepwise search for the best few terms, with shrinkage.
 
+Prices are in log-likelihood. They grow with the log of the number of rivals that a term had.
+
 A round scores every candidate from histograms, takes the best of each column into a pool with the
 present terms, chooses from the pool by a quadratic model of the loss, and refits the coefficients.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
+from plainfit.learn.additive import _screening
 from plainfit.learn.additive._stepwise import Pool
-from plainfit.learn.additive.binning import Bins
 from plainfit.learn.additive.points import REVERSAL_PRICE
-from plainfit.learn.additive.screening import Shortlister
 from plainfit.learn.additive.solver import (
     FORBIDDEN,
-    Likelihood,
+    Iterate,
     Shrinkage,
+    SumLikelihood,
     gram,
     solve,
     worth_and_freedom,
 )
-from plainfit.learn.additive.terms import Candidate, Design, Piece, Pieces, Shape
+from plainfit.learn.additive.terms import (
+    BINS,
+    Bins,
+    Piece,
+    Pieces,
+    Shape,
+    TermCandidate,
+    TermMatrix,
+)
+
+_SHAPE_PRICES = np.array([0.5, 0, 0, 0, 0])
+_STEPS_ONLY = np.array([0, inf, inf, inf, 0])
+_CUT_PRICE = 0.8
+_SET_PRICE = 0.4
+_MOST_SINGLE = 24
+_MOST_PAIRS = 12
+
+
+class ScreenedTerm(NamedTuple):
+    price: float
+    gain: float
+    """Less the price, and judged from the candidate's own column alone."""
+
+
+class Shortlister:
+    def __init__(
+        self,
+        pieces: Pieces,
+        by_column: NDArray[np.uint8],
+        weights: Floats,
+        steps_only: bool,
+        fewest: float,
+    ) -> None:
+        self.pieces, self.by_column, self.weights = pieces, by_column, weights
+        self.by_row = np.ascontiguousarray(by_column.T)
+        self.screen = _screening.Screen(
+            pieces.bins,
+            _STEPS_ONLY if steps_only else _SHAPE_PRICES,
+            _CUT_PRICE,
+            _SET_PRICE,
+            fewest,
+        )
+
+    def best(
+        self,
+        terms: Sequence[TermCandidate],
+        point: Iterate,
+        shrinkage: Shrinkage,
+        conditions: Sequence[Piece],
+        directions: Floats,
+    ) -> dict[TermCandidate, ScreenedTerm]:
+        """Return the best candidates, alone or paired with the conditions."""
+        by_gate: dict[Piece | None, list[Piece]] = {}
+        for piece, gate in terms:
+            by_gate.setdefault(gate, []).append(piece)
+        gates, found = [], []
+        for gate, sums in self._histograms(point, shrinkage.noise, conditions):
+            own = by_gate.get(gate, [])
+            columns = np.array([piece.column for piece in own], dtype=np.intp)
+            lookups = np.array([piece.lookup for piece in own]).reshape(-1, BINS)
+            gates.append(gate)
+            found.append(self.screen.best(sums, columns, lookups, shrinkage.precision, directions))
+            found[-1][0][[gate.column] if gate else self.pieces.bins.given] = -inf
+
+        gains, shortlist = np.array([each[0] for each in found]), {}
+        pair_price = log(len(gates) * max(gains.shape[1], 1))
+        for first, part, most in ((0, gains[:1], _MOST_SINGLE), (1, gains[1:], _MOST_PAIRS)):
+            best = np.argsort(-part.round(6), axis=None, kind="stable")[:most]
+            best = best[part.ravel()[best] > -inf]
+            for index, column, shape in np.transpose(np.unravel_index(best, part.shape)).tolist():
+                gate, (_, prices, places, members) = gates[first + index], found[first + index]
+                levels = tuple(members[column].nonzero()[0].tolist())
+                piece = self.pieces.of(column, shape, places.item(column, shape), levels)
+                extra = pair_price * first
+                offer = ScreenedTerm(
+                    prices[column, shape] + extra, part[index, column, shape] - extra
+                )
+                shortlist[TermCandidate(piece, gate)] = offer
+                if gate and piece.is_condition:  # either side may let the gate's own term go
+                    shortlist[TermCandidate(self.pieces.opposite(piece), gate)] = offer
+        return shortlist
+
+    def _histograms(
+        self, point: Iterate, noise: float, conditions: Sequence[Piece]
+    ) -> Iterator[tuple[Piece | None, Floats]]:
+        """Yield the histograms of all rows, and of those on each side of each condition."""
+        amounts = np.empty((len(self.weights), 1 + 2 * len(point.g)))
+        amounts[:, 0] = self.weights
+        amounts[:, 1::2], amounts[:, 2::2] = point.g.T / noise, point.h.T / noise
+        whole = _screening.histogram(self.by_row, amounts, np.arange(len(amounts)))
+        yield None, whole
+        for gate in conditions:
+            is_inside = (gate.lookup > 0).take(self.by_column[gate.column])
+            if 2 * np.count_nonzero(is_inside) > len(is_inside):
+                gate, is_inside = self.pieces.opposite(gate), ~is_inside
+            inside = _screening.histogram(self.by_row, amounts, np.flatnonzero(is_inside))
+            yield gate, inside
+            outside = whole - inside
+            outside *= outside[..., :1] > 1e-9 * whole[..., :1]  # what rounding left of empty bins
+            yield self.pieces.opposite(gate), outside
+
 
 _LEAST_GAIN, _LEAST_SWAP = 0.25, 0.3
 """In log-likelihood. A term that adds less only makes the model longer."""
@@ -40,11 +144,11 @@ _MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
-class Problem:
+class TermProblem:
     """What is searched: the rows in bins, their target, and the rules for the terms."""
 
     pieces: Pieces
-    likelihood: Likelihood
+    likelihood: SumLikelihood
     positive: int
     signs: Rows
     """For each column, 1 or -1 if it is monotone."""
@@ -58,10 +162,10 @@ class Problem:
         return self.pieces.bins
 
     @cached_property
-    def given(self) -> tuple[Candidate, ...]:
+    def given(self) -> tuple[TermCandidate, ...]:
         """The terms of the ranges that an outline fixes. Every sum starts with them."""
         return tuple(
-            Candidate(self.pieces.of(column, Shape.STEP, members=(place,)))
+            TermCandidate(self.pieces.of(column, Shape.STEP, members=(place,)))
             for column in self.bins.given
             for place in range(2, self.bins.layout[column, 1])
         )
@@ -71,7 +175,7 @@ class Problem:
         """The least weight on each side of a cut."""
         return min(5.0, float(self.likelihood.weights.sum()) / 12)
 
-    def sizes(self, terms: Sequence[Candidate]) -> Rows:
+    def sizes(self, terms: Sequence[TermCandidate]) -> Rows:
         """Return each term's own size, its column, and the size that using that column adds."""
         sizes = np.zeros((len(terms), 3), dtype=np.intp)
         sizes[:, 0] = 1
@@ -81,25 +185,25 @@ class Problem:
             sizes[:, 2] = self.bins.uncut_ranges[sizes[:, 1] - 1]
         return sizes
 
-    def size_of(self, terms: Sequence[Candidate]) -> int:
+    def size_of(self, terms: Sequence[TermCandidate]) -> int:
         if not self.is_card:
             return len(terms)
         own, columns, added = self.sizes(terms).T.tolist()
         return int(sum(own) + sum(dict(zip(columns, added, strict=True)).values()))
 
 
-class Sum(NamedTuple):
-    terms: tuple[Candidate, ...]
+class FittedSum(NamedTuple):
+    terms: tuple[TermCandidate, ...]
     coefficients: Floats
     """By output: the intercept's, and then each term's."""
     loss: float
     """The mean over the rows that were searched."""
 
 
-class Search:
+class TermSearch:
     """The best sum found so far for some of the rows. `grow` takes it to a larger size."""
 
-    def __init__(self, problem: Problem, rows: Rows) -> None:
+    def __init__(self, problem: TermProblem, rows: Rows) -> None:
         whole, bins = problem.likelihood, problem.bins
         self.problem, self.by_column = problem, bins.by_column.take(rows, axis=1)
         self.likelihood = replace(whole, y=whole.y[rows], weights=whole.weights[rows])
@@ -115,7 +219,7 @@ class Search:
         start = np.zeros((whole.outputs, len(ridge)))
         self.point = solve(self._design(self.terms), self.likelihood, ridge, start, None, 1e-4)
 
-    def grow(self, size: int, rounds: int = 1) -> Sum:
+    def grow(self, size: int, rounds: int = 1) -> FittedSum:
         """Add and exchange terms up to this size, in at least this many rounds while they gain."""
         for number in range(1, _MOST_ROUNDS + 1):
             before = self.terms
@@ -126,9 +230,9 @@ class Search:
         return self.sum
 
     @property
-    def sum(self) -> Sum:
+    def sum(self) -> FittedSum:
         loss = self.point.loss / self.likelihood.weights.sum()
-        return Sum(self.terms, self.point.coefficients, float(loss))
+        return FittedSum(self.terms, self.point.coefficients, float(loss))
 
     def leads(self) -> tuple[Piece, ...]:
         """Return the conditions of the best pairs that come near to paying their price.
@@ -178,7 +282,12 @@ class Search:
         return (self.point.loss + float(squares.sum()) / 2) / self.shrinkage.noise
 
     def _refit(
-        self, terms: Sequence[Candidate], chosen: Rows, start: Floats, ways: Floats, hessian: Floats
+        self,
+        terms: Sequence[TermCandidate],
+        chosen: Rows,
+        start: Floats,
+        ways: Floats,
+        hessian: Floats,
     ) -> tuple[Rows, float]:
         """Fit the chosen terms, less any that prove useless or run the wrong way."""
         noise = self.shrinkage.noise
@@ -218,5 +327,5 @@ class Search:
                 trends[piece.column] += effect * piece.slant
         return np.where(signs, signs * FORBIDDEN, np.sign(trends) * REVERSAL_PRICE)
 
-    def _design(self, terms: Sequence[Candidate]) -> Design:
-        return Design(self.by_column, terms)
+    def _design(self, terms: Sequence[TermCandidate]) -> TermMatrix:
+        return TermMatrix(self.by_column, terms)

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
-from plainfit.learn.additive.search import Problem, Search, Sum
-from plainfit.learn.additive.terms import Design
+from plainfit.learn.additive.search import FittedSum, TermProblem, TermSearch
+from plainfit.learn.additive.terms import TermMatrix
 from plainfit.models.additive import inverse_link
-from plainfit.models.sizing import Sizing, Trial
+from plainfit.models.records import Sizing, Trial
 from plainfit.options import Options
 from plainfit.selection.losses import Metric, row_losses, sizing_metric
 from plainfit.selection.sizing import FEWEST_ROWS, HeldOut, hold_out
@@ -35,7 +35,7 @@ _PLENTY = 2_000
 
 @dataclass(frozen=True)
 class Path:
-    sums: list[Sum]
+    sums: list[FittedSum]
     """By rising size. The last is the one chosen."""
     rows: int
     """How many rows they were found on."""
@@ -53,12 +53,12 @@ class Path:
         return structs.replace(sizing, trials=tuple(trials), chosen=float(size))
 
 
-def sized_path(problem: Problem, data: Dataset, options: Options, work: Work) -> Path:
+def sized_path(problem: TermProblem, data: Dataset, options: Options, work: Work) -> Path:
     """Return the sums up to the size that held-out rows support."""
     everything = np.arange(len(data.rows))
     most = options.get("max_terms", MOST_RANGES if problem.is_card else MOST_TERMS)
     if len(everything) < FEWEST_ROWS:
-        search = Search(problem, everything)
+        search = TermSearch(problem, everything)
         few = max(len(everything) // 3, 1) * (1 + problem.is_card)
         sizes = list(_ladder(problem, min(most, problem.size_of(search.terms) + few)))
         return Path(_climbed(search, sizes, work), len(everything))
@@ -74,10 +74,12 @@ def sized_path(problem: Problem, data: Dataset, options: Options, work: Work) ->
     first, *others = curve.folds
     if not others:  # most of the rows made this choice, and all will fit its coefficients
         return Path(first.sums[: len(sizes)], len(first.training), sizing)
-    return Path(_climbed(Search(curve.problem, everything), sizes, work), len(everything), sizing)
+    return Path(
+        _climbed(TermSearch(curve.problem, everything), sizes, work), len(everything), sizing
+    )
 
 
-def _ladder(problem: Problem, most: int) -> Iterator[int]:
+def _ladder(problem: TermProblem, most: int) -> Iterator[int]:
     """Yield the sizes to try: that of what is given, then one more at a time, then by a ratio."""
     size = problem.size_of(problem.given)
     yield size
@@ -89,7 +91,7 @@ def _ladder(problem: Problem, most: int) -> Iterator[int]:
         yield size
 
 
-def _climbed(search: Search, sizes: Sequence[int], work: Work) -> list[Sum]:
+def _climbed(search: TermSearch, sizes: Sequence[int], work: Work) -> list[FittedSum]:
     sums = [search.sum]
     for size in sizes[1:]:
         work.check()
@@ -109,12 +111,12 @@ class _Fold:
     """A search on one fold's training rows, and its losses."""
 
     def __init__(
-        self, problem: Problem, data: Dataset, training: Rows, test: Rows, metric: Metric
+        self, problem: TermProblem, data: Dataset, training: Rows, test: Rows, metric: Metric
     ) -> None:
         self.data, self.training, self.test, self.metric = data, training, test, metric
-        self.search = Search(problem, np.searchsorted(data.rows, training))
+        self.search = TermSearch(problem, np.searchsorted(data.rows, training))
         self.by_column = problem.bins.by_column.take(np.searchsorted(data.rows, test), axis=1)
-        self.sums: list[Sum] = []
+        self.sums: list[FittedSum] = []
         self.room = 0
 
     def losses_at(self, size: int) -> tuple[float, Floats]:
@@ -124,10 +126,10 @@ class _Fold:
         self.room = size - self.search.problem.size_of(found.terms)
         some = slice(None, None, 1 + len(self.training) // 10_000)
         seen = np.ascontiguousarray(self.search.by_column[:, some])
-        training = self._losses(found, Design(seen, found.terms), self.training[some])
+        training = self._losses(found, TermMatrix(seen, found.terms), self.training[some])
         return (
             float(np.average(training, weights=self.data.weights[self.training[some]])),
-            self._losses(found, Design(self.by_column, found.terms), self.test),
+            self._losses(found, TermMatrix(self.by_column, found.terms), self.test),
         )
 
     @property
@@ -137,7 +139,7 @@ class _Fold:
         needed = 1 + int(problem.bins.uncut_ranges.max(initial=0)) * problem.is_card
         return self.sums[-1].terms == self.sums[-2].terms and self.room >= needed
 
-    def _losses(self, found: Sum, design: Design, rows: Rows) -> Floats:
+    def _losses(self, found: FittedSum, design: TermMatrix, rows: Rows) -> Floats:
         likelihood = self.search.likelihood
         sums = np.hstack([found.coefficients @ block for _, block in design]).T
         sums = likelihood.centre + likelihood.spread * sums
@@ -148,7 +150,9 @@ class _Fold:
 class _Curve:
     """The held-out loss of each size."""
 
-    def __init__(self, problem: Problem, data: Dataset, held_out: HeldOut, metric: Metric) -> None:
+    def __init__(
+        self, problem: TermProblem, data: Dataset, held_out: HeldOut, metric: Metric
+    ) -> None:
         self.problem, self.metric = problem, metric
         target = "classes" if data.n_classes else "number"
         self.toll = _TOLLS["scorecard" if problem.is_card else target]

@@ -23,7 +23,7 @@ _STEPS_PER_HESSIAN = 6
 _LEAST_CURVATURE = 1e-9
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     """Coefficients[output, term], and the state of the loss there."""
 
     coefficients: Floats
@@ -37,7 +37,7 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class SumLikelihood:
     """Minus the log-likelihood of some rows. For a number, that is half the squared error."""
 
     link: Link
@@ -71,7 +71,7 @@ class Likelihood:
             "identity", (y - centre) / spread, weights, 1, centre * largest, spread * largest
         )
 
-    def at(self, design: Blocks, coefficients: Floats) -> Point:
+    def at(self, design: Blocks, coefficients: Floats) -> Iterate:
         g, h = np.empty((2, len(coefficients), len(self.y)))
         loss, gradient = 0.0, np.zeros_like(coefficients)
         for rows, block in design:
@@ -80,7 +80,7 @@ class Likelihood:
             g[:, rows], h[:, rows] = weights * residuals, weights * curvatures
             loss += float(losses @ weights)
             gradient += g[:, rows] @ block.T
-        return Point(coefficients, loss, gradient, g, h)
+        return Iterate(coefficients, loss, gradient, g, h)
 
     def of_sums(self, sums: Floats, rows: slice) -> tuple[Floats, Floats, Floats | float]:
         """Return the rows' losses, residuals and curvatures, given their sums[output, row]."""
@@ -102,7 +102,7 @@ class Likelihood:
         return np.log(total) - sums[truth], residuals, curvatures
 
 
-def gram(design: Blocks, point: Point) -> tuple[Floats, Floats]:
+def gram(design: Blocks, point: Iterate) -> tuple[Floats, Floats]:
     """Return each output's Hessian and gradient over these terms, at the point's sums."""
     hessian = gradient = np.zeros(())
     for rows, block in design:
@@ -114,19 +114,19 @@ def gram(design: Blocks, point: Point) -> tuple[Floats, Floats]:
 
 def solve(
     design: Blocks,
-    likelihood: Likelihood,
+    likelihood: SumLikelihood,
     ridge: Floats,
     start: Floats,
     hessian: Floats | None = None,
     tolerance: float = 1e-9,
-) -> Point:
+) -> Iterate:
     """Return the point of least loss + ridge · coefficients² / 2, to within a tolerance.
 
     This is L-BFGS from each output's own Hessian, so that many classes need no joint one.
     A Hessian that is given need only be near the true one. Many classes widen the tolerance.
     """
 
-    def objective(point: Point) -> float:
+    def objective(point: Iterate) -> float:
         return point.loss + float((ridge * point.coefficients**2).sum()) / 2
 
     start, tolerance = _centred(start), tolerance * len(start)
@@ -184,7 +184,7 @@ class Shrinkage(NamedTuple):
         return np.array([1e-6 * self.noise, *[self.precision * self.noise] * terms])
 
     @classmethod
-    def estimated(cls, likelihood: Likelihood, point: Point, freedom: float) -> Self:
+    def estimated(cls, likelihood: SumLikelihood, point: Iterate, freedom: float) -> Self:
         """Return MacKay's evidence update, strengthened because chosen terms look too good."""
         squares = float((point.coefficients[:, 1:] ** 2).sum())
         if likelihood.link != "identity":
@@ -194,7 +194,7 @@ class Shrinkage(NamedTuple):
         return cls(2 * (freedom + 1) / (squares + 1), max(noise, 1e-9))
 
 
-def worth_and_freedom(point: Point, hessian: Floats, ridge: Floats) -> tuple[Floats, float]:
+def worth_and_freedom(point: Iterate, hessian: Floats, ridge: Floats) -> tuple[Floats, float]:
     """Return the loss that each term saves (Wald's), and the effective number of coefficients."""
     variances = np.diagonal(np.linalg.inv(hessian + np.diag(ridge)), axis1=1, axis2=2)
     worth = (point.coefficients**2 / variances).sum(axis=0) / 2
@@ -202,7 +202,7 @@ def worth_and_freedom(point: Point, hessian: Floats, ridge: Floats) -> tuple[Flo
 
 
 def shrunken_fit(
-    design: Blocks, likelihood: Likelihood, start: Floats, directions: Callable[[Floats], Floats]
+    design: Blocks, likelihood: SumLikelihood, start: Floats, directions: Callable[[Floats], Floats]
 ) -> tuple[Floats, Shrinkage]:
     """Return the coefficients, with the shrinkage that they themselves bear out.
 

@@ -9,14 +9,12 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from plainfit.arrays import Codes, Mask, Rows
-from plainfit.learn.concept.domains import domains_of, language_of, whole_reach
-from plainfit.learn.concept.examples import Examples
-from plainfit.models.concept.conjunction import NOTHING, Conjunction, closed, ends
-from plainfit.models.concept.language import Domain, Language
-from plainfit.models.concept.part import minimal_edges
+from plainfit.learn.concept.examples import Examples, domains_of, language_of, whole_reach
+from plainfit.models.concept.counting import minimal_edges
+from plainfit.models.concept.language import NOTHING, Conjunction, Domain, Language, closed, ends
 from plainfit.models.conditions import Among, Interval
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table, selected, table_of
 from plainfit.work import Work
@@ -78,11 +76,11 @@ def trimmed(
     def trim(domain: Domain) -> Domain:
         interval = held.get(domain.column)
         if not isinstance(interval, Interval):
-            return replace(domain, numbers=())
+            return structs.replace(domain, numbers=())
         numbers, (low, high) = np.array(domain.numbers), ends(interval)
         below = (numbers <= low) & (numbers >= walls.get((domain.column, "at least"), -np.inf))
         above = (numbers >= high) & (numbers <= walls.get((domain.column, "at most"), np.inf))
-        return replace(domain, numbers=tuple(numbers[below | above].tolist()))
+        return structs.replace(domain, numbers=tuple(numbers[below | above].tolist()))
 
     return tuple(trim(domain) if domain.is_continuous else domain for domain in domains)
 
@@ -133,9 +131,9 @@ def _walls(
 def _edges(negatives: Table, hull: Conjunction, value_sets: bool) -> tuple[Language, Codes]:
     """The rows' reach, with room for any level or number that later rows may bring."""
     domains = [
-        replace(d, levels=(*d.levels, _UNSEEN))
+        structs.replace(d, levels=(*d.levels, _UNSEEN))
         if d.kind == "category"
-        else replace(d, kind="number")
+        else structs.replace(d, kind="number")
         for d in domains_of(negatives, hull)
     ]
     language = language_of(domains, value_sets, hull)

@@ -1,15 +1,19 @@
 """Find-S: the most specific hypothesis that covers every positive row."""
 
 from plainfit.errors import listing
-from plainfit.learn.concept.classes import positive_of
 from plainfit.learn.concept.deciding_rows import hull_of
-from plainfit.learn.concept.domains import domains_of, most_specific, without_idle_levels
-from plainfit.learn.concept.examples import examples_of
+from plainfit.learn.concept.elimination import steps_of
+from plainfit.learn.concept.examples import (
+    domains_of,
+    examples_of,
+    most_specific,
+    positive_of,
+    without_idle_levels,
+)
 from plainfit.learn.concept.noise import budget_notes, tolerant, tolerates
-from plainfit.learn.concept.steps import steps_of
-from plainfit.learn.learned import Learned
-from plainfit.models.concept import Concept, Conjunction
-from plainfit.models.concept.predictor import Noise
+from plainfit.learn.learner import Learned
+from plainfit.models.concept.language import Conjunction
+from plainfit.models.concept.predictor import Concept, Noise
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset

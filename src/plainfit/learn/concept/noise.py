@@ -1,24 +1,195 @@
-"""The hypotheses that get at most so many rows wrong."""
+"""Branch and bound for the hypotheses that get at most so many rows wrong.
 
-from collections.abc import Sequence
+Only closed hypotheses are visited: the most specific that covers some set of positive rows. A
+step takes the most promising condition and either adopts it, giving up the positives that it
+excludes, or bans it. A hypothesis that implies a banned condition belongs to the other branch,
+so none is visited twice.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
-from plainfit.arrays import Codes
-from plainfit.learn.concept.domains import language_of, whole_reach
-from plainfit.learn.concept.examples import Examples
-from plainfit.learn.concept.search import Found, Search
-from plainfit.models.concept.conjunction import NOTHING, Conjunction
-from plainfit.models.concept.language import Domain
-from plainfit.models.concept.part import Part, part_excluding
+from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.learn.concept._tally import cheapest, excluded
+from plainfit.learn.concept.examples import Examples, language_of, whole_reach
+from plainfit.models.concept.counting import Part, part_excluding
+from plainfit.models.concept.language import NOTHING, Conjunction, Domain
 from plainfit.models.concept.predictor import Noise
 from plainfit.models.concept.space import Space
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.work import Work
+
+
+class ClosedHypothesis(NamedTuple):
+    """A closed hypothesis. Sorted, the best is first; of equals, the one that misses least."""
+
+    wrong: float
+    missed: float
+    notches: tuple[int, ...]
+
+
+class _Branch(NamedTuple):
+    positives: Rows
+    negatives: Rows
+    """The rows that the adopted conditions still cover."""
+    banned: Mask
+    is_new: bool
+
+
+@dataclass
+class HypothesisSearch:
+    """Over distinct rows in a canonical order, so that the order of a table has no say."""
+
+    reach: Codes
+    is_positive: Mask
+    weights: Floats
+    last_notches: Codes
+    steps_left: int
+    work: Work
+
+    def __post_init__(self) -> None:
+        self.positive_weight = float(self.weights[self.is_positive].sum())
+        self.rounding = 1e-12 * float(self.weights.sum())
+        self._starts = np.concatenate([[0], np.cumsum(self.last_notches + 2)]).astype(np.intp)
+        self._dial_of = np.repeat(np.arange(len(self.last_notches)), self.last_notches + 2)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.steps_left < 0
+
+    def best(self, limit: float) -> list[ClosedHypothesis]:
+        """Those with the fewest wrong rows, if that is within the limit."""
+        found = self._improved(np.zeros_like(self.last_notches))
+        found += self._closed(min([limit, *(each.wrong for each in found)]), every=False)
+        if found and self.exhausted:
+            found += self._improved(np.array(min(found).notches, dtype=np.int32))
+        fewest = min([limit, *(each.wrong for each in found)])
+        within = {each.notches: each for each in found if each.wrong <= fewest + self.rounding}
+        return sorted(within.values())
+
+    def every(self, limit: float) -> Iterator[ClosedHypothesis]:
+        """The most specific hypothesis for each labelling of the rows within the limit."""
+        for found in self._closed(limit, every=True):
+            yield found
+            yield from self._with_negatives(np.array(found.notches, dtype=np.int32), limit)
+        if self.positive_weight <= limit + self.rounding:
+            yield from self._of_negatives_alone(limit)
+
+    def covered(self, notches: Codes) -> Mask:
+        return np.asarray((self.reach >= notches).all(axis=1))
+
+    def _step(self) -> bool:
+        self.work.check()
+        self.steps_left -= 1
+        return not self.exhausted
+
+    def _found(self, notches: Codes) -> ClosedHypothesis:
+        covered = self.covered(notches)
+        missed = float(self.weights[self.is_positive & ~covered].sum())
+        wrong = missed + float(self.weights[covered & ~self.is_positive].sum())
+        return ClosedHypothesis(wrong, missed, tuple(notches.tolist()))
+
+    def _closed(self, limit: float, every: bool) -> Iterator[ClosedHypothesis]:
+        """Unless `every` one is wanted, the limit falls with each that is found."""
+        banned = np.zeros(self._starts[-1], dtype=np.bool_)
+        banned[self._starts[1:] - 1] = True
+        sides = np.flatnonzero(self.is_positive), np.flatnonzero(~self.is_positive)
+        stack = [_Branch(*sides, banned, True)]
+        while stack and self._step():
+            positives, negatives, banned, is_new = stack.pop()
+            lost = excluded(self.reach, positives, self.weights, self._starts)
+            if not len(positives) or (banned & (lost == 0)).any():
+                continue
+            missed = self.positive_weight - self.weights[positives].sum()
+            slack = limit - missed + self.rounding
+            if slack < 0:
+                continue
+            prices = np.where(banned | (lost > slack), np.inf, lost)
+            costs = cheapest(self.reach, negatives, prices, self._starts)
+            negatives, costs = negatives[costs > 0], costs[costs > 0]
+            if is_new and self.weights[negatives].sum() <= slack:
+                yield (found := self._found(self.reach[positives].min(axis=0)))
+                limit = limit if every else min(limit, found.wrong)
+            if _least_wrong(costs, self.weights[negatives]) <= slack:
+                stack += self._split(_Branch(positives, negatives, banned, False), prices, every)
+
+    def _split(self, branch: _Branch, prices: Floats, every: bool) -> list[_Branch]:
+        """The branch that bans the most promising condition, and the one that adopts it."""
+        gains = excluded(self.reach, branch.negatives, self.weights, self._starts)
+        worth = np.where((prices > 0) & (every | (gains > 0)), gains - prices, -np.inf)
+        if worth.max(initial=-np.inf) == -np.inf:
+            return []
+        place = int(worth.argmax())
+        dial = self._dial_of[place]
+        start, end = self._starts[dial : dial + 2]
+        banned = branch.banned.copy()
+        banned[start:end] |= prices[start:end] >= prices[place]
+        positives, negatives = (
+            rows[self.reach[rows, dial] >= place - start] for rows in branch[:2]
+        )
+        return [branch._replace(banned=banned), _Branch(positives, negatives, branch.banned, True)]
+
+    def _improved(self, notches: Codes) -> list[ClosedHypothesis]:
+        """Move one dial at a time for as long as that helps. Nothing, if it ends at ∅."""
+        signed = np.where(self.is_positive, self.weights, -self.weights)
+        while len(notches):
+            self.work.check()
+            outside = self.reach < notches
+            times = outside.sum(axis=1)
+            harm = excluded(self.reach, np.flatnonzero(times == 0), signed, self._starts)
+            # A row that one dial alone keeps out comes back if that dial is turned down.
+            rows = np.flatnonzero(times == 1)
+            dials = outside[rows].argmax(axis=1)
+            places = self._starts[dials] + self.reach[rows, dials] + 1
+            harm += np.cumsum(np.bincount(places, signed[rows], len(harm)))
+            change = harm - harm[self._starts[:-1] + notches][self._dial_of]
+            change[self._starts[1:] - 1] = 0
+            place = int(change.argmin())
+            if change[place] >= -self.rounding:
+                break
+            notches[self._dial_of[place]] = place - self._starts[self._dial_of[place]]
+        kept = self.reach[self.covered(notches) & self.is_positive]
+        return [self._found(kept.min(axis=0))] if len(kept) else []
+
+    def _of_negatives_alone(self, limit: float) -> Iterator[ClosedHypothesis]:
+        """The labellings that cover some negative rows and no positive one."""
+        if not self.covered(self.last_notches).any():
+            yield from self._with_negatives(self.last_notches, limit)
+        elif not self.is_positive.any():  # every column is constant
+            found = self._found(self.last_notches)
+            yield from [found] * (found.wrong <= limit + self.rounding)
+
+    def _with_negatives(self, notches: Codes, limit: float) -> Iterator[ClosedHypothesis]:
+        """The closed hypotheses that cover the same positives and more negatives (close-by-one)."""
+        stack = [(notches, 0)]
+        while stack:
+            notches, first = stack.pop()
+            before = self.covered(notches)
+            slack = limit + self.rounding - self.weights[before != self.is_positive].sum()
+            affordable = ~before & ~self.is_positive & (self.weights <= slack)
+            for row in (first + np.flatnonzero(affordable[first:])).tolist():
+                if not self._step():
+                    return
+                wider = np.minimum(notches, self.reach[row])
+                gained = self.covered(wider) & ~before
+                repeats = gained[:row].any() or (gained & self.is_positive).any()
+                if not repeats and self.weights[gained].sum() <= slack:
+                    yield self._found(wider)
+                    stack.append((wider, row + 1))
+
+
+def _least_wrong(costs: Floats, weights: Floats) -> float:
+    """A bound: at a loss of t more positives, the negatives that cost more than t stay covered."""
+    order = np.argsort(costs, kind="stable")
+    total = weights.sum()
+    return float((costs[order] + (total - np.cumsum(weights[order]))).min(initial=total))
+
 
 MOST_LABELLINGS = 256
 """Ways of choosing the wrong rows that a space keeps, unless a budget is given."""
@@ -84,7 +255,7 @@ def budget_notes(noise: Noise | None) -> tuple[Note, ...]:
 
 def _search_over(
     reach: Codes, examples: Examples, last_notches: Codes, options: Options, work: Work
-) -> Search:
+) -> HypothesisSearch:
     """Equal rows become one, so that a weight of 2 and a repeated row are the same."""
     keyed = np.column_stack([reach, examples.is_positive]).astype(">i4")
     keys = np.ascontiguousarray(keyed).view(f"V{keyed.shape[1] * 4}").ravel()
@@ -93,15 +264,19 @@ def _search_over(
     weights = np.bincount(groups[by_weight], examples.weights[by_weight]).astype(np.float64)
     distinct = reach[firsts]
     steps = options.get("budget", int(np.clip(_CELLS_TO_VISIT // (distinct.size + 1), *_STEPS)))
-    return Search(distinct, examples.is_positive[firsts], weights, last_notches, steps, work)
+    return HypothesisSearch(
+        distinct, examples.is_positive[firsts], weights, last_notches, steps, work
+    )
 
 
-def _parts(search: Search, found: list[Found], holds_nothing: bool) -> list[Part]:
+def _parts(
+    search: HypothesisSearch, found: list[ClosedHypothesis], holds_nothing: bool
+) -> list[Part]:
     tightest = [_notches(each) for each in found]
     if holds_nothing and not search.covered(search.last_notches).any():
         tightest.append(search.last_notches)  # the hypotheses that cover no training row
     return [part_excluding(each, search.reach[~search.covered(each)]) for each in tightest]
 
 
-def _notches(found: Found) -> Codes:
+def _notches(found: ClosedHypothesis) -> Codes:
     return np.array(found.notches, dtype=np.int32)

@@ -7,26 +7,32 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.errors import PlainfitError
-from plainfit.learn.concept.classes import positive_of
-from plainfit.learn.concept.collapse import collapse_at, conflict
 from plainfit.learn.concept.deciding_rows import hull_of, narrowing_rows, trimmed, widening_rows
-from plainfit.learn.concept.domains import (
+from plainfit.learn.concept.elimination import (
+    COUNTING_STEPS,
+    collapse_at,
+    conflict,
+    consistent_space,
+    countable,
+    steps_of,
+)
+from plainfit.learn.concept.examples import (
+    Examples,
+    as_declared,
     domains_of,
+    examples_of,
+    joined,
     merged_domains,
     most_specific,
+    positive_of,
+    recalled,
+    remembered,
     without_idle_levels,
 )
-from plainfit.learn.concept.elimination import COUNTING_STEPS, consistent_space
-from plainfit.learn.concept.examples import Examples, examples_of, joined, recalled, remembered
 from plainfit.learn.concept.noise import budget_notes, tolerant, tolerates
-from plainfit.learn.concept.preparation import as_declared
-from plainfit.learn.concept.sampling import countable
-from plainfit.learn.concept.steps import steps_of
-from plainfit.learn.learned import Learned
-from plainfit.models.concept import Concept, Conjunction
-from plainfit.models.concept.conjunction import NOTHING
-from plainfit.models.concept.language import Domain
-from plainfit.models.concept.predictor import Noise
+from plainfit.learn.learner import Learned
+from plainfit.models.concept.language import NOTHING, Conjunction, Domain
+from plainfit.models.concept.predictor import Concept, Noise
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset

@@ -1,21 +1,278 @@
 """A small tree with a short equation in each leaf."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
+import numpy as np
+from msgspec import structs
+
+from plainfit.arrays import Floats, Rows
 from plainfit.learn.coding import Coding
-from plainfit.learn.learned import Learned
-from plainfit.learn.linear.blas import single_threaded_blas
-from plainfit.learn.log_scale import on_scale_of
-from plainfit.learn.model_tree.assembly import assembled, recorded
-from plainfit.learn.model_tree.grower import Growth, Limits
-from plainfit.learn.model_tree.refitting import refitted
-from plainfit.learn.model_tree.sizing import grown_and_sized
+from plainfit.learn.glm.source import single_threaded_blas
+from plainfit.learn.glm.terms import MAX_EXPONENT, out_of_range
+from plainfit.learn.learner import Learned, on_scale_of
+from plainfit.learn.model_tree.leaves import (
+    Leaf,
+    NodeRows,
+    candidate_terms,
+    fitted_leaf,
+    refitted_leaf,
+    values_of,
+)
+from plainfit.learn.model_tree.splitting import Screen, SplitFinder, conditions_of
+from plainfit.models.conditions import Among, Condition, Interval
+from plainfit.models.equation import INTERCEPT, Equation, Power, Term
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
+from plainfit.models.records import Sizing
+from plainfit.models.steps import Option, SplitStep
+from plainfit.models.tree import Node, Question, from_nodes, rows_by_node
+from plainfit.notes import Note
 from plainfit.options import Options
+from plainfit.selection.losses import Metric, row_losses, sizing_metric
+from plainfit.selection.sizing import choose_size, hold_out
+from plainfit.selection.validation import FOLDS
+from plainfit.table.columns import table_of
 from plainfit.table.dataset import Dataset
+from plainfit.table.schema import Schema
 from plainfit.work import Work
+
+
+class Limits(NamedTuple):
+    leaves: int
+    depth: int | None
+    min_leaf: float | None
+    midpoint: bool
+
+
+@dataclass(eq=False)
+class GrownNode:
+    path: tuple[Condition, ...]
+    leaf: Leaf
+    weight: float
+    squared_error: float
+    """About the mean."""
+    options: list[Option] = field(default_factory=list)
+    """Best first. All are kept only for worked steps."""
+    saving: float = 0.0
+    children: list["GrownNode"] = field(default_factory=list)
+
+
+class Growth:
+    """The tree of n leaves is the root with the first n − 1 of `splits`.
+
+    Its terms are of the table's own columns, and its splits of those that `Coding` makes.
+    """
+
+    def __init__(self, data: Dataset, limits: Limits, work: Work, steps: bool = False) -> None:
+        self.limits, self._work, self._steps = limits, work, steps
+        self.terms = candidate_terms(data, work)
+        self._values = values_of(self.terms, data, np.arange(len(data)))
+        self._data = Coding(data.schema).coded(data)
+        self._screen = Screen(self._data)
+        self._buds: dict[GrownNode, Rows] = {}
+        """The leaves that could be split."""
+        self.splits: list[GrownNode] = []
+        self.root = self._branch((), None, data.rows)
+
+    @property
+    def size(self) -> int:
+        return len(self.splits) + 1
+
+    @property
+    def can_grow(self) -> bool:
+        return bool(self._buds) and self.size < self.limits.leaves
+
+    def grow(self, leaves: int) -> None:
+        while self.can_grow and self.size < leaves:
+            self._work.check()
+            branch = max(self._buds, key=lambda bud: bud.saving)
+            self.splits.append(branch)
+            for side, rows in self._sides(branch, self._buds.pop(branch)):
+                branch.children.append(self._branch((*branch.path, side), branch.leaf, rows))
+
+    def estimates(self, rows: Rows) -> Iterator[Floats]:
+        """Yield the rows' answers by the tree of each size."""
+        answers, reaching = np.empty(len(self._values)), {self.root: rows}
+        answers[rows] = self.root.leaf.predict(self._values[rows])
+        yield answers[rows, None]
+        for branch in self.splits:
+            sides = self._sides(branch, reaching.pop(branch))
+            for child, (_, own) in zip(branch.children, sides, strict=True):
+                reaching[child], answers[own] = own, child.leaf.predict(self._values[own])
+            yield answers[rows, None]
+
+    def _sides(self, branch: GrownNode, rows: Rows) -> list[tuple[Condition, Rows]]:
+        sides = branch.options[0].sides
+        table = table_of(self._data.features[sides[0].column].take(rows))
+        return [(side, rows[side.covers(table)]) for side in sides]
+
+    def _branch(self, path: tuple[Condition, ...], parent: Leaf | None, rows: Rows) -> GrownNode:
+        sample = NodeRows(self._values.take(rows, axis=0), self._data.weights[rows])
+        per_row = sample.weight / sample.rows
+        squared_error = float(sample.gram[-1, -1]) * per_row
+        branch = GrownNode(path, fitted_leaf(sample, parent), sample.weight, squared_error)
+        if (
+            len(path) == self.limits.depth
+            or sample.variance <= 1e-11 * sample.gram[-1, -1] / sample.rows
+        ):
+            return branch
+        # The test's bins grow coarse along a column that has been cut, so the last one stays in.
+        columns = self._screen.shortlist(sample, rows, [side.column for side in path[-1:]])
+        offers = SplitFinder(sample, self.limits.min_leaf).ranked([c.take(rows) for c in columns])
+        branch.options = [
+            Option(
+                conditions_of(offer, sample.weights, self.limits.midpoint),
+                offer.saving / sample.cost,
+            )
+            for offer in offers[: None if self._steps else 1]
+        ]
+        if offers and offers[0].saving > 0:
+            branch.saving, self._buds[branch] = offers[0].saving * per_row, rows
+        return branch
+
+
+def assembled(growth: Growth, leaves: int, schema: Schema) -> ModelTree:
+    kept = set(growth.splits[: leaves - 1])
+    pairs, equations = [(growth.root, _node(growth.root))], []
+    for branch, node in pairs:  # breadth first, as the tree's nodes are
+        if branch in kept:
+            _ask(node, branch, schema)
+            node.children = [_node(child) for child in branch.children]
+            pairs.extend(zip(branch.children, node.children, strict=True))
+        answers = node.question in (Question.NONE, Question.LEVELS)
+        mean = Equation((INTERCEPT,), (node.stats[0],))
+        equations.append(branch.leaf.equation(growth.terms) if answers else mean)
+    return ModelTree(from_nodes(pairs[0][1], schema), tuple(equations))
+
+
+def recorded(growth: Growth) -> tuple[SplitStep, ...]:
+    return tuple(
+        SplitStep(
+            branch.path,
+            branch.weight,
+            branch.leaf.equation(growth.terms),
+            branch.leaf.variance**0.5,
+            tuple(branch.options),
+        )
+        for branch in growth.splits or [growth.root]
+    )
+
+
+def _node(branch: GrownNode) -> Node:
+    return Node(branch.weight, (float(branch.leaf.means[-1]), branch.squared_error))
+
+
+def _ask(node: Node, branch: GrownNode, schema: Schema) -> None:
+    first, second = branch.options[0].sides
+    node.column, node.blank, node.question = first.column, int(second.blank), Question.PRESENCE
+    if isinstance(first, Interval) and first.high is not None:
+        node.question, node.cut = Question.CUT, first.high
+    elif isinstance(first, Among) and isinstance(second, Among):
+        sides = dict.fromkeys(first.levels, 0) | dict.fromkeys(second.levels, 1)
+        levels = enumerate(schema[node.column].levels)
+        node.question = Question.LEVELS
+        node.level_branches = {code: sides[level] for code, level in levels if level in sides}
+
+
+LEAF_PRICE = 0.002
+"""The share of the held-out error that each leaf must remove to be worth reading."""
+DOUBLING_PRICE = 0.004
+"""The share of a constant's error that twice as many leaves must remove as well: so much of R²."""
+_MOST_DOUBLING_PRICE = 0.25
+"""Of the error that is left, so that a nearly exact fit can still be made exact."""
+_HOLDOUT_FROM = 10_000
+
+
+def grown_and_sized(growth: Growth, data: Dataset, options: Options, work: Work) -> Sizing:
+    """Grow the tree beside one for each fold, until it is over twice the best size so far."""
+    held_out = hold_out(data, options.get("seed", 0), most_folds=FOLDS, big=_HOLDOUT_FROM)
+    metric, folds = sizing_metric(data, options), held_out.folds
+    others = work.map(lambda fold: Growth(fold.training, growth.limits, work.alone()), folds)
+    trials = [(growth, data.rows), *zip(others, [fold.test for fold in folds], strict=True)]
+    constant = np.full((len(data.rows), 1), growth.root.leaf.means[-1])
+    scale = _sums(metric, data, data.rows, constant)[0] / growth.root.weight
+
+    def losses(leaves: int, trial: tuple[Growth, Rows]) -> Floats:
+        grown, rows = trial
+        grown.grow(leaves)
+        return np.array([_sums(metric, data, rows, each) for each in grown.estimates(rows)])
+
+    best = 1
+    while growth.can_grow and growth.size < (leaves := 2 * best + 4):
+        training, *of_folds = work.map(partial(losses, leaves), trials, "Choosing the size")
+        sizes = np.arange(1, len(training) + 1)
+        sums = np.sum([own.take(sizes - 1, axis=0, mode="clip") for own in of_folds], axis=0)
+        loss = sums[:, 0] / held_out.weight
+        toll = np.minimum(DOUBLING_PRICE * scale, _MOST_DOUBLING_PRICE * loss) * np.log2(sizes)
+        best = int(np.argmin(loss * (1 + LEAF_PRICE) ** sizes + toll)) + 1
+    sizing = choose_size(sizes, training[:, 0] / growth.root.weight, sums, held_out, metric, 0)
+    if best < sizing.chosen:
+        reason = "larger trees gained too little on unseen rows"
+        return structs.replace(sizing, chosen=float(best), reason=reason)
+    if sizing.chosen == growth.limits.leaves:
+        return structs.replace(sizing, reason="the most allowed (--max-leaves)")
+    return sizing
+
+
+def _sums(metric: Metric, data: Dataset, rows: Rows, estimates: Floats) -> tuple[float, float]:
+    """Return the weighted sums of the rows' losses and of their squares."""
+    losses, weights = row_losses(metric, data, rows, estimates), data.weights[rows]
+    with np.errstate(over="ignore"):
+        return float(weights @ losses), float(weights @ losses**2)
+
+
+ROWS_PER_TERM = 3
+
+
+def refitted(model: ModelTree, data: Dataset, _: Options, work: Work) -> Learned:
+    """Return the model with each equation's own terms fitted to its rows, as growth fits them."""
+    tree, rows_at = model.tree, rows_by_node(model.tree, data)
+    own = {_key(term): _unlimited(term) for each in model.equations for term in each.terms[1:]}
+    terms = {_key(term): term for term in candidate_terms(data, work)}
+    terms |= {key: term for key, term in own.items() if key not in terms}
+    if (
+        wild := np.abs(values_of([*own.values()], data, data.rows)[:, :-1]) > 10.0**MAX_EXPONENT
+    ).any():
+        raise out_of_range([*own.values()][wild.any(axis=0).argmax()].name)
+    steadying: dict[int, Leaf | None] = {}
+    equations, kept = [], 0
+    for node, old in enumerate(model.equations):
+        work.check()
+        rows, parent = rows_at(node).astype(np.intp), steadying.get(int(tree.parent[node]))
+        if len(rows) < ROWS_PER_TERM * len(old.terms):
+            steadying[node] = parent
+            equations.append(structs.replace(old, smearing=None))
+            kept += int(tree.n_branches[node] == 0)
+            continue
+        sample = NodeRows(values_of([*terms.values()], data, rows), data.weights[rows])
+        slopes = dict(zip(map(_key, old.terms[1:]), old.coefficients[1:], strict=True))
+        leaf = refitted_leaf(sample, parent, np.array([slopes.get(key, 0.0) for key in terms]))
+        equations.append(leaf.equation([*terms.values()]))
+        if tree.n_branches[node]:
+            steadying[node] = fitted_leaf(sample, parent)
+    text = (
+        f"{kept:,} of {model.size:,} equations, whose leaves have under {ROWS_PER_TERM} of these "
+        "rows for each term"
+    )
+    new = ModelTree(model.tree.recount(data), tuple(equations)).measured(data)
+    return Learned(new, (Note("Not refitted", text, warning=True),) * bool(kept))
+
+
+def _key(term: Term) -> Term | str:
+    """Return what a term measures, whatever the centre and limits that its rows gave a number."""
+    (factor,) = term.factors
+    return factor.column if isinstance(factor, Power) else term
+
+
+def _unlimited(term: Term) -> Term:
+    (factor,) = term.factors
+    if not isinstance(factor, Power):
+        return term
+    return structs.replace(term, factors=(structs.replace(factor, low=None, high=None),))
+
 
 MOST_LEAVES = 64
 

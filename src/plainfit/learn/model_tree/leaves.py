@@ -1,17 +1,28 @@
-"""The short equation of one node."""
+"""The candidate terms, and the stepwise choice of one node's short equation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import floor, log10, sqrt
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
 from plainfit.arrays import Floats, Mask, Rows
-from plainfit.learn.linear.source import Design, compiled
+from plainfit.learn.glm.source import DesignMatrix, LocalSource, compiled
+from plainfit.learn.glm.terms import (
+    NumberSummary,
+    Survey,
+    flag_terms,
+    is_in_range,
+    level_term,
+    out_of_range,
+    surveyed,
+)
 from plainfit.learn.model_tree._stepwise import Stepwise
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
 from plainfit.table.dataset import Dataset
+from plainfit.table.schema import Schema
+from plainfit.work import Work
 
 STRICTNESS = 0.7
 """The price of a term, as a share of BIC's."""
@@ -23,10 +34,10 @@ SEARCH = 1.0
 
 def values_of(terms: Sequence[Term], data: Dataset, rows: Rows) -> Floats:
     """Return a row for each of the rows: its terms, and last the target."""
-    return np.ascontiguousarray(compiled(Design(tuple(terms)), data).values(rows).T)
+    return np.ascontiguousarray(compiled(DesignMatrix(tuple(terms)), data).values(rows).T)
 
 
-class Sample:
+class NodeRows:
     """A node's rows, centred. `values` has a column per term, and last the target."""
 
     def __init__(self, values: Floats, weights: Floats) -> None:
@@ -90,23 +101,23 @@ class Leaf:
         if not isinstance(factor, Power):
             return term
         low, high = (float(ends[place]) + factor.centre for ends in (self.low, self.high))
-        return term_of(replace(factor, low=low, high=high))
+        return term_of(structs.replace(factor, low=low, high=high))
 
 
-def fitted_leaf(sample: Sample, parent: Leaf | None) -> Leaf:
+def fitted_leaf(sample: NodeRows, parent: Leaf | None) -> Leaf:
     """Return the least-squares equation of the few terms that earn a place."""
     gram = _steadied(sample, parent)
     _, columns = Stepwise(gram, STRICTNESS, LEAST_SHARE).choose(sample.rows)
     return _leaf(sample, gram, -_contrast(gram, columns)[1:-1])
 
 
-def refitted_leaf(sample: Sample, parent: Leaf | None, old: Floats) -> Leaf:
+def refitted_leaf(sample: NodeRows, parent: Leaf | None, old: Floats) -> Leaf:
     """Return the equation of the terms with an `old` slope, which settles what rows leave open."""
     gram, is_free = _steadied(sample, parent), (sample.high > sample.low)[:-1] & (old != 0)
     return _leaf(sample, gram, _nearest(gram, is_free, old))
 
 
-def _steadied(sample: Sample, parent: Leaf | None) -> Floats:
+def _steadied(sample: NodeRows, parent: Leaf | None) -> Floats:
     """Return the Gram matrix of the rows, and of a few imagined ones on the parent's slopes.
 
     They steady a small noisy leaf. They count for less as the leaf's own rows fit better than the
@@ -121,7 +132,7 @@ def _steadied(sample: Sample, parent: Leaf | None) -> Floats:
     return gram
 
 
-def _leaf(sample: Sample, gram: Floats, slopes: Floats) -> Leaf:
+def _leaf(sample: NodeRows, gram: Floats, slopes: Floats) -> Leaf:
     covariance, slopes = gram[1:-1, 1:-1] / sample.rows, np.append(slopes, 0)
     return Leaf(slopes, sample.means, sample.low, sample.high, covariance, sample.variance)
 
@@ -148,3 +159,62 @@ def _contrast(gram: Floats, columns: Rows) -> Floats:
 def _short(value: float, slack: float) -> float:
     """A short decimal within `slack` of the value."""
     return round(float(value), -floor(log10(2 * slack))) + 0.0 if slack else float(value)
+
+
+MOST_TERMS = 60
+_ROUNDS = 4
+_CELLS_AT_ONCE = 2**17
+_FEWEST_ROWS_OF_LEVEL = 5
+
+
+def candidate_terms(data: Dataset, work: Work) -> list[Term]:
+    """Return each number, common level, special code and column's blanks, in the table's order."""
+    survey = surveyed(LocalSource(data, work, data.rows), data.features.names)
+    if not is_in_range(survey.target, 1):
+        raise out_of_range(data.schema.target.name)
+    terms = list(_terms(survey, data.schema))
+    return terms if len(terms) <= MOST_TERMS else _screened(terms, data)
+
+
+def _terms(survey: Survey, schema: Schema) -> Iterator[Term]:
+    for name, column in survey.columns.items():
+        spec = schema[name]
+        if isinstance(column, NumberSummary):
+            if column.span and is_in_range(column, 1):
+                yield term_of(Power(name, column.fill, centre=column.centre * column.is_date))
+            yield from flag_terms(spec, column)
+            continue
+        counts = np.array(column.counts)
+        common = np.argsort(-counts, kind="stable")[:MOST_TERMS]
+        common = np.sort(common[counts[common] >= min(_FEWEST_ROWS_OF_LEVEL, survey.rows / 4)])
+        if spec.ordered:
+            common = common[common > 0]
+        elif len(counts) == 2:
+            common = common[:1] if column.present[1] is None else common[-1:]
+        yield from (level_term(spec, column.present[place]) for place in common)
+
+
+def _screened(terms: list[Term], data: Dataset) -> list[Term]:
+    """Round by round, take the terms that best follow what those taken so far leave unexplained."""
+    kernel, rows, weights = (
+        compiled(DesignMatrix(tuple(terms)), data),
+        data.rows,
+        data.weights[data.rows],
+    )
+    step = _CELLS_AT_ONCE // len(terms) + 1
+
+    def sums(factors: Floats, change: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        blocks = (slice(start, start + step) for start in range(0, len(rows), step))
+        return np.asarray(sum(change(kernel.values(rows[b])[:-1]) @ factors[b] for b in blocks))
+
+    means = sums(weights / weights.sum())
+    lengths = np.sqrt(sums(weights, lambda values: np.square(values - means[:, None])))
+    taken: list[int] = []
+    for _ in range(_ROUNDS):
+        sample = NodeRows(values_of([terms[i] for i in taken], data, rows), weights)
+        left = sample.residuals_of(sample.slopes(np.zeros(len(taken)))) * np.sqrt(weights)
+        likeness = np.abs(sums(left) - means * left.sum()) / np.where(lengths, lengths, 1)
+        likeness /= likeness.max() or 1
+        likeness[taken] = -1
+        taken += np.argsort(-likeness.round(9), kind="stable")[: MOST_TERMS // _ROUNDS].tolist()
+    return [terms[i] for i in sorted(taken)]

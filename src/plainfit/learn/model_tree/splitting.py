@@ -1,18 +1,21 @@
 """The split of a node whose two sides are best fitted by an equation each."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Mask, Rows
-from plainfit.learn.model_tree.leaves import Sample
+from plainfit.learn.model_tree._instability import instabilities
+from plainfit.learn.model_tree.leaves import NodeRows
 from plainfit.learn.tree.cuts import placed_cuts
 from plainfit.models.conditions import Among, Blank, Condition, Interval
 from plainfit.models.tree import runs
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
+from plainfit.table.dataset import Dataset
 
 CUTS_AT_ONCE = 24
 FEWEST_ROWS = 10
@@ -21,7 +24,7 @@ REFINED = 2
 
 
 @dataclass(frozen=True)
-class Offer:
+class EquationSplit:
     """A column's best split: the rows order[:end] go left."""
 
     column: Column
@@ -44,11 +47,11 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Splitter:
-    sample: Sample
+class SplitFinder:
+    sample: NodeRows
     min_leaf: float | None
 
-    def ranked(self, columns: list[Column]) -> list[Offer]:
+    def ranked(self, columns: list[Column]) -> list[EquationSplit]:
         """Each column's offer, best first."""
         offers = []
         for column in columns:
@@ -60,10 +63,10 @@ class Splitter:
         leaders = [offer.column for offer in self._best_first(offers)[:REFINED]]
         return self._best_first([self._refined(o) if o.column in leaders else o for o in offers])
 
-    def _best_first(self, offers: list[Offer]) -> list[Offer]:
+    def _best_first(self, offers: list[EquationSplit]) -> list[EquationSplit]:
         return sorted(offers, key=lambda offer: -round(offer.saving / self.sample.cost, 9))
 
-    def _of_number(self, column: NumberColumn) -> Iterator[Offer]:
+    def _of_number(self, column: NumberColumn) -> Iterator[EquationSplit]:
         order = np.argsort(column.values)
         keys = column.values[order]
         known = int(np.searchsorted(keys, np.nan))
@@ -73,7 +76,7 @@ class Splitter:
         if blanks := len(order) - known:
             yield from self._scanned(column, np.roll(order, blanks), ends + blanks, choices)
 
-    def _of_category(self, column: CategoryColumn) -> Iterator[Offer]:
+    def _of_category(self, column: CategoryColumn) -> Iterator[EquationSplit]:
         by_level = np.argsort(column.codes, kind="stable")
         starts = np.flatnonzero(np.diff(column.codes[by_level], prepend=-2))
         if len(starts) < 2:
@@ -101,7 +104,9 @@ class Splitter:
         pulls *= sample.residuals[:, None]
         return np.hstack([sample.design[:, [0, -1]] * sample.design[:, :1], pulls])
 
-    def _scanned(self, column: Column, order: Rows, ends: Rows, choices: float) -> Iterator[Offer]:
+    def _scanned(
+        self, column: Column, order: Rows, ends: Rows, choices: float
+    ) -> Iterator[EquationSplit]:
         sample = self.sample
         if self.min_leaf is None:
             ends = ends[(ends >= FEWEST_ROWS) & (ends <= sample.rows - FEWEST_ROWS)]
@@ -113,7 +118,7 @@ class Splitter:
             selection_penalty = HANDICAP * sample.variance * choices
             yield self._best_within(column, order, ends, range(len(ends)), selection_penalty)
 
-    def _refined(self, offer: Offer) -> Offer:
+    def _refined(self, offer: EquationSplit) -> EquationSplit:
         """Look ever closer round the best cut, until its neighbours have been tried."""
         while offer.stride > 1:
             low, high = offer.place - offer.stride + 1, offer.place + offer.stride
@@ -125,16 +130,20 @@ class Splitter:
 
     def _best_within(
         self, column: Column, order: Rows, ends: Rows, places: range, selection_penalty: float
-    ) -> Offer:
+    ) -> EquationSplit:
         sample, stride = self.sample, -(-len(places) // CUTS_AT_ONCE)
         tried = np.array(sorted({*places[stride // 2 :: stride], places[-1]}))
         costs = sample.stepwise.cut_costs(sample.design, order, ends[tried])
         best = int(np.argmax(costs <= costs.min() + 1e-12 * sample.cost))
         saving = max(sample.cost - float(costs[best]) - selection_penalty, -sample.cost)
-        return Offer(column, order, ends, int(tried[best]), stride, saving, selection_penalty)
+        return EquationSplit(
+            column, order, ends, int(tried[best]), stride, saving, selection_penalty
+        )
 
 
-def conditions_of(offer: Offer, weights: Floats, midpoint: bool) -> tuple[Condition, Condition]:
+def conditions_of(
+    offer: EquationSplit, weights: Floats, midpoint: bool
+) -> tuple[Condition, Condition]:
     """The two sides. Where the node has no blanks, they take the heavier."""
     column, left = offer.column, offer.goes_left
     name, blank = column.name, column.blank
@@ -154,3 +163,60 @@ def conditions_of(offer: Offer, weights: Floats, midpoint: bool) -> tuple[Condit
     low, high = column.values[offer.order[end - 1 : end + 1], None]
     cut = float(placed_cuts(low, high, column.kind == "date", midpoint)[0])
     return Interval(name, None, cut, blank_left), Interval(name, cut, None, not blank_left)
+
+
+SHORTLIST = 6
+PRICE = 3.0
+"""Of a coefficient in the test, in variances of the residuals."""
+_LAST_BIN = 255
+
+
+class Screen:
+    def __init__(self, data: Dataset) -> None:
+        self._columns = list(data.features)
+        self._bins = np.array([_bins(column, data.rows) for column in self._columns])
+        self._is_ordered = np.array([isinstance(c, NumberColumn) for c in self._columns], np.uint8)
+
+    def shortlist(self, sample: NodeRows, rows: Rows, also: Container[str]) -> list[Column]:
+        """Return the columns along which the node's equation holds least, and those in `also`."""
+        if len(self._columns) <= SHORTLIST:
+            return self._columns
+        price = PRICE * sample.variance
+        found = instabilities(_scores(sample), rows, self._bins, self._is_ordered, price)
+        best = np.argsort(-(found / sample.cost).round(9), kind="stable")[:SHORTLIST].tolist()
+        return [c for place, c in enumerate(self._columns) if place in best or c.name in also]
+
+
+def _scores(sample: NodeRows) -> Floats:
+    """Return each row's share of the weight, then its residual times each term at unit length.
+
+    The terms are made uncorrelated with those of the equation, so that little counts twice.
+    """
+    used, gram = np.append(0, sample.columns), sample.gram[:-1, :-1]
+    lengths = np.sqrt(np.diag(gram))
+    lower = np.linalg.cholesky(gram[np.ix_(used, used)] / np.outer(lengths[used], lengths[used]))
+    whitening = np.linalg.inv(lower).T / lengths[used, None]
+    overlaps = whitening.T @ gram[used]
+    left = lengths**2 - np.square(overlaps).sum(axis=0)
+    others = np.flatnonzero(left > 1e-6 * lengths**2)
+    basis = np.zeros((len(gram) + 1, 1 + len(used) + len(others)))
+    basis[others, np.arange(1 + len(used), basis.shape[1])] = 1
+    basis[used, 1:] = np.hstack([whitening, -whitening @ overlaps[:, others]])
+    basis[:, 1 + len(used) :] /= np.sqrt(left[others])
+    scores: Floats = sample.design @ basis
+    scores *= sample.residuals[:, None]
+    scores[:, 0] = sample.weights / sample.weight
+    return scores
+
+
+def _bins(column: Column, rows: Rows) -> NDArray[np.uint8]:
+    """Return a number's quantile, with blanks last; or a level's place among the commonest."""
+    is_number = isinstance(column, NumberColumn)
+    codes = (column.ranked[1] if isinstance(column, NumberColumn) else column.codes) + 1
+    counts = np.bincount(codes[rows], minlength=codes.max() + 1)
+    if is_number:
+        places = (np.cumsum(counts) - counts - counts[0]) * (_LAST_BIN - 1) // len(rows)
+        places[0] = _LAST_BIN
+    else:
+        places = np.argsort(np.argsort(-counts, kind="stable")).clip(max=_LAST_BIN)
+    return np.asarray(places.astype(np.uint8)[codes])

@@ -18,26 +18,22 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS, LearnerSpec
 from plainfit.learn.coding import Coding
 from plainfit.learn.concept.noise import tolerates
-from plainfit.learn.learned import Learned
-from plainfit.learn.log_scale import check_positive
+from plainfit.learn.learner import Learned, check_positive
+from plainfit.learn.outline import EMPTY
 from plainfit.learn.partitioned import concepts
-from plainfit.learn.partitioned.counting import recounted, recounted_rules
-from plainfit.learn.partitioned.grower import grow
-from plainfit.learn.partitioned.search import Scale
+from plainfit.learn.partitioned.grower import grow, recounted, recounted_rules
+from plainfit.learn.partitioned.search import TargetScale
 from plainfit.learn.sources import Partitioned, tied_text
-from plainfit.learn.steering import trees as steering
-from plainfit.learn.steering.starting import EMPTY
+from plainfit.learn.tree import steering
 from plainfit.learn.tree.cart import criterion_for
 from plainfit.learn.tree.cost_complexity import chosen_pruning
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.id3 import with_declared_branches
-from plainfit.learn.tree.losses import HeldOutLosses, tallied
-from plainfit.learn.tree.pruning import reduced_error
+from plainfit.learn.tree.pruning import HeldOutLosses, reduced_error, tallied
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
 from plainfit.models.rules import RuleList
-from plainfit.models.tree import Tree
-from plainfit.models.tree_operations import collapsed
+from plainfit.models.tree import Tree, collapsed
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, metric_for
@@ -193,7 +189,7 @@ def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Lear
 def _recounted(table: Partitioned, predictor: Predictor) -> Predictor:
     if not isinstance(predictor, Tree | ModelTree | RuleList):
         return predictor
-    scale = Scale.of(table, Greedy(criterion_for(table, {})))
+    scale = TargetScale.of(table, Greedy(criterion_for(table, {})))
     if isinstance(predictor, RuleList):
         return recounted_rules(table, predictor, scale)
     if isinstance(predictor, ModelTree):

@@ -2,8 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats
-from plainfit.learn.tree.encoding import Encoding
-from plainfit.learn.tree.scoring import Scoring
+from plainfit.learn.tree.encoding import Encoding, Scoring
 
 class Decider:
     def __init__(self, encoding: Encoding, scoring: Scoring) -> None: ...

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows
-from plainfit.learn.tree.scoring import Scoring
+from plainfit.learn.tree.encoding import Scoring
 
 class Adder:
     def __init__(self, scoring: Scoring, rows: Rows, nodes: Rows, frames: Floats) -> None: ...

@@ -6,16 +6,22 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Rows
-from plainfit.learn.concept.classes import positive_of
 from plainfit.learn.concept.deciding_rows import hull_of, narrowing_rows, trimmed, widening_rows
-from plainfit.learn.concept.domains import domains_of, merged_domains, most_specific
-from plainfit.learn.concept.examples import Examples, examples_of, joined
+from plainfit.learn.concept.examples import (
+    Examples,
+    domains_of,
+    examples_of,
+    joined,
+    merged_domains,
+    most_specific,
+    positive_of,
+)
 from plainfit.learn.concept.find_s import covered_note
 from plainfit.learn.concept.version_space import eliminate, notes_on
-from plainfit.learn.learned import Learned
+from plainfit.learn.learner import Learned
 from plainfit.learn.sources import Partitioned, each_added
-from plainfit.models.concept import Concept, Conjunction
-from plainfit.models.concept.language import Domain
+from plainfit.models.concept.language import Conjunction, Domain
+from plainfit.models.concept.predictor import Concept
 from plainfit.options import Options
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset

@@ -2,40 +2,129 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import repeat
+from operator import add
 
 import numpy as np
+from msgspec import structs
 
-from plainfit.arrays import Rows
-from plainfit.learn.partitioned.counting import recounted
-from plainfit.learn.partitioned.search import Scale, Search, Searcher
-from plainfit.learn.sources import Partitioned
-from plainfit.learn.tree.assembly import Log, assemble_parts
+from plainfit.arrays import Floats, Rows, totals
+from plainfit.errors import PlainfitError
+from plainfit.learn.partitioned._sums import Adder
+from plainfit.learn.partitioned.search import Searcher, SplitSearch, TargetScale
+from plainfit.learn.sources import Partitioned, each_added
 from plainfit.learn.tree.encoding import Encoding
 from plainfit.learn.tree.gains import candidate_of
-from plainfit.learn.tree.greedy import Greedy
+from plainfit.learn.tree.greedy import Greedy, Log, assemble_parts
 from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.learn.tree.pruning import best_first
-from plainfit.models.tree import Tree
-from plainfit.models.tree_building import Node, breadth_first, from_nodes
-from plainfit.models.tree_operations import grafted
-from plainfit.models.tree_steps import Candidate
+from plainfit.models.rules import RuleList
+from plainfit.models.steps import ColumnSplit
+from plainfit.models.tree import (
+    Node,
+    Tree,
+    breadth_first,
+    class_counts,
+    from_nodes,
+    grafted,
+    summed_upward,
+    with_class_counts,
+    with_values,
+)
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.work import Work
+
+
+def recounted(table: Partitioned, trees: Sequence[Tree], scale: TargetScale) -> list[Tree]:
+    """Return the trees counted on all rows, to the last bit as the kernels would in memory."""
+    if not trees:
+        return []
+    if table.n_classes:
+        counts = table.gather(
+            lambda data: [*map(class_counts, trees, repeat(_rounded(data, scale)))], each_added
+        )
+        return [*map(with_class_counts, trees, counts)]
+    frames = table.gather(
+        lambda data: [_frames(tree, scale, data) for tree in trees],
+        lambda first, second: [*map(_both_frames, first, second)],
+    )
+    sums = table.gather(lambda data: [*map(partial(_sums, scale, data), trees, frames)], each_added)
+    return [*map(partial(_with_sums, scale), trees, frames, sums)]
+
+
+def recounted_rules(table: Partitioned, found: RuleList, scale: TargetScale) -> RuleList:
+    counts = table.gather(lambda data: found.class_counts(_rounded(data, scale)), add)
+    return found.with_class_counts(counts)
+
+
+def _rounded(data: Dataset, scale: TargetScale) -> Dataset:
+    """Return the rows under the kernels' weights, which add up exactly in any order."""
+    return data.reweighted(scale.scoring(data).weights)
+
+
+def _upward(tree: Tree, data: Dataset) -> Iterator[tuple[Rows, Rows]]:
+    """Yield rows and their nodes, from where their ways end up to the root."""
+    rows = data.rows
+    nodes = tree.apply(data.features, Work(1))[rows].astype(np.intp)
+    while len(rows):
+        yield rows, nodes
+        rows, nodes = rows[nodes > 0], tree.parent[nodes[nodes > 0]]
+
+
+def _frames(tree: Tree, scale: TargetScale, data: Dataset) -> Floats:
+    """Return each node's least y, greatest y and amount."""
+    rows, nodes = next(_upward(tree, data))
+    low, high = np.full(len(tree), np.inf), np.full(len(tree), -np.inf)
+    for extreme, ends in ((np.minimum, low), (np.maximum, high)):
+        extreme.at(ends, nodes, data.y[rows])
+        for layer in reversed(tree.layers[1:]):
+            extreme.at(ends, tree.parent[layer], ends[layer].copy())
+    amounts = totals(nodes, scale.scoring(data).amounts[rows], len(tree))
+    return np.column_stack([low, high, summed_upward(tree, amounts)])
+
+
+def _both_frames(first: Floats, second: Floats) -> Floats:
+    pairs = zip((np.minimum, np.maximum, np.add), first.T, second.T, strict=True)
+    return np.column_stack([merge(one, other) for merge, one, other in pairs])
+
+
+def _sums(scale: TargetScale, data: Dataset, tree: Tree, frames: Floats) -> Floats:
+    scoring, sums = scale.scoring(data), np.zeros((len(tree), 3))
+    for rows, nodes in _upward(tree, data):
+        for lane, own in enumerate(Adder(scoring, rows, nodes, frames).lanes.T):
+            sums[:, lane] += np.bincount(nodes, own, len(tree))
+    return sums
+
+
+def _with_sums(scale: TargetScale, tree: Tree, frames: Floats, sums: Floats) -> Tree:
+    decider = scale.decider()
+    stats = np.array(
+        [
+            decider.enter_numbers(total, frame, 0) if frame[0] < frame[1] else (frame[0], 0)
+            for total, frame in zip(sums, frames, strict=True)
+        ]
+    )
+    if not np.isfinite(stats[0]).all():
+        raise PlainfitError("The target's values are too far apart to square. Use a larger unit.")
+    weight = frames[:, 2] * scale.weight_per_amount[0]
+    return with_values(structs.replace(tree, stats=stats, weight=weight), classifies=False)
+
 
 _LEVELS_AHEAD = 16
 
 
 def grow(table: Partitioned, greedy: Greedy) -> Tree:
     """Return the greedy tree. Big nodes are split from sums; a worker finishes a small one."""
-    scale = Scale.of(table, greedy)
+    scale = TargetScale.of(table, greedy)
     searcher, names = Searcher(table, scale), scale.first_row.features.names
     deepest = scale.rows if greedy.deepest is None else min(greedy.deepest, scale.rows)
     width = len(names) + 1
     most_rows = table.most_collected
     sums_per_level = searcher.bins * searcher.layout.width * table.n_partitions
-    root, small = searcher.root, list[Search]()
-    waiting, new = list[Search](), [root] if width > 1 else []
+    root, small = searcher.root, list[SplitSearch]()
+    waiting, new = list[SplitSearch](), [root] if width > 1 else []
     while True:
         for search in new:
             if search.is_mixed and (levels := min(deepest - search.depth, _LEVELS_AHEAD)):
@@ -60,12 +149,12 @@ def grow(table: Partitioned, greedy: Greedy) -> Tree:
     return best_first(tree, greedy.max_leaves, greedy.measure, table.costs)
 
 
-def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[Candidate, ...]:
+def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[ColumnSplit, ...]:
     """Return the best split of each column. Their searches share the passes."""
     greedy = Greedy(
         "entropy" if table.n_classes else "squared_error", multiway=True, midpoint=midpoint
     )
-    scale = Scale.of(table, greedy)
+    scale = TargetScale.of(table, greedy)
     searcher = Searcher(table, scale)
     names = scale.first_row.features.names
     root, nodes = searcher.root, [Node(1, [1]) for _ in names]
@@ -82,7 +171,7 @@ def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[Candidate,
     return tuple(
         candidate_of(stump, table, greedy.measure)
         if stump.names
-        else Candidate(name, remark="only one value here")
+        else ColumnSplit(name, remark="only one value here")
         for name, stump in zip(names, stumps, strict=True)
     )
 
@@ -101,7 +190,12 @@ def _batches(sizes: Sequence[float], most: int) -> Iterator[int]:
 
 
 def _finished(
-    table: Partitioned, scale: Scale, tree: Tree, nodes: Rows, batches: Rows, depths: list[int]
+    table: Partitioned,
+    scale: TargetScale,
+    tree: Tree,
+    nodes: Rows,
+    batches: Rows,
+    depths: list[int],
 ) -> list[Tree]:
     """Return the subtree of each node. Those of a batch are grown on the same worker."""
     batch_of = np.full(len(tree), -1)

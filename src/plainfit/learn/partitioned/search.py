@@ -15,17 +15,124 @@ import numpy as np
 from plainfit.arrays import Floats, Mask, Rows
 from plainfit.learn.partitioned._deciding import Decider
 from plainfit.learn.partitioned._sums import Adder
-from plainfit.learn.partitioned.histogram import Layout, Ranges, Sums, by_bin, inside
 from plainfit.learn.sources import Partitioned
 from plainfit.learn.tree.cuts import placed_cuts
-from plainfit.learn.tree.encoding import Encoding, bin_edges
+from plainfit.learn.tree.encoding import Encoding, Scoring, bin_edges
 from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.scoring import Scoring
-from plainfit.models.tree import Question, Tree
-from plainfit.models.tree_building import Node
-from plainfit.table.columns import NumberColumn
+from plainfit.learn.tree.kernels.binning import fill_bins
+from plainfit.models.tree import Node, Question, Tree
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
+
+
+@dataclass(frozen=True)
+class HistogramLayout:
+    n_classes: int
+
+    @property
+    def rows(self) -> int:
+        """The place of the number of rows. The extremes come before it, and the lanes after."""
+        return 2 if self.n_classes else 4
+
+    @property
+    def width(self) -> int:
+        return self.rows + 1 + (self.n_classes or 3)
+
+    def lanes(self, groups: Floats) -> Floats:
+        return groups[..., self.rows + 1 :]
+
+    def empty(self, *shape: int) -> Floats:
+        groups = np.zeros((*shape, self.width))
+        groups[..., : self.rows] = -np.inf
+        return groups
+
+    def added(self, first: Floats, second: Floats) -> Floats:
+        groups = first + second
+        for place in range(self.rows):
+            np.maximum(first[..., place], second[..., place], out=groups[..., place])
+        return groups
+
+    def pooled(self, groups: Floats, keys: Floats | Rows) -> Floats:
+        """Return a group for each distinct key, in their order."""
+        order = np.argsort(keys)
+        groups, keys = groups[order], keys[order]
+        starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+        extremes = np.maximum.reduceat(groups[:, : self.rows], starts)
+        return np.hstack([extremes, np.add.reduceat(groups[:, self.rows :], starts)])
+
+
+class OpenRanges(NamedTuple):
+    """Of one column, by node and then by value. Each is cut into equal parts, or 0 for by value."""
+
+    nodes: Rows
+    lows: Floats
+    highs: Floats
+    parts: Rows
+
+
+class Sums(NamedTuple):
+    """A column's answer to one request."""
+
+    by_bin: Floats
+    """For each node that was asked about for the first time, a group per bin."""
+    by_part: Floats
+    """A group for each part of each range."""
+    by_value: Floats
+    """A group for each value of the other ranges. A value comes once for each partition."""
+    value_nodes: Rows
+
+    def added(self, other: "Sums", layout: HistogramLayout) -> "Sums":
+        return Sums(
+            layout.added(self.by_bin, other.by_bin),
+            layout.added(self.by_part, other.by_part),
+            np.concatenate([self.by_value, other.by_value]),
+            np.concatenate([self.value_nodes, other.value_nodes]),
+        )
+
+
+def by_bin(
+    adder: Adder, n_nodes: int, column: Column, edges: Floats, layout: HistogramLayout
+) -> Floats:
+    """Return each node's histogram. Bin 0 is the blanks, and a category has a bin per level."""
+    if isinstance(column, CategoryColumn):
+        groups = layout.empty(n_nodes, len(column.levels) + 1)
+        adder.add_by_bin(column.codes.astype(np.float64), column.codes + 1, groups)
+    else:
+        groups, bins = layout.empty(n_nodes, len(edges)), np.empty(len(column), dtype=np.uint8)
+        fill_bins([column.values], [edges], [bins])
+        adder.add_by_bin(column.values, bins, groups)
+    return groups
+
+
+def inside(
+    adder: Adder,
+    rows: Rows,
+    n_nodes: int,
+    values: Floats,
+    ranges: OpenRanges,
+    layout: HistogramLayout,
+) -> tuple[Floats, Floats, Rows]:
+    """Return the finer sums inside the ranges: the last three fields of Sums."""
+    starts = np.searchsorted(ranges.nodes, np.arange(n_nodes + 1))
+    places, which = adder.find_inside(values, starts, ranges.lows, ranges.highs)
+    is_cut = ranges.parts[which] > 0
+
+    own, parts = which[is_cut], ranges.parts[which[is_cut]]
+    low, high = ranges.lows[own] / 2, ranges.highs[own] / 2
+    shares = (values[rows[places[is_cut]]] / 2 - low) / (high - low)
+    slots = (np.cumsum(ranges.parts) - ranges.parts)[own]
+    slots += np.minimum((shares * parts).astype(np.intp), parts - 1)
+    by_part = layout.empty(ranges.parts.sum())
+    adder.add_at(values, places[is_cut], slots, by_part)
+
+    places, nodes = places[~is_cut], ranges.nodes[which[~is_cut]]
+    distinct, ranks = np.unique(values[rows[places]], return_inverse=True)
+    keys, slots = np.unique(nodes * len(distinct) + ranks, return_inverse=True)
+    by_value = layout.empty(len(keys))
+    adder.add_at(values, places, slots, by_value)
+    return by_part, by_value, keys // max(len(distinct), 1)
+
 
 PARTS_PER_ROOT = 4
 VALUES_PER_ROOT = 32
@@ -36,7 +143,7 @@ _SAMPLE_VALUES = 16_384
 _SAMPLE_CELLS = 1_000_000
 
 
-class Scale(NamedTuple):
+class TargetScale(NamedTuple):
     """What makes every partition score its rows as the whole table would."""
 
     greedy: Greedy
@@ -46,7 +153,7 @@ class Scale(NamedTuple):
     """The kernels take the columns' kinds and the classes' stakes from a dataset."""
 
     @classmethod
-    def of(cls, table: Partitioned, greedy: Greedy) -> "Scale":
+    def of(cls, table: Partitioned, greedy: Greedy) -> "TargetScale":
         heaviest, rows, first_row = table.gather(
             lambda data: (float(data.weights.max()), len(data.rows), data.take(data.rows[:1])),
             lambda first, second: (max(first[0], second[0]), first[1] + second[1], first[2]),
@@ -67,7 +174,7 @@ class Scale(NamedTuple):
 
 
 @dataclass(eq=False)
-class Search:
+class SplitSearch:
     """For the split of one node, which is a leaf until the search ends."""
 
     rows: float
@@ -82,19 +189,21 @@ class Search:
 
 
 class Searcher:
-    def __init__(self, table: Partitioned, scale: Scale) -> None:
+    def __init__(self, table: Partitioned, scale: TargetScale) -> None:
         self.table, self.scale = table, scale
-        self.layout = Layout(table.n_classes)
+        self.layout = HistogramLayout(table.n_classes)
         self.encoding = Encoding(scale.first_row.features, Work(1))
         self.weight_per_amount = scale.weight_per_amount
         self.decider = scale.decider()
         samples, frame = table.gather(partial(_survey, scale), _both_surveys)
         self.edges = [bin_edges(sample, complete=False)[0] for sample in samples]
-        self.root = Search(scale.rows, frame, frame[0] < frame[1])
+        self.root = SplitSearch(scale.rows, frame, frame[0] < frame[1])
         is_category, n_bins = self.encoding.is_category, self.encoding.n_bins
         self.bins = sum(n_bins[c] if is_category[c] else len(e) for c, e in enumerate(self.edges))
 
-    def gather(self, tree: Tree, searches: Sequence[Search], nodes: Sequence[int]) -> list[Search]:
+    def gather(
+        self, tree: Tree, searches: Sequence[SplitSearch], nodes: Sequence[int]
+    ) -> list[SplitSearch]:
         """Sum as many of the searches as one pass has room for, and return those.
 
         `nodes` has the place of each in the tree.
@@ -122,7 +231,7 @@ class Searcher:
             self._take_in(served, column, sums, ranges)
         return served
 
-    def decide(self, search: Search) -> list[Search] | None:
+    def decide(self, search: SplitSearch) -> list[SplitSearch] | None:
         """Split the node and give searches for its children, or None if another pass is needed."""
         lanes = self.layout.lanes
         total = lanes(next(iter(search.groups.values()))).sum(axis=0)
@@ -153,7 +262,7 @@ class Searcher:
         may: Mask = (-groups[:, 0] < groups[:, 1]) & (up_to >= least) & (onward >= least)
         return may
 
-    def _split(self, search: Search) -> list[Search]:
+    def _split(self, search: SplitSearch) -> list[SplitSearch]:
         kind, column, blank, last, routes = self.decider.best()
         if kind == Question.NONE:
             return []
@@ -173,15 +282,17 @@ class Searcher:
         node.children, search.groups = [child.node for child in children], {}
         return children
 
-    def _children(self, groups: Floats, depth: int) -> Iterator[Search]:
+    def _children(self, groups: Floats, depth: int) -> Iterator[SplitSearch]:
         for group in groups:
             rows, lanes = group[self.layout.rows], self.layout.lanes(group)
             if self.layout.n_classes:
-                yield Search(rows, is_mixed=bool(np.count_nonzero(lanes) > 1), depth=depth)
+                yield SplitSearch(rows, is_mixed=bool(np.count_nonzero(lanes) > 1), depth=depth)
             else:
-                yield Search(rows, (-group[2], group[3], lanes[0]), -group[2] < group[3], depth)
+                yield SplitSearch(
+                    rows, (-group[2], group[3], lanes[0]), -group[2] < group[3], depth
+                )
 
-    def _parts(self, search: Search) -> tuple[int, float]:
+    def _parts(self, search: SplitSearch) -> tuple[int, float]:
         """Return the parts to cut each opened group into, and how many groups a partition sends."""
         root, rows = sqrt(search.rows), self.layout.rows
         doubtful = np.concatenate([search.groups[c][o, rows] for c, o in search.opened.items()])
@@ -190,10 +301,10 @@ class Searcher:
         parts = max(4, int(PARTS_PER_ROOT * root) // len(doubtful))
         return parts, parts * len(doubtful)
 
-    def _groups_wanted(self, search: Search) -> float:
+    def _groups_wanted(self, search: SplitSearch) -> float:
         return self._parts(search)[1] if search.groups else self.bins
 
-    def _ranges(self, searches: Sequence[Search], column: int) -> Ranges:
+    def _ranges(self, searches: Sequence[SplitSearch], column: int) -> OpenRanges:
         found = [np.empty((0, 4))]
         for slot, search in enumerate(searches):
             if column in search.opened:
@@ -201,9 +312,11 @@ class Searcher:
                 parts = self._parts(search)[0] * (lows / 2 < highs / 2)
                 found.append(np.column_stack([np.full(len(lows), slot), lows, highs, parts]))
         nodes, lows, highs, parts = np.concatenate(found).T.copy()
-        return Ranges(nodes.astype(np.intp), lows, highs, parts.astype(np.intp))
+        return OpenRanges(nodes.astype(np.intp), lows, highs, parts.astype(np.intp))
 
-    def _take_in(self, searches: Sequence[Search], column: int, sums: Sums, ranges: Ranges) -> None:
+    def _take_in(
+        self, searches: Sequence[SplitSearch], column: int, sums: Sums, ranges: OpenRanges
+    ) -> None:
         finer = np.concatenate([sums.by_part, sums.by_value])
         owners = np.append(np.repeat(ranges.nodes, ranges.parts), sums.value_nodes)
         order = np.argsort(owners)
@@ -222,7 +335,7 @@ class Searcher:
 
 
 class _Request(NamedTuple):
-    scale: Scale
+    scale: TargetScale
     tree: Tree
     slots: Rows
     """For each node of the tree, its place among those asked about, or -1."""
@@ -230,10 +343,10 @@ class _Request(NamedTuple):
     n_new: int
     """The first slots are of nodes that have no sums yet."""
     edges: list[Floats]
-    ranges: list[Ranges]
+    ranges: list[OpenRanges]
 
     def answer(self, data: Dataset) -> list[Sums]:
-        layout, scoring = Layout(data.n_classes), self.scale.scoring(data)
+        layout, scoring = HistogramLayout(data.n_classes), self.scale.scoring(data)
         slots = self.slots[self.tree.apply(data.features, Work(1))]
         slots[data.weights == 0] = -1
         new = np.flatnonzero((slots >= 0) & (slots < self.n_new))
@@ -254,7 +367,7 @@ class _Request(NamedTuple):
 _Survey = tuple[list[Floats], tuple[float, float, float]]
 
 
-def _survey(scale: Scale, data: Dataset) -> _Survey:
+def _survey(scale: TargetScale, data: Dataset) -> _Survey:
     """Return some values of each column, to place the bins by, and the root's frame."""
     wanted = min(_SAMPLE_VALUES, _SAMPLE_CELLS // max(len(data.features.names), 1))
     rows, y = data.rows[:: -(-scale.rows // wanted)], data.y[data.rows]

@@ -1,9 +1,8 @@
 from plainfit.arrays import Codes, Floats
-from plainfit.learn.rules.bins import Bins, Tests
-from plainfit.learn.rules.prices import Prices
+from plainfit.learn.rules.draft import Penalties, RuleBins, Tests
 
 class Climber:
-    def __init__(self, bins: Bins, prices: Prices, most_conditions: int) -> None: ...
+    def __init__(self, bins: RuleBins, prices: Penalties, most_conditions: int) -> None: ...
     def climb(
         self, tests: Tests, gains: Floats, cautions: Floats
     ) -> list[tuple[int, bytes, int, float]]: ...

@@ -1,28 +1,160 @@
 """Grows rule lists for one table, at any level of prices and to any length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
 from msgspec import structs
 
-from plainfit.learn.learned import Learned
-from plainfit.learn.rules.assembly import assemble
-from plainfit.learn.rules.bins import Bins, Tests
-from plainfit.learn.rules.draft import Draft
-from plainfit.learn.rules.prices import FOR_SIGNAL, ledger_of, perplexity, prices_of
-from plainfit.learn.rules.proposing import Proposer
-from plainfit.learn.rules.search import Search
-from plainfit.learn.rules.steps import Recorder
+from plainfit.arrays import Mask, Rows
+from plainfit.learn.learner import Learned
+from plainfit.learn.rules.draft import (
+    FOR_SIGNAL,
+    Draft,
+    RuleBins,
+    RuleCandidate,
+    Test,
+    Tests,
+    ledger_of,
+    perplexity,
+    prices_of,
+)
+from plainfit.learn.rules.search import Proposer, RuleSearch
+from plainfit.learn.tree.cuts import short_cuts
+from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.models.rules import Rule, RuleList
+from plainfit.models.steps import Proposal, RuleChange, RuleSteps
 from plainfit.options import Options
+from plainfit.table.columns import CategoryColumn, NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
 
+def assemble(draft: Draft, bins: RuleBins) -> RuleList:
+    data, rules = bins.data, []
+    for place, tests in enumerate((*draft.rules, ())):
+        rows = data.rows[draft.ends == place]
+        counts = np.bincount(data.y[rows].astype(np.intp), data.weights[rows], data.n_classes)
+        conditions = conditions_of(tests, bins, np.flatnonzero(draft.ends >= place))
+        shares = counts / counts.sum()
+        rules.append(Rule(conditions, tuple(counts.tolist()), tuple(shares.tolist())))
+    return RuleList(tuple(rules[:-1]), rules[-1])
+
+
+def conditions_of(tests: Tests, bins: RuleBins, reaching: Rows) -> tuple[Condition, ...]:
+    """Conditions that take the same of the `reaching` rows. The most selective comes first."""
+    rows = bins.data.rows[reaching]
+    passes = {test: test.passes[bins.of_column(test.column)[reaching]] for test in tests}
+    misses = len(tests) - np.sum(list(passes.values()), axis=0)
+    conditions = []
+    for test in sorted(tests, key=lambda t: np.float32(bins.data.weights[rows[passes[t]]].sum())):
+        column, passed = bins.columns[test.column], passes[test]
+        misses -= ~passed
+        decided = misses == 0
+        if passed[decided].all():
+            continue
+        if isinstance(column, CategoryColumn):
+            conditions.append(_levels(column, test, bins))
+        else:
+            conditions.append(_range(column, test, bins, rows[decided], passed[decided]))
+        # A cut in the middle of its gap may pass rows that the test kept out.
+        misses += ~conditions[-1].covers(Table([column.take(rows)], len(rows)))
+    return tuple(conditions)
+
+
+def _takes_blanks(test: Test, bins: RuleBins) -> bool:
+    """A blank meets no condition on a column that had none, so it needs no mention."""
+    return bool(test.passes[0] and not bins.of_column(test.column).all())
+
+
+def _levels(column: CategoryColumn, test: Test, bins: RuleBins) -> Condition:
+    """It names the levels that pass, or those that fail if they are clearly fewer."""
+    allowed, codes = test.passes[1:], bins.tops[test.column][1:]
+    if allowed.all() or not allowed.any():
+        return Blank(column.name, negated=bool(allowed.any()))
+    negated = bool(2 * allowed.sum() > len(allowed) + 1)
+    named = tuple(column.levels[code] for code in codes[allowed != negated])
+    return Among(column.name, named, _takes_blanks(test, bins), negated)
+
+
+def _range(column: NumberColumn, test: Test, bins: RuleBins, rows: Rows, passed: Mask) -> Condition:
+    """Each cut lies midway between the nearest of the rows that it decides."""
+    values = column.values[rows]
+    inside = values[passed & ~np.isnan(values)]
+    if not len(inside):
+        return Blank(column.name)
+    below, above = values[values < inside.min()], values[values > inside.max()]
+    low = _cut(column, below.max(), inside.min()) if len(below) else None
+    high = _cut(column, inside.max(), above.min()) if len(above) else None
+    if low is None and high is None:
+        return Blank(column.name, negated=True)
+    return Interval(column.name, low, high, _takes_blanks(test, bins))
+
+
+def _cut(column: NumberColumn, below: float, above: float) -> float:
+    return float(short_cuts(np.array([below]), np.array([above]), column.kind == "date")[0])
+
+
+_MOST_RIVALS = 3
+
+
+class RuleRecorder:
+    def __init__(self, unit: float) -> None:
+        self._unit = unit
+        self._changes: list[RuleChange] = []
+
+    def added(
+        self, draft: Draft, bins: RuleBins, offer: RuleCandidate, rivals: Sequence[RuleCandidate]
+    ) -> None:
+        new, *others = (self._offered(draft, bins, o) for o in (offer, *rivals[:_MOST_RIVALS]))
+        self._note(draft, draft.accepting(offer), None, new, others)
+
+    def replaced(
+        self, draft: Draft, bins: RuleBins, place: int, offer: RuleCandidate | None
+    ) -> None:
+        rest = draft.without(place)
+        new = self._offered(rest, bins, offer) if offer else None
+        after = rest.accepting(offer) if offer else rest
+        self._note(draft, after, self._standing(draft, bins, place), new, ())
+
+    def steps(
+        self, empty: Draft, final: Draft, bins: RuleBins, refused: Sequence[RuleCandidate]
+    ) -> RuleSteps:
+        return RuleSteps(
+            first_cost=empty.cost,
+            changes=tuple(self._changes),
+            kept=tuple(self._standing(final, bins, place) for place in range(len(final))),
+            refused=tuple(self._offered(final, bins, offer) for offer in refused[:_MOST_RIVALS]),
+        )
+
+    def _note(
+        self,
+        before: Draft,
+        after: Draft,
+        old: Proposal | None,
+        new: Proposal | None,
+        rivals: Sequence[Proposal],
+    ) -> None:
+        emptied = len(before) + bool(new) - bool(old) - len(after)
+        self._changes.append(RuleChange(old, new, tuple(rivals), emptied, after.cost))
+
+    def _offered(self, draft: Draft, bins: RuleBins, offer: RuleCandidate) -> Proposal:
+        conditions = conditions_of(offer.tests, bins, np.flatnonzero(draft.ends >= offer.place))
+        stats = tuple((offer.counts * self._unit).tolist())
+        return Proposal(conditions, offer.place, stats, offer.saving, offer.price)
+
+    def _standing(self, draft: Draft, bins: RuleBins, place: int) -> Proposal:
+        """A rule of the draft, with what the others would lose without it."""
+        conditions = conditions_of(draft.rules[place], bins, np.flatnonzero(draft.ends >= place))
+        stats, price = tuple((draft.counts[place] * self._unit).tolist()), draft.prices[place]
+        saving = draft.without(place).cost - draft.cost + price
+        return Proposal(conditions, place, stats, saving, price)
+
+
 @dataclass(frozen=True)
 class Grower:
-    bins: Bins
+    bins: RuleBins
     options: Options
     unit: float
     """The weight of one row."""
@@ -39,7 +171,9 @@ class Grower:
     def drafts(self, data: Dataset) -> Iterator[Draft]:
         """Yield the drafts of a single search, from the empty one on."""
         most = self.options.get("max_rules", inf)
-        return Search(self._proposer(self.bins, self.level), most, None).drafts(self.empty(data))
+        return RuleSearch(self._proposer(self.bins, self.level), most, None).drafts(
+            self.empty(data)
+        )
 
     def finds_signal(self) -> bool:
         """Return whether any one rule explains the classes better than luck, answers apart.
@@ -48,7 +182,7 @@ class Grower:
         often let one through. Each class past two is one more chance for a rule to fit.
         """
         data = self.bins.data
-        search = Search(self._proposer(self.bins, FOR_SIGNAL), inf, None)
+        search = RuleSearch(self._proposer(self.bins, FOR_SIGNAL), inf, None)
         offers = search.offers(replace(self, ranks=True).empty(data), None, set())
         return bool(offers) and offers[0].profit > max(perplexity(data) - 2, 0)
 
@@ -64,8 +198,8 @@ class Grower:
         proposer, tries, share = self._proposer(self.bins, self.level), [], 0.0
         for barred in roles:
             if proposer.has_time:
-                recorder = Recorder(self.unit) if self.options.get("steps") else None
-                search, draft = Search(proposer, most, recorder), empty
+                recorder = RuleRecorder(self.unit) if self.options.get("steps") else None
+                search, draft = RuleSearch(proposer, most, recorder), empty
                 if barred is None:
                     draft = search.appended(empty, head_start)
                 for role in dict.fromkeys([barred, None]):
@@ -78,7 +212,7 @@ class Grower:
         draft, recorder = min(tries, key=lambda t: (round(t[0].cost, 5), -t[0].counts[-1].sum()))
 
         bins, rules = self.bins.sharpened(draft.rules)
-        search = Search(self._proposer(bins, self.level), most, recorder)
+        search = RuleSearch(self._proposer(bins, self.level), most, recorder)
         draft = replace(draft, rules=rules)
         while (revised := search.revised(draft)) is not draft:
             draft = revised
@@ -89,6 +223,6 @@ class Grower:
         steps = structs.replace(steps, ranks=self.ranks, was_cut_short=len(draft) == limit)
         return Learned(assemble(draft, bins), steps=steps)
 
-    def _proposer(self, bins: Bins, level: float) -> Proposer:
+    def _proposer(self, bins: RuleBins, level: float) -> Proposer:
         most = min(self.options.get("max_conditions", 2**30), 2 * len(bins.columns))
         return Proposer(bins, prices_of(self.bins, level), most, self.work)

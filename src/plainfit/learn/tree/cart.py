@@ -1,12 +1,12 @@
 """CART: binary splits, and cost-complexity pruning sized by cross-validation."""
 
 from plainfit.errors import PlainfitError
-from plainfit.learn.learned import Learned
+from plainfit.learn.learner import Learned
 from plainfit.learn.tree.cost_complexity import cross_validated
+from plainfit.learn.tree.encoding import Criterion
+from plainfit.learn.tree.gains import tree_steps
 from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.scoring import Criterion
-from plainfit.learn.tree.steps import tree_steps
-from plainfit.models.tree_operations import collapsed
+from plainfit.models.tree import collapsed
 from plainfit.options import Options
 from plainfit.selection.losses import sizing_metric
 from plainfit.selection.sizing import (

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit.arrays import Floats, Mask, Rows
-from plainfit.learn.tree.losses import HeldOutLosses, tallied, training_losses
-from plainfit.learn.tree.pruning import collapse_prices
-from plainfit.learn.tree.scoring import impurities
-from plainfit.learn.tree.steps import removed_subtrees
-from plainfit.models.sizing import Sizing
+from plainfit.learn.tree.encoding import impurities
+from plainfit.learn.tree.gains import removed_subtrees
+from plainfit.learn.tree.pruning import HeldOutLosses, collapse_penalties, tallied, training_losses
+from plainfit.models.records import Sizing
+from plainfit.models.steps import PruneStep
 from plainfit.models.tree import Tree, runs
-from plainfit.models.tree_steps import PruneStep
-from plainfit.selection.losses import RANKING, Cells, Metric, loss_sums
+from plainfit.selection.losses import RANKING, CellModels, Metric, loss_sums
 from plainfit.selection.sizing import HeldOut, choose_size, earned_size, hold_out
 from plainfit.selection.splitters import Fold
 from plainfit.table.dataset import Dataset, Problem
@@ -118,7 +117,7 @@ def chosen_pruning(
 
 def _prices(tree: Tree, data: Problem, metric: Metric) -> Floats:
     losses = impurities(tree, "entropy") if metric in RANKING else training_losses(tree, data)
-    return collapse_prices(tree, losses)
+    return collapse_penalties(tree, losses)
 
 
 def _counted(tree: Tree, data: Problem) -> Floats:
@@ -139,7 +138,7 @@ def _kept_at(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
     return running[np.searchsorted(-prices[order], -tried)]
 
 
-def _cells(tree: Tree, tried: Floats, prices: Floats, tallies: Floats) -> Cells:
+def _cells(tree: Tree, tried: Floats, prices: Floats, tallies: Floats) -> CellModels:
     """Return the tree at each price tried: its leaves, and the splits at which rows stop."""
     split_from = np.searchsorted(-tried, -prices, side="right")
     leaf_from = np.append(0, split_from[tree.parent[1:]])
@@ -147,4 +146,4 @@ def _cells(tree: Tree, tried: Floats, prices: Floats, tallies: Floats) -> Cells:
     first = np.concatenate([leaf_from, split_from])
     uses = np.concatenate([split_from - leaf_from, (len(tried) - split_from) * stops])
     cell = np.repeat(np.arange(2 * len(tree)), uses)
-    return Cells(np.tile(tree.value, (2, 1)), np.concatenate(tallies), runs(first, uses), cell)
+    return CellModels(np.tile(tree.value, (2, 1)), np.concatenate(tallies), runs(first, uses), cell)

@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from plainfit.learn.learned import Learned
+from plainfit.learn.learner import Learned
 from plainfit.learn.tree.cost_complexity import cross_validated
+from plainfit.learn.tree.gains import removed_subtrees, tree_steps
 from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.losses import held_out_losses
-from plainfit.learn.tree.pruning import reduced_error
-from plainfit.learn.tree.steps import removed_subtrees, tree_steps
-from plainfit.models.tree import Question, Tree
-from plainfit.models.tree_building import Node, from_nodes
-from plainfit.models.tree_operations import collapsed, recounted
+from plainfit.learn.tree.pruning import held_out_losses, reduced_error
+from plainfit.models.tree import Node, Question, Tree, collapsed, from_nodes, recounted
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, sizing_metric

@@ -1,6 +1,7 @@
 """The predictor of both concept learners, and the records that go with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -10,9 +11,8 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats
 from plainfit.errors import PlainfitError, listing
-from plainfit.models.concept.conjunction import Conjunction
 from plainfit.models.concept.counting import Counts
-from plainfit.models.concept.language import Domain
+from plainfit.models.concept.language import Conjunction, Domain
 from plainfit.models.concept.space import Space
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.plan import SHARED, Plan, Segment
@@ -244,3 +244,47 @@ def _entries(domain: Domain, value_sets: bool) -> int:
     if domain.declared:
         return values * (values + 1) // 2
     return max((1 << values) - 1, 1) if value_sets and domain.kind == "category" else values + 1
+
+
+@dataclass(frozen=True)
+class State:
+    """What is known between two rows. Find-S has only S."""
+
+    specific: Conjunction
+    general: tuple[Conjunction, ...] = ()
+    general_is_whole: bool = True
+    count: int | None = None
+    estimated: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    row: int
+    cells: tuple[str | float | None, ...]
+    is_positive: bool
+    given_up: bool
+    """Whether the row was passed over as noise."""
+    was_covered: bool
+    """Whether S covered the row as it came."""
+    dropped: tuple[Conjunction, ...]
+    """The members of G that the row proved wrong."""
+    before: State
+    after: State
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """One choice of the rows to get wrong, and the most specific hypothesis that makes it."""
+
+    wrong_rows: tuple[int, ...]
+    specific: Conjunction
+
+
+@dataclass(frozen=True)
+class ConceptSteps:
+    """A step for each row, up to a collapse."""
+
+    rows: int
+    replay: Callable[[], Iterator[Step]]
+    labellings: Callable[[], Iterator[Labelling]]
+    """Every choice within the tolerance. The steps follow only that of the best hypothesis."""

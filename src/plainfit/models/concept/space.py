@@ -10,10 +10,16 @@ from msgspec import Struct
 from plainfit.arrays import Codes, Mask
 from plainfit.errors import PlainfitError
 from plainfit.models.concept._reach import under_any
-from plainfit.models.concept.conjunction import NOTHING, Conjunction
-from plainfit.models.concept.counting import Budget, Circuit, Counts, Grid, TooHard, counter_of
-from plainfit.models.concept.language import Language
-from plainfit.models.concept.part import Part
+from plainfit.models.concept.counting import (
+    Budget,
+    Circuit,
+    CountGrid,
+    Counts,
+    Part,
+    TooHard,
+    counter_of,
+)
+from plainfit.models.concept.language import NOTHING, Conjunction, Language
 from plainfit.models.validity import require
 from plainfit.table.columns import Table, selected
 from plainfit.table.schema import Schema
@@ -25,7 +31,7 @@ _TRIES = 2_000
 _CELLS_TO_TRY = 200_000_000
 
 
-class Sample(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
+class MemberSample(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     """Stands in for a space that is too hard to count."""
 
     count_in_hex: str
@@ -40,7 +46,7 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
     """One for each way in which members label the training rows: without noise, only one."""
     holds_nothing: bool = False
     """Whether ∅ is a member."""
-    sample: Sample | None = None
+    sample: MemberSample | None = None
 
     @cached_property
     def count(self) -> int:
@@ -132,7 +138,7 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
             require(is_number, "the count is not a number")
 
     @cached_property
-    def _counters(self) -> list[Circuit | Grid]:
+    def _counters(self) -> list[Circuit | CountGrid]:
         if not self.counted_within(MOST_COUNTING_STEPS):
             raise PlainfitError("This version space is too hard to count. Fit it again.")
         return self._counters

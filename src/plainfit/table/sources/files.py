@@ -1,18 +1,71 @@
 """From a file's name to its bytes and text, and on to the reader of its format."""
 
+import bz2
+import gzip
+import io
+import lzma
 import re
 import sys
+import zipfile
+import zlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from plainfit.errors import PlainfitError
+from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
 from plainfit.table.raw import RawTable
 from plainfit.table.schema import Schema, is_current
-from plainfit.table.sources import arff_files, c45_files, delimited, excel, stats_files, typed_files
-from plainfit.table.sources.archives import unpacked
+from plainfit.table.sources import declared_files, delimited, excel, typed_files
+
+DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+
+
+def unpacked(content: bytes, name: str) -> bytes:
+    """Return the one file that is packed in this content, or else the content."""
+    file = io.BytesIO(content)
+    if content.startswith(b"\x1f\x8b"):
+        return _expanded(partial(gzip.open, file), "gzip", name, len(content))
+    if content.startswith(b"BZh") and content[4:10] == b"1AY&SY":
+        return _expanded(partial(bz2.open, file), "bzip2", name, len(content))
+    if content.startswith(b"\xfd7zXZ\0"):
+        return _expanded(partial(lzma.open, file), "xz", name, len(content))
+    if not content.startswith(b"PK\x03\x04"):
+        return content
+    try:
+        archive = zipfile.ZipFile(file)
+    except (*DAMAGE, ValueError):
+        return content  # It is reported as a workbook that is damaged.
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return content
+    # macOS adds hidden files of its own to an archive.
+    files = [each for each in archive.namelist() if each.rpartition("/")[2][:1] not in ("", ".")]
+    if len(files) != 1:
+        raise PlainfitError(
+            f"{name} is a zip archive of {len(files):,} files: {listing(files) or 'none'}. "
+            "Unpack it, and name the one to read."
+        )
+    return _expanded(partial(archive.open, files[0]), "zip", name, len(content))
+
+
+def _expanded(opened: Callable[[], Any], kind: str, name: str, packed: int) -> bytes:
+    expanded = io.BytesIO()
+    try:
+        with opened() as stream:
+            while chunk := stream.read(2**22):
+                expanded.write(chunk)
+                limits.check_expansion(name, packed, expanded.tell())
+    except DAMAGE as error:
+        if "password" in str(error):
+            raise PlainfitError(f"{name} is locked with a password. Unpack it first.") from None
+        raise PlainfitError(f"{name} is a damaged {kind} file ({error}). Get a new copy.") from None
+    return expanded.getvalue()
+
 
 _ENCODINGS = ["utf_16", "cp1252", "cp949", "cp932"]
 _EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -37,17 +90,17 @@ def open_content(
         raise PlainfitError(f"{name} is not an Excel workbook. Leave out --sheet.")
     if content.startswith(b"PAR1\x15"):
         return replace(typed_files.open_parquet(content, name, is_current(schema)), source=name)
-    if reader := stats_files.reader_for(content):
-        return replace(stats_files.open_stats(content, reader, path, name), source=name)
+    if reader := declared_files.reader_for(content):
+        return replace(declared_files.open_stats(content, reader, path, name), source=name)
     text, notes = _decode(content, name, options.get("encoding"))
     del content
     if _ARFF.match(text):
-        raw = arff_files.open_arff(text, name, is_current(schema))
+        raw = declared_files.open_arff(text, name, is_current(schema))
     elif _JSON.match(text):
         raw = typed_files.open_json(text, name)
-    elif names_file := c45_files.names_beside(path):
+    elif names_file := declared_files.names_beside(path):
         names, _ = _decode(_load(str(names_file)), names_file.name, options.get("encoding"))
-        raw = c45_files.open_pair(text, name, names, names_file.name, options, schema)
+        raw = declared_files.open_pair(text, name, names, names_file.name, options, schema)
     else:
         raw = delimited.open_text(text, name, options, schema)
     return replace(raw, source=name, from_text=True, notes=(*notes, *raw.notes))

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from plainfit.learn.tree import c45
-from plainfit.learn.tree.c45 import grower, pruning
+from plainfit.learn.tree import c45 as grower
+from plainfit.learn.tree.c45 import nodes
 from plainfit.learn.tree.c45._pruning import estimated_errors
 from plainfit.models.conditions import Among
 from plainfit.models.decisions import decide
@@ -146,7 +147,7 @@ def test_the_model_ignores_row_order_threads_batches_and_rows_of_no_weight(monke
     shuffled = dataset({name: [cells[i] for i in order] for name, cells in columns.items()})
     monkeypatch.setattr(grower, "_CELLS_PER_TASK", 100)
     monkeypatch.setattr(grower, "_PARTS_PER_BATCH", 500)
-    monkeypatch.setattr(pruning, "_PARTS_BETWEEN_REPORTS", 50)
+    monkeypatch.setattr(nodes, "_PARTS_BETWEEN_REPORTS", 50)
     assert saved(fit(shuffled.reweighted(weights[order]), threads=3)) == expected
 
 
@@ -196,7 +197,7 @@ def test_nothing_to_learn_gives_one_leaf(columns):
 
 @pytest.mark.parametrize("stage", ["Growing the tree", "Pruning the tree"])
 def test_a_fit_reports_progress_and_can_be_stopped(stage, monkeypatch):
-    monkeypatch.setattr(pruning, "_PARTS_BETWEEN_REPORTS", 50)
+    monkeypatch.setattr(nodes, "_PARTS_BETWEEN_REPORTS", 50)
     shares = []
 
     def stop_part_way(task, share):

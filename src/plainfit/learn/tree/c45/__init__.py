@@ -1,25 +1,171 @@
 """C4.5 (Quinlan, 1993), in the form that gives the same trees as Weka's J48."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import inf
+from typing import TypeAlias
 
-from msgspec.structs import replace
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
 
-from plainfit.learn.learned import Learned
-from plainfit.learn.tree.c45.coding import Coded
-from plainfit.learn.tree.c45.grower import grow
-from plainfit.learn.tree.c45.pruning import NO_BETTER, prune, scaled_costs, training_errors
-from plainfit.learn.tree.c45.steps import Recorder
+from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.learn.learner import Learned
+from plainfit.learn.tree.c45._offers import OFFER, Chooser
+from plainfit.learn.tree.c45._parts import FEED, PART, fork_nodes, pour_nodes
+from plainfit.learn.tree.c45.nodes import (
+    NO_BETTER,
+    NO_CUT,
+    SAME,
+    Coded,
+    Nodes,
+    Records,
+    prune,
+    scaled_costs,
+    training_errors,
+)
+from plainfit.learn.tree.c45.steps import (
+    NO_WINNER,
+    C45Recorder,
+    SplitChoice,
+    averaged_columns,
+    choose,
+)
 from plainfit.learn.tree.cost_complexity import cross_validated
 from plainfit.learn.tree.pruning import best_first
-from plainfit.models.tree import Tree
-from plainfit.models.tree_operations import collapsed
-from plainfit.models.tree_steps import TreeSteps
+from plainfit.models.steps import TreeSteps
+from plainfit.models.tree import Tree, collapsed
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, sizing_metric
 from plainfit.selection.sizing import FEWEST_ROWS
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
+
+_CELLS_PER_TASK = 200_000
+_PARTS_PER_BATCH = 1_000_000
+"""Blanks multiply as they go down every branch, so a whole layer might not fit in memory."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Nodes of one depth whose parts still lie among their parents'."""
+
+    first: int
+    """The number of the first node. The others follow it."""
+    depth: int
+    parts: Records
+    feeds: Records
+
+    @property
+    def sizes(self) -> Rows:
+        feeds = self.feeds
+        sizes: Rows = feeds["stop"] - feeds["start"] + feeds["blank_stop"] - feeds["blank_start"]
+        return sizes
+
+    def batches(self) -> list["Waiting"]:
+        sizes = self.sizes
+        starts = np.unique((np.cumsum(sizes) - sizes) // _PARTS_PER_BATCH, return_index=True)[1]
+        return [
+            Waiting(self.first + start, self.depth, self.parts, feeds)
+            for start, feeds in zip(starts, np.split(self.feeds, starts[1:]), strict=False)
+        ]
+
+
+Observer: TypeAlias = Callable[[Rows, Records, Rows, SplitChoice], None]
+"""Is shown nodes' numbers, their parts, each one's span of those, and the choice made there."""
+
+
+def grow(
+    coded: Coded, work: Work, min_leaf: float, max_depth: float, observer: Observer | None = None
+) -> Nodes:
+    return _Grower(coded, work, min_leaf, max_depth, observer).grow()
+
+
+@dataclass
+class _Grower:
+    coded: Coded
+    work: Work
+    min_leaf: float
+    max_depth: float
+    observer: Observer | None
+    n_nodes: int = 1
+
+    def grow(self) -> Nodes:
+        parts = self.coded.parts()
+        total = parts["weight"].sum() * self.coded.unit
+        waiting = [Waiting(0, 0, parts, np.array([(0, len(parts), 0, 0, 0, 0)], dtype=FEED))]
+        grown: dict[int, Nodes] = {}
+        settled = 0.0
+        while waiting:
+            self.work.report("Growing the tree", min(float(settled / total), 1.0))
+            batch = waiting.pop()
+            grown[batch.first], children = self._split(batch)
+            waiting += reversed(children)
+            settled += grown[batch.first].stats[grown[batch.first].n_branches == 0].sum()
+        return Nodes.joined([grown[first] for first in sorted(grown)])
+
+    def _split(self, batch: Waiting) -> tuple[Nodes, list[Waiting]]:
+        parts, spans, by_class = self._pour(batch)
+        nodes = Nodes.leaves(by_class.astype(np.float64) * self.coded.unit)
+        tried = np.flatnonzero(self._may_split(nodes, batch.depth))
+        if not len(tried):
+            return nodes, []
+        offers = self._offers(parts, spans[tried], by_class[tried].sum(axis=1))
+        choice = choose(offers, averaged_columns(self.coded))
+        if self.observer:
+            self.observer(batch.first + tried, parts, spans[tried], choice)
+        won = np.flatnonzero(choice.winner != NO_WINNER)
+        split, column = tried[won], choice.winner[won]
+        cut, nodes.threshold[split] = self._cuts(column, offers[column, won])
+        n_branches = np.where(cut == NO_CUT, self.coded.n_codes[column], 2)
+        nodes.column[split], nodes.cut[split], nodes.n_branches[split] = column, cut, n_branches
+        nodes.first_child[split] = self.n_nodes + np.cumsum(n_branches) - n_branches
+        feeds = fork_nodes(self.coded.codes, parts, spans[split], column, cut, n_branches)
+        children = Waiting(self.n_nodes, batch.depth + 1, parts, feeds)
+        self.n_nodes += len(feeds)
+        return nodes, children.batches()
+
+    def _pour(self, batch: Waiting) -> tuple[Records, Rows, NDArray[np.int64]]:
+        """The batch's own parts, each node's span of them, and its weight of each class."""
+        sizes = batch.sizes
+        stops = np.cumsum(sizes)
+        parts = np.empty(stops[-1], dtype=PART)
+        by_class = np.zeros((len(sizes), self.coded.data.n_classes), dtype=np.int64)
+        pour_nodes(batch.parts, batch.feeds, parts, by_class)
+        return parts, np.column_stack([stops - sizes, stops]), by_class
+
+    def _may_split(self, nodes: Nodes, depth: int) -> Mask:
+        weight = nodes.stats.sum(axis=1)
+        mixed = weight - nodes.stats.max(axis=1) >= SAME
+        room = depth < self.max_depth and len(self.coded.columns) > 0
+        may_split: Mask = mixed & (weight >= 2 * self.min_leaf - SAME) & room
+        return may_split
+
+    def _offers(self, parts: Records, spans: Rows, weights: NDArray[np.int64]) -> Records:
+        coded, sizes = self.coded, np.diff(spans)
+        offers = np.zeros((len(coded.columns), len(spans)), dtype=OFFER)
+        step = max(1, _CELLS_PER_TASK // sizes.sum())
+
+        def fill(first: int) -> None:
+            own = slice(first, first + step)
+            columns = coded.codes[own], coded.n_codes[own], coded.is_category[own].view(np.uint8)
+            chooser = Chooser(sizes.max(), coded.data.n_classes, coded.unit, self.min_leaf)
+            chooser.fill(offers[own], *columns, parts, spans, weights)
+
+        self.work.map(fill, range(0, len(offers), step))
+        return offers
+
+    def _cuts(self, columns: Codes, offers: Records) -> tuple[Codes, Floats]:
+        """Return each winning offer's cut, as a code and as a number."""
+        cuts, thresholds = np.full(len(columns), NO_CUT, dtype=np.int32), np.zeros(len(columns))
+        for column in np.unique(columns[~self.coded.is_category[columns]]):
+            here = columns == column
+            gaps = offers["low"][here], offers["high"][here]
+            cuts[here] = self.coded.cuts(column, *gaps)
+            thresholds[here] = self.coded.thresholds(column, *gaps, cuts[here])
+        return cuts, thresholds
+
 
 _RARE = Note(
     "Rare class",
@@ -30,7 +176,7 @@ _RARE = Note(
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
     min_leaf, max_depth = _limits(options)
     coded = Coded(data, work, midpoint=options.get("cuts") == "midpoint")
-    recorder = Recorder(coded, min_leaf, max_depth) if options.get("steps") else None
+    recorder = C45Recorder(coded, min_leaf, max_depth) if options.get("steps") else None
     nodes = grow(coded, work, min_leaf, max_depth, recorder.note_choices if recorder else None)
     grown, places = nodes.tree(coded)
     if recorder:
@@ -76,7 +222,7 @@ def _for_ranking(
         return Learned(grown, steps=steps)
     pruning = cross_validated(grown, regrown, data, metric, options.get("seed", 0), work)
     if steps:
-        steps = replace(steps, pruning=pruning.steps(grown, data))
+        steps = structs.replace(steps, pruning=pruning.steps(grown, data))
     return Learned(collapsed(grown, pruning.splits), sizing=pruning.sizing, steps=steps)
 
 

@@ -1,7 +1,5 @@
 from plainfit.arrays import Codes, Floats
-from plainfit.learn.tree.c45.coding import Records
-from plainfit.learn.tree.c45.nodes import Nodes
-from plainfit.learn.tree.c45.pruning import Log
+from plainfit.learn.tree.c45.nodes import Log, Nodes, Records
 
 def estimated_errors(rows: float, errors: float) -> float: ...
 

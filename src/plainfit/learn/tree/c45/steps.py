@@ -1,27 +1,64 @@
-"""Writes down C4.5's decisions as they are made, for worked steps."""
+"""C4.5's choice of a split by gain ratio, and the record of its decisions for worked steps."""
 
+from dataclasses import dataclass
 from math import log2
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
-from plainfit.arrays import Floats, Mask, Rows
+from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.information import entropy
-from plainfit.learn.tree.c45.coding import NO_CUT, SAME, Coded, Records
-from plainfit.learn.tree.c45.criterion import NO_WINNER, Choice, averaged_columns
-from plainfit.learn.tree.c45.nodes import Nodes
-from plainfit.learn.tree.c45.pruning import Log
+from plainfit.learn.tree.c45.nodes import NO_CUT, SAME, Coded, Log, Nodes, Records
 from plainfit.models.conditions import Among, Condition, Interval
-from plainfit.models.tree import Tree
-from plainfit.models.tree_building import summed_upward
-from plainfit.models.tree_steps import Branch, Candidate, NodeStep, PruneStep, TreeSteps
+from plainfit.models.steps import Branch, ColumnSplit, NodeStep, PruneStep, TreeSteps
+from plainfit.models.tree import Tree, summed_upward
+
+NO_WINNER = -1
+_NEAR_AVERAGE = 1e-3
+_MANY_LEVELS = 0.3
+
+
+@dataclass(frozen=True)
+class SplitChoice:
+    """For several nodes at once. Arrays of two dimensions are [column, node]."""
+
+    offers: Records
+    average: Floats
+    """NaN where no column takes part in it."""
+    ratio: Floats
+    eligible: Mask
+    best: Mask
+    """The winner and those that tie with it."""
+
+    @property
+    def winner(self) -> Codes:
+        return np.where(self.best.any(axis=0), self.best.argmax(axis=0), NO_WINNER).astype(np.int32)
+
+
+def averaged_columns(coded: Coded) -> Mask:
+    """A category of very many levels has an inflated gain, so it stays out of the average."""
+    many = coded.is_category & (coded.n_codes > _MANY_LEVELS * len(coded.data.rows) - SAME)
+    averaged: Mask = ~many | many.all()
+    return averaged
+
+
+def choose(offers: Records, averaged: Mask) -> SplitChoice:
+    valid, gain, split_info = offers["valid"] > 0, offers["gain"], offers["split_info"]
+    counted = valid & averaged[:, None]
+    with np.errstate(invalid="ignore"):
+        average = (gain * counted).sum(axis=0) / counted.sum(axis=0)
+    ratio = np.divide(gain, split_info, out=np.zeros(gain.shape), where=split_info > 0)
+    eligible = valid & (gain >= average - _NEAR_AVERAGE) & (ratio > SAME)
+    highest = np.max(ratio, axis=0, where=eligible, initial=0)
+    return SplitChoice(offers, average, ratio, eligible, eligible & (ratio >= highest - SAME))
+
 
 MOST_NODES = 200
 """The nodes nearest the root that are recorded, and the most steps of each kind of pruning."""
 
 
-class Recorder:
+class C45Recorder:
     def __init__(self, coded: Coded, min_leaf: float, max_depth: float) -> None:
         self._coded, self._min_leaf, self._max_depth = coded, min_leaf, max_depth
         self._averaged = averaged_columns(coded)
@@ -33,7 +70,7 @@ class Recorder:
     def steps(self) -> TreeSteps:
         return TreeSteps("entropy", tuple(self._nodes), tuple(self._pruning), self._left_out)
 
-    def note_choices(self, numbers: Rows, parts: Records, spans: Rows, choice: Choice) -> None:
+    def note_choices(self, numbers: Rows, parts: Records, spans: Rows, choice: SplitChoice) -> None:
         names = self._coded.data.features.names
         for node in np.flatnonzero(numbers < MOST_NODES).tolist():
             own = parts[slice(*spans[node])]
@@ -57,7 +94,7 @@ class Recorder:
                 step = self._choices.get(numbers[node]) or NodeStep(
                     (), 0.0, (), 0.0, remark=self._why_leaf(stats, depth)
                 )
-                self._nodes.append(replace(step, path=path, **_summary(stats)))
+                self._nodes.append(structs.replace(step, path=path, **_summary(stats)))
         self._left_out = len(tree) - len(self._nodes)
 
     def note_collapses(self, tree: Tree, useless: Mask, as_leaf: Floats, below: Floats) -> None:
@@ -95,11 +132,13 @@ class Recorder:
 
         return log
 
-    def _candidate(self, column: int, node: int, parts: Records, choice: Choice) -> Candidate:
+    def _candidate(
+        self, column: int, node: int, parts: Records, choice: SplitChoice
+    ) -> ColumnSplit:
         coded, offer = self._coded, choice.offers[column, node]
         name = coded.columns[column].name
         if not offer["split_info"]:
-            return Candidate(name, remark=_no_split(offer, coded.is_category[column]))
+            return ColumnSplit(name, remark=_no_split(offer, coded.is_category[column]))
         cut, threshold = NO_CUT, 0.0
         if not coded.is_category[column]:
             gap = offer["low"][None], offer["high"][None]
@@ -128,7 +167,7 @@ class Recorder:
         gain = max(float(offer["gain"]) + penalty, 0.0)
         ratio = float(choice.ratio[column, node]) if offer["gain"] >= 0 else None
         split_info = float(offer["split_info"])
-        return Candidate(name, branches, gain, ratio, "; ".join(remarks), penalty, split_info)
+        return ColumnSplit(name, branches, gain, ratio, "; ".join(remarks), penalty, split_info)
 
     def _branches(
         self, column: int, cut: int, threshold: float, parts: Records
@@ -183,7 +222,7 @@ def _no_split(offer: Records, is_category: bool) -> str:
     return f"no cut leaves {offer['least']:.3g} rows on both sides"
 
 
-def _verdict(choice: Choice, node: int) -> str:
+def _verdict(choice: SplitChoice, node: int) -> str:
     if choice.winner[node] != NO_WINNER:
         return (
             "The highest gain ratio among the columns whose gain, less any penalty, reaches "

@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows
 from plainfit.learn.tree.kernels.grower import Grower
-from plainfit.learn.tree.searched.objective import Objective
+from plainfit.learn.tree.searched import Objective
 
 class Searcher:
     def __init__(self, grower: Grower, objective: Objective, slot_of_size: Codes) -> None: ...

@@ -1,0 +1,233 @@
+"""Why a row got its answer: each column's attribution, and adverse-action reason codes.
+
+To count against a row is to push it toward the positive class, which is the unwanted one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from math import prod
+from numbers import Integral
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from plainfit.arrays import Floats, Rows
+from plainfit.errors import PlainfitError
+from plainfit.explain.counterfactuals import edited
+from plainfit.models.conditions import Condition
+from plainfit.models.equation import Equation, Term
+from plainfit.models.plan import Plan
+from plainfit.models.predictors import Predictor
+from plainfit.models.tree import MIX, Tree
+from plainfit.options import Label
+from plainfit.table.columns import NumberColumn, Table, table_of
+from plainfit.table.schema import Schema
+
+Steps: TypeAlias = list[tuple[int, float]]
+"""The nodes that a row reaches by meeting a condition, each with the share of the row."""
+Shares: TypeAlias = Mapping[str, float] | None
+"""By name, the share of the training rows for which each term that is 1 or 0 is 1."""
+
+
+def cell_effects(predictor: Predictor, table: Table, name: str, cells: Floats) -> Floats:
+    """Return each row's estimates, less those that it would get with other cells in one column."""
+    changed = edited(table, np.arange(len(table)), {name: cells})
+    return predictor.estimate(table) - predictor.estimate(changed)
+
+
+class Paths:
+    """A tree's answers taken apart along its paths (Saabas's method).
+
+    Each step moves the rate, or the mean, from that of one node to that of the next. A column's
+    effect is the sum of its steps, so the effects lead from all rows to the row's leaf.
+    """
+
+    def __init__(self, tree: Tree, schema: Schema) -> None:
+        self.tree = tree
+        self._branches = cache(lambda node: tree.branches(node, schema))
+        seen = tree.stats[:, :1]
+        if schema.target.classes:
+            seen = tree.stats / np.where(tree.weight, tree.weight, 1)[:, None]
+        self.seen = np.where(tree.weight[:, None] > 0, seen, tree.value)
+        """Each node's rates or mean in training."""
+
+    def to(self, node: int) -> Steps:
+        """Return the steps from the root to a node."""
+        steps = []
+        while node:
+            steps.append((node, 1.0))
+            node = int(self.tree.parent[node])
+        return steps[::-1]
+
+    def effects(self, steps: Steps, shown: int) -> Iterator[tuple[tuple[Condition, ...], float]]:
+        """Yield each column's conditions on the way, with their effect on the `shown` class."""
+        conditions: dict[str, tuple[Condition, ...]] = defaultdict(tuple)
+        effects: dict[str, float] = defaultdict(float)
+        for node, share in steps:
+            parent = int(self.tree.parent[node])
+            condition = self._branches(parent)[node - self.tree.first_child[parent]]
+            conditions[condition.column] += (condition,)
+            effects[condition.column] += share * (self.seen[node, shown] - self.seen[parent, shown])
+        return ((conditions[name], float(effect)) for name, effect in effects.items())
+
+    def mixed(self, table: Table, ends: Rows) -> dict[int, Steps]:
+        """Return the further steps of each row that a blank sends down every branch."""
+        tree = self.tree
+        steps: dict[int, Steps] = defaultdict(list)
+        starts = np.unique(ends[tree.blank[ends] == MIX]).tolist()
+        waiting = [(node, np.flatnonzero(ends == node), 1.0) for node in starts]
+        while waiting:
+            node, rows, share = waiting.pop()
+            if not (len(rows) and tree.n_branches[node]):
+                continue
+            column = table[tree.names[tree.column[node]]].take(rows)
+            shared = rows[column.blank & (tree.blank[node] == MIX)]
+            for row in shared.tolist():
+                steps.setdefault(row, [])
+            for child, condition in zip(tree.children(node), self._branches(node), strict=True):
+                meeting = rows[condition.covers(table_of(column))]
+                for row in meeting.tolist():
+                    steps[row].append((child, share))
+                waiting.append((child, meeting, share))
+                if tree.weight[child]:
+                    waiting.append((child, shared, share * tree.weight[child] / tree.weight[node]))
+        return dict(steps)
+
+
+def typical_answer(equation: Equation, shares: Shares = None) -> float:
+    pairs = zip(equation.terms, equation.coefficients, strict=True)
+    return sum(coefficient * typical_value(term, shares) for term, coefficient in pairs)
+
+
+def typical_value(term: Term, shares: Shares = None) -> float:
+    if shares and term.name in shares:
+        return shares[term.name]
+    blanks = Table((NumberColumn(name, np.array([np.nan])) for name in term.columns), 1)
+    return prod(
+        0.0 if isinstance(factor, Condition) else float(factor.values(blanks)[0])
+        for factor in term.factors
+    )
+
+
+def term_effects(
+    equation: Equation, table: Table, shares: Shares = None
+) -> dict[tuple[str, ...], Floats]:
+    """Return how far each column, or product of columns, moves each row from the typical one.
+
+    The typical row has each number at the value that stands in for a blank, and each category at
+    its base level, or with `shares` at training's mix. A column's terms count together.
+    """
+    return equation.effects(table, (typical_value(term, shares) for term in equation.terms))
+
+
+MOST = 100
+NOTHING = 1e-9
+"""An amount no larger than this is rounding, and no reason."""
+
+
+class ReasonCode(NamedTuple):
+    """What a column, or a pair of them, counts against the rows of one segment."""
+
+    columns: tuple[str, ...]
+    amount: Equation
+    text: str
+    cases: tuple[tuple[Condition, str], ...] = ()
+    """A row that meets one of these conditions gets the first such text instead."""
+
+    def texts(self, table: Table) -> NDArray[Any]:
+        texts = np.full(len(table), self.text, dtype=object)
+        for condition, text in reversed(self.cases):
+            texts[condition.covers(table)] = text
+        return texts
+
+
+ReasonCodes: TypeAlias = Sequence[Sequence[ReasonCode]]
+"""For each segment of a plan."""
+
+
+def check_count(count: object) -> None:
+    if isinstance(count, bool) or not (isinstance(count, Integral) and 1 <= int(count) <= MOST):
+        raise PlainfitError(f"--reasons must be a whole number from 1 to {MOST}, not {count!r}.")
+
+
+def in_order(charges: ReasonCodes, plan: Plan) -> list[tuple[str, ...]]:
+    """Return the columns and pairs that are charged, in the order in which they win a tie."""
+    places = {spec.name: place for place, spec in enumerate(plan.schema.columns)}
+    found = {charge.columns for own in charges for charge in own}
+    return sorted(found, key=lambda names: (len(names), [*map(places.get, names)]))
+
+
+def worst(charges: ReasonCodes, plan: Plan, table: Table, count: int) -> NDArray[Any]:
+    """Return `count` texts for each row, the last of them empty where it has fewer reasons."""
+    places = {names: place for place, names in enumerate(in_order(charges, plan))}
+    amounts = np.zeros((len(table), max(len(places), count)))
+    texts, largest = np.full(amounts.shape, "", dtype=object), np.zeros_like(amounts)
+    for (segment, rows), own in zip(plan.members(table), charges, strict=True):
+        if not len(rows):
+            continue
+        part, share = table.take(rows), segment.shares(table, rows)
+        for charge in own:
+            amount, place = share * charge.amount.values(part), places[charge.columns]
+            amounts[rows, place] += amount
+            # A row that several segments share takes its words from the one that counts most.
+            leads = amount > largest[rows, place]
+            largest[rows[leads], place] = amount[leads]
+            texts[rows[leads], place] = charge.texts(part)[leads]
+    texts[~(amounts > NOTHING)] = ""
+    order = np.argsort(-amounts, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(texts, order, axis=1)
+
+
+class Factor(Struct, frozen=True, gc=False):
+    """A condition that the row meets, or a term of its equation."""
+
+    column: str
+    value: str
+    """The row's own, as text: "blank" if it has none."""
+    text: str
+    """Such as "tenure <= 15 (here 3): +28 points"."""
+    effect: float | None
+    """How far it moves the rate, the vote or the number. None for a rule that was not met."""
+
+
+class Counterfactual(Struct, frozen=True, gc=False):
+    column: str
+    value: float | str | None
+    """A number, a level, a date in ISO form, or None for a blank."""
+
+
+class Flip(Struct, frozen=True, gc=False):
+    """A small change to the row under which the model was seen to give another answer."""
+
+    changes: tuple[Counterfactual, ...]
+    answer: Label
+    text: str
+
+
+class Reason(Struct, frozen=True, gc=False):
+    answer: Label
+    verdict: str
+    """The answer in words, and how similar rows fared against all rows."""
+    factors: tuple[Factor, ...]
+    """The strongest first."""
+    remarks: tuple[str, ...] = ()
+    """On cells that are blank, were never seen in training, or lie outside its range."""
+    flip: Flip | None = None
+
+    @property
+    def line(self) -> str:
+        """The whole reason on one line, for a cell of a table."""
+        because = "; ".join(factor.text for factor in self.factors)
+        return " ".join(filter(None, [self.verdict, because and f"{because}.", *self.afterword]))
+
+    def __str__(self) -> str:
+        factors = (f"  {factor.text}" for factor in self.factors)
+        return "\n".join([self.verdict, *factors, *self.afterword])
+
+    @property
+    def afterword(self) -> tuple[str, ...]:
+        """The remarks, and then the flip."""
+        return (*self.remarks, self.flip.text) if self.flip else self.remarks

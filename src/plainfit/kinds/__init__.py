@@ -1,1 +1,0 @@
-"""Everything about showing one kind of model, in a folder for each kind."""

@@ -1,0 +1,1 @@
+"""Least squares and logistic regression, on one set of terms."""

@@ -1,0 +1,174 @@
+"""Records that a fit leaves beside its predictor: sizes, stability, standings and the profile."""
+
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from plainfit.arrays import Floats, Rows
+from plainfit.models.conditions import Condition
+from plainfit.models.score import METRICS, Score
+from plainfit.models.validity import check_counts, check_shares, require
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn
+from plainfit.table.schema import Schema
+
+
+class Trial(Struct, frozen=True):
+    """How one size did, in the sizing's metric."""
+
+    size: float
+    training: float
+    held_out: float
+    std_error: float
+
+
+class Sizing(Struct, frozen=True):
+    unit: Literal["leaves", "rules", "terms", "ranges", "degree", "ridge"]
+    metric: Literal["accuracy", "cost", "log_loss", "brier", "mse", "auc", "mae"]
+    """Means per row. Higher is better for accuracy and AUC, and lower for the others."""
+    method: str
+    """How rows were held out, such as "10-fold cross-validation"."""
+    trials: tuple[Trial, ...]
+    """By rising size."""
+    chosen: float
+    """The size of one of the trials."""
+    reason: str
+    """Such as "larger trees were no better on unseen rows"."""
+
+
+class RecurringSplit(Struct, frozen=True):
+    condition: Condition
+    share: float
+    """Of the refitted models, those with a condition on its column that divides the rows alike."""
+
+
+class Stability(Struct, frozen=True):
+    resamples: int
+    columns: dict[str, float]
+    """The share of refitted models that use each column, the most used first."""
+    splits: tuple[RecurringSplit, ...]
+    """The model's own, from the top down."""
+    sizes: tuple[int, int, int]
+    """The smallest, median and largest of the refitted models."""
+
+    def check(self, schema: Schema) -> None:
+        check_counts(self.resamples, *self.sizes)
+        check_shares(*self.columns.values(), *(split.share for split in self.splits))
+        for split in self.splits:
+            split.condition.check(schema)
+
+
+BASELINE = "baseline"
+
+
+class Contender(Struct, frozen=True):
+    """One learner's result. Size, parts and seconds are means over the folds."""
+
+    model: str
+    score: Score | None = None
+    size: float | None = None
+    parts: float | None = None
+    """The conditions and terms that a reader has to take in, whatever the kind of model."""
+    seconds: float | None = None
+    refusal: str | None = None
+    """Why there is no score."""
+
+
+class LearnerTrial(Struct, frozen=True):
+    """How a learner did on the inner folds of `auto`. Size and parts are means over them."""
+
+    model: str
+    value: float
+    size: float
+    kind: str
+    parts: float
+    folds: int
+    """How many it ran on: fewer than all if it was dropped as hopeless."""
+    clearly_worse: bool
+    """Than the best, on the same rows."""
+    by_chances: bool = False
+    """Whether it is worse only in its probabilities, and not in accuracy."""
+
+
+class Choice(Struct, frozen=True):
+    """The record of why `auto` kept its learner."""
+
+    chosen: str
+    """The name of a candidate: a learner, or the baseline."""
+    measure: str
+    """A metric, or cost."""
+    method: str
+    candidates: tuple[LearnerTrial, ...]
+    """The best first."""
+
+    def check(self) -> None:
+        measures = (*METRICS["classification"], *METRICS["regression"], "cost")
+        require(self.measure in measures, "the choice of a learner has no measure")
+        for each in self.candidates:
+            check_counts(each.size, each.parts, each.folds)
+
+
+class FrontierPoint(NamedTuple):
+    """A model on the chart of score against size."""
+
+    model: str
+    flags: str
+    """Those that `plainfit fit` needs to make it."""
+    parts: float
+    value: float
+
+
+class Histogram(Struct, frozen=True, omit_defaults=True):
+    name: str
+    counts: tuple[int, ...]
+    """The rows in each range, or at each level and then at any new level. Blanks come last."""
+    edges: tuple[float, ...] = ()
+    """Between the ranges of a number or date. A value at an edge is in the lower range."""
+    magnitudes: tuple[float, float] | None = None
+    """The 10th and 90th percentile of the size of the values but 0, to two digits."""
+
+    def bins_of(self, column: Column) -> Rows:
+        """Return each row's place in `counts`."""
+        blank = len(self.counts) - 1
+        if isinstance(column, CategoryColumn):
+            places = np.minimum(column.codes, blank - 1)
+        else:
+            places = np.searchsorted(self.edges, column.values)
+        return np.where(column.blank, blank, places).astype(np.intp)
+
+    def check(self, levels: int | None, rows: int) -> None:
+        bins = len(self.edges) if levels is None else levels
+        check_counts(*self.counts)
+        require(len(self.counts) == bins + 2, "a bin of the profile is missing or left over")
+        require(sum(self.counts) == rows, "the profile's counts do not add up")
+        require(all(a < b for a, b in pairwise(self.edges)), "the profile's edges are out of order")
+
+
+class Profile(Struct, frozen=True, omit_defaults=True):
+    rows: int
+    """The training rows, or as many as were sampled. Each counts once, whatever its weight."""
+    score: Histogram
+    """Of what `score_column` gives."""
+    columns: tuple[Histogram, ...]
+    """Of each column that the model uses."""
+    scored: int = 0
+    """Of two classes, the place of the one whose probability is the score."""
+
+    def check(self, schema: Schema) -> None:
+        require(0 < self.rows < 2**53, "a count is out of range")
+        classes = len(schema.target.classes)
+        require(self.scored in range(1 + (classes == 2)), "the profile's class is unknown")
+        self.score.check(None if classes in (0, 2) else classes, self.rows)
+        for each in self.columns:
+            spec = schema[each.name]
+            each.check(len(spec.levels) if spec.kind == "category" else None, self.rows)
+
+
+def score_column(estimates: Floats, schema: Schema, scored: int) -> Column:
+    """Return a model's numbers, the probability of one of two classes, or the likeliest of more."""
+    target = schema.target
+    if len(target.classes) not in (0, 2):
+        likeliest = estimates.round(12).argmax(axis=1).astype(np.int32)
+        return CategoryColumn(target.name, likeliest, target.class_names)
+    return NumberColumn(target.name, estimates[:, scored])

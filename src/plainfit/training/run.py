@@ -1,0 +1,266 @@
+"""A table made ready for learning, and all that is worked out from it.
+
+Everything in `api` reaches training rows through `training_on`, and new rows through `Model`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, cast
+
+from msgspec import structs
+
+from plainfit.cluster.dispatch import is_partitioned
+from plainfit.errors import PlainfitError
+from plainfit.learn.catalog import DEFAULT, LEARNERS
+from plainfit.learn.learner import Learned
+from plainfit.learn.sources import InMemory, RowSource, is_large
+from plainfit.models.decisions import Cutoff
+from plainfit.models.fitted import Fitted
+from plainfit.models.records import BASELINE
+from plainfit.models.steps import ColumnSplit
+from plainfit.notes import Note
+from plainfit.options import LearnerName, Options
+from plainfit.selection.scoring import Scorer, gathered_target_stats
+from plainfit.selection.sizing import TOO_FEW_ROWS
+from plainfit.selection.validation import NotScored, Procedure, Validation, plan, validate
+from plainfit.table.dataset import Dataset
+from plainfit.table.fingerprint import checksum, fingerprint, names_in
+from plainfit.table.prepare import prepare
+from plainfit.table.roles import BESIDE
+from plainfit.table.schema import ColumnSpec
+from plainfit.training.checking import check_task
+from plainfit.work import Progress, Work, thread_limit
+
+_NOT_SAVED = ("threads", "scheduler", "steps", "basis")
+"""How a fit ran and what it showed are no part of a model, and functions cannot be saved."""
+_SMALL = Note("Cluster", "the table is small, so one worker fitted it as in memory")
+
+
+@dataclass(frozen=True)
+class Training:
+    table: RowSource
+    notes: tuple[Note, ...]
+    options: Options
+    work: Work
+    chooses_structure: ClassVar[bool] = True
+
+    def fit(self, learner: LearnerName) -> tuple[Fitted, object]:
+        """Return the model without a score, and the learner's steps if they were asked for."""
+        self.work.report("Fitting", 0.0)
+        learned = self.learn(learner)
+        if choice := learned.choice:
+            learner = DEFAULT if choice.chosen == BASELINE else choice.chosen
+        prunes = self.options.get("prune", LEARNERS[learner].prunes)
+        fitted = Fitted(
+            learner=learner,
+            schema=self.table.schema,
+            predictor=learned.predictor,
+            rows=self.rows,
+            source=self.source,
+            options=_saved(self.options),
+            costs=self.table.costs,
+            target_stats=self.scorer.target_stats,
+            notes=(*self.notes, *self._nothing_to_learn(learner), *learned.notes),
+            sizing=learned.sizing,
+            fingerprint=self.fingerprint,
+            unpruned=not prunes or TOO_FEW_ROWS in learned.notes,
+            choice=choice,
+        )
+        return fitted, learned.steps
+
+    def learn(self, learner: LearnerName) -> Learned:
+        spec, options = LEARNERS[learner], _without_row_values(self.options)
+        if is_large(self.table):
+            from plainfit.learn import partitioned
+
+            return partitioned.learn(self.table, spec, options)
+        learned = self.table.collect(lambda data, work: spec.learn(data, options, work))
+        return replace(learned, notes=(_SMALL,) * (self.at_hand is None) + learned.notes)
+
+    def scored(self, fitted: Fitted) -> Fitted:
+        """Return the model with its held-out score, or with a note that says why it has none."""
+        try:
+            if fitted.predictor.obstacle:
+                raise NotScored(fitted.predictor.obstacle)
+            validation = self.validate(fitted.procedure)
+        except NotScored as reason:
+            return fitted.noted(Note("Not scored", str(reason)))
+        score = validation.score
+        if score.flagging and fitted.cutoff is not None:  # a share has a cut-off in each fold
+            flagging = structs.replace(score.flagging, cutoff=fitted.cutoff)
+            score = structs.replace(score, flagging=flagging)
+        residuals = None if fitted.predictor.has_exact_interval else validation.residuals
+        return structs.replace(fitted, score=score, residuals=fitted.residuals or residuals)
+
+    def with_stability(self, fitted: Fitted, resamples: int) -> Fitted:
+        from plainfit.selection.validation import stability
+
+        if is_large(self.table):
+            return fitted.noted(Note("Stability", "not worked out for a table of this size"))
+        refit, seed = self.procedure(fitted.learner), self.options.get("seed", 0)
+        try:
+            found = self.table.collect(
+                lambda data, work: stability(refit, fitted.predictor, data, resamples, seed, work)
+            )
+        except PlainfitError as refusal:
+            return fitted.noted(Note("Stability", f"a resample gave no model. {refusal}"))
+        return structs.replace(fitted, stability=found)
+
+    def validate(
+        self,
+        learner: LearnerName,
+        task: str = "Scoring on held-out rows",
+        most_folds: int | None = None,
+    ) -> Validation:
+        count, seed, scorer = self.options.get("cv", 0), self.options.get("seed", 0), self.scorer
+        if is_large(self.table):
+            from plainfit.learn import partitioned
+
+            self.work.report(task, 0.0)
+            spec, options = LEARNERS[learner], self.options_for(learner)
+            return partitioned.validate(self.table, spec, options, count, scorer)
+        procedure = self.procedure(learner)
+
+        def in_memory(data: Dataset, work: Work) -> Validation:
+            dealt = plan(data, count or None, seed)
+            used = replace(dealt, folds=dealt.folds[:most_folds])
+            return validate(procedure, data, used, scorer, work, task)
+
+        return self.table.collect(in_memory)
+
+    def gains(self) -> tuple[ColumnSplit, ...]:
+        from plainfit.learn.tree.gains import column_gains
+
+        midpoint = self.options.get("cuts") == "midpoint"
+        if is_large(self.table):
+            from plainfit.learn.partitioned import grower
+
+            return grower.column_gains(self.table, midpoint)
+        return self.table.collect(lambda data, work: column_gains(data, work, midpoint))
+
+    @property
+    def source(self) -> str:
+        return self.table.name
+
+    @property
+    def rows(self) -> int:
+        return self.table.n_rows
+
+    @property
+    def at_hand(self) -> Dataset | None:
+        """The rows, unless they are on a cluster."""
+        return self.table.at_hand
+
+    @property
+    def data(self) -> Dataset:
+        """The rows, for a caller that has already refused partitions."""
+        assert self.at_hand is not None
+        return self.at_hand
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        table, options = self.table, self.options
+        stats = gathered_target_stats(table.gather, table.n_classes)
+        cutoff = Cutoff.parsed(options["cutoff"]) if "cutoff" in options else None
+        return Scorer(table.schema, stats, table.costs, options.get("metric"), cutoff)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A code for the rows that count, which is the same however they are partitioned."""
+        rows = self.rows
+
+        def measure(data: Dataset) -> tuple[Any, Any]:
+            counted = data if data.weights.all() else data.take(data.rows)
+            return checksum(counted, rows), names_in(data)
+
+        return fingerprint(*self.table.gather(measure, lambda a, b: (a[0] + b[0], a[1])))
+
+    def _nothing_to_learn(self, learner: LearnerName) -> list[Note]:
+        schema, stats = self.scorer.schema, self.scorer.target_stats
+        if LEARNERS[learner].learns_concept:
+            return []
+        if self.rows == 1:
+            cause = "the table has only one row"
+        elif schema.target.classes and sum(map(bool, stats)) == 1:
+            cause = f"the target {schema.target.name} has only one class"
+        elif not schema.target.classes and not stats[1]:
+            cause = f"the target {schema.target.name} is the same in every row"
+        elif not any(map(_varies, schema.columns)):
+            cause = "there is no usable column"
+        else:
+            return []
+        return [Note("Nothing to learn", f"{cause}, so every row gets one answer", warning=True)]
+
+    def options_for(self, name: LearnerName) -> Options:
+        """Return the options for a fit on a fold: none of other learners', and no steps."""
+        own = LEARNERS[name].own(self.options)
+        return _without_row_values({k: v for k, v in own.items() if k != "steps"})
+
+    def procedure(self, name: LearnerName) -> Procedure:
+        learn, options = LEARNERS[name].learn, self.options_for(name)
+        return lambda data, work: learn(data, options, work).predictor
+
+
+def training_on(
+    source: object,
+    target: object,
+    learner: LearnerName | None,
+    options: Options,
+    progress: Progress | None = None,
+) -> Training:
+    """Return the source read and encoded once: for one learner, or with None for any."""
+    work = Work.given(options.get("threads"), progress)
+    work.report("Reading", 0.0)
+    reading, spec = options, LEARNERS[learner] if learner else None
+    if spec and spec.tasks == ("regression",):
+        reading = {"task": "regression", **options}  # however few values the target has
+    table: RowSource
+    if is_partitioned(source, options):
+        from plainfit.cluster.preparing import partition
+
+        with thread_limit(work.threads):
+            table, notes = partition(source, target, reading, work)
+    else:
+        data, notes = prepare(
+            source, target, reading, contiguous=not (spec and spec.reads_in_place)
+        )
+        table = InMemory(data, work)
+    check_task(table.schema, learner, options)
+    if spec and spec.learns_concept:
+        from plainfit.learn.concept.examples import for_concepts
+
+        named = _without_row_values(options)
+        header, more = for_concepts(table.gather(_header, lambda first, _: first), named)
+        table = table.changed(lambda data: for_concepts(data, named)[0], header.schema)
+        notes += more
+    return Training(table, notes, options, work)
+
+
+def _header(data: Dataset) -> Dataset:
+    """Return the dataset without its rows."""
+    return data.take(data.rows[:0])
+
+
+def _varies(column: ColumnSpec) -> bool:
+    values = len(column.levels) or len({column.low, column.high} - {None})
+    return not column.set_aside and values + bool(column.missing) > 1
+
+
+def _without_row_values(options: Mapping[str, Any]) -> Options:
+    """Return the options without values given for each row, which the rows carry themselves."""
+    kept = {k: v for k, v in options.items() if k not in BESIDE or isinstance(v, str)}
+    return cast(Options, kept)
+
+
+def _saved(options: Options) -> dict[str, Any]:
+    saved = {k: v for k, v in _without_row_values(options).items() if k not in _NOT_SAVED}
+    if "costs" in options:
+        saved["costs"] = _with_text_keys(options["costs"])
+    return saved
+
+
+def _with_text_keys(value: object) -> object:
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return value

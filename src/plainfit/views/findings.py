@@ -1,0 +1,201 @@
+"""What a report says first: a model's segments by risk, and the finding in a sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from plainfit.errors import listing
+from plainfit.models.fitted import Fitted
+from plainfit.models.predictors import Region
+from plainfit.views.kind import KindView, view_of
+from plainfit.views.pictures.outcomes import Measure, typeset
+from plainfit.views.words import condition_text, count, counted, share_text
+
+MOST_SEGMENTS = 40
+_MOST_SEGMENT_CONDITIONS = 12
+
+
+class ReportSegment:
+    """A leaf or rule. It is put into words only if it is shown."""
+
+    def __init__(self, view: KindView[Any], region: Region) -> None:
+        self._fitted, self._region = view.fitted, region
+        self._measure = Measure(view.fitted)
+        self.node, self.outcome = region.node, view.outcome(region)
+        self.rule = view.region_name(region)
+        """In a rule list, which rule it is."""
+        self.is_answer = not (self._measure.is_rate or self.outcome.equation)
+        """Whether its figure is the model's answer, and not the rate or mean of its rows."""
+        self.level = region.value[0] if self.is_answer else self.outcome.seen or 0.0
+
+    @property
+    def figure(self) -> str:
+        return self._measure.text(self.level)
+
+    @property
+    def rows(self) -> str:
+        return self._measure.rows(self.outcome.weight)
+
+    @cached_property
+    def where(self) -> tuple[str, ...]:
+        """Its conditions."""
+        schema, conditions = self._fitted.schema, self._region.conditions
+        where = [typeset(condition_text(c, schema, most=6), c) for c in conditions]
+        if len(where) > _MOST_SEGMENT_CONDITIONS:
+            more = len(where) - _MOST_SEGMENT_CONDITIONS + 1
+            where[_MOST_SEGMENT_CONDITIONS - 1 :] = [f"{more} more conditions hold"]
+        return tuple(where)
+
+    @property
+    def sentence(self) -> str:
+        """What follows the conditions."""
+        measure, outcome, name = self._measure, self.outcome, self._fitted.schema.target.name
+        seen, rows = measure.text(outcome.seen), self.rows
+        if outcome.equation:
+            return f"{name} averaged {seen} over {rows}, and is predicted as {outcome.equation}"
+        if not measure.is_rate:
+            mean = "the mean of" if seen == self.figure else f"against a mean of {seen} over"
+            return f"{name} is predicted as {self.figure}, {mean} {rows}"
+        if measure.positive is None:
+            sentence = f"{seen} of {rows} had {name} = {outcome.answer}"
+        else:
+            sentence = f"{seen} of {rows} had {measure.title}"
+            sentence += _against(outcome.seen or 0, measure.overall or 0)
+        chance = f"; the model puts the chance at {outcome.chance}"
+        return sentence + chance * measure.leans(outcome)
+
+
+def segments(fitted: Fitted) -> list[ReportSegment]:
+    """Return all the model's segments, the highest first; with many classes, class by class."""
+    view = view_of(fitted)
+    found = [ReportSegment(view, region) for region in view.regions()]
+    if Measure(fitted).overall is not None:
+        return sorted(found, key=lambda segment: -segment.level)
+    places = {name: place for place, name in enumerate(fitted.schema.target.class_names)}
+    return sorted(found, key=lambda each: (places[each.outcome.answer], -each.outcome.weight))
+
+
+def largest(
+    fitted: Fitted, found: Sequence[ReportSegment], most: int = MOST_SEGMENTS
+) -> list[ReportSegment]:
+    """Return those with the most rows, in their order. Each class's largest is taken first."""
+    by_size = sorted(found, key=lambda segment: -segment.outcome.weight)
+    first = {each.outcome.answer: each for each in reversed(by_size)}
+    if fitted.schema.target.classes:
+        by_size.sort(key=lambda segment: segment is not first[segment.outcome.answer])
+    kept = set(by_size[:most])
+    return [segment for segment in found if segment in kept]
+
+
+def _against(rate: float, overall: float) -> str:
+    if not overall:
+        return ""
+    if rate >= 1.15 * overall:
+        return f", {rate / overall:.1f} times the overall rate"
+    return f", against {share_text(overall)} overall"
+
+
+_MOST_CONDITIONS = 4
+_MOST_HIGHLIGHTS = 3
+
+
+@dataclass(frozen=True)
+class Highlight:
+    figure: str
+    colour: str
+    words: str
+    """What follows the figure."""
+    where: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    about: tuple[str, ...]
+    """The table, its rows, and the kind and size of the model."""
+    sentence: str
+    highlights: Sequence[Highlight]
+
+
+def finding(fitted: Fitted, segments: Sequence[ReportSegment]) -> Finding:
+    view = view_of(fitted)
+    about = tuple(filter(None, (fitted.source, counted(fitted.rows, "row"), view.title)))
+    sentence, highlights = view.finding(segments)
+    return Finding(about, sentence, highlights[:_MOST_HIGHLIGHTS])
+
+
+def of_segments(
+    fitted: Fitted, segments: Sequence[ReportSegment], importance: dict[str, float]
+) -> tuple[str, list[Highlight]]:
+    """Return a sentence on the segments that differ most, and those segments."""
+    measure, name, used = Measure(fitted), fitted.schema.target.name, fitted.predictor.used_columns
+    most = f" {next(iter(importance))} matters most." if len(importance) > 1 else ""
+    if not used:
+        return f"No column helped to predict {name}, so every row gets one answer.", []
+    if len(segments) < 2:
+        return f"The model predicts {name} from {counted(len(used), 'column')}.{most}", []
+    if (overall := measure.overall) is None:
+        return _of_classes(fitted) + most, _class_highlights(fitted, segments)
+    # A headline should not rest on a handful of rows, so each end is judged by its interval.
+    spans = {s.node: s.outcome.interval or (-inf, inf) for s in segments}
+    above = [s for s in segments[:-1] if s.level > overall] or segments[:1]
+    high = max(above, key=lambda s: spans[s.node][0])
+    low = min(reversed(segments[len(above) :]), key=lambda s: spans[s.node][1])
+    start = f"{measure.text(overall)} of all rows have {measure.title}. That"
+    if not measure.is_rate:
+        subject = "The prediction" if high.is_answer and low.is_answer else "That"
+        start = f"{name} averages {measure.text(overall)}. {subject}"
+    sentence = (
+        f"{start} rises to {high.figure} in one segment and falls to {low.figure} in another."
+    )
+    if not low.level < overall < high.level:
+        sentence = f"{start} is {high.figure} in one segment and {low.figure} in another."
+    return sentence + most, [
+        _highlight(s, "of" if measure.is_rate else "for" if s.is_answer else "on average over")
+        for s in (high, low)
+    ]
+
+
+def _of_classes(fitted: Fitted) -> str:
+    names, model = fitted.schema.target.class_names, fitted.predictor
+    given = set(fitted.decide(np.array([r.value for r in model.regions(fitted.schema)])).tolist())
+    columns = counted(len(model.used_columns), "column")
+    if never := [f'"{name}"' for place, name in enumerate(names) if place not in given]:
+        return (
+            f"From {columns}, the model answers {len(given):,} of the {len(names):,} classes. "
+            f"It never answers {listing(never, 5)}."
+        )
+    return f"The model chooses among {len(names):,} classes by {columns}."
+
+
+def _class_highlights(fitted: Fitted, segments: Sequence[ReportSegment]) -> list[Highlight]:
+    """Return each class's largest segment; or of many classes, the best and the worst found."""
+    names, score = fitted.schema.target.class_names, fitted.score
+    if len(names) <= _MOST_HIGHLIGHTS:
+        shown = largest(fitted, segments, len({each.outcome.answer for each in segments}))
+        return [_highlight(each, "of", f" are {each.outcome.answer}") for each in shown]
+    recall = {k: r for k, r in enumerate(score.recall if score else ()) if r is not None}
+    ranked = sorted(recall, key=recall.__getitem__)
+    if not score or len(set(recall.values())) < 2:
+        return []
+    return [
+        Highlight(
+            share_text(recall[place]),
+            Measure(fitted).colour(place),
+            f'of the {count(sum(score.confusion[place]))} unseen "{names[place]}" were found. '
+            f"No class does {comparison}",
+        )
+        for place, comparison in ((ranked[-1], "better."), (ranked[0], "worse."))
+    ]
+
+
+def _highlight(segment: ReportSegment, link: str, ending: str = "") -> Highlight:
+    conditions = list(segment.where)
+    if len(conditions) > _MOST_CONDITIONS + 1:
+        conditions[_MOST_CONDITIONS:] = [f"{len(conditions) - _MOST_CONDITIONS} more conditions"]
+    words = f"{link} {segment.rows}{ending}"
+    words += f" under {segment.rule}" * bool(segment.rule)
+    return Highlight(segment.figure, segment.outcome.colour, words, tuple(conditions))

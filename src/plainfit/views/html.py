@@ -1,0 +1,123 @@
+"""Blocks as HTML: for a notebook, for the report, or as a page of their own."""
+
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+
+from plainfit.models.fitted import Fitted
+from plainfit.table.dataset import Dataset
+from plainfit.views.characters import safe
+from plainfit.views.document import (
+    Bar,
+    Block,
+    Branching,
+    Cell,
+    Formula,
+    Grid,
+    Heading,
+    Lines,
+    with_keywords,
+)
+from plainfit.views.formulas import latex, plain_lines
+from plainfit.views.kind import view_of
+from plainfit.views.pictures import picture
+from plainfit.views.scores import model_headline
+from plainfit.views.sizing import sizing_blocks
+from plainfit.views.standings import choice_blocks
+from plainfit.views.summary import opening
+
+
+def html(blocks: Iterable[Block]) -> str:
+    """Return a fragment for a notebook, with its own styles, which touch nothing else there."""
+    return f"<style>{styles()}</style>{unstyled(blocks, typeset=True)}"
+
+
+def notebook(fitted: Fitted, rows: Dataset | None = None) -> str:
+    """Return a model for a notebook. Its text is folded if its picture says as much."""
+    view = view_of(fitted)
+    opened = [*opening(fitted.source, fitted.rows, fitted, fitted.notes), *model_headline(fitted)]
+    text = unstyled(with_keywords(view.describe()), typeset=True)
+    pictures = "".join(
+        f'<div style="overflow-x: auto">{svg}</div>'
+        for name in ("model", "overfitting")
+        if (svg := picture(fitted, name, rows))
+    )
+    why = unstyled(with_keywords([*sizing_blocks(fitted), *choice_blocks(fitted.choice)]))
+    folded = f"<details><summary>As text</summary>{text}</details>"
+    body = (pictures, why, folded) if view.flow() else (text, pictures, why)
+    return html(with_keywords(opened)) + "".join(body)
+
+
+def styles() -> str:
+    return files("plainfit.views").joinpath("html.css").read_text(encoding="utf-8")
+
+
+def unstyled(blocks: Iterable[Block], *, typeset: bool = False) -> str:
+    """Return the blocks as HTML. With `typeset`, formulas also carry LaTeX for MathJax."""
+    # The other classes stop a notebook from reading $...$ in users' text as mathematics.
+    classes = "plainfit-blocks tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}">{"".join(_block(block, typeset) for block in blocks)}</div>'
+
+
+def _block(block: Block, typeset: bool) -> str:
+    if isinstance(block, Heading):
+        return f"<h3>{_text(block.text)}</h3>"
+    if isinstance(block, Lines):
+        return "<pre>" + "\n".join(map(_text, block.lines)) + "</pre>"
+    if isinstance(block, Formula):
+        plain = _block(Lines(tuple(plain_lines(block))), typeset)
+        if not typeset:
+            return plain
+        # The styles show the LaTeX once it is typeset, and the plain lines where it never is.
+        tex = f'<div class="tex tex2jax_process mathjax_process">$${escape(latex(block))}$$</div>'
+        return f'<div class="formula">{plain}{tex}</div>'
+    if isinstance(block, Grid):
+        head = f"<thead>{_row('th', block.header, block.align)}</thead>" if block.header else ""
+        body = "".join(_row("td", row, block.align) for row in block.rows)
+        return f'<div class="grid"><table>{head}<tbody>{body}</tbody></table></div>'
+    return f"<p>{_text(block.text)}</p>"
+
+
+def _row(tag: str, cells: Iterable[Cell], align: str) -> str:
+    starts = (f'<{tag} class="right">' if side == ">" else f"<{tag}>" for side in align)
+    laid_out = (f"{start}{_cell(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=False))
+    return f"<tr>{''.join(laid_out)}</tr>"
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, Bar):
+        share = min(max(cell.share, 0), 1)
+        return f'<span class="bar"><span style="width: {share:.1%}"></span></span>'
+    if isinstance(cell, Branching):
+        guide = f'<span class="guide">{cell.guide}</span>'
+        return f'<span class="branch">{guide}{_text(cell.text)}</span>'
+    return _text(cell)
+
+
+def _text(text: str) -> str:
+    return escape(safe(text))
+
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>main > svg {{ max-width: 100%; height: auto }}</style>
+</head>
+<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: auto; padding: 1em">
+<main><h1>{title}</h1>{content}{picture}</main>
+</body>
+</html>
+"""
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def page(title: str, blocks: Iterable[Block], picture: str = "") -> str:
+    """Return the blocks under a title, and then the picture, which is SVG."""
+    heading = escape(safe(title))
+    return _PAGE.format(policy=_POLICY, title=heading, content=html(blocks), picture=picture)

@@ -1,0 +1,170 @@
+"""The words and pictures of one kind of model, and the registry that finds them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+
+from plainfit.errors import PlainfitError
+from plainfit.models.fitted import Fitted
+from plainfit.models.predictors import Predictor, Region
+from plainfit.table.dataset import Dataset
+from plainfit.views.document import Block
+from plainfit.views.words import counted
+
+if TYPE_CHECKING:  # printing a model needs none of these
+    from plainfit.explain.reasons import ReasonCodes
+    from plainfit.views.cases import Cases, Grounds
+    from plainfit.views.findings import Highlight, ReportSegment
+    from plainfit.views.graph import Graph
+    from plainfit.views.pictures.flow import Flow
+    from plainfit.views.pictures.outcomes import Outcome
+
+Kind = TypeVar("Kind", bound=Predictor)
+
+
+@dataclass(frozen=True)
+class KindSpec:
+    """Where a kind's classes are, as "module:name". They are imported on first use."""
+
+    view: str
+    holder: str = "plainfit.api.model:Model"
+    """What `fit` and `load` return."""
+
+
+KINDS = {
+    "tree": KindSpec("plainfit.views.kinds.tree:TreeView"),
+    "rules": KindSpec("plainfit.views.kinds.rules:RulesView"),
+    "linear": KindSpec("plainfit.views.kinds.linear:LinearView", "plainfit.api.kinds:LinearModel"),
+    "model_tree": KindSpec("plainfit.views.kinds.model_tree:ModelTreeView"),
+    "additive": KindSpec("plainfit.views.kinds.additive:AdditiveView"),
+    "scorecard": KindSpec(
+        "plainfit.views.kinds.additive:ScorecardView", "plainfit.api.kinds:ScorecardModel"
+    ),
+    "logistic": KindSpec(
+        "plainfit.views.kinds.logistic:LogisticView", "plainfit.api.kinds:LogisticModel"
+    ),
+    "concept": KindSpec(
+        "plainfit.views.kinds.concept:ConceptView", "plainfit.api.concept:ConceptModel"
+    ),
+}
+"""By the predictor's tag."""
+
+
+def view_of(fitted: Fitted) -> "KindView[Any]":
+    view: type[KindView[Any]] = resolve_name(KINDS[fitted.predictor.kind].view)
+    return view(fitted)
+
+
+def unit_of(kind: str) -> tuple[str, str]:
+    """Return what the size of a kind of model counts, in the singular and plural."""
+    unit: tuple[str, str] = resolve_name(KINDS[kind].view).unit
+    return unit
+
+
+def holder_of(fitted: Fitted) -> Any:
+    return resolve_name(KINDS[fitted.predictor.kind].holder)
+
+
+class KindView(Generic[Kind]):
+    """A new kind must supply `describe` and `grounds`. The rest has defaults."""
+
+    unit: ClassVar[tuple[str, str]] = ("leaf", "leaves")
+    """What its size counts."""
+    states_size: ClassVar[bool] = False
+    """Whether its size is printed even where no other was tried."""
+    terms_stand_alone: ClassVar[bool] = False
+    """Whether the form gives each term as printed, and not against its column's usual value."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.fitted, self.model = fitted, cast(Kind, fitted.predictor)
+
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        """Return the model as it is printed; if `whole`, with nothing folded."""
+        raise NotImplementedError
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+        """Return, for each row, its answer in words and the factors behind it."""
+        raise NotImplementedError
+
+    @property
+    def size_text(self) -> str:
+        return counted(self.model.size, *self.unit)
+
+    @property
+    def title(self) -> str:
+        """Such as "a tree of 5 leaves"."""
+        return f"a model of {self.size_text}"
+
+    def as_rules(self) -> list[Block]:
+        """Return one rule per leaf. A model without leaves is its own list of rules."""
+        return self.describe(whole=True)
+
+    def charges(self) -> "ReasonCodes":
+        """Return what each column counts against a row, for `reasons`."""
+        from plainfit.views.cases import unwanted_class
+
+        unwanted_class(self.fitted)
+        raise PlainfitError("--reasons does not apply to this kind of model. Use --explain.")
+
+    def outline(self) -> Iterable[tuple[str, str]]:
+        """Return the lines of the text that `start` reads, each with a comment."""
+        raise PlainfitError(
+            "Only a tree, a rule list or a scorecard has an outline. Export another format."
+        )
+
+    @property
+    def outline_learner(self) -> str | None:
+        """The learner to fit its outline with, or None for the default one."""
+        return self.fitted.learner
+
+    def facts(self) -> dict[str, Any]:
+        """Return the keys that this kind adds to the JSON summary."""
+        return {}
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        """Return the learner's record of its decisions in words, cut after about `limit`."""
+        return ()
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        """Return the SVG of "model", or of another picture that this kind has; else None."""
+        flow = self.flow() if name == "model" else None
+        return flow.svg(phone=phone) if flow else None
+
+    def flow(self) -> "Flow | None":
+        """Return the model as questions and outcomes, if that is how it is drawn."""
+        return None
+
+    def caption(self, data: Dataset | None) -> str:
+        """Return how to read the picture of the model."""
+        return ""
+
+    def graph(self) -> "Graph":
+        """Return the model as boxes and arrows, for DOT and Mermaid."""
+        from plainfit.views.graph import list_graph
+
+        return list_graph(self.fitted, self.model.regions(self.fitted.schema))
+
+    def on_page(self) -> list[Block]:
+        """Return the text for the report. Its reader cannot ask for more, so little is folded."""
+        return self.describe(whole=self.model.size <= 300)
+
+    def regions(self) -> Iterator[Region]:
+        """Yield the groups of training rows that the report lists as segments."""
+        return (region for region in self.model.regions(self.fitted.schema) if region.weight)
+
+    def region_name(self, region: Region) -> str:
+        """Return what a region is called, such as "rule 2", if its conditions don't say it all."""
+        return ""
+
+    def outcome(self, region: Region) -> "Outcome":
+        """Return the figures that pictures and segments show of a region."""
+        from plainfit.views.pictures.outcomes import Measure
+
+        return Measure(self.fitted).of(region)
+
+    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
+        """Return the report's opening sentence, and the figures under it."""
+        from plainfit.views.findings import of_segments
+
+        return of_segments(self.fitted, segments, self.model.importance())

@@ -1,0 +1,1 @@
+"""The text, pictures and reasons of each kind of model."""

@@ -1,0 +1,419 @@
+"""The view of a least-squares fit, and the parts that logistic regression shares."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import ceil, log10, prod
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from msgspec import structs, to_builtins
+
+from plainfit.arrays import Floats, Rows
+from plainfit.errors import listing
+from plainfit.explain.reasons import Factor, Shares, term_effects, typical_answer
+from plainfit.models.conditions import Condition
+from plainfit.models.equation import INTERCEPT, Equation, Function, Power, Term
+from plainfit.models.fitted import Fitted
+from plainfit.models.linear import Inference, Linear
+from plainfit.models.logistic import Logistic, Regression, odds_ratio
+from plainfit.table.dataset import Dataset
+from plainfit.table.dates import date_text
+from plainfit.table.schema import Schema
+from plainfit.views.cases import Cases, Grounds
+from plainfit.views.document import Block, Grid, Lines, Paragraph
+from plainfit.views.formulas import equation_lines, equation_text, notation, term_text
+from plainfit.views.kind import KindView
+from plainfit.views.kinds import linear_steps as worked
+from plainfit.views.words import cell_text, count, counted, rounded
+
+if TYPE_CHECKING:
+    from plainfit.views.cases import Cases, Grounds
+    from plainfit.views.findings import Highlight, ReportSegment
+    from plainfit.views.graph import Graph
+
+
+MOST_TERMS = 50
+_PRINTED_ERROR = 1e-7
+"""The most that printing may move a sum in the training range, as a share of its scale."""
+_NOISE = 1e-13
+
+
+def printed(equation: Equation, model: Regression, scale: float) -> Equation:
+    """Return the equation with only as many digits as it takes to reproduce the predictions."""
+    allowed = _PRINTED_ERROR * scale / max(model.size, 1)
+
+    def shortened(term: Term, coefficient: float) -> float:
+        if not allowed or any(isinstance(factor, Function) for factor in term.factors):
+            return coefficient
+        powers = (factor for factor in term.factors if isinstance(factor, Power))
+        size = abs(coefficient) * prod(_reach(power, model) for power in powers)
+        digits = ceil(min(max(log10(max(size / allowed, 1)), 5), 16))
+        return 0.0 if size < _NOISE * scale else float(f"{coefficient:.{digits}e}")
+
+    coefficients = tuple(map(shortened, equation.terms, equation.coefficients))
+    return structs.replace(equation, coefficients=coefficients)
+
+
+def _reach(power: Power, model: Regression) -> float:
+    return prod([max(abs(end - power.centre) for end in model.ranges[power.column])] * power.power)
+
+
+def as_printed(rows: Sequence[Inference], equation: Equation, schema: Schema) -> list[Inference]:
+    """Return the rows under the names in a printed equation, and without what it calls zero."""
+    named = []
+    for row, term, coefficient in zip(rows, equation.terms, equation.coefficients, strict=True):
+        name = term_text(term, schema) if row.term == term.name else row.term
+        is_noise = not coefficient and not row.std_error
+        named.append(
+            Inference(name, 0.0, row.std_error) if is_noise else structs.replace(row, term=name)
+        )
+    return named
+
+
+def tested_cells(row: Inference) -> tuple[str, ...]:
+    """Return the term, its estimate, its standard error, t or z, and p."""
+    p = "" if row.p is None else p_text(row.p)
+    return row.term, figure(row.estimate, 6), figure(row.std_error, 4), figure(row.t, 3), p
+
+
+def figure(value: float | None, digits: int) -> str:
+    if value is None:
+        return ""
+    return rounded(value, digits) if abs(value) < 1e8 else f"{value:.{digits}g}"
+
+
+def ratio_text(logarithm: float) -> str:
+    """Return exp of a number, with enough digits to tell it from 1."""
+    digits = next((n for n in range(3, 9) if abs(logarithm) >= 10.0 ** (2 - n)), 3)
+    return figure(odds_ratio(logarithm), digits) or ">1e+300"
+
+
+def times_text(effect: float) -> str:
+    """Return what adding so much to a logarithm multiplies by, such as "×2.72"."""
+    return f"×{ratio_text(effect)}"
+
+
+def p_text(p: float) -> str:
+    return "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
+def caveats(model: Regression, fitted: Fitted) -> Iterator[str]:
+    if model.ridge:
+        how = "" if fitted.options.get("standardize", True) else " as they stand, the intercept too"
+        yield (
+            f"Ridge {rounded(model.ridge, 3)} shrinks the estimates{how}, "
+            "so they have no valid standard errors, p-values or intervals."
+        )
+    elif model.degree_was_chosen:
+        yield "The degree was chosen on these same rows, so p-values and intervals are optimistic."
+
+
+def equation_facts(model: Regression) -> dict[str, Any]:
+    return {
+        "degree": model.degree,
+        "ridge": model.ridge,
+        "robust": model.robust,
+        "base_levels": model.bases,
+        "blanks_count_as": fills(model),
+        "left_out": list(model.left_out),
+    }
+
+
+def fills(model: Regression) -> dict[str, float]:
+    factors = (factor for equation in model.equations for factor in equation.factors)
+    return {each.column: each.fill for each in factors if isinstance(each, Power | Function)}
+
+
+def footnotes(model: Regression, fitted: Fitted, whole: bool) -> list[Paragraph]:
+    """Return how the terms are read. Blanks are spoken of if training had some, or if `whole`."""
+    schema, sentences = fitted.schema, [*notation(model.equations, fitted)]
+    most = len(schema.columns) if whole else 8
+    if model.bases:
+        bases = listing((f"{name}={level}" for name, level in model.bases.items()), most)
+        sentences.append(f"Base levels: {bases}.")
+        if whole or any(schema[name].missing for name in model.bases):
+            sentences.append("A blank or unseen level with no term counts as the base.")
+    if any(schema[name].ordered for name in model.bases):
+        sentences.append("The steps of an ordered column add up: >= is that level or a higher one.")
+    means = fills(model).items()
+    if shown := [(n, fill) for n, fill in means if whole or schema[n].missing or schema[n].special]:
+        listed = listing((f"{name} {cell_text(fill, name, schema)}" for name, fill in shown), most)
+        code = " or special code" * any(schema[name].special for name, _ in shown)
+        sentences.append(f"A blank number{code} counts as its column's mean ({listed}).")
+    if not whole and model.size > MOST_TERMS:
+        sentences.append(f"Use --all to see all {model.size:,} terms.")
+    return [Paragraph(" ".join(sentences))] if sentences else []
+
+
+def facts(fitted: Fitted) -> dict[str, Any]:
+    model = _linear(fitted)
+    return {
+        "equation": equation_text(model.equation),
+        "coefficients": to_builtins(model.inference()),
+        "fit": {**to_builtins(model.summary), "f_p_value": model.f_p_value()},
+        **equation_facts(model),
+        "influential_rows": to_builtins(list(model.influential)),
+    }
+
+
+def printed_equation(fitted: Fitted) -> Equation:
+    model = _linear(fitted)
+    scale = fitted.target_stats[1] if model.equation.smearing is None else 1.0
+    return printed(model.equation, model, scale)
+
+
+def _linear(fitted: Fitted) -> Linear:
+    assert isinstance(fitted.predictor, Linear)
+    return fitted.predictor
+
+
+def describe(fitted: Fitted, whole: bool) -> list[Block]:
+    model, most = _linear(fitted), None if whole else MOST_TERMS
+    equation, rows = printed_equation(fitted), model.inference(as_written=True)
+    sentences = [*_summary(model), *caveats(model, fitted)]
+    if model.robust:
+        sentences.append("Standard errors and F are robust to unequal variances (HC3).")
+    if equation.smearing is not None:
+        sentences.insert(0, f"These figures are of the fit to ln({fitted.schema.target.name}).")
+    if any(row.term != term.name for row, term in zip(rows, equation.terms, strict=True)):
+        sentences.insert(0, "The table has the same curve as the equation, in plain powers.")
+    return [
+        Lines(equation_lines(equation, fitted, most)),
+        coefficient_grid(as_printed(rows, equation, fitted.schema)[:most]),
+        *([Paragraph(" ".join(sentences))] if sentences else []),
+        *footnotes(model, fitted, whole),
+    ]
+
+
+def coefficient_grid(rows: Sequence[Inference]) -> Grid:
+    if not any(row.std_error for row in rows):
+        return Grid(("term", "estimate"), tuple(tested_cells(row)[:2] for row in rows), "<>")
+    header = ("term", "estimate", "std. error", "t", "p", "95% low", "high")
+    cells = ((*tested_cells(row), figure(row.low, 4), figure(row.high, 4)) for row in rows)
+    return Grid(header, tuple(cells), "<>>>>>>")
+
+
+def _summary(model: Linear) -> Iterator[str]:
+    fit = model.summary
+    if fit.r2 is not None:
+        adjusted = "" if fit.adjusted_r2 is None else f", adjusted {_share(fit.adjusted_r2)}"
+        origin = "" if INTERCEPT in model.equation.terms else " (about zero: there is no intercept)"
+        yield f"In training, R² {_share(fit.r2)}{adjusted}{origin}."
+    if fit.residual_error == 0:
+        yield "The fit is exact: it leaves no residual error."
+    elif fit.residual_error is not None:
+        freedom = counted(fit.residual_df, "degree")
+        yield f"Residual standard error {rounded(fit.residual_error)} on {freedom} of freedom."
+    if (p := model.f_p_value()) is not None:
+        yield f"F({fit.model_df:,}, {count(fit.residual_df)}) {figure(fit.f, 4)}, p {p_text(p)}."
+
+
+def _share(r2: float) -> str:
+    """Return R² with enough places that a near miss does not read as 1."""
+    return f"{r2:.{min(max(4, 1 - int(log10(1 - r2))), 15) if r2 < 1 else 0}f}"
+
+
+def grounds(cases: Cases) -> Iterator[Grounds]:
+    model = cases.fitted.predictor
+    assert isinstance(model, Linear)
+    typical = model.equation.in_target_units(np.array(typical_answer(model.equation)))
+    against = (
+        f"against a mean of {cases.figure(cases.fitted.target_stats[0])} for all rows. "
+        f"A typical row gets {cases.figure(float(typical))}."
+    )
+    by_row = term_factors(model.equation, model.bases, cases, np.arange(len(cases.table)))
+    for answer, factors in zip(cases.answers.tolist(), by_row, strict=True):
+        yield Grounds(f"{cases.schema.target.name} = {cases.figure(answer)}, {against}", factors)
+
+
+def term_factors(
+    equation: Equation,
+    bases: dict[str, str],
+    cases: Cases,
+    rows: Rows,
+    worded: Callable[[float], str] | None = None,
+    shares: Shares = None,
+) -> Iterator[tuple[Factor, ...]]:
+    """Yield, for each of the rows, a factor per column or product of columns, strongest first."""
+    effects = term_effects(equation, cases.table.take(rows), shares)
+    fills = {f.column: f.fill for f in equation.factors if not isinstance(f, Condition)}
+    typical = {name: typical_text(name, fill, cases) for name, fill in fills.items()} | bases
+    # A mix of levels, or of amounts and blanks, is no one value to be against.
+    mixed = {name for t in equation.terms if t.name in (shares or ()) for name in t.columns}
+    typical |= dict.fromkeys(mixed, "the average")
+    return ranked_factors(effects, typical, cases, rows, worded or wording_of(equation, cases))
+
+
+def wording_of(equation: Equation, cases: Cases) -> Callable[[float], str]:
+    """Return how an effect is written: as an amount, or on the log scale as a multiplier."""
+    return cases.effect_text if equation.smearing is None else times_text
+
+
+def typical_text(name: str, value: float, cases: Cases) -> str:
+    """Return a number briefly; a date to the day, or to the minute if training spanned few."""
+    spec = cases.schema[name]
+    if spec.kind != "date":
+        return rounded(value).replace(",", "")
+    ticks = 1 if (spec.high or 0) - (spec.low or 0) > 10 else 1_440
+    return date_text(round(value * ticks) / ticks, spec.clock)
+
+
+def ranked_factors(
+    effects: dict[tuple[str, ...], Floats],
+    typical: dict[str, str],
+    cases: Cases,
+    rows: Rows,
+    worded: Callable[[float], str],
+) -> Iterator[tuple[Factor, ...]]:
+    """Yield each row's effects as factors, strongest first."""
+    columns = [
+        _factors(names, typical, amounts, cases, rows, worded) for names, amounts in effects.items()
+    ]
+    strengths = np.abs(np.array(list(effects.values())).reshape(len(effects), len(rows)))
+    for place, order in enumerate(np.argsort(-strengths, axis=0, kind="stable").T.tolist()):
+        yield tuple([columns[column][place] for column in order])
+
+
+def _factors(
+    names: tuple[str, ...],
+    typical: dict[str, str],
+    effects: Floats,
+    cases: Cases,
+    rows: Rows,
+    worded: Callable[[float], str],
+) -> list[Factor]:
+    """Return one column's factor in each row. Rows with the same value share it."""
+    name = " × ".join(names)
+    cells = [[cases.cells[column][row] for row in rows.tolist()] for column in names]
+    values = list(map(" × ".join, zip(*cells, strict=True)))
+    against = f" (against {typical[name]})" if name in typical else ""
+    by_value = {}
+    for value, effect in dict(zip(values, effects.tolist(), strict=True)).items():
+        moves = f"{against}: {worded(effect)}" if effect else ": no change"
+        by_value[value] = Factor(name, value, f"{name} is {value}{moves}", effect)
+    return [by_value[value] for value in values]
+
+
+Kind = TypeVar("Kind", bound=Linear | Logistic)
+
+
+class RegressionView(KindView[Kind]):
+    unit = ("term", "terms")
+
+    @property
+    def title(self) -> str:
+        return f"an equation of {self.size_text}"
+
+    @property
+    def sum_name(self) -> str:
+        """What the terms add up to."""
+        raise NotImplementedError
+
+    def inference(self) -> Sequence[Inference]:
+        """Return the coefficients of the equation's own terms."""
+        raise NotImplementedError
+
+    def effect_text(self, coefficient: float) -> str:
+        raise NotImplementedError
+
+    def curve(self, name: str, data: Dataset | None, phone: bool) -> str:
+        """Return the picture of a model of that one column."""
+        raise NotImplementedError
+
+    def on_page(self) -> list[Block]:
+        return self.describe(whole=MOST_TERMS < self.model.size <= 300)
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        from plainfit.views.kinds.linear_charts import coefficients_svg, span_of
+        from plainfit.views.pictures.charts import bars_svg
+
+        model, shape = self.model, self._shape
+        if name == "model" and shape == "curve":
+            return self.curve(model.used_columns[0], data, phone)
+        if name == "model" and shape == "columns":
+            deviations = [variance**0.5 for variance in model.variances.values()]
+            return bars_svg([*model.variances], deviations, f"typical change in {self.sum_name}")
+        if name not in ("model", "coefficients") or len(model.equations) > 1:
+            return None
+        (equation,) = model.equations
+        rows = as_printed(self.inference(), equation, self.fitted.schema)
+        pairs = zip(rows, equation.terms, strict=True)
+        spanned = [(row, span_of(term, model)) for row, term in pairs if term.factors]
+        return coefficients_svg(spanned, self.sum_name, phone=phone)
+
+    def caption(self, data: Dataset | None) -> str:
+        from plainfit.views.pictures.charts import sampling_remark
+
+        if self._shape == "curve":
+            return "The fitted curve over the training range." + sampling_remark(data)
+        if self._shape == "columns":
+            return (
+                "The standard deviation, over the training rows, of each column's terms together."
+            )
+        caption = "Each coefficient times the training range of its term, so that they compare."
+        if any(row.std_error for row in self.inference()):
+            caption += " Lines are 95% intervals; a hollow dot's includes zero."
+        return caption
+
+    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
+        from plainfit.views.kinds.linear_charts import sentence, slopes
+
+        fitted, model = self.fitted, self.model
+        if len(model.equations) > 1:
+            return sentence(fitted, model), []
+        return sentence(fitted, model), [*slopes(fitted, model, self.inference(), self.effect_text)]
+
+    @property
+    def _shape(self) -> str:
+        """What is drawn: a curve, each term, or, where terms mean little alone, each column."""
+        from plainfit.views.kinds.linear_charts import curve_column, tangled_columns
+
+        if len(self.model.equations) > 1:
+            return "columns"
+        if curve_column(self.model):
+            return "curve"
+        return "columns" if tangled_columns(self.model) and self.model.variances else "terms"
+
+
+class LinearView(RegressionView[Linear]):
+    @property
+    def sum_name(self) -> str:
+        name = self.fitted.schema.target.name
+        return name if self.model.equation.smearing is None else f"ln({name})"
+
+    def inference(self) -> Sequence[Inference]:
+        return self.model.inference(as_written=True)
+
+    def effect_text(self, coefficient: float) -> str:
+        if self.model.equation.smearing is not None:
+            return times_text(coefficient)
+        return "+−"[coefficient < 0] + rounded(abs(coefficient), 3)
+
+    def curve(self, name: str, data: Dataset | None, phone: bool) -> str:
+        from plainfit.views.kinds.linear_charts import curve_svg
+
+        return curve_svg(self.fitted, name, data, phone=phone)
+
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        return describe(self.fitted, whole)
+
+    def facts(self) -> dict[str, Any]:
+        return facts(self.fitted)
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        return worked.worked_steps(self.fitted, steps, limit)
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+
+        return grounds(cases)
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        from plainfit.views.kinds.linear_charts import degrees_svg
+
+        if name == "degrees":
+            return degrees_svg(self.fitted, data, phone=phone)
+        return super().picture(name, data, phone=phone)
+
+    def graph(self) -> "Graph":
+        from plainfit.views.graph import Box, Graph
+
+        return Graph([Box(equation_lines(self.model.equation, self.fitted), is_answer=True)])

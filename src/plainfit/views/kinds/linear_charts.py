@@ -1,0 +1,335 @@
+"""The charts of an equation: coefficients and fitted curves, with the report's finding.
+
+Coefficients in different units cannot share an axis. So each is drawn times the training range of
+its term, which puts all in the sum's units, and is written out beside that.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from plainfit.models.conditions import Among, Condition
+from plainfit.models.equation import Factor, Function, Power, Term
+from plainfit.models.fitted import Fitted
+from plainfit.models.linear import Inference, Linear
+from plainfit.models.logistic import Logistic, Regression
+from plainfit.table.columns import NumberColumn, Table, table_of
+from plainfit.table.dataset import Dataset
+from plainfit.table.dates import date_text
+from plainfit.views.findings import Highlight
+from plainfit.views.kinds import linear
+from plainfit.views.pictures.charts import (
+    chart,
+    draw_points,
+    figures,
+    label,
+    legend_above,
+    percents,
+    some_rows,
+)
+from plainfit.views.pictures.outcomes import Measure
+from plainfit.views.pictures.svg import BLUE, INK, MUTED, PAPER, VERMILION, shortened
+from plainfit.views.words import cell_text, condition_text, counted, level_texts, rounded
+
+_MOST_TERMS = 24
+
+
+def coefficients_svg(
+    spanned: Sequence[tuple[Inference, float]], measure: str, *, phone: bool = False
+) -> str:
+    """Return the picture of coefficients, each given with the range of its term."""
+    shown = sorted(spanned, key=lambda pair: -abs(pair[0].estimate * pair[1]))[:_MOST_TERMS]
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.axvline(0, color=MUTED, linewidth=1)
+        for place, (each, span) in enumerate(shown):
+            colour, could_be_zero = VERMILION if each.estimate > 0 else BLUE, False
+            if each.low is not None and each.high is not None:
+                axes.plot([each.low * span, each.high * span], [place, place], color=colour)
+                could_be_zero = each.low <= 0 <= each.high
+            face = PAPER if could_be_zero else colour
+            axes.plot(
+                each.estimate * span, place, "o", color=colour, markersize=7, markerfacecolor=face
+            )
+        places = range(len(shown))
+        axes.set_yticks(places, shortened([each.term for each, _ in shown], 130 if phone else 260))
+        axes.tick_params(axis="y", labelcolor=INK)
+        axes.set_ylim(max(len(shown), 1) - 0.5, -0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(3 if phone else 6))
+        axes.xaxis.set_major_formatter(figures())
+        axes.spines["left"].set_visible(False)
+        written = axes.secondary_yaxis("right")
+        written.set_ticks(places, [rounded(each.estimate).replace("-", "−") for each, _ in shown])
+        written.spines["right"].set_visible(False)
+        axes.annotate(
+            "coefficient",
+            (1, 1),
+            (6, 4),
+            "axes fraction",
+            "offset points",
+            color=MUTED,
+            fontsize=11.5,
+        )
+        if len(shown) < len(spanned):
+            axes.set_title(f"The {len(shown)} largest, without {len(spanned) - len(shown):,} more")
+        figure.supxlabel(
+            f"change in {label(measure, 130)} over the term's range", color=MUTED, fontsize=12.5
+        )
+
+    return chart(
+        draw,
+        (380 if phone else 820, 80 + 27 * max(len(shown), 1)),
+        f"The coefficients for {measure}",
+    )
+
+
+def span_of(term: Term, model: Regression) -> float:
+    """Return how far a term ranges over the training ranges of its columns."""
+
+    def ends(factor: Factor) -> tuple[float, float]:
+        if isinstance(factor, Condition):
+            return 0.0, 1.0
+        values = factor.values(sweep(model, factor.column))
+        return float(values.min()), float(values.max())
+
+    corners = [prod(corner) for corner in product(*map(ends, term.factors))]
+    return max(corners) - min(corners)
+
+
+def tangled_columns(model: Regression) -> set[str]:
+    """Return the columns with powers, functions or products, whose terms mean little alone."""
+    terms = {term for equation in model.equations for term in equation.terms}
+    return {
+        factor.column
+        for term in terms
+        for factor in term.factors
+        if len(term.factors) > 1
+        or isinstance(factor, Function)
+        or (isinstance(factor, Power) and factor.power > 1)
+    }
+
+
+def sweep(model: Regression, name: str) -> Table:
+    """Return rows that run evenly through one column's training range."""
+    return table_of(NumberColumn(name, np.linspace(*model.ranges[name], 201)))
+
+
+_MOST_NAMED_ROWS = 6
+
+
+def chance_svg(
+    fitted: Fitted, model: Logistic, name: str, data: Dataset | None, *, phone: bool = False
+) -> str:
+    """Return the chance of the positive class along one column, with the rows at 0% and 100%."""
+    title = f"chance of {fitted.schema.target.class_names[model.positive]}"
+
+    def draw(figure: Figure) -> None:
+        axes, along = figure.subplots(), sweep(model, name)
+        if data is not None:
+            rows = some_rows(data)
+            draw_points(
+                axes, data.features.numbers(name)[rows], 1.0 * (data.y[rows] == model.positive)
+            )
+        axes.plot(
+            along.numbers(name), model.estimate(along)[:, model.positive], color=BLUE, linewidth=2.4
+        )
+        _label_axes(axes, fitted, name, ticks=4 if phone else 8)
+        axes.set(ylabel=label(title, 200), ylim=(-0.05, 1.05))
+        axes.yaxis.set_major_formatter(percents())
+
+    return chart(draw, (380, 340) if phone else (920, 420), f"The {title} against {name}")
+
+
+def curve_svg(fitted: Fitted, name: str, data: Dataset | None, *, phone: bool = False) -> str:
+    model, target = _linear(fitted), fitted.schema.target.name
+
+    def draw(figure: Figure) -> None:
+        axes, along = figure.subplots(), sweep(model, name)
+        if data is not None:
+            _draw_rows(axes, data, name)
+        if data is not None and len(data) == fitted.rows:  # other rows have other numbers
+            _mark_influential(axes, model, data, name)
+        x = along.numbers(name)
+        axes.plot(x, model.equation.values(along), color=BLUE, linewidth=2.4, label="fit")
+        if model.covariance is not None:
+            band: dict[str, Any] = {"color": BLUE, "linewidth": 0, "zorder": 0.9}
+            axes.fill_between(
+                x, *model.interval(along, of="mean").T, alpha=0.28, label="95% for the mean", **band
+            )
+            axes.fill_between(
+                x, *model.interval(along).T, alpha=0.09, label="95% for a row", **band
+            )
+        # A wild curve or band runs off the edge, rather than flatten the rows.
+        (low, high), (bottom, top) = _seen_range(fitted, data), axes.get_ylim()
+        axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
+        _label_axes(axes, fitted, name, ticks=4 if phone else 8)
+        legend_above(axes, columns=2 if phone else 4)
+
+    return chart(draw, (380, 340) if phone else (920, 420), f"{target} against {name}")
+
+
+def curve_column(model: Regression) -> str | None:
+    """Return the one column of a model that is a curve."""
+    names = model.used_columns
+    return names[0] if len(names) == 1 and names[0] in model.ranges else None
+
+
+def degrees_svg(fitted: Fitted, data: Dataset | None, *, phone: bool = False) -> str | None:
+    """Return the model's degree between the lowest and the highest tried, on one scale."""
+    model = _linear(fitted)
+    if (name := curve_column(model)) is None or not model.other_degrees:
+        return None
+    equations = model.other_degrees | {model.degree: model.equation}
+    tried = sorted(degree for degree in equations if degree or not model.degree)
+    between = model.degree if tried[0] < model.degree < tried[-1] else tried[len(tried) // 2]
+    degrees, along = sorted({tried[0], between, tried[-1]}), sweep(model, name)
+    shape = (len(degrees), 1) if phone else (1, len(degrees))
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
+        for axes, degree in zip(grid.flat, degrees, strict=True):
+            if data is not None:
+                _draw_rows(axes, data, name)
+            colour = BLUE if degree == model.degree else VERMILION
+            axes.plot(along.numbers(name), equations[degree].values(along), color=colour)
+            axes.set_title(_degree_title(fitted, degree))
+            _label_axes(axes, fitted, name, ticks=4)
+            axes.label_outer()
+        low, high = _seen_range(fitted, data)
+        grid[0, 0].set_ylim(low - (high - low) / 8, high + (high - low) / 8)
+
+    size = (360, 190 * len(degrees) + 40) if phone else (290 * len(degrees) + 50, 270)
+    return chart(draw, size, f"The fits of degree {', '.join(map(str, degrees))}")
+
+
+def _seen_range(fitted: Fitted, data: Dataset | None) -> tuple[float, float]:
+    """Return the target's lowest and highest; without rows, three deviations either way."""
+    mean, deviation = fitted.target_stats
+    seen = [mean - 3 * deviation, mean + 3 * deviation] if data is None else data.y[data.rows]
+    low, high = float(np.min(seen)), float(np.max(seen))
+    return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
+
+
+def _linear(fitted: Fitted) -> Linear:
+    assert isinstance(fitted.predictor, Linear)
+    return fitted.predictor
+
+
+def _degree_title(fitted: Fitted, degree: int) -> str:
+    model, sizing, title = _linear(fitted), fitted.sizing, f"degree {degree}"
+    if degree == model.degree:
+        title += " (chosen)" if model.degree_was_chosen else " (as asked)"
+    for trial in sizing.trials if sizing and sizing.unit == "degree" else ():
+        if trial.size == degree:
+            error = trial.held_out**0.5 if sizing and sizing.metric == "mse" else trial.held_out
+            title += f"\nheld-out error {linear.figure(error, 3)}"
+    return title
+
+
+def _draw_rows(axes: Axes, data: Dataset, name: str) -> None:
+    rows = some_rows(data)
+    draw_points(axes, data.features.numbers(name)[rows], data.y[rows].astype(np.float64))
+
+
+def _mark_influential(axes: Axes, model: Linear, data: Dataset, name: str) -> None:
+    numbers = [influence.row for influence in model.influential[:_MOST_NAMED_ROWS]]
+    rows = np.flatnonzero(np.isin(data.row_numbers, numbers))
+    if not len(rows):
+        return
+    x, y = data.features.numbers(name)[rows], data.y[rows]
+    named = ", ".join(map(str, data.row_numbers[rows].tolist()))
+    ring: dict[str, Any] = {
+        "markersize": 10,
+        "markerfacecolor": "none",
+        "markeredgewidth": 1.8,
+        "zorder": 4,
+    }
+    axes.plot(x, y, "o", color=VERMILION, label=f"high leverage: row {named}", **ring)
+    axes.plot(x, y, "o", color=VERMILION, markersize=4, markeredgewidth=0, zorder=4)
+
+
+def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
+    axes.set(xlabel=label(name, 200), ylabel=label(fitted.schema.target.name, 150))
+    axes.yaxis.set_major_formatter(figures())
+    if clock := fitted.schema[name].clock:
+        low, high = axes.get_xlim()
+        per_day = next((n for n in (1, 24, 1_440) if (high - low) * n >= 4), 86_400)
+        places = MaxNLocator(ticks, steps=(1, 2, 3, 5, 10), integer=True).tick_values(
+            low * per_day, high * per_day
+        )
+        days = [place / per_day for place in places if low <= place / per_day <= high]
+        axes.set_xticks(days, [date_text(day, clock) for day in days])
+    elif fitted.schema[name].kind == "date":  # matplotlib counts days from 1970 too
+        locator = AutoDateLocator(UTC, minticks=2, maxticks=ticks + 2)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC))  # type: ignore[no-untyped-call]
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=(1, 2, 5, 10)))
+        axes.xaxis.set_major_formatter(figures())
+
+
+_DAYS = {"year": 365.25, "day": 1, "hour": 1 / 24, "minute": 1 / 1_440, "second": 1 / 86_400}
+
+
+def sentence(fitted: Fitted, model: Regression) -> str:
+    measure, target = Measure(fitted), fitted.schema.target
+    if len(model.equations) > 1:
+        opening = f"{target.name} has {counted(len(target.classes), 'class', 'classes')}."
+    elif name := curve_column(model):
+        answers = model.estimate(sweep(model, name))[:, measure.positive or 0]
+        start, *_, end = map(measure.text, answers.tolist())
+        low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
+        is_line = not (target.classes or tangled_columns(model) or model.equations[0].smearing)
+        what = f"the chance of {measure.title}" if target.classes else target.name
+        shape = "a straight line" if is_line else "a curve"
+        return f"As {name} goes from {low} to {high}, {what} follows {shape} from {start} to {end}."
+    else:
+        opening = measure.opening
+    if not model.used_columns:
+        return f"{opening} No column enters the equation."
+    if len(ranked := list(model.importance())) < 2:
+        return opening
+    return f"{opening} From row to row, {ranked[0]} moves the answer most."
+
+
+def slopes(
+    fitted: Fitted, model: Regression, rows: Sequence[Inference], worded: Callable[[float], str]
+) -> Iterator[Highlight]:
+    """Yield a coefficient for each column that has some which mean something on their own.
+
+    One whose interval includes zero does not.
+    """
+    tangled, schema, weights = tangled_columns(model), fitted.schema, model.importance()
+    pairs = [
+        (term, row.estimate)
+        for term, row in zip(model.equations[0].terms, rows, strict=True)
+        if len(term.factors) == 1 and isinstance(term.factors[0], Among | Power)
+        if row.low is None or row.high is None or not row.low <= 0 <= row.high
+    ]
+    pairs.sort(key=lambda p: (-weights.get(p[0].columns[0], 0), -abs(p[1]) * span_of(p[0], model)))
+    for term, coefficient in pairs:
+        factor, where = term.factors[0], tuple[str, ...]()
+        if (name := factor.column) in tangled:
+            continue
+        tangled.add(name)  # one for each column
+        if isinstance(factor, Among):
+            (base,) = level_texts([model.bases[name]])
+            base = "the level below" if schema[name].ordered else base
+            level = Among(name, factor.levels[:1])
+            words, where = f"against {base}", (condition_text(level, schema),)
+        elif schema[name].kind != "date":
+            words = f"for each unit of {name}"
+        else:
+            span = span_of(term, model)
+            unit = next((unit for unit, days in _DAYS.items() if span >= 1.5 * days), "second")
+            words, coefficient = f"for each {unit} of {name}", coefficient * _DAYS[unit]
+        yield Highlight(worded(coefficient), VERMILION if coefficient > 0 else BLUE, words, where)

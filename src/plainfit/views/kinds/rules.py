@@ -1,0 +1,425 @@
+"""The view of a rule list: its text, outline file, worked steps, picture and reasons.
+
+A condition's effect is how the chance differs from what it would be had the row just failed that
+condition, and so gone on to another rule.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from math import inf, nextafter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainfit.explain.counterfactuals import Editor
+from plainfit.explain.reasons import NOTHING, ReasonCode, ReasonCodes, cell_effects
+from plainfit.models.condition_syntax import write_conditions
+from plainfit.models.conditions import (
+    Among,
+    Blank,
+    Condition,
+    Interval,
+    as_interval,
+)
+from plainfit.models.equation import INTERCEPT, Term, term_of
+from plainfit.models.fitted import Fitted
+from plainfit.models.predictors import Region
+from plainfit.models.rules import Rule, RuleList
+from plainfit.models.score import positive_class, wilson
+from plainfit.models.steps import Proposal, RuleChange, RuleSteps
+from plainfit.table.columns import Table
+from plainfit.table.dataset import Dataset
+from plainfit.table.schema import Schema
+from plainfit.views.cases import (
+    REASON_LEVELS,
+    Cases,
+    Clause,
+    Grounds,
+    charge_for,
+    strongest_first,
+    summed,
+    unwanted_class,
+)
+from plainfit.views.document import (
+    Bar,
+    Block,
+    Branching,
+    Cell,
+    Grid,
+    Heading,
+    Paragraph,
+    filled_grid,
+    not_shown,
+)
+from plainfit.views.kind import KindView
+from plainfit.views.kinds.tree_branches import MOST_LEVELS
+from plainfit.views.outlines import answer_comment
+from plainfit.views.pictures.flow import Flow
+from plainfit.views.pictures.flow_layout import Collapsible, FlowStyle, Fork
+from plainfit.views.pictures.outcomes import Measure, typeset
+from plainfit.views.words import (
+    condition_text,
+    conjunction_text,
+    count,
+    counted,
+    row_noun,
+    rows_heading,
+    share_range,
+    share_text,
+)
+
+if TYPE_CHECKING:
+    from plainfit.explain.reasons import ReasonCodes
+    from plainfit.views.cases import Cases, Grounds
+    from plainfit.views.pictures.flow import Flow
+
+
+MOST_RULES = 25
+
+
+def facts(fitted: Fitted) -> dict[str, Any]:
+    model, names = _model(fitted), fitted.schema.target.class_names
+    answers = fitted.decide(model.value).tolist()
+    rules = [
+        {
+            "conditions": [condition_text(c, fitted.schema) for c in rule.conditions],
+            "answer": names[answer],
+            "rows": rule.weight,
+            "precision": rule.stats[answer] / rule.weight if rule.weight else None,
+            "counts": dict(zip(names, rule.stats, strict=True)),
+        }
+        for rule, answer in zip(model.with_default, answers, strict=True)
+    ]
+    return {"conditions": model.parts, "rules": rules[:-1], "default": rules[-1]}
+
+
+def _model(fitted: Fitted) -> RuleList:
+    assert isinstance(fitted.predictor, RuleList)
+    return fitted.predictor
+
+
+def describe(fitted: Fitted, whole: bool) -> list[Block]:
+    model, schema = _model(fitted), fitted.schema
+    listed = model.rules if whole or model.size <= MOST_RULES + 1 else model.rules[:MOST_RULES]
+    shown = positive_class(schema.target, fitted.target_stats)
+    answers = fitted.decide(model.value).tolist()
+    rows: list[Sequence[Cell]] = []
+    for place, rule in enumerate(listed):
+        labels = _labels(rule, place, schema, None if whole else MOST_LEVELS)
+        rows.extend((*label, *[""] * 6) for label in labels[:-1])
+        rows.append((*labels[-1], *_figures(rule, answers[place], shown, fitted)))
+    if hidden := model.rules[len(listed) :]:
+        weight = count(sum(rule.weight for rule in hidden))
+        rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 5))
+    last = ("else", "") if model.rules else ("", "all rows")
+    rows.append(("", *last, *_figures(model.default, answers[-1], shown, fitted)))
+    share = "" if shown is None else f"{schema.target.name}={schema.target.class_names[shown]}"
+    figures = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
+    grid = filled_grid(("", "", "", *figures), rows, ">><>><><>")
+    if fitted.sizing and not model.rules:
+        return [grid]  # the sizes say why
+    return [grid, Paragraph(" ".join(_footnotes(model, listed, schema, whole)))]
+
+
+def _labels(rule: Rule, place: int, schema: Schema, most: int | None) -> list[tuple[Cell, ...]]:
+    """A line for each condition, so that an "or" within one cannot be misread."""
+    first, *others = (Branching("", condition_text(c, schema, most=most)) for c in rule.conditions)
+    return [
+        (str(place + 1), "else if" if place else "if", first),
+        *(("", "and", text) for text in others),
+    ]
+
+
+def _figures(rule: Rule, answer: int, shown: int | None, fitted: Fitted) -> tuple[Cell, ...]:
+    """With two classes, the share of the `shown` one as well as that of the answer."""
+    name = fitted.schema.target.class_names[answer]
+    if not rule.weight:
+        return ("0", "", "", "", name, "")
+    right = rule.stats[answer] / rule.weight
+    share = right if shown is None else rule.stats[shown] / rule.weight
+    between = share_range(*wilson(share, fitted.effective_rows(rule.weight)))
+    seen = (share_text(share), Bar(share), between)
+    return (count(rule.weight), *seen, name, "" if shown is None else share_text(right))
+
+
+def _footnotes(
+    model: RuleList, listed: Sequence[Rule], schema: Schema, whole: bool
+) -> Iterator[str]:
+    if not model.rules:
+        yield "No rules: none that the limits allow explains more than luck would."
+        return
+    yield f"{counted(model.size, 'rule')} with {counted(model.parts, 'condition')}."
+    yield "A row counts under the first rule that it meets."
+    if any(schema[name].missing for name in model.used_columns):
+        yield "A blank meets only a condition that names it."
+    sets = [c.levels for rule in listed for c in rule.conditions if isinstance(c, Among)]
+    if len(listed) < model.size:
+        yield "Use --max-rules for a shorter list, or --all to see every rule."
+    elif not whole and any(len(levels) > MOST_LEVELS + 1 for levels in sets):
+        yield "Use --all to see every value."
+
+
+def rule_lines(rules: RuleList, fitted: Fitted) -> Iterator[tuple[str, str]]:
+    for rule in rules.with_default:
+        text = (
+            f"if {write_conditions(rule.conditions, fitted.schema)}" if rule.conditions else "else"
+        )
+        yield text, answer_comment(rule.weight, np.array(rule.probabilities), fitted)
+
+
+_MOST_LEVELS = 4
+_HEADER = ("", "place", "rule", "accuracy", "saves", "price")
+
+
+def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
+    assert isinstance(steps, RuleSteps)
+    for_errors = "" if steps.ranks else ", and more if its answer is wrong"
+    blocks: list[Block] = [
+        Paragraph(
+            f"A row loses −ln of the chance that the list gives its class{for_errors}. "
+            "Each rule has a price, which grows with its conditions and with the "
+            "choices that it had. The search lowers the total of losses and prices, which with "
+            f"no rules is {steps.first_cost:,.1f}."
+        )
+    ]
+    for number, change in enumerate(steps.changes[:limit], 1):
+        blocks.append(Heading(f"Step {number}: {_action(change)}, total {change.cost:,.1f}"))
+        weighed = [("was", change.old), ("now" if change.old else "best", change.new)]
+        blocks.append(_grid([*weighed, *(("or", rival) for rival in change.rivals)], fitted))
+    blocks += not_shown(len(steps.changes) - limit, "later step")
+    if steps.kept:
+        blocks.append(Heading("What each rule saves in the final list"))
+        blocks.append(_grid((("", rule) for rule in steps.kept[:limit]), fitted))
+    blocks += not_shown(len(steps.kept) - limit, "later rule")
+    blocks.append(Heading("Why it stopped"))
+    if len(steps.kept) == fitted.options.get("max_rules"):
+        blocks.append(Paragraph("The list has all the rules that --max-rules allows."))
+    elif steps.was_cut_short and fitted.sizing:
+        blocks.append(Paragraph("Longer lists gained too little on unseen rows."))
+    elif steps.was_cut_short:
+        blocks.append(Paragraph("It found no rule whose chances alone are better than luck."))
+    elif any(rule.saving > rule.price for rule in steps.refused):
+        blocks.append(Paragraph("The last round of changes saved too little to go on."))
+    else:
+        blocks.append(Paragraph("It found no other rule that saves more than its price."))
+    if steps.refused:
+        blocks.append(_grid((("next", rule) for rule in steps.refused), fitted))
+    return blocks
+
+
+def _action(change: RuleChange) -> str:
+    verb = "add" if not change.old else "rewrite" if change.new else "drop"
+    emptied = f" and drop {counted(change.emptied, 'other')} left with no rows"
+    return f"{verb} a rule" + emptied * bool(change.emptied)
+
+
+def _grid(labelled: Iterable[tuple[str, Proposal | None]], fitted: Fitted) -> Grid:
+    rows = []
+    for label, rule in labelled:
+        if rule:
+            weight = sum(rule.stats)
+            answer = fitted.decide(np.array([rule.stats]) / weight)[0]
+            conditions = conjunction_text(rule.conditions, fitted.schema, most=_MOST_LEVELS)
+            text = Branching("", f"{conditions} → {fitted.schema.target.class_names[answer]}")
+            right = f"{count(rule.stats[answer])}/{count(weight)}"
+            sums = (f"{rule.saving:z,.1f}", f"{rule.price:,.1f}")
+            rows.append((label, str(rule.place + 1), text, right, *sums))
+    return Grid(_HEADER, tuple(rows), "<><>>>")
+
+
+_WIDE = FlowStyle(narrow=True, thickest=26, label_width=400, question_width=240)
+_PHONE = FlowStyle(narrow=True, thickest=10, label_width=150, question_width=150)
+
+
+def rules_flow(fitted: Fitted) -> Flow:
+    model, schema, measure = fitted.predictor, fitted.schema, Measure(fitted)
+    forks = [
+        Fork(
+            (rule.node,),
+            rule.weight,
+            _label(rule, schema),
+            conjunction_text(rule.conditions, schema, most=100),
+            outcome=measure.of(rule),
+        )
+        for rule in model.regions(schema)
+    ]
+    title = f"A list of {counted(model.size, 'rule')} for {schema.target.name}"
+    return Flow(Collapsible(title, model.size, partial(_opened, forks)), measure, (_WIDE,), _PHONE)
+
+
+def _opened(forks: Sequence[Fork], lines: int) -> Fork:
+    """Return some rules and the default in so many lines, with the later ones folded."""
+    shown = list(forks)
+    if len(forks) > lines:
+        hidden = forks[lines - 1 :]
+        places, more = tuple(f.nodes[0] for f in hidden), counted(len(hidden) - 1, "more rule")
+        title = f"{more} and the default, for rows that meet no earlier rule"
+        fold = Collapsible(title, len(hidden) - 1, partial(_opened, hidden))
+        weight = sum(fork.weight for fork in hidden)
+        shown[lines - 1 :] = [Fork(places, weight, hint=more, folded=more, fold=fold)]
+    total = sum(fork.weight for fork in forks)
+    return Fork((), total, hint="all rows", question="First rule that fits", branches=shown)
+
+
+def _label(rule: Region, schema: Schema) -> tuple[str, ...]:
+    lines = (
+        ("and " if index else f"{rule.node + 1}. ") + typeset(condition_text(c, schema, most=6), c)
+        for index, c in enumerate(rule.conditions)
+    )
+    return tuple(lines) or ("otherwise",)
+
+
+_MOST_MISSED = 3
+
+
+def grounds(cases: Cases) -> list[Grounds]:
+    model = cases.fitted.predictor
+    assert isinstance(model, RuleList)
+    answers = cases.fitted.decide(model.value).tolist()
+    editor = Editor(cases.fitted, list(model.conditions(cases.schema)))
+    ends, by_row = model.apply(cases.table), {}
+    for end in np.unique(ends).tolist():
+        rows, verdict = np.flatnonzero(ends == end), _verdict(model, end, answers[end], cases)
+        table, shown = cases.table.take(rows), cases.shown(answers[end])
+        by_condition = (
+            [_met(c, shown, table, editor, cases) for c in model.rules[end].conditions]
+            if end < model.size
+            else _missed(model, answers, table, cases)
+        )
+        for place, row in enumerate(rows.tolist()):
+            clauses = strongest_first(each[place] for each in by_condition)
+            by_row[row] = Grounds(verdict, cases.factors(row, clauses))
+    return [by_row[row] for row in range(len(ends))]
+
+
+def _verdict(model: RuleList, place: int, answer: int, cases: Cases) -> str:
+    rule, shown = model.with_default[place], cases.shown(answer)
+    which = f"rule {place + 1}" if rule.conditions else "the default"
+    chance = rule.probabilities[shown]
+    if not rule.weight:
+        target = cases.schema.target
+        name = target.class_names[answer]
+        return f"{target.name} = {name}: it comes to {which}, unlike any training row."
+    similar = f"the {counted(rule.weight, row_noun(cases.fitted))} that came to {which}"
+    return cases.class_verdict(answer, rule.stats[shown] / rule.weight, similar, chance)
+
+
+def _met(
+    condition: Condition, shown: int, table: Table, editor: Editor, cases: Cases
+) -> list[Clause]:
+    model, name = cases.fitted.predictor, condition.column
+    failing = editor.out_of(condition, table[name])
+    effects = cell_effects(model, table, name, failing)[:, shown].tolist()
+    text = condition_text(condition, cases.schema, most=REASON_LEVELS)
+    clauses = {each: Clause(name, text, each, cases.effect_text(each)) for each in set(effects)}
+    return [clauses[effect] for effect in effects]
+
+
+def _missed(model: RuleList, answers: list[int], table: Table, cases: Cases) -> list[list[Clause]]:
+    """For the largest rules that differ from the default, each row's first failed condition."""
+    rivals = [place for place in range(model.size) if answers[place] != answers[-1]]
+    missed = []
+    for place in sorted(rivals, key=lambda place: -model.rules[place].weight)[:_MOST_MISSED]:
+        conditions = model.rules[place].conditions
+        needs = [
+            Clause(
+                c.column,
+                f"rule {place + 1} needs {condition_text(c, cases.schema, most=REASON_LEVELS)}",
+            )
+            for c in conditions
+        ]
+        meets = [condition.covers(table) for condition in conditions]
+        missed.append([needs[first] for first in np.argmin(meets, axis=0).tolist()])
+    return missed
+
+
+def of_rules(model: RuleList, fitted: Fitted) -> ReasonCodes:
+    return [_of_rule(model, place, fitted) for place in range(model.size + 1)]
+
+
+def _of_rule(model: RuleList, place: int, fitted: Fitted) -> list[ReasonCode]:
+    """Return the charges of the rows that come to one rule.
+
+    Its own conditions are charged with how much worse it is than the rules after it. A failed
+    condition of an earlier rule is charged with how much better that is, times its share of rows.
+    """
+    rules, chances = model.with_default, model.value[:, unwanted_class(fitted)]
+    weights = np.array([rule.weight for rule in rules])
+    later = weights[place + 1 :]
+    gap = float(chances[place] - chances[place + 1 :] @ later / later.sum()) if later.any() else 0.0
+    sums: dict[str, list[tuple[Term, float]]] = defaultdict(list)
+    said: dict[str, list[Condition]] = defaultdict(list)
+    for condition in rules[place].conditions:
+        sums[condition.column].append((INTERCEPT, gap))
+        said[condition.column].append(condition)
+    favourable = set(said) if gap <= NOTHING else set()
+    parts = (chances[place] - chances) * weights / weights.sum()
+    for rule, part in zip(rules[:place], parts.tolist(), strict=False):
+        for condition in rule.conditions:
+            sums[condition.column] += [(INTERCEPT, part), (term_of(condition), -part)]
+            if part > 0:
+                said[condition.column] += _opposites(condition)
+    charged = (name for name in said if name not in favourable)
+    return [charge_for(summed(sums[name]), said[name], fitted.schema) for name in charged]
+
+
+def _opposites(condition: Condition) -> Iterator[Condition]:
+    """Yield the conditions that the levels or amounts outside this one meet."""
+    name = condition.column
+    if isinstance(condition, Among):
+        yield Among(name, condition.levels, negated=not condition.negated)
+    elif not (own := as_interval(condition)).has_amounts:
+        yield Blank(name, negated=True)
+    elif own.low is None and own.high is None:
+        yield Blank(name)
+    else:
+        if own.low is not None:
+            yield Interval(name, high=nextafter(own.low, -inf) if own.includes_low else own.low)
+        if own.high is not None:
+            yield Interval(name, low=own.high)
+
+
+class RulesView(KindView[RuleList]):
+    unit = ("rule", "rules")
+
+    @property
+    def title(self) -> str:
+        return f"a list of {self.size_text}"
+
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        return describe(self.fitted, whole)
+
+    def charges(self) -> "ReasonCodes":
+
+        return of_rules(self.model, self.fitted)
+
+    def outline(self) -> Iterable[tuple[str, str]]:
+
+        return rule_lines(self.model, self.fitted)
+
+    def facts(self) -> dict[str, Any]:
+        return facts(self.fitted)
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        return worked_steps(self.fitted, steps, limit)
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+
+        return grounds(cases)
+
+    def flow(self) -> "Flow":
+
+        return rules_flow(self.fitted)
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        return self.flow().svg(phone=phone) if name == "model" else None
+
+    def caption(self, data: Dataset | None) -> str:
+        return (
+            "Read down: the first rule that a row meets gives its answer. "
+            "Its figures are those of the training rows."
+        )
+
+    def region_name(self, region: Region) -> str:
+        return f"rule {region.node + 1}" if region.conditions else "the default"

@@ -1,0 +1,151 @@
+"""What is shown of a leaf or a rule: its answer, its rows, and their rate or mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plainfit.models.conditions import Condition, Interval
+from plainfit.models.fitted import Fitted
+from plainfit.models.predictors import Region
+from plainfit.models.score import mean_range, positive_class, wilson
+from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION
+from plainfit.views.words import counted, figure, row_noun, rows_heading, share_range, share_text
+
+
+@dataclass(frozen=True)
+class Outcome:
+    answer: str
+    """Empty for a fold, whose leaves have several."""
+    colour: str
+    weight: float
+    seen: float | None
+    """The rate or mean of its training rows, if it has any."""
+    interval: tuple[float, float] | None
+    equation: str = ""
+    """What gives the answer in a model tree."""
+    chance: str = ""
+    """The model's probability of the class whose rate is shown."""
+    others: tuple[tuple[int, float], ...] = ()
+    """Where the rate is of its own answer, the other classes among its rows, with their shares."""
+
+
+class Measure:
+    """What a model's outcomes are compared by.
+
+    That is the rate of the positive class; without one, the rate of each outcome's own answer;
+    and for a numeric target, the mean.
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+        self._target = target = fitted.schema.target
+        self.is_rate = bool(target.classes)
+        self.positive = positive_class(target, fitted.target_stats)
+        self.rows_title = rows_heading(fitted)
+
+    def rows(self, weight: float) -> str:
+        return counted(weight, row_noun(self._fitted))
+
+    @property
+    def title(self) -> str:
+        if not self.is_rate:
+            return f"mean {self._target.name}"
+        if self.positive is None:
+            return "accuracy"
+        return f"{self._target.name} = {self._target.class_names[self.positive]}"
+
+    @property
+    def range_title(self) -> str:
+        return "95% range" if self.is_rate else "95% for mean"
+
+    @property
+    def overall(self) -> float | None:
+        """The same over all rows, where that means anything."""
+        stats = self._fitted.target_stats
+        if not self.is_rate:
+            return stats[0]
+        return None if self.positive is None else stats[self.positive] / (sum(stats) or 1)
+
+    @property
+    def opening(self) -> str:
+        """A sentence on the target over all rows."""
+        name, overall = self._target.name, self.text(self.overall)
+        if self.overall is None:
+            return f"{name} has {len(self._target.classes):,} classes."
+        if self.is_rate:
+            return f"{overall} of all rows have {self.title}."
+        return f"{name} averages {overall}."
+
+    def text(self, value: float | None) -> str:
+        if value is None:
+            return ""
+        return share_text(value) if self.is_rate else figure(value, self._fitted.target_stats[1])
+
+    def leans(self, outcome: Outcome) -> bool:
+        """Whether its chance reads otherwise than the rate that was counted."""
+        return outcome.seen is not None and outcome.chance not in ("", self.text(outcome.seen))
+
+    def range_text(self, interval: tuple[float, float] | None) -> str:
+        if interval is None:
+            return ""
+        if self.is_rate:
+            return share_range(*interval).replace("-", "–")
+        return (" to " if interval[0] < 0 else "–").join(map(self.text, interval))
+
+    def scale(self, outcomes: Sequence[Outcome]) -> tuple[float, float]:
+        """The values at the two ends of a bar."""
+        if self.is_rate:
+            return 0.0, 1.0
+        means = [self.overall or 0.0, *(o.seen for o in outcomes if o.seen is not None)]
+        low, high = min(means), max(means)
+        margin = (high - low) / 8 or abs(high) / 8 or 1.0
+        return low - margin, high + margin
+
+    @property
+    def legend(self) -> list[tuple[str, str]]:
+        """Each class's name and colour, where bars show them all."""
+        names = self._target.class_names
+        is_stacked = self.positive is None and 2 < len(names) <= len(HUES)
+        return [(name, self.colour(place)) for place, name in enumerate(names)] * is_stacked
+
+    def colour(self, answer: int) -> str:
+        if self.positive is not None and len(self._target.classes) == 2:
+            return VERMILION if answer == self.positive else BLUE
+        return HUES[answer % len(HUES)]
+
+    def of(self, region: Region) -> Outcome:
+        _, _, weight, stats, values = region
+        if self.is_rate:
+            return self._of_classes(weight, stats, values)
+        colour = VERMILION if values[0] > self._fitted.target_stats[0] else BLUE
+        interval = mean_range(stats[0], *map(self._fitted.effective_rows, (stats[1], weight)))
+        return Outcome(self.text(values[0]), colour, weight, stats[0] if weight else None, interval)
+
+    def of_fold(self, region: Region) -> Outcome:
+        """Return the figures that are true of several leaves together, which is no answer."""
+        if self.overall is None:
+            return Outcome("", MUTED, region.weight, None, None)
+        return replace(self.of(region), answer="", colour=MUTED, chance="")
+
+    def _of_classes(
+        self, weight: float, counts: Sequence[float], probabilities: Sequence[float]
+    ) -> Outcome:
+        answer = int(self._fitted.decide(np.array([probabilities]))[0])
+        name, colour = self._target.class_names[answer], self.colour(answer)
+        shown = answer if self.positive is None else self.positive
+        chance = share_text(probabilities[shown])
+        if not weight:
+            return Outcome(name, colour, 0.0, None, None, chance=chance)
+        rate = counts[shown] / weight
+        rest = [(place, n / weight) for place, n in enumerate(counts) if n and place != shown]
+        others = tuple(rest) if self.legend else ()
+        interval = wilson(rate, self._fitted.effective_rows(weight))
+        return Outcome(name, colour, weight, rate, interval, "", chance, others)
+
+
+def typeset(text: str, condition: Condition) -> str:
+    """A condition's text with ≤ and ≥, unless that could alter the user's own words."""
+    if not isinstance(condition, Interval) or "=" in condition.column:
+        return text
+    return text.replace("<=", "≤").replace(">=", "≥")

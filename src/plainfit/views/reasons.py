@@ -1,0 +1,69 @@
+"""Why each row got its answer, in words, for every kind of model."""
+
+from collections.abc import Collection, Iterator
+from functools import cache, partial
+from math import isnan
+from typing import Any
+
+from numpy.typing import NDArray
+
+from plainfit.explain.counterfactuals import counterfactuals
+from plainfit.explain.reasons import Counterfactual, Flip, Reason, check_count, worst
+from plainfit.models.fitted import Fitted
+from plainfit.table.columns import Table
+from plainfit.table.schema import Schema
+from plainfit.views.cases import Cases
+from plainfit.views.kind import view_of
+from plainfit.views.words import cell_text
+
+
+def reasons(fitted: Fitted, table: Table, fixed: Collection[str] = ()) -> list[Reason]:
+    """Return a reason for each row of a table that was read by the model's schema."""
+    if not len(table):
+        return []
+    cases, classes = Cases(fitted, table), fitted.schema.target.classes
+    flips = _flips(cases, fixed) if classes else [None] * len(table)
+    rows = zip(
+        cases.answers.tolist(), view_of(fitted).grounds(cases), cases.remarks, flips, strict=True
+    )
+    return [
+        Reason(
+            classes[answer] if classes else answer,
+            grounds.verdict,
+            grounds.factors,
+            remarks + grounds.remarks,
+            flip,
+        )
+        for answer, grounds, remarks, flip in rows
+    ]
+
+
+def adverse_reasons(fitted: Fitted, table: Table, count: int) -> NDArray[Any]:
+    """Return `count` texts for each row: what counted most against it, and then empty ones."""
+    check_count(count)
+    return worst(view_of(fitted).charges(), fitted.plan(), table, count)
+
+
+def _flips(cases: Cases, fixed: Collection[str]) -> Iterator[Flip | None]:
+    target, change = cases.schema.target, cache(partial(_change, cases.schema))
+    names = target.class_names
+    for row, found in enumerate(counterfactuals(cases.fitted, cases.table, fixed)):
+        if found is None:
+            yield None
+            continue
+        changes = [change(name, cell) for name, cell in found.cells]
+        words = " and ".join(
+            f"{each.column} were {text}"
+            + f" instead of {cases.cells[each.column][row]}" * (cases.codes[each.column][row] < 0)
+            for each, text in changes
+        )
+        sentence = f'It would be "{names[found.answer]}" if {words}.'
+        yield Flip(tuple(each for each, _ in changes), target.classes[found.answer], sentence)
+
+
+def _change(schema: Schema, name: str, cell: float) -> tuple[Counterfactual, str]:
+    if isnan(cell):
+        return Counterfactual(name, None), "blank"
+    spec = schema[name]
+    text = spec.levels[int(cell)] if spec.kind == "category" else cell_text(cell, name, schema)
+    return Counterfactual(name, cell if spec.kind == "number" else text), text

@@ -1,0 +1,133 @@
+"""The report: one HTML file that asks nothing of the network and reads without JavaScript."""
+
+import sys
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from plainfit.keywords import for_caller
+from plainfit.models.fitted import Fitted
+from plainfit.table.dataset import Dataset
+from plainfit.views import html
+from plainfit.views.characters import safe, width
+from plainfit.views.document import Block, Grid, with_keywords
+from plainfit.views.findings import finding, largest, segments
+from plainfit.views.kind import view_of
+from plainfit.views.pictures.outcomes import Measure
+from plainfit.views.report.form import form
+from plainfit.views.report.sections import (
+    Exhibits,
+    columns_read,
+    contest,
+    errors,
+    guesses,
+    laid_down,
+    provenance,
+    ranking,
+    warnings,
+)
+from plainfit.views.scores import model_headline
+
+_PAGE = 120
+"""The characters of a table that fit across A4, with two between columns."""
+_FEW_COLUMNS = 9
+"""A table of no more than these fits by wrapping its text."""
+
+
+def banded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Grid) and block.header and len(block.align) > _FEW_COLUMNS:
+            yield from _bands(block)
+        else:
+            yield block
+
+
+def _bands(grid: Grid) -> Iterator[Grid]:
+    """Yield the columns a page's width at a time. A first column of names heads each band."""
+    columns = zip(grid.header, *grid.rows, strict=True)
+    widths = [2 + max(width(str(cell)) for cell in column) for column in columns]
+    names = [0] * (grid.align[0] == "<")
+    bands = [[*names]]
+    for place in range(len(names), len(widths)):
+        if bands[-1] != names and sum(widths[p] for p in (*bands[-1], place)) > _PAGE:
+            bands.append([*names])
+        bands[-1].append(place)
+    for band in bands:
+        yield Grid(
+            tuple(grid.header[place] for place in band),
+            tuple(tuple(row[place] for place in band) for row in grid.rows),
+            "".join(grid.align[place] for place in band),
+        )
+
+
+MOST_STEPS = 100
+
+
+def page(
+    fitted: Fitted,
+    data: Dataset | None,
+    steps: object,
+    command: str,
+    *,
+    whole: bool = False,
+) -> str:
+    """Return the report. If `whole`, nothing is left out for its length.
+
+    `data` is the training table. Without it, or the steps, the page says what is missing.
+    """
+    script = "".join(map(_asset, ("predict.js", "reason.js", "form.js")))
+    found = segments(fitted)
+    most_steps = sys.maxsize // 4 if whole else MOST_STEPS
+    return (
+        _environment()
+        .get_template("page.html.jinja")
+        .render(
+            fitted=fitted,
+            finding=finding(fitted, found),
+            contest=contest(fitted),
+            headline=model_headline(fitted),
+            warnings=list(warnings(fitted, found)),
+            errors=errors(fitted),
+            exhibits=Exhibits(fitted, data, whole),
+            ranking=ranking(fitted),
+            segments=found if whole else largest(fitted, found),
+            size=view_of(fitted).size_text,
+            all_segments=len(found),
+            measure=Measure(fitted),
+            form=form(fitted, data),
+            steps=[] if steps is None else [*view_of(fitted).worked_steps(steps, most_steps)],
+            has_rows=data is not None,
+            laid_down=laid_down(fitted),
+            guesses=guesses(fitted),
+            columns=Markup(html.unstyled(columns_read(fitted))),
+            provenance=provenance(fitted, data),
+            command=command,
+            styles=Markup(html.styles() + _asset("page.css")),
+            script=Markup(script),
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: safe(value) if type(value) is str else value,
+    )
+    environment.filters["blocks"] = lambda blocks: Markup(
+        html.unstyled(with_keywords(banded(blocks)))
+    )
+    environment.filters["for_caller"] = for_caller
+    return environment
