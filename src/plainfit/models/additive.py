@@ -26,7 +26,7 @@ class Additive(Predictor, frozen=True, eq=False, kw_only=True):
     link: Link
     """The sum is the number itself, the log-odds of the positive class, or a class's score."""
     positive: int = 1
-    """Under logit, the place of the class whose log-odds the sum is."""
+    """Under logit, the index of the class whose log-odds the sum is."""
 
     @property
     def size(self) -> int:

@@ -66,11 +66,11 @@ class Characteristic(NamedTuple):
         return self.ranges[0].column
 
     def apply(self, table: Table) -> Rows:
-        """Return the place of each row's range."""
-        places = np.zeros(len(table), dtype=np.intp)
-        for place, condition in enumerate(self.ranges[1:], 1):
-            places[condition.covers(table)] = place
-        return places
+        """Return the index of each row's range."""
+        indices = np.zeros(len(table), dtype=np.intp)
+        for index, condition in enumerate(self.ranges[1:], 1):
+            indices[condition.covers(table)] = index
+        return indices
 
 
 class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
@@ -96,11 +96,11 @@ class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
         """Each column's ranges, with their points and their counts[range, good or bad]."""
         terms, points = self.equations[0].terms, np.array(self.equations[0].coefficients)
         card = []
-        for (name,), run in groupby(range(1, len(terms)), lambda place: terms[place].columns):
-            places = list(run)
-            ranges = [f for p in places for f in terms[p].factors if isinstance(f, Condition)]
+        for (name,), run in groupby(range(1, len(terms)), lambda index: terms[index].columns):
+            indices = list(run)
+            ranges = [f for p in indices for f in terms[p].factors if isinstance(f, Condition)]
             characteristic = Characteristic(tuple(ranges), *self.orders[name])
-            card.append((characteristic, points[places], np.array(self.counts)[places]))
+            card.append((characteristic, points[indices], np.array(self.counts)[indices]))
         return card
 
     def points(self, table: Table) -> Floats:

@@ -9,7 +9,7 @@ import pytest
 
 import plainfit
 from plainfit import PlainfitError
-from plainfit.learn.additive import fitting
+from plainfit.learn.additive import sizing
 from plainfit.learn.additive._stepwise import Pool
 from tests.export.running import assert_matches, fit, quietly
 from tests.learn.additive.tables import KNOWN, loans, odd_rows, outcome
@@ -141,7 +141,7 @@ def test_the_picture_has_a_panel_for_each_column(model):
 
 
 def test_a_large_table_is_searched_on_a_sample_and_counted_whole(learner, monkeypatch):
-    monkeypatch.setattr(fitting, "_MOST_ROWS", 400)
+    monkeypatch.setattr(sizing, "_MOST_ROWS", 400)
     model = fit(table := loans(), learner)
     assert "terms were chosen on 4" in str(model)
     assert chances(model, table).mean() == pytest.approx(table["default"].count("yes") / 1500, 0.03)
@@ -162,16 +162,18 @@ def test_no_single_exchange_improves_the_pools_choice(seed):
     random = np.random.default_rng(seed)
     x = random.normal(size=(30, 9)) + random.normal(size=(30, 1))
     curvature, target = np.array([x.T @ x, x.T @ x + np.eye(9)]), random.normal(size=(2, 30)) @ x
-    prices, sizes = random.random(9), np.tile([1, 0, 0], (9, 1))
+    penalties, sizes = random.random(9), np.tile([1, 0, 0], (9, 1))
 
     def solved(terms):
         own = curvature[:, terms][:, :, terms]
         return np.linalg.solve(own, target[:, terms, None])[..., 0]
 
     def gain(terms):
-        return (solved(terms) * target[:, terms]).sum() / 2 - prices[terms].sum()
+        return (solved(terms) * target[:, terms]).sum() / 2 - penalties[terms].sum()
 
-    pool = Pool(curvature - np.eye(9) / 10, np.full(9, 0.1), target, prices, np.zeros(9), sizes, 3)
+    pool = Pool(
+        curvature - np.eye(9) / 10, np.full(9, 0.1), target, penalties, np.zeros(9), sizes, 3
+    )
     pool.improve(5, 1, 0, 0)
     terms, coefficients = pool.chosen()
     assert len(terms) == 5 and terms[0] == 0

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
-from plainfit.learn.additive.terms import Bins
+from plainfit.learn.additive.bins import Bins
 
 def fill(
     by_column: NDArray[np.uint8], start: int, columns: Rows, lookups: Floats, design: Floats
@@ -13,9 +13,9 @@ class Screen:
     def __init__(
         self,
         bins: Bins,
-        shape_prices: Floats,
-        cut_price: float,
-        level_price: float,
+        shape_penalties: Floats,
+        cut_penalty: float,
+        level_penalty: float,
         least: float,
     ) -> None: ...
     def best(

@@ -6,7 +6,7 @@ class Pool:
         hessian: Floats,
         ridge: Floats,
         target: Floats,
-        prices: Floats,
+        penalties: Floats,
         directions: Floats,
         sizes: Rows,
         present: int,

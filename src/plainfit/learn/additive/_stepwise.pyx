@@ -1,7 +1,7 @@
 """Choosing among a pool of terms by a quadratic model of the loss, without going back to rows.
 
 With curvature A and target t, a set S of terms gains t[S]ᵀ A[S, S]⁻¹ t[S] / 2. Sweeping S in the
-matrix [[A, t], [tᵀ, 0]] (Goodnight, 1979) lays bare all that a next move needs:
+matrix [[A, t], [tᵀ, 0]] (Goodnight, 1979) gives all that the next move needs:
 
              in S        not in S                 target
   in S       −A⁻¹        their regression on S    the coefficients
@@ -24,13 +24,13 @@ cdef class Pool:
 
     cdef double[:, :, ::1] swept
     cdef const double[:, ::1] diagonal
-    cdef const double[::1] prices, directions
+    cdef const double[::1] penalties, directions
     cdef const Py_ssize_t[:, ::1] sizes
     cdef Py_ssize_t[::1] uses
     cdef uint8_t[::1] is_in
     cdef Py_ssize_t outputs, count, size
 
-    def __init__(self, hessian, ridge, target, prices, directions, sizes, Py_ssize_t present):
+    def __init__(self, hessian, ridge, target, penalties, directions, sizes, Py_ssize_t present):
         """The curvature is `hessian[output, term, term]`, with `ridge` added to its diagonal.
 
         A term whose sign differs from its direction's pays that direction's size as well. A row
@@ -38,7 +38,7 @@ cdef class Pool:
         Column 0 stands for none.
         """
         cdef Py_ssize_t term
-        self.outputs, self.count, self.size = len(target), len(prices), 0
+        self.outputs, self.count, self.size = len(target), len(penalties), 0
         # A last layer has no ridge, under which a term's double would seem to gain.
         curvature = np.concatenate([hessian + np.diag(ridge), hessian[:1]])
         swept = np.zeros((self.outputs + 1, self.count + 1, self.count + 1))
@@ -46,7 +46,7 @@ cdef class Pool:
         swept[:self.outputs, self.count, :self.count] = target
         swept[:self.outputs, :self.count, self.count] = target
         self.swept, self.diagonal = swept, curvature.diagonal(0, 1, 2).copy() + 1e-100
-        self.prices, self.directions, self.sizes = prices, directions, sizes
+        self.penalties, self.directions, self.sizes = penalties, directions, sizes
         self.uses = np.zeros(sizes[:, 1].max() + 1, dtype=np.intp)
         self.is_in = np.zeros(self.count, dtype=np.uint8)
         for term in range(present):
@@ -60,7 +60,7 @@ cdef class Pool:
     def improve(self, Py_ssize_t most, Py_ssize_t fixed, double least_gain, double least_swap):
         """Add the best terms up to the size `most`, exchanging any but the first `fixed`.
 
-        An addition need not pay its price, since held-out rows judge it. An exchange must.
+        An addition need not pay its penalty, since held-out rows judge it. An exchange must.
         """
         cdef Py_ssize_t _, out, new, best_out, best_new
         cdef double best, gain, worth
@@ -115,17 +115,17 @@ cdef class Pool:
         self.is_in[term] = way > 0
 
     cdef double worth(self, Py_ssize_t term) noexcept nogil:
-        """Return what a term of the set gains, less its price."""
+        """Return what a term of the set gains, less its penalty."""
         cdef Py_ssize_t output
         cdef double total = 0
         for output in range(self.outputs):
             total -= self.swept[output, term, self.count] ** 2 / self.swept[output, term, term]
-        return total / 2 - self.price(term, self.swept[0, term, self.count])
+        return total / 2 - self.penalty(term, self.swept[0, term, self.count])
 
     cdef double gain(
         self, Py_ssize_t new, Py_ssize_t out, Py_ssize_t most, double least
     ) noexcept nogil:
-        """Return what `new` would gain, less its price, once `out` (unless −1) has left."""
+        """Return what `new` would gain, less its penalty, once `out` (unless −1) has left."""
         cdef Py_ssize_t output
         cdef double total = 0, slope = 0, left, share
         if self.is_in[new] or self.size_after(new, out) > most:
@@ -139,7 +139,7 @@ cdef class Pool:
             if left <= SPANNED * self.diagonal[output, new]:
                 return -INFINITY
             total += slope * slope / left
-        return total / 2 - self.price(new, slope) if total / 2 > least else -INFINITY
+        return total / 2 - self.penalty(new, slope) if total / 2 > least else -INFINITY
 
     cdef inline Py_ssize_t size_after(self, Py_ssize_t new, Py_ssize_t out) noexcept nogil:
         cdef Py_ssize_t size = self.size + self.sizes[new, 0], column = self.sizes[new, 1]
@@ -152,5 +152,6 @@ cdef class Pool:
                 size -= self.sizes[out, 2]
         return size
 
-    cdef inline double price(self, Py_ssize_t term, double sign) noexcept nogil:
-        return self.prices[term] + fabs(self.directions[term]) * (sign * self.directions[term] < 0)
+    cdef inline double penalty(self, Py_ssize_t term, double sign) noexcept nogil:
+        cdef double direction = self.directions[term]
+        return self.penalties[term] + fabs(direction) * (sign * direction < 0)

@@ -12,7 +12,7 @@ from plainfit.models.equation import INTERCEPT, Equation, term_of
 from plainfit.models.scorecard import Characteristic, PointScale, Scorecard
 from plainfit.table.dataset import Dataset
 
-REVERSAL_PRICE = 4.0
+REVERSAL_PENALTY = 4.0
 """The log-likelihood that a step against its column's trend must save: about p < 0.005."""
 
 
@@ -22,16 +22,16 @@ def fitted_card(
     """Return the scorecard of these ranges. Each column's worst range gets no points."""
     likelihood, weights = SumLikelihood.of(data, positive), data.weights[data.rows]
     is_bad = likelihood.y.astype(np.intp)
-    places, counts = [], []
+    indices, counts = [], []
     for each in characteristics:
         own = each.apply(data.features)[data.rows]
-        places.append(own.astype(np.min_scalar_type(len(each.ranges))))
+        indices.append(own.astype(np.min_scalar_type(len(each.ranges))))
         counts.append(np.bincount(2 * own + is_bad, weights, 2 * len(each.ranges)).reshape(-1, 2))
     with single_threaded_blas():
         totals = [each.sum(axis=1) for each in counts]
-        effects = _log_odds(characteristics, places, totals, likelihood)
+        effects = _log_odds(characteristics, indices, totals, likelihood)
         points = [np.round(scale.factor * (each.max() - each)) for each in effects]
-        total = sum(map(np.take, points, places), np.zeros(len(weights)))
+        total = sum(map(np.take, points, indices), np.zeros(len(weights)))
         base = round(scale.offset - scale.factor * _level(-total / scale.factor, likelihood))
     terms = [term_of(condition) for each in characteristics for condition in each.ranges]
     all_points = np.concatenate([[base], *points]).astype(np.float64) + 0.0
@@ -48,7 +48,7 @@ def fitted_card(
 
 def _log_odds(
     characteristics: Sequence[Characteristic],
-    places: Sequence[Rows],
+    indices: Sequence[Rows],
     weights: Sequence[Floats],
     likelihood: SumLikelihood,
 ) -> list[Floats]:
@@ -59,7 +59,7 @@ def _log_odds(
 
     def block(run: slice) -> Floats:
         values = np.ones((edges[-1], len(likelihood.y[run])))
-        for coding, own, span in zip(codings, places, spans, strict=True):
+        for coding, own, span in zip(codings, indices, spans, strict=True):
             coding.take(own[run], axis=1, out=values[span], mode="clip")
         return values
 
@@ -69,7 +69,7 @@ def _log_odds(
             steps = slice(span.start, span.start + max(each.ordered - 1, 0))
             spreads = np.sqrt(coding[: steps.stop - steps.start] ** 2 @ own)
             trend = np.sign(coefficients[steps] @ spreads)
-            wanted[steps] = each.sign * FORBIDDEN or trend * REVERSAL_PRICE
+            wanted[steps] = each.sign * FORBIDDEN or trend * REVERSAL_PENALTY
         return wanted
 
     design = CachedBlocks(block, len(likelihood.y), edges[-1], 0)
@@ -98,8 +98,8 @@ def _coding(characteristic: Characteristic, weights: Floats) -> Floats:
 
 def _level(sums: Floats, likelihood: SumLikelihood) -> float:
     """Return what to add to these log-odds, so that the mean chance is the bad class's share."""
-    distinct, places = np.unique(sums, return_inverse=True)
-    weights, bad = np.bincount(places, likelihood.weights), likelihood.weights @ likelihood.y
+    distinct, indices = np.unique(sums, return_inverse=True)
+    weights, bad = np.bincount(indices, likelihood.weights), likelihood.weights @ likelihood.y
     low, high = -distinct[-1] - 20, -distinct[0] + 20
     for _ in range(60):
         middle = (low + high) / 2

@@ -1,6 +1,6 @@
 """Stepwise search for the best few terms, with shrinkage.
 
-Prices are in log-likelihood. They grow with the log of the number of rivals that a term had.
+Penalties are in log-likelihood, and grow with the log of the number of candidates of a kind.
 
 A round scores every candidate from histograms, takes the best of each column into a pool with the
 present terms, chooses from the pool by a quadratic model of the loss, and refits the coefficients.
@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from plainfit.arrays import Floats, Rows
 from plainfit.learn.additive import _screening
 from plainfit.learn.additive._stepwise import Pool
-from plainfit.learn.additive.points import REVERSAL_PRICE
+from plainfit.learn.additive.bins import BINS, Bins
+from plainfit.learn.additive.points import REVERSAL_PENALTY
 from plainfit.learn.additive.solver import (
     FORBIDDEN,
     Iterate,
@@ -26,11 +27,9 @@ from plainfit.learn.additive.solver import (
     SumLikelihood,
     gram,
     solve,
-    worth_and_freedom,
+    wald_gains,
 )
 from plainfit.learn.additive.terms import (
-    BINS,
-    Bins,
     Piece,
     Pieces,
     Shape,
@@ -38,18 +37,18 @@ from plainfit.learn.additive.terms import (
     TermMatrix,
 )
 
-_SHAPE_PRICES = np.array([0.5, 0, 0, 0, 0])
+_SHAPE_PENALTIES = np.array([0.5, 0, 0, 0, 0])
 _STEPS_ONLY = np.array([0, inf, inf, inf, 0])
-_CUT_PRICE = 0.8
-_SET_PRICE = 0.4
+_CUT_PENALTY = 0.8
+_SET_PENALTY = 0.4
 _MOST_SINGLE = 24
 _MOST_PAIRS = 12
 
 
 class ScreenedTerm(NamedTuple):
-    price: float
+    penalty: float
     gain: float
-    """Less the price, and judged from the candidate's own column alone."""
+    """Less the penalty, and judged from the candidate's own column alone."""
 
 
 class Shortlister:
@@ -59,16 +58,16 @@ class Shortlister:
         by_column: NDArray[np.uint8],
         weights: Floats,
         steps_only: bool,
-        fewest: float,
+        min_rows: float,
     ) -> None:
         self.pieces, self.by_column, self.weights = pieces, by_column, weights
         self.by_row = np.ascontiguousarray(by_column.T)
         self.screen = _screening.Screen(
             pieces.bins,
-            _STEPS_ONLY if steps_only else _SHAPE_PRICES,
-            _CUT_PRICE,
-            _SET_PRICE,
-            fewest,
+            _STEPS_ONLY if steps_only else _SHAPE_PENALTIES,
+            _CUT_PENALTY,
+            _SET_PENALTY,
+            min_rows,
         )
 
     def best(
@@ -93,21 +92,24 @@ class Shortlister:
             found[-1][0][[gate.column] if gate else self.pieces.bins.given] = -inf
 
         gains, shortlist = np.array([each[0] for each in found]), {}
-        pair_price = log(len(gates) * max(gains.shape[1], 1))
+        pair_penalty = log(len(gates) * max(gains.shape[1], 1))
         for first, part, most in ((0, gains[:1], _MOST_SINGLE), (1, gains[1:], _MOST_PAIRS)):
             best = np.argsort(-part.round(6), axis=None, kind="stable")[:most]
             best = best[part.ravel()[best] > -inf]
-            for index, column, shape in np.transpose(np.unravel_index(best, part.shape)).tolist():
-                gate, (_, prices, places, members) = gates[first + index], found[first + index]
-                levels = tuple(members[column].nonzero()[0].tolist())
-                piece = self.pieces.of(column, shape, places.item(column, shape), levels)
-                extra = pair_price * first
-                offer = ScreenedTerm(
-                    prices[column, shape] + extra, part[index, column, shape] - extra
+            for number, column, shape in np.transpose(np.unravel_index(best, part.shape)).tolist():
+                gate, (_, penalties, indices, members) = (
+                    gates[first + number],
+                    found[first + number],
                 )
-                shortlist[TermCandidate(piece, gate)] = offer
+                levels = tuple(members[column].nonzero()[0].tolist())
+                piece = self.pieces.of(column, shape, indices.item(column, shape), levels)
+                extra = pair_penalty * first
+                screened = ScreenedTerm(
+                    penalties[column, shape] + extra, part[number, column, shape] - extra
+                )
+                shortlist[TermCandidate(piece, gate)] = screened
                 if gate and piece.is_condition:  # either side may let the gate's own term go
-                    shortlist[TermCandidate(self.pieces.opposite(piece), gate)] = offer
+                    shortlist[TermCandidate(self.pieces.opposite(piece), gate)] = screened
         return shortlist
 
     def _histograms(
@@ -132,13 +134,13 @@ class Shortlister:
 
 _LEAST_GAIN, _LEAST_SWAP = 0.25, 0.3
 """In log-likelihood. A term that adds less only makes the model longer."""
-_SETTLED = 10.0
-"""With less loss than this left, terms mostly sharpen what is sure, so they must gain more."""
+_SEPARATED = 10.0
+"""With less loss than this the classes are nearly separated, so a term must gain more."""
 _MOST_GATES = 8
 _MOST_SPLITS = 24
 _MOST_LEADS = 2
 _LEAD = -2.0
-"""The least gain beyond its price of a pair worth a search. Luck alone gives about -4."""
+"""The least net gain of a pair that starts a search for pairs. Noise gives about -4."""
 _MOST_ROUNDS = 8
 """For one size. A round adds at most one cut to a column, so a narrow table needs several."""
 
@@ -153,7 +155,7 @@ class TermProblem:
     signs: Rows
     """For each column, 1 or -1 if it is monotone."""
     is_card: bool
-    """Whether there are only steps, each column's run one way, and size counts their ranges."""
+    """Whether terms are only steps, monotone unless clearly not, and size counts ranges."""
     leads: tuple[Piece, ...] = ()
     """Conditions that are likely to be of use in pairs. With none, there are no pairs."""
 
@@ -165,13 +167,13 @@ class TermProblem:
     def given(self) -> tuple[TermCandidate, ...]:
         """The terms of the ranges that an outline fixes. Every sum starts with them."""
         return tuple(
-            TermCandidate(self.pieces.of(column, Shape.STEP, members=(place,)))
+            TermCandidate(self.pieces.of(column, Shape.STEP, members=(index,)))
             for column in self.bins.given
-            for place in range(2, self.bins.layout[column, 1])
+            for index in range(2, self.bins.layout[column, 1])
         )
 
     @cached_property
-    def fewest(self) -> float:
+    def min_rows(self) -> float:
         """The least weight on each side of a cut."""
         return min(5.0, float(self.likelihood.weights.sum()) / 12)
 
@@ -208,11 +210,15 @@ class TermSearch:
         self.problem, self.by_column = problem, bins.by_column.take(rows, axis=1)
         self.likelihood = replace(whole, y=whole.y[rows], weights=whole.weights[rows])
         self.shortlister = Shortlister(
-            problem.pieces, self.by_column, self.likelihood.weights, problem.is_card, problem.fewest
+            problem.pieces,
+            self.by_column,
+            self.likelihood.weights,
+            problem.is_card,
+            problem.min_rows,
         )
         self.shrinkage = Shrinkage(precision=0.1)  # wide, or a ramp would beat a sharp first step
         self.terms = problem.given
-        self.prices = dict.fromkeys(self.terms, 0.0)
+        self.penalties = dict.fromkeys(self.terms, 0.0)
         self.spreads = np.zeros(len(self.terms))
         """Each term's standard deviation."""
         ridge = self.shrinkage.ridge(len(self.terms))
@@ -235,41 +241,45 @@ class TermSearch:
         return FittedSum(self.terms, self.point.coefficients, float(loss))
 
     def leads(self) -> tuple[Piece, ...]:
-        """Return the conditions of the best pairs that come near to paying their price.
+        """Return the conditions of the best pairs whose gain comes near to their penalty.
 
         A pair's columns may do nothing alone, so columns are also tried split in the middle.
         """
         pieces, free = self.problem.pieces, np.flatnonzero(self.problem.signs == 0).tolist()
         gates = self._gates([pieces.middle_split(column) for column in free[:_MOST_SPLITS]])
-        offers = self.shortlister.best(
+        shortlist = self.shortlister.best(
             self.terms, self.point, self.shrinkage, gates, self._directions()
         )
-        found = (gate for (_, gate), offer in offers.items() if gate and offer.gain > _LEAD)
+        found = (
+            gate for (_, gate), screened in shortlist.items() if gate and screened.gain > _LEAD
+        )
         return tuple(dict.fromkeys(map(pieces.condition, found)))[:_MOST_LEADS]
 
     def _round(self, size: int) -> None:
         present, directions = len(self.terms) + 1, self._directions()
         gates = self._gates(self.problem.leads) if self.problem.leads else []
-        offered = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
-        kept = {term: self.prices[term] for term in self.terms}
-        self.prices = kept | {term: own.price for term, own in offered.items() if term not in kept}
-        terms, prices = tuple(self.prices), np.array([0.0, *self.prices.values()])
-        ways = np.array([0.0, *(directions[piece.column] * piece.slant for piece, _ in terms)])
+        shortlist = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
+        kept = {term: self.penalties[term] for term in self.terms}
+        self.penalties = kept | {
+            term: own.penalty for term, own in shortlist.items() if term not in kept
+        }
+        terms, penalties = tuple(self.penalties), np.array([0.0, *self.penalties.values()])
+        ways = np.array([0.0, *(directions[piece.column] * piece.direction for piece, _ in terms)])
         sizes = np.concatenate([np.zeros((1, 3), dtype=np.intp), self.problem.sizes(terms)])
 
         hessian, gradient = gram(self._design(terms), self.point)
         target = gradient + (hessian[:, :, :present] @ self.point.coefficients[..., None])[..., 0]
         ridge, noise = self.shrinkage.ridge(len(terms)), self.shrinkage.noise
         before = self._objective()
-        least = _LEAST_GAIN * (3 if self.point.loss / noise < _SETTLED else 1)
+        least = _LEAST_GAIN * (3 if self.point.loss / noise < _SEPARATED else 1)
         # Far from here the quadratic model can mislead an exchange, so then only add.
-        for fixed in (len(self.problem.given) + 1, len(prices)):
+        for fixed in (len(self.problem.given) + 1, len(penalties)):
             pool = Pool(
-                hessian / noise, ridge / noise, target / noise, prices, ways, sizes, present
+                hessian / noise, ridge / noise, target / noise, penalties, ways, sizes, present
             )
             pool.improve(size, fixed, least, _LEAST_SWAP)
             chosen, freedom = self._refit(terms, *pool.chosen(), ways, hessian)
-            saved = prices[:present].sum() - prices[chosen].sum()
+            saved = penalties[:present].sum() - penalties[chosen].sum()
             has_all = np.count_nonzero(chosen < present) == present
             if has_all or self._objective() < before + max(saved, 0):
                 break
@@ -296,7 +306,7 @@ class TermSearch:
             own, ridge = hessian[:, chosen][:, :, chosen], self.shrinkage.ridge(len(self.terms))
             design = self._design(self.terms)
             self.point = solve(design, self.likelihood, ridge, start, own, 0.05 * noise)
-            worth, freedom = worth_and_freedom(self.point, own, ridge)
+            worth, freedom = wald_gains(self.point, own, ridge)
             is_contrary = self.point.coefficients[0] * ways[chosen] < 0
             spare = worth / noise - np.where(is_contrary, np.abs(ways[chosen]), _LEAST_GAIN / 2)
             spare[: len(self.problem.given) + 1] = 0
@@ -318,14 +328,14 @@ class TermSearch:
         return list(dict.fromkeys([*strongest, *others]))
 
     def _directions(self) -> Floats:
-        """Return each column's price for running the other way, with the sign of its own way."""
+        """Return each column's direction, times the penalty on a term that runs against it."""
         signs = self.problem.signs
         trends = np.zeros(len(signs))
         if self.problem.is_card:
             effects = self.point.coefficients[0, 1:] * self.spreads
             for (piece, _), effect in zip(self.terms, effects, strict=True):
-                trends[piece.column] += effect * piece.slant
-        return np.where(signs, signs * FORBIDDEN, np.sign(trends) * REVERSAL_PRICE)
+                trends[piece.column] += effect * piece.direction
+        return np.where(signs, signs * FORBIDDEN, np.sign(trends) * REVERSAL_PENALTY)
 
     def _design(self, terms: Sequence[TermCandidate]) -> TermMatrix:
         return TermMatrix(self.by_column, terms)

@@ -1,23 +1,37 @@
-"""How large a sum should be: searches on inner folds grow side by side until it stops paying."""
+"""Selecting a sum's terms: searches on inner folds grow through sizes, scored on held-out rows."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 from typing import Self
 
 import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
+from plainfit.learn.additive.bins import Bins
 from plainfit.learn.additive.search import FittedSum, TermProblem, TermSearch
-from plainfit.learn.additive.terms import TermMatrix
-from plainfit.models.additive import inverse_link
+from plainfit.learn.additive.solver import (
+    SumLikelihood,
+)
+from plainfit.learn.additive.terms import Pieces, TermMatrix, model_term
+from plainfit.learn.glm.source import single_threaded_blas
+from plainfit.learn.learner import Learned
+from plainfit.models.additive import (
+    Additive,
+    inverse_link,
+)
 from plainfit.models.records import Sizing, Trial
+from plainfit.models.score import positive_class
+from plainfit.models.scorecard import Characteristic
+from plainfit.models.steps import AdditiveSteps, Stage
+from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import Metric, row_losses, sizing_metric
 from plainfit.selection.sizing import FEWEST_ROWS, HeldOut, hold_out
 from plainfit.table.dataset import Dataset
+from plainfit.table.roles import directions
 from plainfit.work import Work
 
 MOST_TERMS = 50
@@ -25,12 +39,82 @@ MOST_RANGES = 70
 _GROWTH = 1.35
 _PATIENCE = 4
 """Sizes that are tried past the best."""
-_TOLLS = {"scorecard": 0.004, "classes": 0.009, "number": 0.012}
+_SIZE_PENALTIES = {"scorecard": 0.004, "classes": 0.009, "number": 0.012}
 """A sum that is e times as long has to save this share of the loss of having no terms."""
 _FOR_ANY_TERM, _FOR_PAIRS = 1.5, 0.5
 """The standard errors by which a sum has to beat having no terms, and pairs having no pairs."""
-_PLENTY = 2_000
+_ROWS_FOR_HOLDOUT = 2_000
 """With this many rows of every class, and five times as many in all, one holdout is enough."""
+
+
+_MOST_ROWS = 100_000
+"""The search sees a sample of about this many. The coefficients come from all rows."""
+
+
+@dataclass(frozen=True)
+class SelectedTerms:
+    problem: TermProblem
+    path: "Path"
+    notes: tuple[Note, ...]
+
+    def learned(self, model: Additive, options: Options) -> Learned:
+        steps = self._steps() if options.get("steps") else None
+        return Learned(model, self.notes, self.path.sizing_at(model.size), steps)
+
+    def _steps(self) -> AdditiveSteps:
+        problem, sums = self.problem, self.path.sums
+        scale = 2 * problem.likelihood.spread**2 if problem.likelihood.link == "identity" else 1
+        sizes = [problem.size_of(each.terms) for each in sums]
+        return AdditiveSteps(tuple(_stages(problem.bins, sums, sizes, scale)), self.path.rows)
+
+
+def find_terms(
+    data: Dataset,
+    options: Options,
+    work: Work,
+    card: Sequence[Characteristic] | None = None,
+) -> SelectedTerms:
+    """Search for a sum; or for a scorecard, given the ranges that it must keep."""
+    sample, notes = _sample(data, options.get("seed", 0)), []
+    if len(sample.rows) < len(data.rows):
+        text = f"terms were chosen on {len(sample.rows):,} rows, and fitted on {len(data.rows):,}"
+        notes.append(Note("Sample", text))
+    if len(sample.rows) < FEWEST_ROWS:
+        text = f"under {FEWEST_ROWS} rows cannot show which size is best (--max-terms)"
+        notes.append(Note("Size", text))
+    signs = directions(data.schema, options)
+    with single_threaded_blas():
+        positive = positive_of(data)
+        likelihood = SumLikelihood.of(sample, positive)
+        problem = TermProblem(
+            Pieces(Bins(sample, likelihood.weights, card or ())),
+            likelihood,
+            positive,
+            np.array([signs.get(name, 0) for name in data.features.names], dtype=np.intp),
+            is_card=card is not None,
+        )
+        return SelectedTerms(problem, _sized_path(problem, sample, options, work), tuple(notes))
+
+
+def positive_of(data: Dataset) -> int:
+    """Return the index of the positive class of two. Other targets have no use for it."""
+    if data.n_classes != 2:
+        return 1
+    return positive_class(data.schema.target, data.class_weights().tolist()) or 0
+
+
+def _sample(data: Dataset, seed: int) -> Dataset:
+    """Return a sample in which rare classes keep all their rows, and the others weigh more."""
+    if len(data.rows) <= 1.2 * _MOST_ROWS:
+        return data
+    classes = data.y[data.rows].astype(np.intp) if data.n_classes else np.zeros_like(data.rows)
+    counts = np.bincount(classes)
+    kept = np.minimum(counts, _MOST_ROWS / np.count_nonzero(counts))
+    strides = np.round(counts / np.maximum(kept, 1))[classes]  # whole, so that weights stay whole
+    is_drawn = np.random.default_rng(seed).random(len(classes)) * strides < 1
+    weights = np.zeros(len(data))
+    weights[data.rows] = data.weights[data.rows] * strides * is_drawn
+    return data.reweighted(weights)
 
 
 @dataclass(frozen=True)
@@ -53,15 +137,15 @@ class Path:
         return structs.replace(sizing, trials=tuple(trials), chosen=float(size))
 
 
-def sized_path(problem: TermProblem, data: Dataset, options: Options, work: Work) -> Path:
+def _sized_path(problem: TermProblem, data: Dataset, options: Options, work: Work) -> Path:
     """Return the sums up to the size that held-out rows support."""
     everything = np.arange(len(data.rows))
     most = options.get("max_terms", MOST_RANGES if problem.is_card else MOST_TERMS)
     if len(everything) < FEWEST_ROWS:
         search = TermSearch(problem, everything)
         few = max(len(everything) // 3, 1) * (1 + problem.is_card)
-        sizes = list(_ladder(problem, min(most, problem.size_of(search.terms) + few)))
-        return Path(_climbed(search, sizes, work), len(everything))
+        sizes = list(_candidate_sizes(problem, min(most, problem.size_of(search.terms) + few)))
+        return Path(_grown(search, sizes, work), len(everything))
 
     held_out = _held_out(data, options.get("seed", 0))
     has_metric = not data.n_classes or "metric" in options
@@ -74,12 +158,22 @@ def sized_path(problem: TermProblem, data: Dataset, options: Options, work: Work
     first, *others = curve.folds
     if not others:  # most of the rows made this choice, and all will fit its coefficients
         return Path(first.sums[: len(sizes)], len(first.training), sizing)
-    return Path(
-        _climbed(TermSearch(curve.problem, everything), sizes, work), len(everything), sizing
-    )
+    return Path(_grown(TermSearch(curve.problem, everything), sizes, work), len(everything), sizing)
 
 
-def _ladder(problem: TermProblem, most: int) -> Iterator[int]:
+def _stages(
+    bins: Bins, sums: Sequence[FittedSum], sizes: Sequence[int], scale: float
+) -> Iterator[Stage]:
+    """Yield each change along the sums. `scale` turns their losses into those that are shown."""
+    yield Stage(sizes[0], (), (), scale * sums[0].loss)
+    for (before, after), size in zip(pairwise(sums), sizes[1:], strict=True):
+        added = tuple(model_term(bins, each) for each in after.terms if each not in before.terms)
+        dropped = tuple(model_term(bins, each) for each in before.terms if each not in after.terms)
+        if added or dropped:
+            yield Stage(size, added, dropped, scale * after.loss)
+
+
+def _candidate_sizes(problem: TermProblem, most: int) -> Iterator[int]:
     """Yield the sizes to try: that of what is given, then one more at a time, then by a ratio."""
     size = problem.size_of(problem.given)
     yield size
@@ -91,7 +185,7 @@ def _ladder(problem: TermProblem, most: int) -> Iterator[int]:
         yield size
 
 
-def _climbed(search: TermSearch, sizes: Sequence[int], work: Work) -> list[FittedSum]:
+def _grown(search: TermSearch, sizes: Sequence[int], work: Work) -> list[FittedSum]:
     sums = [search.sum]
     for size in sizes[1:]:
         work.check()
@@ -104,7 +198,12 @@ def _held_out(data: Dataset, seed: int) -> HeldOut:
     if data.n_classes:
         counts = np.bincount(data.y[data.rows].astype(np.intp))
         rarest = int(counts[counts > 0].min()) * max(data.n_classes - 1, 1)
-    return hold_out(data, seed, most_folds=5, big=5 * _PLENTY if rarest >= _PLENTY else 100_000)
+    return hold_out(
+        data,
+        seed,
+        most_folds=5,
+        big=5 * _ROWS_FOR_HOLDOUT if rarest >= _ROWS_FOR_HOLDOUT else 100_000,
+    )
 
 
 class _Fold:
@@ -133,7 +232,7 @@ class _Fold:
         )
 
     @property
-    def is_spent(self) -> bool:
+    def is_exhausted(self) -> bool:
         """Whether the last size left room that the search had no use for."""
         problem = self.search.problem
         needed = 1 + int(problem.bins.uncut_ranges.max(initial=0)) * problem.is_card
@@ -155,7 +254,7 @@ class _Curve:
     ) -> None:
         self.problem, self.metric = problem, metric
         target = "classes" if data.n_classes else "number"
-        self.toll = _TOLLS["scorecard" if problem.is_card else target]
+        self.size_penalty = _SIZE_PENALTIES["scorecard" if problem.is_card else target]
         self.folds = [_Fold(problem, data, f.training.rows, f.test, metric) for f in held_out.folds]
         weights = data.weights[np.concatenate([fold.test for fold in self.folds])]
         self.shares = weights / weights.sum()
@@ -165,19 +264,19 @@ class _Curve:
 
     def grown(self, most: int, work: Work) -> Self:
         """Try larger sizes until several in a row do no better."""
-        if len(self.shares) < _PLENTY:  # threads would only wait for one another
+        if len(self.shares) < _ROWS_FOR_HOLDOUT:  # threads would only wait for one another
             work = replace(work, threads=1)
-        for size in _ladder(self.problem, most):
+        for size in _candidate_sizes(self.problem, most):
             work.report("Choosing terms", len(self.sizes) / (len(self.sizes) + _PATIENCE + 1))
             training, losses = zip(
                 *work.map(partial(_Fold.losses_at, size=size), self.folds), strict=True
             )
-            if self.sizes and all(fold.is_spent for fold in self.folds):
+            if self.sizes and all(fold.is_exhausted for fold in self.folds):
                 break
             self.sizes.append(size)
             self.training.append(float(np.mean(training)))
             self.losses.append(np.concatenate(losses))
-            if len(self.sizes) > np.argmin(self.tolled) + _PATIENCE:
+            if len(self.sizes) > np.argmin(self.penalized) + _PATIENCE:
                 break
         return self
 
@@ -186,20 +285,22 @@ class _Curve:
         return np.array([losses @ self.shares for losses in self.losses])
 
     @property
-    def tolled(self) -> Floats:
+    def penalized(self) -> Floats:
         means = self.means
-        return np.asarray(means + self.toll * means[0] * np.log1p(self.sizes))
+        return np.asarray(means + self.size_penalty * means[0] * np.log1p(self.sizes))
 
     @property
     def chosen(self) -> int:
-        """The place of the best size, unless that is not clearly better than the first."""
-        best = int(np.argmin(self.tolled))
+        """The index of the best size, unless that is not clearly better than the first."""
+        best = int(np.argmin(self.penalized))
         saved = self.losses[0] - self.losses[best]
         return best if saved @ self.shares > _FOR_ANY_TERM * self._error(saved) else 0
 
     def beats(self, other: Self) -> bool:
         error = self._error(self.losses[self.chosen] - other.losses[other.chosen])
-        return bool(self.tolled[self.chosen] + _FOR_PAIRS * error < other.tolled[other.chosen])
+        return bool(
+            self.penalized[self.chosen] + _FOR_PAIRS * error < other.penalized[other.chosen]
+        )
 
     def sizing(self, method: str, most: int) -> Sizing:
         training, means, chosen = np.array(self.training), self.means, self.chosen

@@ -15,7 +15,7 @@ Blocks: TypeAlias = Iterable[tuple[slice, Floats]]
 """Runs of rows, each with its values[term, row]. It can be read many times."""
 
 FORBIDDEN = 1e30
-"""The price of a term that runs against a monotone column, and the ridge that holds it at 0."""
+"""The penalty of a term that runs against a monotone column, and the ridge that holds it at 0."""
 CELLS_AT_ONCE = 2**17
 
 _MOST_STEPS = 60
@@ -30,10 +30,10 @@ class Iterate(NamedTuple):
     loss: float
     """Without the ridge."""
     gradient: Floats
-    """Downhill, and without the ridge."""
+    """The negative gradient, without the ridge."""
     g: Floats
     h: Floats
-    """By output and row: the loss's slope (downhill) and curvature in the row's sum."""
+    """By output and row: the loss's negative gradient and its Hessian in the row's sum."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class SumLikelihood:
 
     link: Link
     y: Floats | Codes
-    """A number; under logit 1 or 0; under softmax the place of the class."""
+    """A number; under logit 1 or 0; under softmax the index of the class."""
     weights: Floats
     outputs: int = 1
     centre: float = 0.0
@@ -131,15 +131,15 @@ def solve(
 
     start, tolerance = _centred(start), tolerance * len(start)
     point = likelihood.at(design, start)
-    downhill = point.gradient - ridge * start
+    descent = point.gradient - ridge * start
     history: list[tuple[Floats, Floats]] = []
     for number in range(_MOST_STEPS):
         if number % _STEPS_PER_HESSIAN == 0:
             if number or hessian is None:
                 hessian = gram(design, point)[0]
             inverse = np.asarray(np.linalg.inv(hessian + np.diag(ridge)))
-        step = _direction(downhill, inverse, history)
-        if np.vdot(step, downhill) < 2 * tolerance:
+        step = _direction(descent, inverse, history)
+        if np.vdot(step, descent) < 2 * tolerance:
             break
         for _halving in range(30):
             trial = likelihood.at(design, point.coefficients + step)
@@ -148,10 +148,10 @@ def solve(
             step = step / 2
         else:
             break
-        point, before = trial, downhill
-        downhill = point.gradient - ridge * point.coefficients
-        if np.vdot(step, before - downhill) > 0:
-            history = [*history[-_STEPS_PER_HESSIAN:], (step, before - downhill)]
+        point, before = trial, descent
+        descent = point.gradient - ridge * point.coefficients
+        if np.vdot(step, before - descent) > 0:
+            history = [*history[-_STEPS_PER_HESSIAN:], (step, before - descent)]
     return point
 
 
@@ -160,14 +160,14 @@ def _centred(coefficients: Floats) -> Floats:
     return coefficients - coefficients.mean(axis=0) if len(coefficients) > 1 else coefficients
 
 
-def _direction(downhill: Floats, inverse: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+def _direction(descent: Floats, inverse: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
     """Return the quasi-Newton step: Nocedal's two-loop recursion, written as one recursion."""
     if not history:
-        return _centred(np.asarray(inverse @ downhill[..., None])[..., 0])
+        return _centred(np.asarray(inverse @ descent[..., None])[..., 0])
     *earlier, (step, change) = history
     curvature = np.vdot(step, change)
-    share = np.vdot(step, downhill) / curvature
-    inner = _direction(downhill - share * change, inverse, earlier)
+    share = np.vdot(step, descent) / curvature
+    inner = _direction(descent - share * change, inverse, earlier)
     return np.asarray(inner + step * (share - np.vdot(change, inner) / curvature))
 
 
@@ -185,7 +185,7 @@ class Shrinkage(NamedTuple):
 
     @classmethod
     def estimated(cls, likelihood: SumLikelihood, point: Iterate, freedom: float) -> Self:
-        """Return MacKay's evidence update, strengthened because chosen terms look too good."""
+        """Return MacKay's evidence update, strengthened against selection bias."""
         squares = float((point.coefficients[:, 1:] ** 2).sum())
         if likelihood.link != "identity":
             return cls((4 * freedom + 1) / (squares + 1))
@@ -194,7 +194,7 @@ class Shrinkage(NamedTuple):
         return cls(2 * (freedom + 1) / (squares + 1), max(noise, 1e-9))
 
 
-def worth_and_freedom(point: Iterate, hessian: Floats, ridge: Floats) -> tuple[Floats, float]:
+def wald_gains(point: Iterate, hessian: Floats, ridge: Floats) -> tuple[Floats, float]:
     """Return the loss that each term saves (Wald's), and the effective number of coefficients."""
     variances = np.diagonal(np.linalg.inv(hessian + np.diag(ridge)), axis1=1, axis2=2)
     worth = (point.coefficients**2 / variances).sum(axis=0) / 2
@@ -204,7 +204,7 @@ def worth_and_freedom(point: Iterate, hessian: Floats, ridge: Floats) -> tuple[F
 def shrunken_fit(
     design: Blocks, likelihood: SumLikelihood, start: Floats, directions: Callable[[Floats], Floats]
 ) -> tuple[Floats, Shrinkage]:
-    """Return the coefficients, with the shrinkage that they themselves bear out.
+    """Return the coefficients, and the shrinkage estimated from them (empirical Bayes).
 
     `directions` gives a number for each term, from the first output's coefficients. A term of the
     other sign is held at 0, unless it saves more log-likelihood than that number's size.
@@ -216,7 +216,7 @@ def shrunken_fit(
         tolerance = 1e-5 * shrinkage.noise
         point = solve(design, likelihood, ridge, coefficients * ~is_held, hessian, tolerance)
         coefficients, hessian = point.coefficients * ~is_held, gram(design, point)[0]
-        worth, freedom = worth_and_freedom(point, hessian, ridge)
+        worth, freedom = wald_gains(point, hessian, ridge)
         before, shrinkage = shrinkage, Shrinkage.estimated(likelihood, point, freedom)
         change = np.abs(shrinkage.ridge(len(is_held) - 1) - ridge)[~is_held]
         moves = change / (np.diagonal(hessian, axis1=1, axis2=2)[:, ~is_held] + ridge[~is_held])

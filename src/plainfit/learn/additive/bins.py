@@ -1,0 +1,234 @@
+"""The training rows in at most 256 bins a column, cut at round values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from plainfit.arrays import Floats, Rows
+from plainfit.learn.additive.solver import typical_step
+from plainfit.learn.tree.cuts import short_cuts
+from plainfit.models.scorecard import Characteristic
+from plainfit.table.codes import code_places
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
+from plainfit.table.dataset import Dataset
+from plainfit.table.schema import ColumnSpec
+
+BINS = 256
+_MOST_CODES = 40
+"""Of one column. Any more go with its blanks."""
+_TIERS = (6, 24, 180)
+"""Cuts are looked for among this many quantiles. The fewer, the rounder the cuts can be."""
+
+
+@dataclass(frozen=True, eq=False)
+class LevelBins:
+    """The bins of a category: blanks, then a bin for each level. Any levels left share the last."""
+
+    name: str
+    levels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RangeBins:
+    """The bins of a number: blanks, then a bin for each special code, then ranges in order."""
+
+    name: str
+    codes: tuple[int, ...]
+    """The indices, in the column's list, of the special codes that have rows."""
+    cuts: Floats
+    tiers: Floats
+    """For each cut, how many cuts are at least as round."""
+    centres: Floats
+    """The mean value in each range."""
+    weights: Floats
+    fill: float
+    """What a blank counts as: the median."""
+    low: float
+    high: float
+    """A slope is held within these, so that no far outlier steers it."""
+    order: tuple[str, ...] = ()
+    """The levels of an ordered category, whose indices are its values."""
+
+    @property
+    def first(self) -> int:
+        """The bin of the lowest range."""
+        return 1 + len(self.codes)
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.centres)
+
+    @cached_property
+    def typical(self) -> int:
+        """The bin of `fill`."""
+        return self.first + int(np.searchsorted(self.cuts, self.fill))
+
+    @cached_property
+    def unit(self) -> float:
+        """A typical distance between values."""
+        span = self.high - self.low
+        return span * float(typical_step((self.centres - self.fill) / span, self.weights)) or 1.0
+
+    @property
+    def bends(self) -> bool:
+        """Whether it can have slopes and hinges, apart from steps."""
+        return not self.order and len(self.cuts) > 1 and 1e-100 < self.high - self.low < 1e100
+
+
+class Bins:
+    """The rows that count in bins, and the bins' description as arrays for the kernels."""
+
+    def __init__(
+        self, data: Dataset, weights: Floats, given: Sequence[Characteristic] = ()
+    ) -> None:
+        """`weights` are those of `data.rows`. A column that is given has its ranges as levels."""
+        rows, by_name = data.rows, {each.column: each for each in given}
+        self.by_column = np.empty((len(data.features.names), len(rows)), dtype=np.uint8)
+        self.columns: list[LevelBins | RangeBins] = []
+        for number, column in enumerate(data.features):
+            if each := by_name.get(column.name):
+                indices = each.apply(data.features).astype(np.int32)
+                column = CategoryColumn(column.name, indices, tuple(map(repr, each.ranges)))
+            spec = data.schema[column.name]
+            spec = structs.replace(spec, ordered=False) if each else spec
+            binned, self.by_column[number] = _binned(column.take(rows), weights, spec)
+            self.columns.append(binned)
+        self.given = [index for index, each in enumerate(self.columns) if each.name in by_name]
+
+        self.layout = np.zeros((len(self.columns), 4), dtype=np.intp)
+        """Per column: the first range's bin (0 for a category), the end, `typical`, `bends`."""
+        self.centres, self.knots, self.fineness = np.zeros((3, len(self.columns), BINS))
+        """By bin, in units from the fill: its mean, and the cut above it. The log of its tier."""
+        self.units = np.ones((len(self.columns), 2, BINS))
+        """The typical step of a hinge above, and of one below, the cut above each bin."""
+        for index, binned in enumerate(self.columns):
+            if isinstance(binned, LevelBins):
+                self.layout[index, 1] = 1 + len(binned.levels)
+            else:
+                self._describe(index, binned)
+
+    @cached_property
+    def own_bins(self) -> list[list[int]]:
+        """For each column, the bins of its blanks and codes that hold rows."""
+        counts = np.maximum(self.layout[:, 0], 1).tolist()
+        return [
+            [index for index in range(count) if (bins == index).any()]
+            for count, bins in zip(counts, self.by_column, strict=True)
+        ]
+
+    @cached_property
+    def uncut_ranges(self) -> Rows:
+        """How many ranges each column has on a scorecard before it is cut."""
+        return np.array([1 + len(own) for own in self.own_bins], dtype=np.intp)
+
+    def _describe(self, index: int, ranges: RangeBins) -> None:
+        self.layout[index] = ranges.first, ranges.end, ranges.typical, ranges.bends
+        cuts = slice(ranges.first, ranges.end - 1)
+        self.fineness[index, cuts] = np.log(ranges.tiers)
+        if ranges.bends:
+            x = (ranges.centres - ranges.fill) / ranges.unit
+            knots = (ranges.cuts - ranges.fill) / ranges.unit
+            self.centres[index, ranges.first : ranges.end], self.knots[index, cuts] = x, knots
+            beyond = x - knots[:, None]
+            hinges = np.array([np.maximum(beyond, 0), np.minimum(beyond, 0)])
+            self.units[index, :, cuts] = typical_step(hinges, ranges.weights)
+
+
+def _binned(
+    column: Column, weights: Floats, spec: ColumnSpec
+) -> tuple[LevelBins | RangeBins, NDArray[np.integer]]:
+    if not isinstance(column, CategoryColumn):
+        return _by_range(column, weights, spec)
+    if not spec.ordered:
+        return _by_level(column, weights)
+    ranks = NumberColumn(column.name, as_numbers(column))
+    ranges, bins = _by_range(ranks, weights, spec)
+    return replace(ranges, order=column.levels), bins
+
+
+def _by_level(column: CategoryColumn, weights: Floats) -> tuple[LevelBins, NDArray[np.integer]]:
+    amounts = np.bincount(column.codes + 1, weights, len(column.levels) + 1)[1:]
+    heaviest = np.argsort(-amounts, kind="stable")[: BINS - 2]
+    kept = np.sort(heaviest[amounts[heaviest] > 0])
+    bin_of_code = np.full(len(amounts) + 1, BINS - 1)
+    bin_of_code[kept], bin_of_code[-1] = np.arange(1, len(kept) + 1), 0
+    levels = tuple(column.levels[code] for code in kept)
+    return LevelBins(column.name, levels), bin_of_code[column.codes]
+
+
+def _by_range(
+    column: NumberColumn, weights: Floats, spec: ColumnSpec
+) -> tuple[RangeBins, NDArray[np.integer]]:
+    values, is_amount = column.values, ~column.blank
+    indices = code_places(values)
+    codes = np.unique(indices[indices >= 0])[:_MOST_CODES].tolist()
+    bins = np.zeros(len(values), dtype=np.uint8)
+    for own, index in enumerate(codes, 1):
+        bins[indices == index] = own
+    distinct, ranks = np.unique(values[is_amount], return_inverse=True)
+    amounts = np.bincount(ranks, weights[is_amount]).astype(np.float64)
+    if not len(distinct):
+        distinct, amounts = np.zeros(1), np.ones(1)
+
+    cuts, tiers = _round_cuts(distinct, amounts, spec)
+    low, high = _limits(distinct, cuts)
+    ranges = np.searchsorted(cuts, distinct)
+    totals = np.bincount(ranges, amounts).astype(np.float64)
+    centres = np.bincount(ranges, amounts / totals[ranges] * distinct.clip(low, high))
+    bins[is_amount] = (ranges + 1 + len(codes))[ranks]
+    fill = _round_median(distinct, amounts, spec)
+    return RangeBins(
+        column.name, tuple(codes), cuts, tiers, centres.astype(np.float64), totals, fill, low, high
+    ), bins
+
+
+def _round_cuts(distinct: Floats, weights: Floats, spec: ColumnSpec) -> tuple[Floats, Floats]:
+    """Return the shortest decimal near each quantile, and the size of its tier."""
+    last = len(distinct) - 1
+    # By weight and by distinct values alike, so that a long thin tail gets its cuts too.
+    shares = np.cumsum(weights / weights.sum() + 1 / len(weights)) / 2
+    lows, highs, tiers = [], [], []
+    for count in _TIERS:
+        edges = np.searchsorted(shares, (np.arange(count + 1) + 0.5) / (count + 1) - 1e-9)
+        edges = np.arange(last + 1) if last <= count else np.unique(np.minimum(edges, last))
+        if edges[-1] < last and weights[edges[-1]] * count > weights.sum():
+            edges = np.append(edges, edges[-1] + 1)  # a common value is worth a cut above it
+        lows.append(edges[:-1])
+        highs.append(edges[1:])
+        tiers.append(np.full(len(edges) - 1, min(count, last), dtype=np.float64))
+    cuts = _roundest(distinct[np.concatenate(lows)], distinct[np.concatenate(highs)], spec)
+    _, firsts = np.unique(np.searchsorted(distinct, cuts, side="right"), return_index=True)
+    return cuts[firsts], np.concatenate(tiers)[firsts]
+
+
+def _limits(distinct: Floats, cuts: Floats) -> tuple[float, float]:
+    """Return the range seen, less any end that lies far beyond the outermost cut."""
+    low, high = float(distinct[0]), float(distinct[-1])
+    if len(cuts) > _TIERS[1]:
+        lowest, highest = float(cuts[0]), float(cuts[-1])
+        reach = highest / 2 - lowest / 2
+        low = lowest if lowest - low > reach else low
+        high = highest if high - highest > reach else high
+    return low, high
+
+
+def _round_median(distinct: Floats, weights: Floats, spec: ColumnSpec) -> float:
+    """Return the median, or a rounder number within a fiftieth of the rows of it."""
+    shares = np.cumsum(weights) / weights.sum()
+    low, high = distinct[np.searchsorted(shares, [0.48, 0.52])][:, None]
+    return float(_roundest(low, high, spec)[0] if low < high else low[0])
+
+
+def _roundest(low: Floats, high: Floats, spec: ColumnSpec) -> Floats:
+    """Return a round value from each low up to its high. A date ends a year or month if it can."""
+    cuts = short_cuts(low, high, spec.kind == "date")
+    if spec.kind == "date" and not spec.clock:
+        for unit in ("datetime64[M]", "datetime64[Y]"):
+            days = np.floor(high).astype(np.int64).astype("datetime64[D]")
+            ends = days.astype(unit).astype("datetime64[D]").astype(np.int64) - 1
+            cuts = np.where(ends >= low, ends, cuts)
+    return cuts
