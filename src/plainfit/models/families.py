@@ -175,7 +175,7 @@ class Tweedie(Family):
     def derivatives(self, y: Floats | Codes, eta: Floats) -> Derivatives:
         p, eta = self.power, np.clip(eta, -MAX_LOG, MAX_LOG)
         fitted = np.exp((2 - p) * eta)
-        observed: Floats = y * (np.exp((1 - p) * eta) if p > 1 else 1.0)
+        observed = np.asarray(y * np.exp((1 - p) * eta) if p > 1 else y, dtype=np.float64)
         if p == 1:
             loss = y * (_log(y) - eta) - y + fitted
         elif p == 2:
