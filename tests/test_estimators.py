@@ -20,7 +20,8 @@ from sklearn.utils.estimator_checks import (
 )
 
 import plainfit
-from plainfit.learn.catalog import COMMON_OPTIONS, LEARNERS
+from plainfit.learn.catalog import LEARNERS
+from plainfit.options import COMMON_OPTIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
 

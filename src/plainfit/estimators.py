@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from plainfit.api.fitting import fit
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, missing_extra
-from plainfit.learn.catalog import LEARNERS, ONE_TASK_ONLY
-from plainfit.options import Label, LearnerName, Task
+from plainfit.learn.catalog import LEARNERS
+from plainfit.options import Label, LearnerName, Task, suits_task
 from plainfit.table.raw import text_of
 from plainfit.table.schema import Target
 from plainfit.table.targets import with_positive
@@ -49,7 +49,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Make a learner's options the keyword parameters that scikit-learn reads."""
         if learner:
             names = (*_COMMON, *LEARNERS[learner].options)
-            own = [name for name in names if ONE_TASK_ONLY.get(name, cls._task) == cls._task]
+            own = [name for name in names if suits_task(name, cls._task)]
             cls._learner, cls.__annotations__ = learner, {name: declared()[name] for name in own}
             for name in own:
                 setattr(cls, name, getattr(cls, name, None))

@@ -1,9 +1,12 @@
 """Every option, declared once. The command's flags and the Python keywords both come from here.
 
-An option that was not given is absent, so each learner supplies its own default.
+An option's declaration has its type, its `About` and its help. The catalog says which learners
+take it. One that was not given is absent, so each learner supplies its own default.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 from msgspec import Meta
@@ -18,130 +21,220 @@ PositiveCount: TypeAlias = Annotated[int, Meta(ge=1)]
 Amount: TypeAlias = Annotated[float, Meta(ge=0)]
 
 
+class Panel(Enum):
+    """The panels of --help, in order."""
+
+    COLUMNS = "Choosing the columns"
+    SCORING = "Scoring on unseen rows"
+    DECIDING = "Deciding"
+    SIZE = "Setting the size"
+    STEERING = "Putting in what you know"
+    EQUATIONS = "Equations"
+    TEXTBOOK = "The textbook's choices"
+    READING = "Reading the file"
+    RUNNING = "Running"
+
+
+@dataclass(frozen=True)
+class About:
+    """How an option is offered, checked and saved."""
+
+    panel: Panel | None
+    """None for an option that has no flag."""
+    every_model: bool = False
+    """Whether every learner takes it, as they all take the `DataOptions`."""
+    task: Task | None = None
+    """The only kind of target that it applies to."""
+    also: tuple[Literal["evaluate", "refit"], ...] = ()
+    """What takes it besides a fit."""
+    metavar: str | None = None
+    leading_hyphen: bool = False
+    """Whether its value may start with a hyphen."""
+    negatable: bool = False
+    """Whether it has a --no- form, as a switch that is not off by default needs."""
+    opaque: bool = False
+    """Whether it may hold arrays or functions, which are checked where they are used."""
+    saved: bool = True
+    """Whether the model file records it."""
+    most: int = 2**31 - 1
+
+
 class ReadOptions(TypedDict, total=False):
     """How a file is read."""
 
-    sheet: str
+    sheet: Annotated[str, About(Panel.READING)]
     """The sheet of an Excel workbook. Default: the first that is visible and holds cells."""
-    header: bool
+    header: Annotated[bool, About(Panel.READING, negatable=True)]
     """Whether the first row holds the column names. Default: guessed."""
-    skip: Count
+    skip: Annotated[Count, About(Panel.READING)]
     """Lines above the table to pass over. Default: guessed."""
-    footer: Count
+    footer: Annotated[Count, About(Panel.READING)]
     """Lines below the table to pass over. Default: guessed."""
-    delimiter: str
+    delimiter: Annotated[str, About(Panel.READING, metavar="CHAR")]
     """The character between cells. Default: guessed."""
-    encoding: str
+    encoding: Annotated[str, About(Panel.READING)]
     """The file's text encoding, such as cp1252. Default: guessed."""
-    decimal: Literal[".", ","]
+    decimal: Annotated[Literal[".", ","], About(Panel.READING)]
     """The decimal mark, where 1,234 could be read two ways."""
-    day_first: bool
+    day_first: Annotated[bool, About(Panel.READING, negatable=True)]
     """Whether 01/02/2024 is 1 February, where the file does not settle it."""
-    century: Annotated[int, Meta(ge=1000, le=9900)]
+    century: Annotated[int, Meta(ge=1000, le=9900), About(Panel.READING)]
     """The first of the hundred years that a two-digit year may mean, as 1900. Default: guessed."""
-    blank: Sequence[str]
+    blank: Annotated[Sequence[str], About(Panel.READING, leading_hyphen=True)]
     """More spellings of a blank cell, such as NA in a text column or -999."""
 
 
 class DataOptions(ReadOptions, total=False):
     """What the columns of a table mean."""
 
-    task: Task
+    task: Annotated[Task, About(Panel.COLUMNS)]
     """classification if the target is a class, regression if a number. Default: guessed."""
-    columns: Sequence[str]
+    columns: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Use only these columns."""
-    ignore: Sequence[str]
+    ignore: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Leave these columns out."""
-    keep: Sequence[str]
+    keep: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Use these columns although they look like IDs."""
-    categorical: Sequence[str]
+    categorical: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Treat these columns as categories although they hold numbers or dates."""
-    weight: str | Sequence[float]
+    weight: Annotated[
+        str | Sequence[float],
+        About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),
+    ]
     """The column of row weights; in Python also the weights themselves."""
-    group: str | Sequence[Any]
+    group: Annotated[
+        str | Sequence[Any],
+        About(Panel.SCORING, also=("evaluate", "refit"), metavar="COL", opaque=True),
+    ]
     """The column, such as a customer, whose rows are held out together."""
-    time: str | Sequence[Any]
+    time: Annotated[
+        str | Sequence[Any], About(Panel.SCORING, also=("refit",), metavar="COL", opaque=True)
+    ]
     """The column of dates or periods. Rows are scored only by models fitted on earlier ones."""
-    order: Mapping[str, Sequence[Label]]
+    order: Annotated[Mapping[str, Sequence[Label]], About(Panel.STEERING, leading_hyphen=True)]
     """A category's levels from low to high (size=S|M|L). It is cut only between neighbours."""
-    special: Mapping[str, Sequence[float]]
+    special: Annotated[Mapping[str, Sequence[float]], About(Panel.STEERING)]
     """Codes in a numeric column that are not amounts (income=-999|-998)."""
 
 
 class Options(DataOptions, total=False):
     """How a model is fitted and scored."""
 
-    costs: Mapping[Any, Amount | Mapping[Any, Amount]]
+    costs: Annotated[
+        Mapping[Any, Amount | Mapping[Any, Amount]],
+        About(Panel.DECIDING, task="classification", leading_hyphen=True),
+    ]
     """The cost of getting a row of each class wrong, such as ill=8. Others cost 1."""
-    max_leaves: PositiveCount
+    max_leaves: Annotated[PositiveCount, About(Panel.SIZE)]
     """The most leaves that a tree may have."""
-    max_depth: Count
+    max_depth: Annotated[Count, About(Panel.SIZE)]
     """The most questions on the way to a leaf."""
-    min_leaf: Amount
+    min_leaf: Annotated[Amount, About(Panel.SIZE)]
     """The fewest rows (by weight) in a leaf or rule."""
-    prune: bool
+    prune: Annotated[bool, About(Panel.SIZE, negatable=True)]
     """Whether to cut the model back to the size that the data supports."""
-    criterion: Literal["gini", "entropy", "squared_error"]
+    criterion: Annotated[Literal["gini", "entropy", "squared_error"], About(Panel.TEXTBOOK)]
     """How a split is scored: gini (the default) or entropy; for a number, squared_error."""
-    cuts: Literal["round", "midpoint"]
+    cuts: Annotated[Literal["round", "midpoint"], About(Panel.TEXTBOOK)]
     """Where a cut lies between two values: round (the default) or midpoint."""
-    monotone: Mapping[str, Literal["up", "down"]]
+    monotone: Annotated[Mapping[str, Literal["up", "down"]], About(Panel.STEERING)]
     """Columns with which the chance or number may move one way only (income=down,debt=up)."""
-    first: Sequence[str]
+    first: Annotated[Sequence[str], About(Panel.STEERING)]
     """The column, or the columns level by level, that a tree asks about first."""
-    start: str
+    start: Annotated[str, About(Panel.STEERING, metavar="FILE")]
     """An outline to keep and grow on from, as export writes it or a person does."""
-    grow: bool
+    grow: Annotated[bool, About(Panel.STEERING, negatable=True)]
     """Whether to add to the outline. Without, it is only counted and scored."""
-    stability: Count
+    stability: Annotated[Count, About(Panel.SCORING, every_model=True, most=10_000)]
     """Refit on this many resamples, and report how often each split and column recurs."""
-    max_rules: PositiveCount
+    max_rules: Annotated[PositiveCount, About(Panel.SIZE)]
     """The most rules in a list, apart from the default."""
-    max_conditions: PositiveCount
+    max_conditions: Annotated[PositiveCount, About(Panel.SIZE)]
     """The most conditions in one rule."""
-    max_terms: PositiveCount
+    max_terms: Annotated[PositiveCount, About(Panel.SIZE)]
     """The most terms in an additive model, or ranges on a scorecard."""
-    points: Mapping[Literal["score", "odds", "double"], float]
+    points: Annotated[Mapping[Literal["score", "odds", "double"], float], About(Panel.STEERING)]
     """A scorecard's scale. Default: score=600,odds=50,double=20."""
-    degree: Count | Literal["auto"] | Mapping[str, Count]
+    degree: Annotated[Count | Literal["auto"] | Mapping[str, Count], About(Panel.EQUATIONS)]
     """The highest power of the numeric columns: a number, auto, or per column (age=3)."""
-    interactions: bool
+    interactions: Annotated[bool, About(Panel.EQUATIONS)]
     """Add the product of each pair of columns."""
-    basis: Mapping[str, tuple[str, Callable[[Any], Any]]]
+    basis: Annotated[
+        Mapping[str, tuple[str, Callable[[Any], Any]]], About(None, opaque=True, saved=False)
+    ]
     """Python only: more terms, as {name: (column, function)}."""
-    intercept: bool
+    intercept: Annotated[bool, About(Panel.EQUATIONS, negatable=True)]
     """Whether the equation has a constant term. Default: it has."""
-    ridge: Amount | Literal["auto"]
+    ridge: Annotated[Amount | Literal["auto"], About(Panel.EQUATIONS)]
     """How strongly to shrink the coefficients: a number, or auto."""
-    standardize: bool
+    standardize: Annotated[bool, About(Panel.EQUATIONS, negatable=True)]
     """Whether ridge shrinks terms scaled to one variance (the default), or as they are."""
-    robust: bool
+    robust: Annotated[bool, About(Panel.EQUATIONS)]
     """Report standard errors that allow unequal variances (HC3)."""
-    positive: Label
+    positive: Annotated[
+        Label,
+        About(
+            Panel.COLUMNS,
+            every_model=True,
+            task="classification",
+            metavar="CLASS",
+            leading_hyphen=True,
+        ),
+    ]
     """The class that is the concept, or whose rate is shown. Default: guessed."""
-    domains: Mapping[str, Sequence[Label]]
+    domains: Annotated[Mapping[str, Sequence[Label]], About(Panel.TEXTBOOK, leading_hyphen=True)]
     """The values that each column can take (Sky=Sunny|Cloudy|Rainy). Default: those seen."""
-    value_sets: bool
+    value_sets: Annotated[bool, About(Panel.TEXTBOOK)]
     """Let a hypothesis allow several values of a column, not only one or any."""
-    tolerate: Count | Literal["fewest"]
+    tolerate: Annotated[Count | Literal["fewest"], About(Panel.TEXTBOOK)]
     """How many rows a hypothesis may get wrong: a number, or fewest."""
-    budget: PositiveCount
+    budget: Annotated[PositiveCount, About(Panel.TEXTBOOK, most=2**62)]
     """The most steps that a search for the best hypothesis may take."""
-    metric: Literal["accuracy", "auc", "log_loss", "r2", "mae"]
+    metric: Annotated[
+        Literal["accuracy", "auc", "log_loss", "r2", "mae"],
+        About(Panel.SCORING, every_model=True, also=("evaluate",)),
+    ]
     """What size is chosen for, and the headline: accuracy, auc or log_loss; r2 or mae."""
-    cutoff: float | str
+    cutoff: Annotated[
+        float | str, About(Panel.DECIDING, task="classification", also=("evaluate",), metavar="P")
+    ]
     """Answer the positive class above this probability, or for this share of rows (10%)."""
-    target_scale: Literal["linear", "log"]
+    target_scale: Annotated[Literal["linear", "log"], About(Panel.STEERING, task="regression")]
     """With log, fit the target's logarithm, and answer in its own units."""
-    fixed: Sequence[str]
+    fixed: Annotated[Sequence[str], About(Panel.DECIDING, every_model=True, task="classification")]
     """Columns that a person cannot change, never offered as a way to another answer."""
-    cv: Count
+    cv: Annotated[
+        Count | Literal["auto"],
+        About(Panel.SCORING, every_model=True, also=("refit",), metavar="N"),
+    ]
     """Folds of cross-validation for the held-out score; 0 for no score. Default: 5."""
-    steps: bool
+    steps: Annotated[bool, About(Panel.TEXTBOOK, every_model=True, saved=False)]
     """Record and show the learner's decisions, step by step."""
-    seed: Count
+    seed: Annotated[Count, About(Panel.SCORING, every_model=True, also=("refit",), most=2**64 - 1)]
     """The seed of folds and resamples. Default: 0."""
-    threads: PositiveCount
+    threads: Annotated[
+        PositiveCount,
+        About(Panel.RUNNING, every_model=True, also=("refit",), saved=False, most=1_024),
+    ]
     """The most threads to use. Default: one per core. The model is the same."""
-    scheduler: str
+    scheduler: Annotated[
+        str,
+        About(Panel.RUNNING, every_model=True, also=("evaluate",), metavar="ADDRESS", saved=False),
+    ]
     """The address of a Dask scheduler, or local to start a cluster on this machine."""
+
+
+ABOUT: dict[str, About] = {
+    name: hint.__metadata__[-1] for name, hint in Options.__annotations__.items()
+}
+READING = tuple(ReadOptions.__annotations__)
+EVALUATING = tuple(name for name, about in ABOUT.items() if "evaluate" in about.also)
+REFITTING = tuple(name for name, about in ABOUT.items() if "refit" in about.also)
+COMMON_OPTIONS = (
+    *DataOptions.__annotations__,
+    *(name for name, about in ABOUT.items() if about.every_model),
+)
+
+
+def suits_task(name: str, task: Task) -> bool:
+    return ABOUT[name].task in (None, task)

@@ -1,6 +1,8 @@
-"""A model file is safe to grow: it has the lowest version that holds it, and no silent gaps."""
+"""A model file is safe to grow: old ones migrate whole, and nothing that matters is skipped."""
 
 import json
+from functools import reduce
+from operator import getitem
 
 import pytest
 from msgspec import inspect
@@ -12,36 +14,35 @@ from plainfit.table.schema import Schema
 from tests.command import run
 from tests.models.damage import altered
 from tests.promises.specimens import ROWS, answers, specimen
-from tests.shared import EXAMPLES
+from tests.shared import EXAMPLES, ROOT
 
 PENGUINS = EXAMPLES / "penguins.csv"
+OLD_FILES = sorted((ROOT / "tests/promises").glob("v[12]/*.model.json"))
 
 
 def saved(name):
     return file.encode(specimen(name)._fitted)
 
 
-@pytest.mark.parametrize(
-    ("target", "options", "version"),
-    [
-        ("species", {"cv": 2}, 1),
-        ("sex", {"cv": 2, "metric": "auc"}, 1),
-        ("sex", {"cutoff": 0.3}, 2),
-        ("sex", {"model": "logistic"}, 2),
-        ("body_mass_g", {"model": "linear"}, 1),
-        ("body_mass_g", {"model": "linear", "target_scale": "log"}, 2),
-        ("body_mass_g", {"model": "cart", "target_scale": "log"}, 1),
-    ],
-    ids=str,
-)
-def test_only_what_can_change_an_answer_raises_the_version(target, options, version):
-    model = plainfit.fit(PENGUINS, target, **options)
-    text = file.encode(model._fitted)
-    document = json.loads(text)
-    assert document["version"] == version
-    if version == 1:  # its first readers know no other metric
-        assert (document["model"]["score"] or {}).get("metric") in (None, "accuracy", "r2")
-    assert file.decode(text).score == model._fitted.score
+@pytest.mark.parametrize("path", OLD_FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_an_old_file_is_saved_again_whole_in_the_current_version(path, tmp_path):
+    old, model = json.loads(path.read_bytes()), plainfit.load(path)
+    model.save(tmp_path / "m.json")
+    new = json.loads((tmp_path / "m.json").read_bytes())
+    assert (new["version"], new.keys()) == (file.VERSION, {"format", "version", "model", "digest"})
+    for name, value in old.get("records", {}).items():
+        assert holds(reduce(getitem, name.split("."), new["model"]), value)
+    assert holds(new["model"]["predictor"], old["model"]["predictor"])
+    assert str(plainfit.load(tmp_path / "m.json")) == str(model)
+
+
+def holds(new, old):
+    """Whether all of `old` is in `new`, which may have more keys."""
+    if isinstance(old, dict):
+        return all(holds(new.get(key), value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from plainfit.models.concept.language import Conjunction
 from plainfit.models.concept.predictor import VERDICTS, Concept
 from plainfit.models.concept.space import Space
 from plainfit.models.fitted import Fitted
-from plainfit.options import Options, ReadOptions
+from plainfit.options import READING, Options, ReadOptions
 from plainfit.selection.scoring import target_stats
 from plainfit.table.columns import BLANK, CategoryColumn, Column, Table
 from plainfit.table.conform import labelled
@@ -39,7 +39,7 @@ from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source, read
 from plainfit.table.schema import ColumnSpec, Target
 from plainfit.table.targets import read_target, with_positive
-from plainfit.training.checking import READING, checked
+from plainfit.training.checking import checked
 from plainfit.views.kinds.concept_steps import concept_of
 from plainfit.views.summary import warn
 from plainfit.work import Work

@@ -18,7 +18,7 @@ from plainfit.explain.differences import ChangedSegment, Differences, Move
 from plainfit.learn.catalog import LEARNERS
 from plainfit.models.fitted import Fitted
 from plainfit.models.tree import Tree
-from plainfit.options import Options, ReadOptions
+from plainfit.options import READING, Options, ReadOptions
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.conform import conform, labels_of, target_column, with_model_names
 from plainfit.table.dataset import Dataset
@@ -29,7 +29,7 @@ from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
 from plainfit.table.schema import Schema, Target
 from plainfit.table.targets import TargetColumn
-from plainfit.training.checking import READING, checked
+from plainfit.training.checking import checked
 from plainfit.views.differences import difference_blocks
 from plainfit.views.document import Block
 from plainfit.views.summary import warn

@@ -13,12 +13,13 @@ from plainfit.errors import PlainfitError
 from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares, shifts
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
+from plainfit.options import READING
 from plainfit.output import write_whole
 from plainfit.table.conform import conform, segments
 from plainfit.table.prepare import check_not_empty
 from plainfit.table.raw import RawTable, as_cells
 from plainfit.table.reading import open_source
-from plainfit.training.checking import READING, checked
+from plainfit.training.checking import checked
 from plainfit.views.document import Block, Heading, Paragraph
 from plainfit.views.drift import bin_blocks, drift_blocks, period_blocks
 from plainfit.views.summary import note_blocks, table_text

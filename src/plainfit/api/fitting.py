@@ -11,13 +11,13 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.models import file
 from plainfit.models.fitted import Fitted
-from plainfit.options import LearnerName, Options, ReadOptions
+from plainfit.options import READING, LearnerName, Options, ReadOptions
 from plainfit.selection.validation import NotScored
 from plainfit.table import reading
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.training.assessment import assessed
-from plainfit.training.checking import READING, checked, learner_named, options_of
+from plainfit.training.checking import checked, learner_named, options_of
 from plainfit.training.run import Training, training_on
 from plainfit.views.kind import holder_of
 from plainfit.views.scores import details, headline

@@ -23,12 +23,12 @@ from plainfit.models.concept.notation import (
 from plainfit.models.conditions import Among
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
-from plainfit.options import DataOptions, ReadOptions
+from plainfit.options import READING, DataOptions, ReadOptions
 from plainfit.table.columns import CategoryColumn, Column
 from plainfit.table.conform import conform
 from plainfit.table.names import ARRAY_STEM, find, is_made_up, loose
 from plainfit.table.schema import ColumnSpec, Schema, Target
-from plainfit.training.checking import READING, checked
+from plainfit.training.checking import checked
 from plainfit.training.run import training_on
 from plainfit.views.summary import warn
 

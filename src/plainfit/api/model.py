@@ -23,13 +23,13 @@ from plainfit.models.decisions import Unseen, unanswered
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Stability
 from plainfit.models.score import SegmentScore
-from plainfit.options import Label, Options, ReadOptions
+from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
 from plainfit.table.conform import conform, labelled, segments
 from plainfit.table.dataset import Dataset
 from plainfit.table.reading import open_source
-from plainfit.training.checking import EVALUATING, READING, check_metric, checked, options_of
+from plainfit.training.checking import check_metric, checked, options_of
 from plainfit.views.document import Block, Heading, Paragraph
 from plainfit.views.drift import gross_changes
 from plainfit.views.kind import view_of
@@ -188,7 +188,7 @@ class Model(Shown):
 
         It takes `cutoff`, `metric`, `weight`, `group` and the options of reading.
         """
-        given = checked(options, (*READING, *EVALUATING, "scheduler"), "evaluate")
+        given = checked(options, (*READING, *EVALUATING), "evaluate")
         fitted = self._at(given.pop("cutoff", None))._fitted
         check_metric(fitted.schema.target, given)
         scorer = replace(Scorer.of(fitted), metric=given.pop("metric", fitted.metric))

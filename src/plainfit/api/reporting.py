@@ -10,12 +10,13 @@ import numpy as np
 from plainfit.cluster.dispatch import is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
+from plainfit.options import READING, REFITTING
 from plainfit.output import write_whole
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
 from plainfit.training.assessment import cautions
-from plainfit.training.checking import READING, checked, options_of
-from plainfit.training.refitting import REFITTING, refitted
+from plainfit.training.checking import checked, options_of
+from plainfit.training.refitting import refitted
 from plainfit.training.run import Training, training_on
 from plainfit.views.report import page
 

@@ -16,23 +16,12 @@ from cyclopts import Group, Parameter
 
 from plainfit.cli import terminal
 from plainfit.errors import PlainfitError
-from plainfit.options import Options
-from plainfit.training.checking import READING, flag_of, models_taking, wrong_type
+from plainfit.options import ABOUT, READING, About, Options, Panel
+from plainfit.training.checking import flag_of, models_taking, wrong_type
 from plainfit.views.document import Block
 
 Command = TypeVar("Command", bound=Callable[..., int | None])
 
-_MAY_START_WITH_HYPHEN = ("positive", "costs", "blank", "domains", "order")
-_NOT_OFF_BY_DEFAULT = ("header", "day_first", "prune", "intercept", "grow", "standardize")
-"""Only these switches have a --no- form."""
-_METAVARS = {
-    **dict.fromkeys(("weight", "group", "time"), "COL"),
-    "start": "FILE",
-    "cutoff": "P",
-    "positive": "CLASS",
-    "delimiter": "CHAR",
-    "scheduler": "ADDRESS",
-}
 _DECLARED: dict[Callable[..., int | None], list[tuple[type, str, Group]]] = {}
 
 
@@ -64,16 +53,17 @@ def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:
     help = _help(declaration.__module__)[name]
     if takers := models_taking(name):
         help += f" For {', '.join(takers)}."
-    about: dict[str, Any] = {"help": help, "group": group}
+    about = ABOUT.get(name, About(None))
+    common: dict[str, Any] = {"help": help, "group": group}
     if kind is bool:
-        about["negative_none" if name in _NOT_OFF_BY_DEFAULT else "negative"] = ()
-        annotation: Any = Annotated[bool | None, Parameter(**about)]
+        common["negative_none" if about.negatable else "negative"] = ()
+        annotation: Any = Annotated[bool | None, Parameter(**common)]
     else:
         parameter = Parameter(
-            **about,
+            **common,
             converter=lambda _, tokens: _value(name, kind, [token.value for token in tokens]),
-            metavar=_METAVARS.get(name) or _metavar(kind),
-            allow_leading_hyphen=name in _MAY_START_WITH_HYPHEN,
+            metavar=about.metavar or _metavar(kind),
+            allow_leading_hyphen=about.leading_hyphen,
             negative=(),
             json_list=False,
         )
@@ -207,30 +197,16 @@ Json = Annotated[bool, switch("Print JSON.")]
 Markdown = Annotated[bool, switch("Print Markdown.")]
 All = Annotated[bool, switch("Fold and cut nothing, and add the details.")]
 
-_TASKS = {
-    "Choosing the columns": "columns ignore keep categorical task positive weight",
-    "Scoring on unseen rows": "metric cv group time stability seed",
-    "Deciding": "cutoff costs fixed",
-    "Setting the size": "max_leaves max_depth min_leaf max_rules max_conditions max_terms prune",
-    "Putting in what you know": "monotone order special first start grow target_scale points",
-    "Equations": "degree interactions intercept ridge standardize robust",
-    "The textbook's choices": "steps criterion cuts domains value_sets tolerate budget",
-    "Reading the file": " ".join(READING),
-    "Running": "threads scheduler",
-}
-"""The panels of --help, and the options in each."""
-_GROUPS = [
-    (Group(title, sort_key=place), names.split())
-    for place, (title, names) in enumerate(_TASKS.items(), 1)
-]
+_GROUPS = {panel: Group(panel.value, sort_key=index) for index, panel in enumerate(Panel, 1)}
 
 
 def option_flags(*names: str) -> Callable[[Command], Command]:
     """Give a command that takes **options a flag for each of these, in the panel of its task."""
 
     def decorate(command: Command) -> Command:
-        for group, members in _GROUPS:
-            with_flags(Options, [name for name in members if name in names], group)(command)
+        for name, about in ABOUT.items():
+            if name in names and about.panel:
+                with_flags(Options, [name], _GROUPS[about.panel])(command)
         return command
 
     return decorate

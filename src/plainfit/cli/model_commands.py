@@ -44,11 +44,11 @@ from plainfit.export.options import ExportOptions, Format
 from plainfit.learn.catalog import LEARNERS
 from plainfit.models import file
 from plainfit.models.decisions import unanswered
-from plainfit.options import Options
+from plainfit.options import EVALUATING, READING, REFITTING, Options
 from plainfit.table.columns import Table
 from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
-from plainfit.training.checking import EVALUATING, READING, checked
+from plainfit.training.checking import checked
 from plainfit.views.characters import safe
 
 Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
@@ -125,7 +125,7 @@ def predict(
 
 
 @reading_flags
-@option_flags(*EVALUATING, "scheduler")
+@option_flags(*EVALUATING)
 def evaluate(
     model: Saved,
     data: Data,
@@ -242,7 +242,7 @@ def _say_what_reasons_are(model: Model) -> None:
 
 
 @reading_flags
-@option_flags("weight", "group", "time", "cv", "seed", "threads")
+@option_flags(*REFITTING)
 def refit(
     model: Saved,
     data: Data,

@@ -9,26 +9,12 @@ from typing import Any, cast
 
 from plainfit.learn.learner import Learn, Learned, on_log_scale
 from plainfit.models.predictors import Predictor
-from plainfit.options import DataOptions, LearnerName, Options, Task
+from plainfit.options import COMMON_OPTIONS, LearnerName, Options, Task
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Target
 from plainfit.work import Work
 
 DEFAULT: LearnerName = "tree"
-
-COMMON_OPTIONS = (
-    *DataOptions.__annotations__,
-    *("positive", "metric", "fixed", "cv", "steps", "seed", "threads", "scheduler", "stability"),
-)
-
-ONE_TASK_ONLY: dict[str, Task] = {
-    "costs": "classification",
-    "cutoff": "classification",
-    "positive": "classification",
-    "fixed": "classification",
-    "target_scale": "regression",
-}
-"""The options that apply to only one kind of target."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The model file: versioned JSON, validated on load and never executed.
 
 What can change an answer is read strictly. The `_OPTIONAL` records cannot, so a reader passes over
-what it doesn't know of them, and they never raise the version.
+what it doesn't know of them. A file of an earlier version is migrated as it loads.
 """
 
 import os
@@ -16,7 +16,7 @@ from typing import Any, get_args
 
 import msgspec
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import structs
 
 from plainfit.errors import PlainfitError
 from plainfit.models.additive import SparseAdditive
@@ -33,71 +33,7 @@ from plainfit.models.validity import require
 from plainfit.notes import Note
 from plainfit.output import write_whole
 
-VERSION = 2
-
-_FIRST_LEARNERS = (
-    *("tree", "id3", "c45", "cart", "rules", "linear", "model-tree", "find-s", "version-space"),
-)
-
-ADDED: dict[str, int] = {
-    "SparseAdditive": 2,
-    "Logistic": 2,
-    "Scorecard": 2,
-    "Fitted.cutoff": 2,
-    "ColumnSpec.ordered": 2,
-    "ColumnSpec.special": 2,
-    "Interval.apart": 2,
-    "Domain.declared": 2,
-    "Equation.smearing": 2,
-    "ColumnSpec.clock": 2,
-    "ColumnSpec.unit": 2,
-    "ColumnSpec.century": 2,
-    "Score.metric=auc": 2,
-    "Score.metric=log_loss": 2,
-    "Score.metric=mae": 2,
-    "Sizing.metric=auc": 2,
-    "Sizing.metric=mae": 2,
-    "Sizing.unit=terms": 2,
-    "Sizing.unit=ranges": 2,
-}
-"""The version that brought each type, `Type.field` or `Type.field=value`.
-
-A new field is listed only if it can change an answer, and counts only away from its default.
-"""
-
-
-def version_for_learner(name: str) -> int:
-    return 1 if name in _FIRST_LEARNERS else 2
-
-
-def version_for(value: object) -> int:
-    """Return the lowest version that can hold a record and all that is inside it."""
-    if isinstance(value, dict):
-        value = tuple(value.values())
-    if isinstance(value, tuple):
-        return max(map(version_for, value), default=1)
-    if not isinstance(value, Struct):
-        return 1
-    kind = type(value).__name__
-    needed = [ADDED.get(kind, 1)]
-    for name, default in _defaults(type(value)):
-        item = getattr(value, name)
-        needed.append(version_for(item))
-        if isinstance(item, str):
-            needed.append(ADDED.get(f"{kind}.{name}={item}", 1))
-        if (since := ADDED.get(f"{kind}.{name}")) and item != default:
-            needed.append(since)
-    return max(needed)
-
-
-@cache
-def _defaults(kind: type[Struct]) -> list[tuple[str, object]]:
-    return [
-        (field.name, field.default_factory() if callable(field.default_factory) else field.default)
-        for field in structs.fields(kind)
-    ]
-
-
+VERSION = 3
 FORMAT = "plainfit-model"
 MAX_BYTES = 512 * 2**20
 MAX_NESTING = 32
@@ -149,14 +85,13 @@ class _Outline(_Header, kw_only=True):
     """As much of a file as says how to read the rest."""
 
     model: _Contents
-    records: dict[str, msgspec.Raw] = {}
-    """Optional records that stand outside the model, as this version's first readers lack them."""
     digest: str = ""
     """Of the predictor as it was saved, by which an edit is noticed."""
 
 
 class _Untyped(msgspec.Struct):
     model: dict[str, msgspec.Raw]
+    records: dict[str, msgspec.Raw] = {}
 
 
 def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -174,21 +109,11 @@ def load(path: str | os.PathLike[str], learners: Container[str] | None = None) -
 
 def encode(fitted: Fitted) -> bytes:
     """Return the file's content, but only if it would load: JSON has no NaN, for one."""
-    bare = structs.replace(fitted, **{name: _default(name) for name in _OPTIONAL})
-    version = max(version_for(bare), version_for_learner(fitted.learner))
-    optional = {name: getattr(fitted, name) for name in _OPTIONAL}
-    records = {name: each for name, each in optional.items() if version_for(each) > version}
-    model = structs.replace(fitted, **{name: _default(name) for name in records})
-    predictor = {"type": fitted.predictor.kind, **structs.asdict(fitted.predictor)}
-    if own := fitted.predictor.optional_fields:
-        records |= {f"predictor.{name}": predictor.pop(name) for name in own}
-        model = structs.replace(model, predictor=predictor)
-    content = {"format": FORMAT, "version": version, "model": model}
+    content = {"format": FORMAT, "version": VERSION, "model": fitted}
     try:
-        whole = content | {"records": records} if records else content
-        text = msgspec.json.encode(whole, enc_hook=_to_builtin)
+        text = msgspec.json.encode(content, enc_hook=_to_builtin)
         _version(text)
-        _model(text, None)
+        _model(text, VERSION, None)
         text = text.removesuffix(b"}") + f',"digest":"{_digest(text)}"}}\n'.encode()
         _check_size(text)
     except _FAULTS as fault:
@@ -200,7 +125,7 @@ def decode(text: bytes, name: str = "The model", learners: Container[str] | None
     """Return the model in a file's content. It must come from one of `learners`, if given."""
     try:
         if (version := _version(text)) <= VERSION:
-            return _model(text, learners)
+            return _model(text, version, learners)
         cause = f"has format version {version}, and this plainfit reads up to {VERSION}"
     except _Later as unknown:
         cause = f"holds something that this plainfit does not know ({unknown})"
@@ -225,7 +150,7 @@ def _version(text: bytes) -> int:
     return header.version
 
 
-def _model(text: bytes, learners: Container[str] | None) -> Fitted:
+def _model(text: bytes, version: int, learners: Container[str] | None) -> Fitted:
     outline = msgspec.json.decode(text, type=_Outline)
     learner, tag = outline.model.learner, outline.model.predictor.type
     kinds = {kind.__struct_config__.tag: kind for kind in _subclasses(Predictor)}
@@ -233,21 +158,30 @@ def _model(text: bytes, learners: Container[str] | None) -> Fitted:
         raise _Later(f"the learner {learner!r:.40}")
     if tag not in kinds:
         raise _Later(f"a model of the kind {tag!r:.40}")
-    fields = structs.asdict(_decoded(text, _file_type(kinds[tag])).model)
+    current = text if version == VERSION else _migrated(text)
+    fields = structs.asdict(_decoded(current, _file_type(kinds[tag])).model)
     for name in _OPTIONAL:
-        raw, fields[name] = outline.records.get(name) or fields[name], _default(name)
+        raw, fields[name] = fields[name], _field(name).default
         with suppress(_Later):
             fields[name] = _decoded(raw, _field(name).type) if raw else fields[name]
-    for name in kinds[tag].optional_fields:
-        with suppress(_Later):
-            if raw := outline.records.get(f"predictor.{name}"):
-                found = {name: _decoded(raw, _field(name, kinds[tag]).type)}
-                fields["predictor"] = structs.replace(fields["predictor"], **found)
     fitted = Fitted(**fields)
     with np.errstate(over="ignore", invalid="ignore"):  # an absurd number then fails its check
         fitted.check()
     is_edited = outline.digest and outline.digest != _digest(text)
     return fitted.noted(EDITED) if is_edited else fitted
+
+
+def _migrated(text: bytes) -> bytes:
+    """Return a file of version 1 or 2 in the current form.
+
+    Those kept some fields of the model, and of its predictor, beside it under `records`.
+    """
+    old = msgspec.json.decode(text, type=_Untyped)
+    predictor = msgspec.json.decode(old.model["predictor"], type=dict[str, msgspec.Raw])
+    for path, value in old.records.items():
+        owner, _, name = path.rpartition(".")
+        (predictor if owner else old.model)[name] = value
+    return msgspec.json.encode({"model": {**old.model, "predictor": predictor}})
 
 
 def _digest(text: bytes) -> str:
@@ -284,12 +218,8 @@ def _file_type(kind: type[Predictor]) -> Any:
 
 
 @cache
-def _field(name: str, kind: type[msgspec.Struct] = Fitted) -> structs.FieldInfo:
-    return next(field for field in structs.fields(kind) if field.name == name)
-
-
-def _default(name: str) -> Any:
-    return _field(name).default
+def _field(name: str) -> structs.FieldInfo:
+    return next(field for field in structs.fields(Fitted) if field.name == name)
 
 
 def _nesting(text: bytes) -> int:

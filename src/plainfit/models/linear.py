@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from math import isfinite, nan
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field, structs
@@ -84,8 +84,6 @@ class Covariance(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
 
 
 class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
-    optional_fields: ClassVar[tuple[str, ...]] = ("centred", "variances")
-
     equation: Equation
     """What predicts. It is centred where plain powers would cancel one another."""
     coefficients: tuple[Coefficient, ...]

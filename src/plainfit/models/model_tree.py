@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from msgspec import field, structs
@@ -22,8 +21,6 @@ from plainfit.table.schema import Schema
 
 
 class ModelTree(Predictor, frozen=True, eq=False, tag="model_tree"):
-    optional_fields: ClassVar[tuple[str, ...]] = ("variances", "means")
-
     tree: Tree
     equations: tuple[Equation, ...]
     """One per node. An inner node's answers a row that stops there, on a level it never saw."""

@@ -1,7 +1,7 @@
 """What every kind of model offers, so that no other code has to ask which kind it holds."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
@@ -36,9 +36,6 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
 
     A new kind must supply the first five members. The others have defaults.
     """
-
-    optional_fields: ClassVar[tuple[str, ...]] = ()
-    """Those that cannot change an answer, and that the first readers of its files lack."""
 
     @property
     def size(self) -> int:

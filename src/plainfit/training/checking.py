@@ -11,18 +11,11 @@ import numpy as np
 from msgspec import inspect
 
 from plainfit.errors import PlainfitError, listing, not_found
-from plainfit.learn.catalog import COMMON_OPTIONS, LEARNERS, ONE_TASK_ONLY
+from plainfit.learn.catalog import LEARNERS
 from plainfit.models.decisions import Cutoff, check_two_classes
 from plainfit.models.score import METRICS
-from plainfit.options import LearnerName, Options, ReadOptions
+from plainfit.options import ABOUT, COMMON_OPTIONS, LearnerName, Options, suits_task
 from plainfit.table.schema import Schema, Target
-
-READING = tuple(ReadOptions.__annotations__)
-EVALUATING = ("cutoff", "metric", "weight", "group")
-_LARGEST = {"seed": 2**64 - 1, "budget": 2**62, "stability": 10_000, "threads": 1_024}
-_LARGEST_COUNT = 2**31 - 1
-_AS_GIVEN = ("weight", "group", "time", "basis")
-"""These may hold arrays and functions, and are checked where they are used."""
 
 
 @cache
@@ -44,7 +37,9 @@ def checked(given: Mapping[str, Any], allowed: Collection[str], user: str) -> Op
             continue
         if name not in allowed:
             raise PlainfitError(f"{_option(name)} does not apply to {user}. {_where_to_use(name)}")
-        options[name] = value if name in _AS_GIVEN else _converted(name, _plain(value))
+        options[name] = value if ABOUT[name].opaque else _converted(name, _plain(value))
+    if options.get("cv") == "auto":  # the default, wherever there is a score
+        del options["cv"]
     if options.get("cv") == 1:
         raise PlainfitError(f"{_option('cv')} must be 2 or more folds, or 0 for no score, not 1.")
     if "cutoff" in options:
@@ -76,8 +71,9 @@ def check_task(schema: Schema, learner: LearnerName | None, options: Options) ->
             f"The criterion {options['criterion']} is not for {target.task}, and {found}. "
             f"Leave out --criterion, or use {other_task}."
         )
-    for option, only in ONE_TASK_ONLY.items():
-        if option in options and only != target.task:
+    for option in options:
+        if not suits_task(option, target.task):
+            only = ABOUT[option].task
             raise PlainfitError(
                 f"{flag_of(option)} is for {only}, but {found}. Leave it out, or use {other_task}."
             )
@@ -155,7 +151,7 @@ def _converted(name: str, value: Any) -> Any:
         raise wrong_type(name, value) from None
     if isinstance(converted, float) and not isfinite(converted):
         raise wrong_type(name, value)
-    largest = _LARGEST.get(name, _LARGEST_COUNT)
+    largest = ABOUT[name].most
     if name != "positive" and isinstance(converted, int) and converted > largest:
         raise PlainfitError(f"{_option(name)} must be at most {largest:,}, not {converted:,}.")
     return converted

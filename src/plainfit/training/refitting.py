@@ -15,7 +15,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import positive_class
 from plainfit.notes import Note
-from plainfit.options import LearnerName, Options
+from plainfit.options import READING, REFITTING, LearnerName, Options
 from plainfit.selection.validation import Procedure
 from plainfit.table.columns import Table
 from plainfit.table.conform import labelled, with_model_names
@@ -28,13 +28,11 @@ from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE
 from plainfit.table.schema import Schema
 from plainfit.training.assessment import assessed
-from plainfit.training.checking import READING, checked, options_of
+from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training
 from plainfit.views.words import counted
 from plainfit.work import Progress, Work
 
-REFITTING = ("weight", "group", "time", "cv", "seed", "threads")
-"""The options that may differ from the fit's, besides those of reading."""
 _OF_THE_FIT = (*READING, "cv", "stability")
 
 

@@ -20,7 +20,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE
 from plainfit.models.steps import ColumnSplit
 from plainfit.notes import Note
-from plainfit.options import LearnerName, Options
+from plainfit.options import ABOUT, LearnerName, Options
 from plainfit.selection.scoring import Scorer, gathered_target_stats
 from plainfit.selection.sizing import TOO_FEW_ROWS
 from plainfit.selection.validation import NotScored, Procedure, Validation, plan, validate
@@ -32,8 +32,6 @@ from plainfit.table.schema import ColumnSpec
 from plainfit.training.checking import check_task
 from plainfit.work import Progress, Work, thread_limit
 
-_NOT_SAVED = ("threads", "scheduler", "steps", "basis")
-"""How a fit ran and what it showed are no part of a model, and functions cannot be saved."""
 _SMALL = Note("Cluster", "the table is small, so one worker fitted it as in memory")
 
 
@@ -254,7 +252,7 @@ def _without_row_values(options: Mapping[str, Any]) -> Options:
 
 
 def _saved(options: Options) -> dict[str, Any]:
-    saved = {k: v for k, v in _without_row_values(options).items() if k not in _NOT_SAVED}
+    saved = {k: v for k, v in _without_row_values(options).items() if ABOUT[k].saved}
     if "costs" in options:
         saved["costs"] = _with_text_keys(options["costs"])
     return saved
