@@ -236,5 +236,11 @@ COMMON_OPTIONS = (
 )
 
 
+def fold_count(options: Options) -> int:
+    """Return the number of folds that was asked for, or 0 for what suits the table's size."""
+    count = options.get("cv", 0)
+    return 0 if count == "auto" else count
+
+
 def suits_task(name: str, task: Task) -> bool:
     return ABOUT[name].task in (None, task)

@@ -105,7 +105,7 @@ def test_what_would_not_load_is_not_saved(change, path):
 
 def test_a_newer_file_asks_for_an_upgrade():
     newer = {"format": "plainfit-model", "version": file.VERSION + 1, "model": "anything"}
-    with pytest.raises(PlainfitError, match=r"format version 3, .* up to 2\. Upgrade"):
+    with pytest.raises(PlainfitError, match=r"format version 4, .* up to 3\. Upgrade"):
         file.decode(json.dumps(newer).encode())
 
 

@@ -15,7 +15,7 @@ from plainfit.learn.catalog import LEARNERS
 from plainfit.learn.sources import InMemory
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Trial
-from plainfit.options import Options
+from plainfit.options import Options, fold_count
 from plainfit.output import write_whole
 from plainfit.selection.validation import FOLDS, NotScored, plan
 from plainfit.table.conform import labelled
@@ -156,7 +156,7 @@ def validation_curve(fitted: Fitted, training: Training) -> Sizing:
     if "prune" in LEARNERS[learner].options:
         options["prune"] = False
     try:
-        folds = plan(data, training.options.get("cv") or FOLDS, training.options.get("seed", 0))
+        folds = plan(data, fold_count(training.options) or FOLDS, training.options.get("seed", 0))
     except NotScored as reason:
         raise PlainfitError(f"Overfitting cannot be drawn: {reason}.") from None
 

@@ -20,7 +20,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE
 from plainfit.models.steps import ColumnSplit
 from plainfit.notes import Note
-from plainfit.options import ABOUT, LearnerName, Options
+from plainfit.options import ABOUT, LearnerName, Options, fold_count
 from plainfit.selection.scoring import Scorer, gathered_target_stats
 from plainfit.selection.sizing import TOO_FEW_ROWS
 from plainfit.selection.validation import NotScored, Procedure, Validation, plan, validate
@@ -111,7 +111,7 @@ class Training:
         task: str = "Scoring on held-out rows",
         most_folds: int | None = None,
     ) -> Validation:
-        count, seed, scorer = self.options.get("cv", 0), self.options.get("seed", 0), self.scorer
+        count, seed, scorer = fold_count(self.options), self.options.get("seed", 0), self.scorer
         if is_large(self.table):
             from plainfit.learn import partitioned
 

@@ -145,7 +145,7 @@ def test_a_blas_that_is_loaded_during_a_fit_gets_one_thread_too():
     script = """
 from threadpoolctl import threadpool_info
 import numpy
-from plainfit.learn.linear.blas import single_threaded_blas
+from plainfit.learn.glm.source import single_threaded_blas
 def threads():
     return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 before = threads()
