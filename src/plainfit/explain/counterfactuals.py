@@ -171,7 +171,7 @@ _CUTS_AWAY = (*range(12), *(round(12 * 1.5**power) for power in range(24)))
 """Every near cut is tried, and ever fewer of the far ones."""
 
 
-class Counterfactual(NamedTuple):
+class Change(NamedTuple):
     answer: int
     """The place of the class that the changed row gets."""
     cells: tuple[tuple[str, float], ...]
@@ -180,7 +180,7 @@ class Counterfactual(NamedTuple):
 
 def counterfactuals(
     fitted: Fitted, table: Table, fixed: Collection[str] = ()
-) -> list[Counterfactual | None]:
+) -> list[Change | None]:
     """Return the cheapest change found that alters each row's class, outside `fixed` columns."""
     search = _Search(fitted, table, fixed_columns(fitted, fixed))
     for name, cells in _single_changes(table, fitted.schema, search.editor):
@@ -246,7 +246,7 @@ class _Search:
         self.answers = fitted.answers(table)
         self._cells = {column.name: as_numbers(column) for column in table}
         self.distances = np.full(len(table), np.inf)
-        self.found: dict[int, Counterfactual] = {}
+        self.found: dict[int, Change] = {}
 
     def attempt(self, rows: Rows, changes: Mapping[str, Floats]) -> None:
         changes = {name: cells for name, cells in changes.items() if name not in self._fixed}
@@ -273,4 +273,4 @@ class _Search:
         for row, answer, *cells in zip(
             rows[flipped].tolist(), answers[differs].tolist(), *columns, strict=True
         ):
-            self.found[row] = Counterfactual(answer, tuple(filter(None, cells)))
+            self.found[row] = Change(answer, tuple(filter(None, cells)))

@@ -193,7 +193,7 @@ class Factor(Struct, frozen=True, gc=False):
     """How far it moves the rate, the vote or the number. None for a rule that was not met."""
 
 
-class Counterfactual(Struct, frozen=True, gc=False):
+class Change(Struct, frozen=True, gc=False):
     column: str
     value: float | str | None
     """A number, a level, a date in ISO form, or None for a blank."""
@@ -202,7 +202,7 @@ class Counterfactual(Struct, frozen=True, gc=False):
 class Flip(Struct, frozen=True, gc=False):
     """A small change to the row under which the model was seen to give another answer."""
 
-    changes: tuple[Counterfactual, ...]
+    changes: tuple[Change, ...]
     answer: Label
     text: str
 

@@ -174,14 +174,18 @@ def _model(text: bytes, version: int, learners: Container[str] | None) -> Fitted
 def _migrated(text: bytes) -> bytes:
     """Return a file of version 1 or 2 in the current form.
 
-    Those kept some fields of the model, and of its predictor, beside it under `records`.
+    Those kept some fields of the model, and of its predictor, beside it under `records`, and
+    took the positive class for the unwanted one.
     """
     old = msgspec.json.decode(text, type=_Untyped)
     predictor = msgspec.json.decode(old.model["predictor"], type=dict[str, msgspec.Raw])
     for path, value in old.records.items():
         owner, _, name = path.rpartition(".")
         (predictor if owner else old.model)[name] = value
-    return msgspec.json.encode({"model": {**old.model, "predictor": predictor}})
+    schema = msgspec.json.decode(old.model.get("schema", b"{}"), type=dict[str, Any])
+    if isinstance(target := schema.get("target"), dict):
+        target["unwanted"] = target.get("positive")
+    return msgspec.json.encode({"model": {**old.model, "schema": schema, "predictor": predictor}})
 
 
 def _digest(text: bytes) -> str:

@@ -203,6 +203,13 @@ def positive_class(target: Target, class_weights: Sequence[float]) -> int | None
     return int(class_weights[1] <= class_weights[0])
 
 
+def unwanted_class(target: Target, class_weights: Sequence[float]) -> int | None:
+    """Return the class that points and reasons count against: as named or told, else the rarer."""
+    if target.unwanted is not None or len(target.classes) != 2:
+        return target.unwanted
+    return int(class_weights[1] <= class_weights[0])
+
+
 Z = 1.959963984540054
 """The normal distribution's 97.5% point."""
 

@@ -26,7 +26,9 @@ def check_schema(schema: Schema) -> None:
     require(len(set(names)) == len(names), "two columns have one name")
     require(bool(target.classes) == (target.task == "classification"), "the task is the wrong one")
     require(len(set(target.classes)) == len(target.classes), "a class is listed twice")
-    require(target.positive in (None, *range(len(target.classes))), "the positive class is unknown")
+    indices = (None, *range(len(target.classes)))
+    require(target.positive in indices, "the positive class is unknown")
+    require(target.unwanted in indices, "the unwanted class is unknown")
     for column in schema.columns:
         check_counts(column.missing)
         require(len(set(column.levels)) == len(column.levels), "a level is listed twice")

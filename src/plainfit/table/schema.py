@@ -50,6 +50,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     """The place of the class that was named as positive, or that reads as a yes."""
     position: int | None = None
     """How many columns stood before the target in the source, unless it came last."""
+    unwanted: int | None = None
+    """The index of the adverse class, if it was named or its words tell."""
 
     @property
     def class_names(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
-"""The target: whether it is a class or a number, its classes, and the positive one."""
+"""The target: its task, its classes, and which are positive and adverse."""
 
+import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -25,6 +26,22 @@ MOST_GUESSED_CLASSES = 12
 _YES = {"yes", "y", "true", "t", "1", "+", "positive", "pos", "p", "on", "예", "네", "ja", "oui"}
 _NO = {"no", "n", "false", "f", "0", "-1", "-", "negative", "neg", "off", "아니오", "아니요"}
 _NO |= {"nein", "non"}
+_GOOD = re.compile(
+    "good|goed|gut|bon|bueno|ok|approv(ed?|al)|accept(ed|ance|able)?|grant(ed)?|admit(ted)?|hired?"
+    "|(re)?paid|current|(credit)?worthy|eligible|qualified|pass(ed)?|success(ful)?|won|win"
+    "|surviv(ed?|al)|alive|live[ds]?|healthy|well|benign|cured|recovered|edible|safe|legit(imate)?"
+    "|genuine|retained|renew(ed|al)?|stay(ed)?|loyal|convert(ed)?|subscribed?|respon(se|ded)"
+    "|satisfied|승인|합격|정상|우량|생존"
+)
+_BAD = re.compile(
+    "bad|slecht|schlecht|mauvais|malo|default(ed|er)?|delinquen(t|cy)|arrears|overdue|late|unpaid"
+    "|charged?off|bankrupt(cy)?|fraud(ulent)?|spam|reject(ed)?|refus(ed|al)|den(y|ied)|declined?"
+    "|ineligible|fail(ed|ure)?|lost|defect(ive)?|fault(y)?|churn(ed)?|attrition|laps(ed?)|exited"
+    "|cancell?(ed)?|dead|death|die[ds]?|deceased|mortality|disease|ill|sick|malignant|relapsed?"
+    "|readmitted|poisonous|toxic|unsafe|risky|거절|불합격|불량|연체|부도|이탈|사망"
+)
+_NEGATIONS = {"no", "not", "non", "never", "without", "free"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 
 @dataclass(frozen=True)
@@ -84,18 +101,39 @@ def guess_task(distinct: Floats | None, rows: int) -> tuple[Task, Note]:
 
 
 def with_positive(target: Target, named: Label | None) -> Target:
-    """Return the target with a positive class: the one named, or else one that reads as a yes."""
+    """Return the target with its positive and adverse class: the one named, or as words tell."""
     words = [text_of(label).casefold() for label in target.classes]
     if named is None:
         yes = _YES.intersection(words)
         guessed = len(words) <= 2 and len(yes) == 1 and _NO.issuperset(set(words) - yes)
-        return structs.replace(target, positive=words.index(yes.pop()) if guessed else None)
+        target = structs.replace(target, positive=words.index(yes.pop()) if guessed else None)
+        return structs.replace(target, unwanted=_unwanted(target))
     if words.count(word := text_of(named).casefold()) == 1:
-        return structs.replace(target, positive=words.index(word))
-    if len(words) == 1 and named not in target.classes:
-        # Every row so far is a negative one.
-        return structs.replace(target, classes=(*target.classes, _like(target, named)), positive=1)
-    return structs.replace(target, positive=target.class_index(named))
+        index = words.index(word)
+    elif len(words) == 1 and named not in target.classes:  # every row so far is a negative one
+        index, target = 1, structs.replace(target, classes=(*target.classes, _like(target, named)))
+    else:
+        index = target.class_index(named)
+    return structs.replace(target, positive=index, unwanted=index)
+
+
+def _unwanted(target: Target) -> int | None:
+    """Return the worse of two classes by their words or, for a yes and a no, by the target's."""
+    if len(target.classes) != 2:
+        return None
+    if target.positive is not None:
+        return {-1: target.positive, 1: 1 - target.positive}.get(_valence(target.name))
+    first, second = map(_valence, target.class_names)
+    return None if first == second else int(second < first)
+
+
+def _valence(text: str) -> int:
+    """Return 1 for a name such as "paid", -1 for "not_paid" or "isFraud", and 0 if unclear."""
+    words = [word.casefold() for word in _WORD.findall(text)]
+    stems = {*words, "".join(words), *(word.removeprefix("non") for word in words)}
+    good, bad = (any(map(pattern.fullmatch, stems)) for pattern in (_GOOD, _BAD))
+    is_negated = any(word in _NEGATIONS or word.startswith("non") for word in words)
+    return (bad - good) if is_negated else (good - bad)
 
 
 def _like(target: Target, label: Label) -> Label:

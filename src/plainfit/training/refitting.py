@@ -13,7 +13,7 @@ from plainfit.learn.learner import Learned, check_magnitude, check_positive
 from plainfit.learn.sources import InMemory
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Predictor
-from plainfit.models.score import positive_class
+from plainfit.models.score import positive_class, unwanted_class
 from plainfit.notes import Note
 from plainfit.options import READING, REFITTING, LearnerName, Options
 from plainfit.selection.validation import Procedure
@@ -112,7 +112,10 @@ def _schema_for(old: Fitted, table: Table) -> Schema:
     """Return the model's schema with these rows' blanks and ranges, and the same positive class."""
     target, columns = old.schema.target, []
     if len(target.classes) == 2:
-        target = structs.replace(target, positive=positive_class(target, old.target_stats))
+        stats = old.target_stats
+        target = structs.replace(
+            target, positive=positive_class(target, stats), unwanted=unwanted_class(target, stats)
+        )
     for spec in old.schema.columns:
         if spec.name in table.names:
             extent = vars(amounts_extent(table[spec.name], bool(spec.special)))

@@ -26,7 +26,7 @@ from plainfit.models.conditions import (
 )
 from plainfit.models.equation import INTERCEPT, Equation, Term
 from plainfit.models.fitted import Fitted
-from plainfit.models.score import positive_class
+from plainfit.models.score import positive_class, unwanted_class
 from plainfit.table.codes import code_places
 from plainfit.table.columns import (
     CategoryColumn,
@@ -174,14 +174,14 @@ _MOST_LEVELS = 3
 """A longer list of levels is no short reason, so the column's name stands alone."""
 
 
-def unwanted_class(fitted: Fitted) -> int:
+def required_unwanted(fitted: Fitted) -> int:
     target = fitted.schema.target
     if not target.classes:
         raise PlainfitError(
             f'--reasons tells what counts against a row, but "{target.name}" is a number, with no '
             "unwanted side. Use --explain."
         )
-    if (positive := positive_class(target, fitted.target_stats)) is None:
+    if (positive := unwanted_class(target, fitted.target_stats)) is None:
         raise PlainfitError(
             "--reasons needs to know which class is the unwanted one. "
             "Fit the model with --positive CLASS, or use --explain."
@@ -190,7 +190,7 @@ def unwanted_class(fitted: Fitted) -> int:
 
 
 def direction_text(fitted: Fitted) -> str:
-    name = fitted.schema.target.class_names[unwanted_class(fitted)]
+    name = fitted.schema.target.class_names[required_unwanted(fitted)]
     return f'A reason is what pushes a row toward "{name}". A fit with --positive changes that.'
 
 

@@ -102,9 +102,9 @@ class KindView(Generic[Kind]):
 
     def charges(self) -> "ReasonCodes":
         """Return what each column counts against a row, for `reasons`."""
-        from plainfit.views.cases import unwanted_class
+        from plainfit.views.cases import required_unwanted
 
-        unwanted_class(self.fitted)
+        required_unwanted(self.fitted)
         raise PlainfitError("--reasons does not apply to this kind of model. Use --explain.")
 
     def outline(self) -> Iterable[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from plainfit.explain.counterfactuals import counterfactuals
-from plainfit.explain.reasons import Counterfactual, Flip, Reason, check_count, worst
+from plainfit.explain.reasons import Change, Flip, Reason, check_count, worst
 from plainfit.models.fitted import Fitted
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
@@ -61,9 +61,9 @@ def _flips(cases: Cases, fixed: Collection[str]) -> Iterator[Flip | None]:
         yield Flip(tuple(each for each, _ in changes), target.classes[found.answer], sentence)
 
 
-def _change(schema: Schema, name: str, cell: float) -> tuple[Counterfactual, str]:
+def _change(schema: Schema, name: str, cell: float) -> tuple[Change, str]:
     if isnan(cell):
-        return Counterfactual(name, None), "blank"
+        return Change(name, None), "blank"
     spec = schema[name]
     text = spec.levels[int(cell)] if spec.kind == "category" else cell_text(cell, name, schema)
-    return Counterfactual(name, cell if spec.kind == "number" else text), text
+    return Change(name, cell if spec.kind == "number" else text), text

@@ -37,9 +37,9 @@ from plainfit.views.cases import (
     Clause,
     Grounds,
     charge_for,
+    required_unwanted,
     strongest_first,
     summed,
-    unwanted_class,
 )
 from plainfit.views.document import (
     Bar,
@@ -344,7 +344,7 @@ def _of_rule(model: RuleList, place: int, fitted: Fitted) -> list[ReasonCode]:
     Its own conditions are charged with how much worse it is than the rules after it. A failed
     condition of an earlier rule is charged with how much better that is, times its share of rows.
     """
-    rules, chances = model.with_default, model.value[:, unwanted_class(fitted)]
+    rules, chances = model.with_default, model.value[:, required_unwanted(fitted)]
     weights = np.array([rule.weight for rule in rules])
     later = weights[place + 1 :]
     gap = float(chances[place] - chances[place + 1 :] @ later / later.sum()) if later.any() else 0.0

@@ -23,8 +23,8 @@ from plainfit.views.cases import (
     Clause,
     Grounds,
     charge_for,
+    required_unwanted,
     strongest_first,
-    unwanted_class,
 )
 from plainfit.views.document import Bar, Block, Cell, Grid, Paragraph, filled_grid
 from plainfit.views.kind import KindView
@@ -407,7 +407,7 @@ class Ways:
 
 def of_tree(tree: Tree, fitted: Fitted) -> ReasonCodes:
     """A column is charged with the steps in the rate that its questions make on the way down."""
-    schema, unwanted = fitted.schema, unwanted_class(fitted)
+    schema, unwanted = fitted.schema, required_unwanted(fitted)
     paths = Paths(tree, schema)
     return [
         [
