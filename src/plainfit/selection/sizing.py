@@ -1,11 +1,16 @@
-"""Choosing a model's size, or a learner, from scores on the same held-out rows."""
+"""Choosing a model's size: grow a path of models on each inner fold, and score every size.
 
-from collections.abc import Sequence
+A learner supplies a `Path` for each fold, a `Penalty` on size, and how far to grow next.
+`Paths.grown` returns the `LossCurve`, which picks a size and makes the record that users see.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from statistics import fmean
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
 from plainfit.models.records import BASELINE, Contender, Sizing, Trial
@@ -15,6 +20,7 @@ from plainfit.selection.losses import Metric
 from plainfit.selection.splitters import Fold, inner_splitter
 from plainfit.selection.validation import Validation
 from plainfit.table.dataset import Dataset
+from plainfit.work import Work
 
 FEWEST_ROWS = 20
 TOO_FEW_ROWS = Note(
@@ -24,7 +30,7 @@ _MOST_REPEATED = 1_500  # rows
 _ENOUGH_ROWS = 20_000
 _ENOUGH_UNCOMMON = 2_000  # of them outside the commonest class
 _MOST_TRIALS_KEPT = 100
-_CHARGES: dict[Metric, tuple[float, float]] = {
+_PENALTY_WEIGHTS: dict[Metric, tuple[float, float]] = {
     "accuracy": (0.7, 0.001),
     "cost": (0.7, 0.001),
     "auc": (0.5, 0.002),
@@ -35,6 +41,9 @@ _CHARGES: dict[Metric, tuple[float, float]] = {
 }
 _CLEAR_ERRORS = 3.5  # standard errors, which are too small for folds that share their training
 _CLEAR_ROWS = 6  # the loss of so many average rows
+
+Penalty: TypeAlias = Callable[["LossCurve"], Floats]
+"""Returns what to add to the held-out loss of each size."""
 
 
 @dataclass(frozen=True)
@@ -88,95 +97,174 @@ def enough_of(held_out: HeldOut, data: Dataset) -> HeldOut:
     return HeldOut(folds, method, int(rows[count - 1]), weight)
 
 
-def choose_size(
-    sizes: Rows, training: Floats, sums: Floats, held_out: HeldOut, metric: Metric, allowance: float
-) -> Sizing:
-    """Return the smallest size whose loss is within `allowance` standard errors of the best.
+def log_size_penalty(curve: "LossCurve") -> Floats:
+    """Return a·s + b·s², where s is the log of the size, counted from 1 at the smallest model.
 
-    `training` is the mean loss of each size, and `sums` its held-out losses and their squares.
+    a is a share of a standard error, and offsets picking the best of many sizes. b is a share of
+    the smallest model's loss, so that however many rows there are a trifling gain adds no length.
     """
-    loss, errors = _mean_and_error(sums, held_out)
-    good_enough = loss.min() + allowance * errors[loss.argmin()] + 1e-12 * loss.max()
-    return sizing_record(
-        sizes, training, sums, held_out, metric, int(np.argmax(loss <= good_enough))
-    )
+    per_error, per_loss = _PENALTY_WEIGHTS[curve.metric]
+    s = np.log(curve.sizes - curve.sizes[0] + 1)
+    return np.asarray(per_error * curve.errors[curve.lowest] * s + per_loss * curve.loss[0] * s**2)
 
 
-def earned_size(
-    sizes: Rows,
-    training: Floats,
-    sums: Floats,
-    held_out: HeldOut,
-    metric: Metric,
-    *,
-    has_signal: bool = False,
-) -> Sizing:
-    """Return the size that does best once each has paid for being so large. The first is 1.
+@dataclass(frozen=True)
+class LossCurve:
+    """The loss of each size. Its rules for choosing one return an index into `sizes`."""
 
-    The arguments are those of `choose_size`. Among many sizes one is best by luck, so unless the
-    best stands well clear of size 1, or the table is known to be one that `has_signal`, it is 1.
-    """
-    chosen = best_paid(sizes, sums, held_out, metric)
-    if chosen and not (has_signal or _stands_clear(sums, held_out, metric)):
-        sizing = sizing_record(sizes, training, sums, held_out, metric, 0)
-        return structs.replace(
-            sizing, reason="no split was clearly better than none on unseen rows"
+    sizes: Rows
+    """Rising from that of the smallest model."""
+    training: Floats
+    """The mean loss in training."""
+    sums: Floats
+    """The weighted sums, over all the folds, of the held-out losses and of their squares."""
+    held_out: HeldOut
+    metric: Metric
+    penalty: Penalty = log_size_penalty
+
+    @cached_property
+    def loss(self) -> Floats:
+        """The mean held-out loss."""
+        return self.sums[:, 0] / self.held_out.weight
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The standard error of `loss`."""
+        variance = np.maximum(self.sums[:, 1] / self.held_out.weight - self.loss**2, 0)
+        return np.asarray(np.sqrt(variance / self.held_out.rows))
+
+    @cached_property
+    def penalized(self) -> Floats:
+        return self.loss + self.penalty(self)
+
+    @property
+    def lowest(self) -> int:
+        """The size with the least held-out loss."""
+        return int(self.loss.argmin())
+
+    @property
+    def best(self) -> int:
+        """The size with the least held-out loss plus penalty."""
+        return self._first_within(self.penalized, 0)
+
+    @property
+    def within_one_error(self) -> int:
+        """The smallest size within a standard error of the least loss (Breiman's rule)."""
+        return self._first_within(self.loss, self.errors[self.lowest])
+
+    @property
+    def has_signal(self) -> bool:
+        """Whether the least loss is further below the smallest model's than chance would put it."""
+        lead = self.loss[0] - self.loss.min()
+        if self.metric in ("accuracy", "cost", "auc"):
+            return bool(lead > _CLEAR_ERRORS * self.errors[self.lowest])
+        # These losses vary far more between rows than between sizes, so a likelihood ratio serves.
+        return bool(lead * self.held_out.rows > _CLEAR_ROWS * self.loss[0])
+
+    def record(
+        self, chosen: int, unit: Literal["leaves", "rules", "terms", "ranges"], reason: str
+    ) -> Sizing:
+        """Return the record of the sizes tried, of which that at the index `chosen` is kept."""
+        training, loss, count = self.training, self.loss, len(self.sizes)
+        if self.metric in ("accuracy", "auc"):
+            training, loss = (1 - training).clip(0, 1), (1 - loss).clip(0, 1)
+        spaced = np.geomspace(1, count, _MOST_TRIALS_KEPT).astype(np.intp) - 1
+        kept = (
+            range(count) if count <= _MOST_TRIALS_KEPT else sorted({*spaced, chosen, self.lowest})
         )
-    return sizing_record(sizes, training, sums, held_out, metric, chosen)
+        columns = self.sizes, training, loss, self.errors
+        trials = tuple(Trial(*(float(column[index]) for column in columns)) for index in kept)
+        size = float(self.sizes[chosen])
+        return Sizing(unit, self.metric, self.held_out.method, trials, size, reason)
+
+    def _first_within(self, losses: Floats, allowance: float) -> int:
+        return int(np.argmax(losses <= losses.min() + allowance + 1e-12 * self.loss.max()))
 
 
-def best_paid(sizes: Rows, sums: Floats, held_out: HeldOut, metric: Metric) -> int:
-    """Return the place of the size whose loss and charges are least.
+class PathLosses(NamedTuple):
+    """The models that one path has so far. The fields are as in `LossCurve`."""
 
-    With s = ln size, one charge is s times a share of a standard error, against luck. The other is
-    s² times a share of a single answer's loss, for the reader's time, however many rows there are.
-    """
-    loss, errors = _mean_and_error(sums, held_out)
-    for_luck, for_reading = _CHARGES[metric]
-    s = np.log(sizes)
-    paid = loss + for_luck * errors[loss.argmin()] * s + for_reading * loss[0] * s**2
-    return int(np.argmax(paid <= paid.min() + 1e-12 * loss.max()))
+    sizes: Rows
+    training: Floats
+    sums: Floats
 
-
-def _stands_clear(sums: Floats, held_out: HeldOut, metric: Metric) -> bool:
-    loss, errors = _mean_and_error(sums, held_out)
-    lead = loss[0] - loss.min()
-    if metric in ("accuracy", "cost", "auc"):
-        return bool(lead > _CLEAR_ERRORS * errors[loss.argmin()])
-    # These losses vary far more from row to row than between sizes, so a likelihood ratio serves.
-    return bool(lead * held_out.rows > _CLEAR_ROWS * loss[0])
+    def at(self, sizes: Rows) -> "PathLosses":
+        """Return, for each of these sizes, the losses of the largest model that is no larger."""
+        index = np.searchsorted(self.sizes, sizes, side="right") - 1
+        return PathLosses(sizes, self.training[index], self.sums[index])
 
 
-def _mean_and_error(sums: Floats, held_out: HeldOut) -> tuple[Floats, Floats]:
-    loss, squares = (sums / held_out.weight).T
-    return loss, np.sqrt(np.maximum(squares - loss**2, 0) / held_out.rows)
+class Path(Protocol):
+    """Models of rising size, fitted to one fold's training rows and scored on its test rows."""
+
+    def grow(self, step: float) -> bool:
+        """Grow as far as `step`, which is usually a size. Return whether that changed anything."""
+
+    def losses(self) -> PathLosses: ...
 
 
-def sizing_record(
-    sizes: Rows, training: Floats, sums: Floats, held_out: HeldOut, metric: Metric, chosen: int
-) -> Sizing:
-    """Return the record of the sizes tried, of which that at the place `chosen` is kept."""
-    loss, errors = _mean_and_error(sums, held_out)
-    best = int(loss.argmin())
-    reason = _reason(chosen, best, len(sizes), loss[chosen] - loss[best] > 2 * errors[best])
-    if metric in ("accuracy", "auc"):
-        training, loss = (1 - training).clip(0, 1), (1 - loss).clip(0, 1)
-    spaced = np.geomspace(1, len(sizes), _MOST_TRIALS_KEPT).astype(np.intp) - 1
-    kept = range(len(sizes)) if len(sizes) <= _MOST_TRIALS_KEPT else sorted({*spaced, chosen, best})
-    trials = [Trial(*map(float, (sizes[i], training[i], loss[i], errors[i]))) for i in kept]
-    return Sizing("leaves", metric, held_out.method, tuple(trials), float(sizes[chosen]), reason)
+@dataclass(frozen=True)
+class Paths:
+    """The paths of the folds of `held_out`, which grow side by side."""
+
+    folds: Sequence[Path]
+    held_out: HeldOut
+    metric: Metric
+    work: Work
+    penalty: Penalty = log_size_penalty
+    whole: Path | None = None
+    """The path on all the rows, if it grows too. It then gives the sizes and the training loss."""
+
+    def grown(
+        self, first: float, following: Callable[[LossCurve, float], float | None], task: str = ""
+    ) -> LossCurve:
+        """Grow to `first`, then to each step that `following` gives for the curve and last step.
+
+        It ends when that is None, or when no path can grow.
+        """
+        self.grow(first, task)
+        curve, last = self.curve(), first
+        while (step := following(curve, last)) is not None and self.grow(step, task):
+            curve, last = self.curve(), step
+        return curve
+
+    def grow(self, step: float, task: str = "") -> bool:
+        paths = [self.whole, *self.folds] if self.whole else self.folds
+        return any(self.work.map(lambda path: path.grow(step), paths, task))
+
+    def curve(self) -> LossCurve:
+        """Return the losses of the models that the paths have so far."""
+        whole = self.whole.losses() if self.whole else None
+        found = self.work.map(lambda path: path.losses(), self.folds)
+        sizes = whole.sizes if whole else reduce(np.union1d, (each.sizes for each in found))
+        _, training, sums = zip(*(each.at(sizes) for each in found), strict=True)
+        mean = whole.training if whole else np.mean(training, axis=0)
+        return LossCurve(
+            sizes, mean, np.sum(sums, axis=0), self.held_out, self.metric, self.penalty
+        )
 
 
-def _reason(chosen: int, best: int, tried: int, is_clearly_worse: bool) -> str:
-    if tried == 1:
-        return "no split removes any error"
-    if chosen == tried - 1:
-        return "smaller trees were worse on unseen rows"
-    if chosen == best:
-        return "larger trees were no better on unseen rows"
-    if is_clearly_worse:
-        return "larger trees gained too little on unseen rows"
-    return "larger trees were not clearly better on unseen rows"
+def tree_sizing(curve: LossCurve, chosen: int) -> Sizing:
+    """Return the record of a tree's sizes, with the reason for keeping that at index `chosen`."""
+    lowest = curve.lowest
+    if len(curve.sizes) == 1:
+        reason = "no split removes any error"
+    elif chosen == len(curve.sizes) - 1:
+        reason = "smaller trees were worse on unseen rows"
+    elif chosen == lowest:
+        reason = "larger trees were no better on unseen rows"
+    elif curve.loss[chosen] - curve.loss[lowest] > 2 * curve.errors[lowest]:
+        reason = "larger trees gained too little on unseen rows"
+    else:
+        reason = "larger trees were not clearly better on unseen rows"
+    return curve.record(chosen, "leaves", reason)
+
+
+def penalized_tree_sizing(curve: LossCurve) -> Sizing:
+    """Return the record that keeps the `best` size, or one leaf if the curve shows no signal."""
+    if curve.best and not curve.has_signal:
+        return curve.record(0, "leaves", "no split was clearly better than none on unseen rows")
+    return tree_sizing(curve, curve.best)
 
 
 def contender(name: str, validation: Validation) -> Contender:

@@ -12,7 +12,7 @@ from plainfit.learn.tree.pruning import tallied
 from plainfit.learn.tree.searched import Objective, TreeSearch, effort_for
 from plainfit.models.tree import collapsed
 from plainfit.selection.losses import row_losses
-from plainfit.selection.sizing import HeldOut, earned_size, enough_of, hold_out
+from plainfit.selection.sizing import HeldOut, LossCurve, enough_of, hold_out
 from plainfit.work import Work
 from tests.export.running import fit
 from tests.learn.tree.naive import dataset, random_dataset
@@ -112,8 +112,10 @@ def test_pruning_scores_the_size_it_keeps_as_that_tree_predicts(classes, metric,
 def test_however_many_rows_there_are_a_tree_does_not_double_for_a_trifle(errors, chosen):
     sizes, losses, rows = np.array([1, 100, 200]), np.array([0.5, 0.3, errors]), 10**8
     sums = np.column_stack([losses, losses]) * rows
-    sizing = earned_size(sizes, losses, sums, HeldOut([], "", rows, rows), "accuracy")
-    assert sizing.chosen == chosen
+    assert (
+        sizes[LossCurve(sizes, losses, sums, HeldOut([], "", rows, rows), "accuracy").best]
+        == chosen
+    )
 
 
 def test_noise_seldom_gives_more_than_one_leaf():

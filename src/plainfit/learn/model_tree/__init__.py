@@ -32,7 +32,7 @@ from plainfit.models.tree import Node, Question, from_nodes, rows_by_node
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import Metric, row_losses, sizing_metric
-from plainfit.selection.sizing import choose_size, hold_out
+from plainfit.selection.sizing import LossCurve, PathLosses, Paths, hold_out, tree_sizing
 from plainfit.selection.validation import FOLDS
 from plainfit.table.columns import table_of
 from plainfit.table.dataset import Dataset
@@ -177,11 +177,11 @@ def _ask(node: Node, branch: GrownNode, schema: Schema) -> None:
         node.level_branches = {code: sides[level] for code, level in levels if level in sides}
 
 
-LEAF_PRICE = 0.002
+LEAF_PENALTY = 0.002
 """The share of the held-out error that each leaf must remove to be worth reading."""
-DOUBLING_PRICE = 0.004
+DOUBLING_PENALTY = 0.004
 """The share of a constant's error that twice as many leaves must remove as well: so much of R²."""
-_MOST_DOUBLING_PRICE = 0.25
+_MOST_DOUBLING_PENALTY = 0.25
 """Of the error that is left, so that a nearly exact fit can still be made exact."""
 _HOLDOUT_FROM = 10_000
 
@@ -191,37 +191,61 @@ def grown_and_sized(growth: Growth, data: Dataset, options: Options, work: Work)
     held_out = hold_out(data, options.get("seed", 0), most_folds=FOLDS, big=_HOLDOUT_FROM)
     metric, folds = sizing_metric(data, options), held_out.folds
     others = work.map(lambda fold: Growth(fold.training, growth.limits, work.alone()), folds)
-    trials = [(growth, data.rows), *zip(others, [fold.test for fold in folds], strict=True)]
-    constant = np.full((len(data.rows), 1), growth.root.leaf.means[-1])
-    scale = _sums(metric, data, data.rows, constant)[0] / growth.root.weight
+    paths = Paths(
+        [_GrowthPath(own, data, f.test, metric) for own, f in zip(others, folds, strict=True)],
+        held_out,
+        metric,
+        work,
+        partial(_size_penalty, _constant_loss(data, growth, metric)),
+        whole=_GrowthPath(growth, data, data.rows, metric),
+    )
 
-    def losses(leaves: int, trial: tuple[Growth, Rows]) -> Floats:
-        grown, rows = trial
-        grown.grow(leaves)
-        return np.array([_sums(metric, data, rows, each) for each in grown.estimates(rows)])
+    def next_size(curve: LossCurve, _: float) -> int | None:
+        leaves = 2 * int(curve.sizes[curve.best]) + 4
+        return leaves if growth.can_grow and growth.size < leaves else None
 
-    best = 1
-    while growth.can_grow and growth.size < (leaves := 2 * best + 4):
-        training, *of_folds = work.map(partial(losses, leaves), trials, "Choosing the size")
-        sizes = np.arange(1, len(training) + 1)
-        sums = np.sum([own.take(sizes - 1, axis=0, mode="clip") for own in of_folds], axis=0)
-        loss = sums[:, 0] / held_out.weight
-        toll = np.minimum(DOUBLING_PRICE * scale, _MOST_DOUBLING_PRICE * loss) * np.log2(sizes)
-        best = int(np.argmin(loss * (1 + LEAF_PRICE) ** sizes + toll)) + 1
-    sizing = choose_size(sizes, training[:, 0] / growth.root.weight, sums, held_out, metric, 0)
-    if best < sizing.chosen:
-        reason = "larger trees gained too little on unseen rows"
-        return structs.replace(sizing, chosen=float(best), reason=reason)
-    if sizing.chosen == growth.limits.leaves:
-        return structs.replace(sizing, reason="the most allowed (--max-leaves)")
-    return sizing
+    curve = paths.grown(6, next_size, "Choosing the size")
+    if curve.best < curve.lowest:
+        return curve.record(curve.best, "leaves", "larger trees gained too little on unseen rows")
+    if curve.sizes[curve.best] == growth.limits.leaves:
+        return curve.record(curve.best, "leaves", "the most allowed (--max-leaves)")
+    return tree_sizing(curve, curve.best)
 
 
-def _sums(metric: Metric, data: Dataset, rows: Rows, estimates: Floats) -> tuple[float, float]:
-    """Return the weighted sums of the rows' losses and of their squares."""
-    losses, weights = row_losses(metric, data, rows, estimates), data.weights[rows]
-    with np.errstate(over="ignore"):
-        return float(weights @ losses), float(weights @ losses**2)
+def _size_penalty(constant_loss: float, curve: LossCurve) -> Floats:
+    per_doubling = np.minimum(DOUBLING_PENALTY * constant_loss, _MOST_DOUBLING_PENALTY * curve.loss)
+    for_leaves = curve.loss * ((1 + LEAF_PENALTY) ** curve.sizes - 1)
+    return np.asarray(for_leaves + per_doubling * np.log2(curve.sizes))
+
+
+def _constant_loss(data: Dataset, growth: Growth, metric: Metric) -> float:
+    mean = np.full((len(data.rows), 1), growth.root.leaf.means[-1])
+    return (
+        float(data.weights[data.rows] @ row_losses(metric, data, data.rows, mean))
+        / growth.root.weight
+    )
+
+
+@dataclass(frozen=True)
+class _GrowthPath:
+    """A growing tree as a `Path`, scored on `rows`."""
+
+    growth: Growth
+    data: Dataset
+    rows: Rows
+    metric: Metric
+
+    def grow(self, step: float) -> bool:
+        before = self.growth.size
+        self.growth.grow(int(step))
+        return self.growth.size > before
+
+    def losses(self) -> PathLosses:
+        weights, estimates = self.data.weights[self.rows], self.growth.estimates(self.rows)
+        losses = (row_losses(self.metric, self.data, self.rows, each) for each in estimates)
+        with np.errstate(over="ignore"):
+            sums = np.array([(weights @ own, weights @ own**2) for own in losses])
+        return PathLosses(np.arange(1, len(sums) + 1), sums[:, 0] / weights.sum(), sums)
 
 
 ROWS_PER_TERM = 3

@@ -10,9 +10,8 @@ from math import inf
 from statistics import median
 
 import numpy as np
-from msgspec import structs
 
-from plainfit.arrays import Floats, Rows, totals
+from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learn, Learned
@@ -25,7 +24,7 @@ from plainfit.models.rules import RuleList
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, CellModels, Metric, loss_sums, sizing_metric
-from plainfit.selection.sizing import FEWEST_ROWS, best_paid, earned_size, hold_out, sizing_record
+from plainfit.selection.sizing import FEWEST_ROWS, LossCurve, PathLosses, Paths, hold_out
 from plainfit.selection.splitters import Fold
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -38,26 +37,31 @@ _FURTHER, _MORE_RULES = 1.25, 6
 """Lists grow to so many times the best size so far, and so many rules more."""
 
 
-class _FoldGrowth:
-    """One fold's list. Its held-out rows have no weight, but each draft says where they end."""
+class _RulePath:
+    """One fold's lists, as a `Path`. Its test rows have no weight, but each draft routes them."""
 
     def __init__(self, fold: Fold, drafts: Iterator[Draft], metric: Metric) -> None:
         self._fold, self._drafts, self._metric = fold, drafts, metric
         self._held = np.searchsorted(fold.whole.rows, fold.test)
-        self.losses: list[Floats] = []
+        self._losses: list[Floats] = []
         """By size: the mean training loss, and the sums of held-out losses and their squares."""
         self.rules: list[tuple[Tests, ...]] = []
         """By size, the latest list of so many rules."""
         self.is_finished = False
 
-    def grow(self, size: int) -> None:
-        """Go on until the list has so many rules, or is finished."""
-        while len(self.losses) <= size and not self.is_finished:
+    def grow(self, step: float) -> bool:
+        could_grow = not self.is_finished
+        while len(self.rules) <= step and not self.is_finished:
             if (draft := next(self._drafts, None)) is None:
                 self.is_finished = True
             else:
-                self.losses[len(draft) :] = [self._losses_of(draft)]
+                self._losses[len(draft) :] = [self._losses_of(draft)]
                 self.rules[len(draft) :] = [draft.rules]
+        return could_grow
+
+    def losses(self) -> PathLosses:
+        losses = np.array(self._losses)
+        return PathLosses(np.arange(len(losses)), losses[:, 0], losses[:, 1:])
 
     def _losses_of(self, draft: Draft) -> Floats:
         data, test, counts = self._fold.whole, self._fold.test, draft.counts
@@ -84,18 +88,19 @@ class Trials:
         seed: int,
         work: Work,
     ) -> None:
-        self._data, self._metric = data, metric
-        self._held_out = hold_out(data, seed, _FOLDS, _BIG)
-        self._growths = [
-            _FoldGrowth(f, drafts_of(f.training), metric) for f in self._held_out.folds
-        ]
-        size, enough, share = 0, SHORT + 1, 0.0
-        while size < enough and not all(growth.is_finished for growth in self._growths):
-            work.report("Trying sizes", share := max(share, size / enough))
-            size = min(enough, size + 1 + size // 8)
-            sizes, _, sums = self._losses(size)
-            best = best_paid(sizes, sums, self._held_out, metric)
-            enough = max(int(_FURTHER * best) + _MORE_RULES, SHORT + 1)
+        self._data, self._work, self._progress = data, work, 0.0
+        held_out = hold_out(data, seed, _FOLDS, _BIG)
+        self._folds = [_RulePath(f, drafts_of(f.training), metric) for f in held_out.folds]
+        self._paths = Paths(self._folds, held_out, metric, work.alone())
+        self._curve = self._paths.grown(1, self._next_size)
+
+    def _next_size(self, curve: LossCurve, size: float) -> float | None:
+        enough = max(int(_FURTHER * curve.best) + _MORE_RULES, SHORT + 1)
+        if size >= enough:
+            return None
+        self._progress = max(self._progress, size / enough)
+        self._work.report("Trying sizes", self._progress)
+        return min(enough, size + 1 + size // 8)
 
     def limit(self) -> int:
         """Return the most rules worth having.
@@ -104,10 +109,8 @@ class Trials:
         ended the folds' lists soon after that size, they are the better judge, and get some room.
         """
         # Rows of one group are not separate evidence, so pure noise can pass for a signal.
-        has_signal = self._data.groups is None
-        earned = earned_size(*self._losses(), self._held_out, self._metric, has_signal=has_signal)
-        best = int(earned.chosen) - 1
-        ended = median(len(g.losses) - 1 if g.is_finished else inf for g in self._growths)
+        best = self._curve.best if self._data.groups is None or self._curve.has_signal else 0
+        ended = median(len(f.rules) - 1 if f.is_finished else inf for f in self._folds)
         soon = int(_SOON * best) + 1
         return soon if best and ended <= soon else best
 
@@ -116,12 +119,11 @@ class Trials:
 
         A list that is to run to its end does better from a fresh start, so it gets none.
         """
-        by_size = self._growths[0].rules
-        return by_size[limit] if len(self._growths) == 1 and limit < len(by_size) - 1 else ()
+        by_size = self._folds[0].rules
+        return by_size[limit] if len(self._folds) == 1 and limit < len(by_size) - 1 else ()
 
     def sizing(self, size: int, limit: int, max_rules: int | None) -> Sizing:
         """Return the record for a final list of this size, which was grown under that limit."""
-        record = sizing_record(*self._losses(size), self._held_out, self._metric, size)
         if size == max_rules:
             reason = "the most allowed (--max-rules)"
         elif size < limit:
@@ -131,22 +133,14 @@ class Trials:
         else:
             reason = "no list was clearly better than none on unseen rows"
         may_rank = self._data.n_classes == 2 and self._data.groups is None
-        if size == limit != max_rules and may_rank and self._metric not in RANKING:
+        if size == limit != max_rules and may_rank and self._curve.metric not in RANKING:
             reason += " (--metric auc keeps rules that only separate risk)"
-        trials = tuple(structs.replace(trial, size=trial.size - 1) for trial in record.trials)
-        return structs.replace(
-            record, unit="rules", trials=trials, chosen=float(size), reason=reason
-        )
-
-    def _losses(self, size: int = 0) -> tuple[Rows, Floats, Floats]:
-        """Return the sizes, with the default counted, and their losses: up to `size` at least."""
-        for growth in self._growths:
-            growth.grow(size)
-        sizes = np.arange(max(size + 1, *(len(growth.losses) for growth in self._growths)))
-        total = np.sum(
-            [np.take(g.losses, sizes, axis=0, mode="clip") for g in self._growths], axis=0
-        )
-        return sizes + 1, total[:, 0] / len(self._growths), total[:, 1:]
+        self._paths.grow(size)
+        curve = self._paths.curve()
+        sizes = np.arange(max(size + 1, len(curve.sizes)))
+        _, training, sums = PathLosses(curve.sizes, curve.training, curve.sums).at(sizes)
+        longer = replace(curve, sizes=sizes, training=training, sums=sums)
+        return longer.record(size, "rules", reason)
 
 
 _MANY_ROWS = 5_000

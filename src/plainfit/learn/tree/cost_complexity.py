@@ -13,7 +13,13 @@ from plainfit.models.records import Sizing
 from plainfit.models.steps import PruneStep
 from plainfit.models.tree import Tree, runs
 from plainfit.selection.losses import RANKING, CellModels, Metric, loss_sums
-from plainfit.selection.sizing import HeldOut, choose_size, earned_size, hold_out
+from plainfit.selection.sizing import (
+    HeldOut,
+    LossCurve,
+    hold_out,
+    penalized_tree_sizing,
+    tree_sizing,
+)
 from plainfit.selection.splitters import Fold
 from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
@@ -84,7 +90,7 @@ def chosen_pruning(
     """Return the pruning that the trees of folds, with their held-out rows `tallied`, support.
 
     Breiman's rule takes the smallest tree within one standard error of the best. For ranking that
-    gives away too much, and the size is earned. `own` tallies the grown tree's rows, for MAE.
+    gives away too much, and the size is penalized. `own` tallies the grown tree's rows, for MAE.
     """
     prices = _prices(grown, data, metric)
     bounds = np.unique(np.append(prices, 0))[::-1]
@@ -109,8 +115,11 @@ def chosen_pruning(
         sums(tree, _prices(tree, data, metric) * (grown.weight[0] / tree.weight[0]), tallies)
         for tree, tallies in trials
     )
-    scores = sizes, training[:, 0] / grown.weight[0], np.asarray(held), held_out, metric
-    sizing = earned_size(*scores) if metric in RANKING else choose_size(*scores, allowance=1)
+    curve = LossCurve(sizes, training[:, 0] / grown.weight[0], np.asarray(held), held_out, metric)
+    if metric in RANKING:
+        sizing = penalized_tree_sizing(curve)
+    else:
+        sizing = tree_sizing(curve, curve.within_one_error)
     price = min(tried[np.searchsorted(sizes, sizing.chosen)], 2 * bounds[0])
     return Pruning(prices, float(price), sizing)
 

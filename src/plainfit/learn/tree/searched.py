@@ -5,8 +5,7 @@ So a node of n rows trusts itself that far, and takes the rest from the nodes ab
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,13 +27,15 @@ from plainfit.selection.losses import RANKING, CellModels, Metric, loss_sums, si
 from plainfit.selection.sizing import (
     FEWEST_ROWS,
     TOO_FEW_ROWS,
-    best_paid,
-    earned_size,
+    LossCurve,
+    PathLosses,
+    Paths,
     enough_of,
     hold_out,
+    penalized_tree_sizing,
     repeated,
+    tree_sizing,
 )
-from plainfit.selection.splitters import Fold
 from plainfit.table.columns import CategoryColumn, Column
 from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
@@ -319,34 +320,48 @@ def _sized(
     seed = options.get("seed", 0)
     held_out = repeated(enough_of(hold_out(data, seed, _FOLDS), data), data, seed)
     whole = TreeSearch(data, objective, limits, work)
-    of_folds = [TreeSearch(fold.training, objective, limits, work) for fold in held_out.folds]
-    searches = [whole, *of_folds]
+    of_folds = [(TreeSearch(f.training, objective, limits, work), f.test) for f in held_out.folds]
+    stages = [gain for gain in _LEAST_GAINS if not 0 < gain * len(data.rows) < 1]
 
-    def held_out_sums(metric: Metric) -> Floats:
-        def of_fold(pair: tuple[TreeSearch, Fold]) -> Floats:
-            search, fold = pair
-            return search.loss_sums(metric, data.weights, fold.test)[search.within(whole.sizes)]
+    def paths(metric: Metric) -> Paths:
+        folds = [_TreePath(search, data, metric, test) for search, test in of_folds]
+        return Paths(folds, held_out, metric, work, whole=_TreePath(whole, data, metric))
 
-        return np.asarray(sum(work.map(of_fold, [*zip(of_folds, held_out.folds, strict=True)])))
+    def least_gain(curve: LossCurve) -> float:
+        aim = max(int(curve.sizes[curve.best]), _SMALLEST_AIM)
+        return whole.gain_of_split(_SPLITS_PER_LEAF * aim)
 
-    def sizing(metric: Metric, has_signal: bool = False) -> Sizing:
-        training = whole.loss_sums(metric, data.weights)[:, 0] / data.weights.sum()
-        sums = held_out_sums(metric)
-        return earned_size(whole.sizes, training, sums, held_out, metric, has_signal=has_signal)
+    def next_stage(curve: LossCurve, stage: float) -> float | None:
+        # With no split worth keeping it goes on: a pattern such as parity shows only at full depth.
+        is_deep_enough = least_gain(curve) >= stage and curve.best
+        return None if is_deep_enough else next((gain for gain in stages if gain < stage), None)
 
-    for stage in (gain for gain in _LEAST_GAINS if not 0 < gain * len(data.rows) < 1):
-        work.map(partial(TreeSearch.deepen, least_gain=stage), searches, "Growing trees")
-        aim = whole.sizes[best_paid(whole.sizes, held_out_sums(metric), held_out, metric)]
-        least_gain = whole.gain_of_split(_SPLITS_PER_LEAF * max(int(aim), _SMALLEST_AIM))
-        if least_gain >= stage and aim > 1:  # a pattern such as parity shows only at full depth
-            break
+    curve = paths(metric).grown(stages[0], next_stage, "Growing trees")
     if effort := effort_for(data):
-        work.map(
-            lambda each: each.widen(effort, least_gain), searches, "Searching for better trees"
-        )
-    chosen = sizing(metric)
-    if chosen.chosen == 1 and metric in ("accuracy", "cost"):  # the rows' risks may differ even so
-        by_risk = sizing("auc" if data.n_classes == 2 else "brier")
+        searches, gain = [whole, *(search for search, _ in of_folds)], least_gain(curve)
+        work.map(lambda each: each.widen(effort, gain), searches, "Searching for better trees")
+        curve = paths(metric).curve()
+    sizing = penalized_tree_sizing(curve)
+    if sizing.chosen == 1 and metric in ("accuracy", "cost"):  # the rows' risks may differ even so
+        by_risk = penalized_tree_sizing(paths("auc" if data.n_classes == 2 else "brier").curve())
         if by_risk.chosen > 1:
-            chosen = sizing(metric, has_signal=True) if "metric" in options else by_risk
-    return whole.tree(int(chosen.chosen)), chosen
+            sizing = tree_sizing(curve, curve.best) if "metric" in options else by_risk
+    return whole.tree(int(sizing.chosen)), sizing
+
+
+@dataclass(frozen=True)
+class _TreePath:
+    """A search as a `Path`, whose steps are least gains. That on all the rows has no `test`."""
+
+    search: TreeSearch
+    data: Dataset
+    metric: Metric
+    test: Rows | None = None
+
+    def grow(self, step: float) -> bool:
+        self.search.deepen(step)
+        return True
+
+    def losses(self) -> PathLosses:
+        sums = self.search.loss_sums(self.metric, self.data.weights, self.test)
+        return PathLosses(self.search.sizes, sums[:, 0] / self.data.weights.sum(), sums)
