@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from math import isfinite
-from typing import Literal, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from msgspec import Struct, structs
@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from plainfit.arrays import Floats
 from plainfit.models.conditions import Condition, Interval
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term
+from plainfit.models.families import LinkName
 from plainfit.models.plan import Formula, Plan, Segment
 from plainfit.models.predictors import Predictor
 from plainfit.models.validity import check_counts, check_shares, require
@@ -17,13 +18,11 @@ from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 
-Link: TypeAlias = Literal["identity", "logit", "softmax"]
-
 
 class Additive(Predictor, frozen=True, eq=False, kw_only=True):
     equations: tuple[Equation, ...]
     """One; or under softmax, one for each class."""
-    link: Link
+    link: LinkName
     """The sum is the number itself, the log-odds of the positive class, or a class's score."""
     positive: int = 1
     """Under logit, the index of the class whose log-odds the sum is."""
@@ -67,7 +66,7 @@ class Additive(Predictor, frozen=True, eq=False, kw_only=True):
     def check(self, schema: Schema) -> None:
         classes = len(schema.target.classes)
         suits = {"identity": classes == 0, "logit": classes == 2, "softmax": classes > 0}
-        require(suits[self.link], "the link does not suit the target")
+        require(suits.get(self.link, False), "the link does not suit the target")
         needed = classes if self.link == "softmax" else 1
         require(len(self.equations) == needed, "an equation is missing or left over")
         require(self.positive in (0, 1), "the positive class is unknown")
@@ -75,7 +74,7 @@ class Additive(Predictor, frozen=True, eq=False, kw_only=True):
             equation.check(schema)
 
 
-def inverse_link(sums: Floats, link: Link, positive: int) -> Floats:
+def inverse_link(sums: Floats, link: LinkName, positive: int) -> Floats:
     """Return each row of sums as its number, or as its probabilities by the softmax."""
     if link == "identity":
         return sums

@@ -83,7 +83,7 @@ def fitted_sum(
         shares = _shares(terms, coefficients / fit.likelihood.spread, table, data)
     return SparseAdditive(
         equations=tuple(Equation(terms, tuple(each)) for each in coefficients.tolist()),
-        link=fit.likelihood.link,
+        link=fit.likelihood.family.link,
         positive=positive,
         supports=tuple(map(Support, fit.weights.tolist(), fit.means.tolist(), signs)),
         histograms={column.name: _histogram(column, terms, data) for column in table},

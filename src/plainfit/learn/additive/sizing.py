@@ -63,7 +63,9 @@ class SelectedTerms:
 
     def _steps(self) -> AdditiveSteps:
         problem, sums = self.problem, self.path.sums
-        scale = 2 * problem.likelihood.spread**2 if problem.likelihood.link == "identity" else 1
+        scale = (
+            2 * problem.likelihood.spread**2 if problem.likelihood.family.link == "identity" else 1
+        )
         sizes = [problem.size_of(each.terms) for each in sums]
         return AdditiveSteps(tuple(_stages(problem.bins, sums, sizes, scale)), self.path.rows)
 
@@ -242,7 +244,7 @@ class _Fold:
         likelihood = self.search.likelihood
         sums = np.hstack([found.coefficients @ block for _, block in design]).T
         sums = likelihood.centre + likelihood.spread * sums
-        estimates = inverse_link(sums, likelihood.link, self.search.problem.positive)
+        estimates = inverse_link(sums, likelihood.family.link, self.search.problem.positive)
         return row_losses(self.metric, self.data, rows, estimates)
 
 

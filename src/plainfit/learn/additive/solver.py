@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from plainfit.arrays import Codes, Floats
-from plainfit.models.additive import Link
+from plainfit.models.families import BINOMIAL, MULTINOMIAL, NORMAL, Family
 from plainfit.table.dataset import Dataset
 
 Blocks: TypeAlias = Iterable[tuple[slice, Floats]]
@@ -40,7 +40,7 @@ class Iterate(NamedTuple):
 class SumLikelihood:
     """Minus the log-likelihood of some rows. For a number, that is half the squared error."""
 
-    link: Link
+    family: Family
     y: Floats | Codes
     """A number; under logit 1 or 0; under softmax the index of the class."""
     weights: Floats
@@ -60,46 +60,25 @@ class SumLikelihood:
             weights = weights / weights.max()
             weights *= weights.sum() / (weights**2).sum()
         if data.n_classes == 2:
-            return cls("logit", (y == positive).astype(np.float64), weights)
+            return cls(BINOMIAL, (y == positive).astype(np.float64), weights)
         if data.n_classes:
-            return cls("softmax", y, weights, data.n_classes)
+            return cls(MULTINOMIAL, y, weights, data.n_classes)
         largest = float(np.abs(y).max()) or 1.0
         shares, y = weights / weights.sum(), y / largest
         centre = float(y[0] + shares @ (y - y[0]))
         spread = float(np.sqrt(shares @ (y - centre) ** 2)) or 1.0
-        return cls(
-            "identity", (y - centre) / spread, weights, 1, centre * largest, spread * largest
-        )
+        return cls(NORMAL, (y - centre) / spread, weights, 1, centre * largest, spread * largest)
 
     def at(self, design: Blocks, coefficients: Floats) -> Iterate:
         g, h = np.empty((2, len(coefficients), len(self.y)))
         loss, gradient = 0.0, np.zeros_like(coefficients)
         for rows, block in design:
             weights = self.weights[rows]
-            losses, residuals, curvatures = self.of_sums(coefficients @ block, rows)
-            g[:, rows], h[:, rows] = weights * residuals, weights * curvatures
+            losses, slopes, curvatures = self.family.derivatives(self.y[rows], coefficients @ block)
+            g[:, rows], h[:, rows] = -weights * slopes, weights * (curvatures + _LEAST_CURVATURE)
             loss += float(losses @ weights)
             gradient += g[:, rows] @ block.T
         return Iterate(coefficients, loss, gradient, g, h)
-
-    def of_sums(self, sums: Floats, rows: slice) -> tuple[Floats, Floats, Floats | float]:
-        """Return the rows' losses, residuals and curvatures, given their sums[output, row]."""
-        y = self.y[rows]
-        if self.link == "identity":
-            return (y - sums[0]) ** 2 / 2, y - sums, 1.0
-        if self.link == "logit":
-            odds = np.exp(-np.abs(sums))  # of the less likely class, so it cannot overflow
-            lesser = odds / (1 + odds)
-            losses = np.log1p(odds[0]) + np.maximum(sums[0], 0) - y * sums[0]
-            residuals = y - np.where(sums > 0, 1 - lesser, lesser)
-            return losses, residuals, lesser * (1 - lesser) + _LEAST_CURVATURE
-        sums = sums - sums.max(axis=0)
-        odds = np.exp(sums)
-        total, truth = odds.sum(axis=0), (y.astype(np.intp), np.arange(len(y)))
-        residuals = odds / -total
-        curvatures = _LEAST_CURVATURE - residuals * (1 + residuals)
-        residuals[truth] += 1
-        return np.log(total) - sums[truth], residuals, curvatures
 
 
 def gram(design: Blocks, point: Iterate) -> tuple[Floats, Floats]:
@@ -187,7 +166,7 @@ class Shrinkage(NamedTuple):
     def estimated(cls, likelihood: SumLikelihood, point: Iterate, freedom: float) -> Self:
         """Return MacKay's evidence update, strengthened against selection bias."""
         squares = float((point.coefficients[:, 1:] ** 2).sum())
-        if likelihood.link != "identity":
+        if likelihood.family != NORMAL:
             return cls((4 * freedom + 1) / (squares + 1))
         total = float(likelihood.weights.sum())
         noise = 2 * point.loss / max(total - freedom - 1, total / 4)
