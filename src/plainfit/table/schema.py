@@ -3,15 +3,15 @@
 from functools import cached_property
 from typing import Final, Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
 
 from plainfit.errors import not_found
 from plainfit.options import Label, Task
 from plainfit.table.dates import Clock
 
 EDITION: Final = 2
-"""Of the rules by which cells are read. A model reads new rows by the edition that it was fitted
-under, so a form that a later edition learns cannot change its answers."""
+"""Of the rules that turn a cell into a number or date. A model keeps the edition that it was fitted
+under, so that it gives the same answers for the same cells. A file's layout has no edition."""
 
 
 class ColumnSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -72,8 +72,8 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Every column but the target, those set aside too."""
     blank: tuple[str, ...] = ()
     """What training read as a blank, besides the usual spellings."""
-    edition: Literal[2] | UnsetType = UNSET
-    """See EDITION. The first is not written."""
+    edition: Literal[1, 2] = 1
+    """See EDITION. Files of the first release have none."""
 
     @property
     def names(self) -> list[str]:
@@ -93,5 +93,5 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
 
 def is_current(schema: Schema | None) -> bool:
-    """Return whether rows for this model, or for none, are read by today's edition."""
+    """Return whether cells for this model, or for none, are read by today's edition."""
     return schema is None or schema.edition == EDITION

@@ -30,7 +30,7 @@ from plainfit.table.raw import (
     held,
     text_of,
 )
-from plainfit.table.schema import Schema, is_current
+from plainfit.table.schema import Schema
 from plainfit.table.sources.arrays import assemble, list_column
 from plainfit.table.sources.delimited import open_text
 
@@ -150,7 +150,7 @@ def open_pair(
     header = make_header([column for column, _ in declared])
     columns, notes = {}, [*raw.notes, *header.notes]
     fetchers = list(raw.columns.values())
-    if is_current(schema) and not _fits(declared[-1][1], fetchers[-1]()):
+    if not _fits(declared[-1][1], fetchers[-1]()):
         fitting = [n for n, fetch in enumerate(fetchers) if _fits(declared[-1][1], fetch())]
         if not fitting:
             why = f"{names_file} declares classes that no column holds"

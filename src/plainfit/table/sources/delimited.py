@@ -20,7 +20,7 @@ from plainfit.table.columns import BLANK
 from plainfit.table.names import counted
 from plainfit.table.numerals import PLAIN, is_numeral, settled_mark
 from plainfit.table.raw import Cells, Mark, Numbers, RawColumn, RawTable, text_of
-from plainfit.table.schema import Schema, is_current
+from plainfit.table.schema import Schema
 from plainfit.table.sources import dialect
 from plainfit.table.sources._tokenizer import NUMBER, SKIPPED, TEXT, BadRow, Tokenizer
 from plainfit.table.sources.dialect import Dialect
@@ -174,8 +174,7 @@ def open_text(text: str, name: str, options: ReadOptions, schema: Schema | None)
     if delimiter in (dialect.SPACES, dialect.GAPS):
         text, delimiter = text[:start] + dialect.collapse(text[start:], delimiter), "\t"
     head, faults = _head(text, start), []
-    ways = dialect.quotings(text, head, delimiter) if is_current(schema) else [Dialect(delimiter)]
-    for way in ways:
+    for way in dialect.quotings(text, head, delimiter):
         try:
             raw = _table(text, start, way, name, options, schema)
         except _BadLine as fault:

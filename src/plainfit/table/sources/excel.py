@@ -128,7 +128,7 @@ class _Sheet(NamedTuple):
 def open_workbook(
     content: bytes, name: str, options: ReadOptions, schema: Schema | None
 ) -> RawTable:
-    sheet = _load(content, name, options.get("sheet"), is_current(schema))
+    sheet = _load(content, name, options.get("sheet"))
     top = options.get("skip", 0)
     tops = (replace(cells, codes=cells.codes[top : top + HEAD_ROWS]) for cells in sheet.texts)
     head = list(zip(*(cells.spread(cells.texts, "", object) for cells in tops), strict=True))
@@ -144,13 +144,13 @@ def open_workbook(
     return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes), from_text=True)
 
 
-def _load(content: bytes, name: str, wanted: str | None, current: bool) -> _Sheet:
+def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
     """Return the sheet that is wanted, or else the first that is visible and holds cells."""
     import fastexcel
 
     try:
         parts, sheets = WorkbookParts(content, name), fastexcel.read_excel(content).sheet_names
-        tried = [_named_sheet(sheets, wanted)] if wanted else sheets if current else sheets[:1]
+        tried = [_named_sheet(sheets, wanted)] if wanted else sheets
         for sheet in tried:
             mended, notes = parts.checked(sheet)
             load = partial(

@@ -17,7 +17,7 @@ from plainfit.table.date_text import is_clock, is_date
 from plainfit.table.names import counted, loose, make_header, quoted
 from plainfit.table.numerals import is_money, is_numeral, parse_number, plainer, unit_of
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, held, text_of
-from plainfit.table.schema import Schema, is_current
+from plainfit.table.schema import Schema
 
 Grid: TypeAlias = Sequence[Sequence[str]]
 """The first rows, as trimmed text. They need not be of one length."""
@@ -45,7 +45,7 @@ def find_layout(head: Grid, options: ReadOptions, schema: Schema | None) -> Layo
         start += _title_rows(head[start:])
     names, top, notes = head[start], start + 1, []
     named = options.get("header")
-    may_have_more = is_current(schema) and options.get("skip") != 0 and named is not False
+    may_have_more = options.get("skip") != 0 and named is not False
     if may_have_more and (both := _two_header_rows(head, start, schema)):
         start, names = both
         top = start + 2
@@ -254,8 +254,7 @@ def without_margins(
 ) -> RawTable:
     """The table alone. `schema` is that of the model that the rows are for, if there is one."""
     kept, notes = _rows_in_use(names, columns, options, predicting=schema is not None)
-    if is_current(schema):
-        notes += _drop_summaries(columns, kept, options)
+    notes += _drop_summaries(columns, kept, options)
     if not kept.all():
         columns = [column.take(np.flatnonzero(kept)) for column in columns]
     places = _columns_in_use(names, columns, schema)

@@ -134,8 +134,7 @@ def open_parquet(content: bytes, name: str, current: bool) -> RawTable:
             limits.check_cells(name, cells or 0)
             about = dict(connection.execute(_PARQUET_NOTES, {"path": path}).fetchall())
             plan = partial(_parquet_plan, _ticks_in_a_day(about), current)
-            raw = _table(connection, path, _PARQUET, plan)
-            return _with_index_first(raw, about) if current else raw
+            return _with_index_first(_table(connection, path, _PARQUET, plan), about)
     except ParseError as error:
         raise PlainfitError(f"{name} is damaged Parquet ({error}). Get a new copy.") from None
 
