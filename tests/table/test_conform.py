@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from msgspec import UNSET, structs
+from msgspec import structs
 
 import plainfit
 from plainfit.errors import PlainfitError
@@ -87,9 +87,7 @@ def test_labelled_rows_keep_the_models_classes_first():
 
 
 def first_edition(training):
-    return structs.replace(
-        prepare({**training, "y": ["a", "b"]}, None, {})[0].schema, edition=UNSET
-    )
+    return structs.replace(prepare({**training, "y": ["a", "b"]}, None, {})[0].schema, edition=1)
 
 
 def test_a_unit_a_century_and_a_clock_are_remembered():
@@ -123,9 +121,9 @@ def test_a_model_of_the_first_edition_reads_cells_as_it_did():
         assert contents(conform({"n": column}, schema, ["n"], {})) == {"n": [number]}
 
 
-def test_and_files(saved, tmp_path):
+def test_but_finds_a_files_layout_by_todays_rules(saved, tmp_path):
     schema = first_edition({"n": [1, 2], "m": [1, 2]})
     path = saved("n,m\nkg,cm\n" + "1,2\n" * 5 + "5,10\n")
-    assert contents(conform(path, schema, ["n"], {}))["n"] == [None, 1, 1, 1, 1, 1, 5]
+    assert contents(conform(path, schema, ["n"], {}))["n"] == [1, 1, 1, 1, 1]
     pd.DataFrame({"n": np.array([7], "m8[ms]")}).to_parquet(tmp_path / "t.parquet")
     assert contents(conform(tmp_path / "t.parquet", schema, ["n"], {}))["n"] == [7]
