@@ -30,7 +30,7 @@ from plainfit.table import raw as blanks
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.conform import conform, labels_of
 from plainfit.table.dataset import Dataset
-from plainfit.table.design import check_some_row_counts, cost_matrix
+from plainfit.table.design_columns import check_some_row_counts, cost_matrix
 from plainfit.table.facts import (
     Extent,
     Frequencies,

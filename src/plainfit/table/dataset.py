@@ -1,7 +1,7 @@
 """What a learner is handed: usable columns, a target and row weights."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from threading import RLock
 from typing import Any, Protocol, Self, TypeVar
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.table.columns import CategoryColumn, Column, Table
+from plainfit.table.design import SamplingDesign
 from plainfit.table.schema import Schema
 
 Derived = TypeVar("Derived")
 
-_PER_ROW = ("y", "weights", "row_numbers", "groups", "times")
+_PER_ROW = ("y", "weights", "row_numbers", "groups", "times", "counts", "exposure")
 
 
 class Problem(Protocol):
@@ -45,6 +46,7 @@ class Dataset:
     y: Floats | Codes
     """Each row's number, or its place in the schema's classes. Never blank."""
     weights: Floats
+    """Sampling weight × count × exposure. The sampling weights of a table have a mean of 1."""
     row_numbers: Rows
     """Each row's number in the source, from 1, for messages."""
     costs: Floats | None = None
@@ -55,6 +57,10 @@ class Dataset:
     """Each row's number or date, by which only earlier rows may predict it. Always finite."""
     signs: Mapping[str, int] = field(default_factory=dict)
     """1 or -1 for a column with which a tree's cuts may only raise, or only lower, `y`."""
+    counts: Floats | None = None
+    """How many identical rows each stands for, in a table too large to expand."""
+    exposure: Floats | None = None
+    is_weighted: bool = False
     _derived: dict[str, Any] = field(default_factory=dict, repr=False)
     _lock: Any = field(default_factory=RLock, repr=False)
 
@@ -63,8 +69,14 @@ class Dataset:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the dataset without what was derived from it."""
-        own = (self.schema, self.features, self.y, self.weights, self.row_numbers, self.costs)
-        return type(self), (*own, self.groups, self.times, self.signs)
+        own = (getattr(self, each.name) for each in fields(self) if each.repr)
+        return type(self), (*own,)
+
+    @cached_property
+    def design(self) -> SamplingDesign:
+        """How the rows were sampled."""
+        arrays = (self.weights, self.counts, self.groups, self.times, self.exposure)
+        return SamplingDesign(*arrays, self.is_weighted)
 
     @property
     def n_classes(self) -> int:

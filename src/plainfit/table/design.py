@@ -1,129 +1,170 @@
-"""Each row's weight, group and time, and the costs of errors, checked before any learner runs."""
+"""How the rows were sampled. Every fold, variance and effective size is taken from here."""
 
-from collections.abc import Mapping
-from hashlib import blake2b
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plainfit.arrays import Floats, Rows
-from plainfit.errors import PlainfitError
-from plainfit.notes import Note
-from plainfit.table.categories import matched
-from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
-from plainfit.table.meaning import Interpreter
-from plainfit.table.names import counted, flag, quoted
-from plainfit.table.raw import RawColumn, as_cells, as_float, is_number, text_of
-from plainfit.table.roles import Roles
-from plainfit.table.schema import ColumnSpec, Schema, Target
+from plainfit.arrays import Codes, Floats, Mask, Rows, totals
+
+Value = TypeVar("Value", float, Floats)
+
+_WEIGHT_BITS = 36
+"""Weights are rounded to 11 digits, which hides the rounding error of a change of unit."""
 
 
-def row_weights(column: Column, row_numbers: Rows) -> Floats:
-    if not isinstance(column, NumberColumn) or column.kind == "date":
-        raise PlainfitError(f'Row weights must be numbers, but "{column.name}" is a {column.kind}.')
-    weights = np.array(column.values)
-    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
-        found = "blank" if np.isnan(weights[bad[0]]) else text_of(weights[bad[0]])
-        raise PlainfitError(
-            f"The weight of row {row_numbers[bad[0]]:,} is {found}. Every weight in "
-            f'"{column.name}" must be a finite number, zero or more.'
-        )
-    if weights.max(initial=0) > 1e100:
-        raise PlainfitError("A row's weight is above 1e100. Divide all weights by one number.")
-    return weights
+@dataclass(frozen=True)
+class Mean(Generic[Value]):
+    """A weighted mean and its sampling error, or an array of each."""
+
+    value: Value
+    variance: Value
+    """With Bell and McCaffrey's correction. It is 0 where one cluster holds all the weight."""
+    freedom: Value
+    """The degrees of freedom of `variance`: the effective clusters, less one."""
+    effective_rows: Value
+    """How many independent, equally weighted rows would give a mean as precise."""
 
 
-def check_some_row_counts(rows: int) -> None:
-    if not rows:
-        raise PlainfitError("Every row's weight is zero. Give at least one row a positive weight.")
+@dataclass(frozen=True, eq=False)
+class SamplingDesign:
+    """The weights, counts, groups and times of some entries.
 
+    An entry is one row, or `counts` identical rows. A cluster is a group or, without groups, a
+    row: clusters are independent of each other. Entries of weight zero play no part.
+    """
 
-def cost_matrix(costs: Mapping[Any, Any] | None, target: Target) -> Floats | None:
-    """Return costs[true class, answer], from {class: cost} or {class: {answer: cost}}."""
-    if not costs:
-        return None
-    if target.task == "regression":
-        raise PlainfitError(
-            f'Costs are for classes, but "{target.name}" is predicted as a number. '
-            "Leave out --costs, or use --task classification."
-        )
-    errors = 1 - np.eye(len(target.classes))
-    matrix = errors.copy()
-    for label, cost in costs.items():
-        true = target.class_index(label)
-        if isinstance(cost, Mapping):
-            for answer, amount in cost.items():
-                matrix[true, target.class_index(answer)] = _cost(label, amount)
+    weights: Floats
+    """Each entry's whole weight: its sampling weight × its count × its exposure."""
+    counts: Floats | None = None
+    groups: NDArray[np.int64] | None = None
+    times: Floats | None = None
+    exposure: Floats | None = None
+    """A precision weight of each row. Its unit matters, so it is never scaled."""
+    is_weighted: bool = False
+    """Whether rows have unequal sampling weights, under which only a sandwich variance holds."""
+
+    def take(self, entries: Rows | Mask) -> Self:
+        """Return the design of a subset, such as a leaf or a fold's test rows."""
+        names = ("weights", "counts", "groups", "times", "exposure")
+        arrays = {name: each for name in names if (each := getattr(self, name)) is not None}
+        return replace(self, **{name: each[entries] for name, each in arrays.items()})
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether any row may be held out from any other."""
+        return self.groups is None and self.times is None
+
+    @property
+    def entry_rows(self) -> Floats:
+        """How many rows each entry is: none, if its weight is zero."""
+        return np.where(self.weights > 0, 1.0 if self.counts is None else self.counts, 0.0)
+
+    @property
+    def squared_weights(self) -> Floats:
+        """The sum of the squared weights of each entry's rows."""
+        squares = np.square(self.weights)
+        return squares if self.counts is None else squares / self.counts
+
+    @cached_property
+    def n_rows(self) -> int:
+        """The number of rows, as in the expanded table."""
+        return int(np.count_nonzero(self.weights) if self.counts is None else self.entry_rows.sum())
+
+    @cached_property
+    def row_weight(self) -> float:
+        """The weight that carries as much evidence as one row: Σw² / Σw, or 1 with no weights."""
+        return float(_ratio(self.squared_weights.sum(), self.weights.sum())) or 1.0
+
+    @property
+    def effective_rows(self) -> float:
+        """Kish's effective number of rows, which allows for weights but not for groups."""
+        return float(self.weights.sum()) / self.row_weight
+
+    @cached_property
+    def effective_clusters(self) -> float:
+        """Kish's effective number of clusters. Less one, it is a variance's degrees of freedom."""
+        if self.groups is None:
+            return self.effective_rows
+        weights = totals(self.group_index, self.weights, 0)
+        return float(_ratio(weights.sum() ** 2, np.square(weights).sum()))
+
+    @cached_property
+    def group_index(self) -> Rows:
+        """Each entry's group, numbered from 0."""
+        assert self.groups is not None
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    def covariance(self, scores: Floats) -> Floats:
+        """Return the covariance of Σ weight × score, given a row of centred scores for each entry.
+
+        This is the middle of a sandwich, with no small-sample correction.
+        """
+        if self.groups is None:
+            sums = scores.T * np.sqrt(self.squared_weights)
         else:
-            matrix[true] = errors[true] * _cost(label, cost)
-    if errors.any() and not matrix.any():
-        raise PlainfitError(
-            "Every cost is zero, so no answer is better. Make one of them positive."
-        )
-    return matrix
+            sums = np.array([totals(self.group_index, self.weights * s, 0) for s in scores.T])
+        return sums @ sums.T
+
+    def mean(self, values: NDArray[Any]) -> Mean[float]:
+        """Return the weighted mean of a value for each entry, with its sampling error."""
+        found = self.means(values, np.zeros(len(values), np.intp), 1)
+        return Mean(*(float(each[0]) for each in vars(found).values()))
+
+    def means(self, values: NDArray[Any], cells: Rows | Codes, n_cells: int) -> Mean[Floats]:
+        """Return `mean` within each cell, such as a leaf or a range. An empty cell has zeros."""
+        weight = totals(cells, self.weights, n_cells)
+        mean = _ratio(totals(cells, self.weights * values, n_cells), weight)
+        residuals = values - mean[cells]
+        clusters = self._clusters(residuals, cells, n_cells)
+        shares = _ratio(clusters.weights, weight[clusters.cells])
+        parts = _ratio(np.square(_ratio(clusters.sums, weight[clusters.cells])), 1 - shares)
+        variance = totals(clusters.cells, clusters.repeats * parts, n_cells)
+        independent = _ratio(1.0, totals(clusters.cells, clusters.repeats * shares**2, n_cells))
+        rows = _ratio(weight**2, totals(cells, self.squared_weights, n_cells))
+        if self.groups is not None:  # Korn and Graubard, between the clusters and the rows
+            spread = _ratio(totals(cells, self.weights * residuals**2, n_cells), weight)
+            varies = (independent > 1 + 1e-9) & (spread > 1e-24 * mean**2)
+            implied = np.where(variance > 0, _ratio(spread, variance), rows)
+            rows = np.where(varies, np.clip(implied, independent, rows), independent)
+        return Mean(mean, variance, np.maximum(independent - 1, 0), rows)
+
+    def design_effect(self, values: NDArray[Any]) -> float:
+        """Return how many times the weights and groups multiply the variance of a mean."""
+        return self.n_rows / (self.mean(values).effective_rows or 1.0)
+
+    def _clusters(self, residuals: Floats, cells: Rows | Codes, n_cells: int) -> "_Clusters":
+        if self.groups is None:
+            weights = self.weights if self.counts is None else self.weights / self.counts
+            return _Clusters(cells, weights, weights * residuals, self.entry_rows)
+        pairs, index = np.unique(self.group_index * n_cells + cells, return_inverse=True)
+        weights, sums = (totals(index, w, 0) for w in (self.weights, self.weights * residuals))
+        return _Clusters(pairs % n_cells, weights, sums, np.ones(len(pairs)))
 
 
-def _cost(label: object, amount: object) -> float:
-    if not is_number(amount) or not 0 <= as_float(amount) < np.inf:
-        raise PlainfitError(
-            f'The cost for "{label}" is {amount!r}. It must be a finite number, zero or more.'
-        )
-    return as_float(amount)
+class _Clusters(NamedTuple):
+    """The part of each cluster that lies in one cell."""
+
+    cells: Rows | Codes
+    weights: Floats
+    sums: Floats
+    """Of weight × residual."""
+    repeats: Floats
+    """How many identical clusters this stands for."""
 
 
-def group_keys(column: RawColumn, interpreter: Interpreter, row_numbers: Rows) -> NDArray[np.int64]:
-    """Return a hash of each row's value. A row with none is a group of its own."""
-    found = matched("", as_cells(column), (), interpreter.blank)
-    digests = b"".join(
-        blake2b(level.encode(errors="surrogatepass"), digest_size=8).digest()
-        for level in found.levels
-    )
-    keys = np.append(np.frombuffer(digests, "<i8"), 0)
-    return np.where(found.blank, row_numbers, keys[found.codes]).astype(np.int64)
+def scaled_weights(weights: Floats, largest: float, mean: float) -> Floats:
+    """Return sampling weights with a mean of 1, given the largest and the mean in the table."""
+    return _rounded(weights / largest) / _rounded(np.array(mean / largest))
 
 
-def row_times(
-    name: str,
-    column: RawColumn,
-    spec: ColumnSpec | None,
-    interpreter: Interpreter,
-    row_numbers: Rows,
-) -> Floats:
-    """Return each row's number, date or rank. `spec` is None for values beside the table."""
-    if spec is None or (spec.kind == "category" and not spec.ordered):
-        found = interpreter.guess(name, column).column
-    elif spec.ordered:
-        found = matched(name, as_cells(column), spec.levels, interpreter.blank)
-    else:
-        found = interpreter.ordered(spec, column).column
-    if isinstance(found, CategoryColumn) and not (spec and spec.ordered):
-        raise PlainfitError(
-            f'--time needs dates or numbers, but "{name}" holds text, such as '
-            f"{quoted(found.levels, 2)}. Write it as dates, or list the periods from first to "
-            f"last with {flag('order', f'{name}=first|second|third')}."
-        )
-    times = np.array(as_numbers(found))
-    if len(bad := np.flatnonzero(~np.isfinite(times))):
-        raise PlainfitError(
-            f'Row {row_numbers[bad[0]]:,} has no date or number in "{name}", so --time cannot '
-            "place it before or after the others. Fill in such rows, or remove them."
-        )
-    return times
+def _rounded(values: Floats) -> Floats:
+    fractions, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(np.rint(fractions * 2.0**_WEIGHT_BITS), exponents - _WEIGHT_BITS))
 
 
-def holding_out_notes(roles: Roles, schema: Schema) -> list[Note]:
-    """Return what `group` and `time` mean for the columns that they name."""
-    notes = []
-    for option, topic, text in (
-        ("group", "Groups", "rows that share a value are held out together"),
-        ("time", "Time", "rows are scored by models of earlier rows"),
-    ):
-        if name := roles.beside.get(option):
-            spec = schema[name]
-            if spec.missing:
-                text += f"; {counted(spec.missing, 'row')} with none, each alone"
-            if name in roles.left_out:
-                text += f"; not a predictor ({flag('keep', name)})"
-            notes.append(Note(topic, f"{name}: {text}"))
-    return notes
+def _ratio(top: Any, bottom: Any) -> Floats:
+    """Return top / bottom, or 0 where `bottom` is not positive."""
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(bottom)), where=bottom > 0))

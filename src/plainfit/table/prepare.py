@@ -15,7 +15,8 @@ from plainfit.table import features as repeats
 from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.design import (
+from plainfit.table.design import scaled_weights
+from plainfit.table.design_columns import (
     check_some_row_counts,
     cost_matrix,
     group_keys,
@@ -209,7 +210,8 @@ def read_weights(
         interpreter.guess(name, column.take(rows)).column, rows + 1 + (before or 0)
     )
     if before is None:
-        check_some_row_counts(int(np.count_nonzero(weights)))
+        check_some_row_counts(rows_counted := int(np.count_nonzero(weights)))
+        return scaled_weights(weights, weights.max(), weights.sum() / rows_counted)
     return weights
 
 
@@ -217,6 +219,7 @@ def with_groups_and_times(
     data: Dataset, raw: RawTable, options: Options, interpreter: Interpreter, rows: Rows
 ) -> Dataset:
     """Return the dataset, which holds these rows of `raw`, with the `group` and `time` given."""
+    data = replace(data, is_weighted=bool((data.weights[data.rows] != 1).any()))
     if "group" in options:
         column = _named_or_given(raw, options["group"], "group")[1].take(rows)
         data = replace(data, groups=group_keys(column, interpreter, data.row_numbers))

@@ -1,0 +1,129 @@
+"""Each row's weight, group and time, and the costs of errors, checked before any learner runs."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainfit.arrays import Floats, Rows
+from plainfit.errors import PlainfitError
+from plainfit.notes import Note
+from plainfit.table.categories import matched
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
+from plainfit.table.meaning import Interpreter
+from plainfit.table.names import counted, flag, quoted
+from plainfit.table.raw import RawColumn, as_cells, as_float, is_number, text_of
+from plainfit.table.roles import Roles
+from plainfit.table.schema import ColumnSpec, Schema, Target
+
+
+def row_weights(column: Column, row_numbers: Rows) -> Floats:
+    if not isinstance(column, NumberColumn) or column.kind == "date":
+        raise PlainfitError(f'Row weights must be numbers, but "{column.name}" is a {column.kind}.')
+    weights = np.array(column.values)
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        found = "blank" if np.isnan(weights[bad[0]]) else text_of(weights[bad[0]])
+        raise PlainfitError(
+            f"The weight of row {row_numbers[bad[0]]:,} is {found}. Every weight in "
+            f'"{column.name}" must be a finite number, zero or more.'
+        )
+    if weights.max(initial=0) > 1e100:
+        raise PlainfitError("A row's weight is above 1e100. Divide all weights by one number.")
+    return weights
+
+
+def check_some_row_counts(rows: int) -> None:
+    if not rows:
+        raise PlainfitError("Every row's weight is zero. Give at least one row a positive weight.")
+
+
+def cost_matrix(costs: Mapping[Any, Any] | None, target: Target) -> Floats | None:
+    """Return costs[true class, answer], from {class: cost} or {class: {answer: cost}}."""
+    if not costs:
+        return None
+    if target.task == "regression":
+        raise PlainfitError(
+            f'Costs are for classes, but "{target.name}" is predicted as a number. '
+            "Leave out --costs, or use --task classification."
+        )
+    errors = 1 - np.eye(len(target.classes))
+    matrix = errors.copy()
+    for label, cost in costs.items():
+        true = target.class_index(label)
+        if isinstance(cost, Mapping):
+            for answer, amount in cost.items():
+                matrix[true, target.class_index(answer)] = _cost(label, amount)
+        else:
+            matrix[true] = errors[true] * _cost(label, cost)
+    if errors.any() and not matrix.any():
+        raise PlainfitError(
+            "Every cost is zero, so no answer is better. Make one of them positive."
+        )
+    return matrix
+
+
+def _cost(label: object, amount: object) -> float:
+    if not is_number(amount) or not 0 <= as_float(amount) < np.inf:
+        raise PlainfitError(
+            f'The cost for "{label}" is {amount!r}. It must be a finite number, zero or more.'
+        )
+    return as_float(amount)
+
+
+def group_keys(column: RawColumn, interpreter: Interpreter, row_numbers: Rows) -> NDArray[np.int64]:
+    """Return a hash of each row's value. A row with none is a group of its own."""
+    found = matched("", as_cells(column), (), interpreter.blank)
+    digests = b"".join(
+        blake2b(level.encode(errors="surrogatepass"), digest_size=8).digest()
+        for level in found.levels
+    )
+    keys = np.append(np.frombuffer(digests, "<i8"), 0)
+    return np.where(found.blank, row_numbers, keys[found.codes]).astype(np.int64)
+
+
+def row_times(
+    name: str,
+    column: RawColumn,
+    spec: ColumnSpec | None,
+    interpreter: Interpreter,
+    row_numbers: Rows,
+) -> Floats:
+    """Return each row's number, date or rank. `spec` is None for values beside the table."""
+    if spec is None or (spec.kind == "category" and not spec.ordered):
+        found = interpreter.guess(name, column).column
+    elif spec.ordered:
+        found = matched(name, as_cells(column), spec.levels, interpreter.blank)
+    else:
+        found = interpreter.ordered(spec, column).column
+    if isinstance(found, CategoryColumn) and not (spec and spec.ordered):
+        raise PlainfitError(
+            f'--time needs dates or numbers, but "{name}" holds text, such as '
+            f"{quoted(found.levels, 2)}. Write it as dates, or list the periods from first to "
+            f"last with {flag('order', f'{name}=first|second|third')}."
+        )
+    times = np.array(as_numbers(found))
+    if len(bad := np.flatnonzero(~np.isfinite(times))):
+        raise PlainfitError(
+            f'Row {row_numbers[bad[0]]:,} has no date or number in "{name}", so --time cannot '
+            "place it before or after the others. Fill in such rows, or remove them."
+        )
+    return times
+
+
+def holding_out_notes(roles: Roles, schema: Schema) -> list[Note]:
+    """Return what `group` and `time` mean for the columns that they name."""
+    notes = []
+    for option, topic, text in (
+        ("group", "Groups", "rows that share a value are held out together"),
+        ("time", "Time", "rows are scored by models of earlier rows"),
+    ):
+        if name := roles.beside.get(option):
+            spec = schema[name]
+            if spec.missing:
+                text += f"; {counted(spec.missing, 'row')} with none, each alone"
+            if name in roles.left_out:
+                text += f"; not a predictor ({flag('keep', name)})"
+            notes.append(Note(topic, f"{name}: {text}"))
+    return notes
