@@ -16,7 +16,7 @@ from plainfit.table.categories import matched
 from plainfit.table.codes import with_codes
 from plainfit.table.columns import CategoryColumn, NumberColumn, Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.design import cost_matrix
+from plainfit.table.design_columns import cost_matrix
 from plainfit.table.floats import copy_as_written
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, find, gather, is_made_up, is_name, loose, quoted
