@@ -6,8 +6,8 @@ from typing import get_args
 import pytest
 
 from plainfit.export import check
-from plainfit.export.checking.comparison import probes
 from plainfit.export.checking.engines import plain_cells
+from plainfit.export.checking.probes import probes
 from plainfit.export.options import DialectName
 from tests.export.running import ENGINES, assert_matches, predictions, quietly, run
 from tests.export.tables import EXPORTED, fitted, random_columns

@@ -8,8 +8,9 @@ import pytest
 
 from plainfit import PlainfitError, cli
 from plainfit.export import check
-from plainfit.export.checking.comparison import compare, probes
+from plainfit.export.checking.comparison import compare
 from plainfit.export.checking.engines import engine_for
+from plainfit.export.checking.probes import probes
 from plainfit.export.sql.dialects import DIALECTS
 from plainfit.models.conditions import Interval, covered
 from plainfit.table.conform import conform

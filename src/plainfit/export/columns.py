@@ -25,6 +25,7 @@ _LONGEST_STEM = 53
 """In bytes. PostgreSQL cuts a name at 63, and a number may follow."""
 _UNFIT = re.compile(r"[^\w &%=+:'<>#|-]")
 """What BigQuery, the strictest, refuses in a name."""
+_TICK = timedelta(microseconds=1)
 
 
 class Outputs(NamedTuple):
@@ -50,7 +51,7 @@ def output_names(schema: Schema, fold: Callable[[str], str] = str) -> Outputs:
 
 
 def reason_names(schema: Schema, count: int) -> list[str]:
-    wanted = (f"reason_{place}" for place in range(1, count + 1))
+    wanted = (f"reason_{index}" for index in range(1, count + 1))
     return free_names(wanted, (spec.name for spec in schema.columns))
 
 
@@ -83,9 +84,6 @@ def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
 def as_word(text: str) -> str:
     """Return the text as part of a name that every database takes."""
     return _UNFIT.sub("_", text).encode()[:_LONGEST_STEM].decode(errors="ignore").rstrip()
-
-
-_TICK = timedelta(microseconds=1)
 
 
 def blank_texts(schema: Schema) -> list[str]:

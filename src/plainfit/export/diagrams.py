@@ -15,9 +15,9 @@ _DOT_PIECE = 2_000
 def dot(fitted: Fitted) -> str:
     graph = view_of(fitted).graph()
     lines = ['node [shape=box, fontname="Helvetica"]', 'edge [fontname="Helvetica"]']
-    for place, box in enumerate(graph.boxes):
+    for index, box in enumerate(graph.boxes):
         style = f', style="rounded,filled", fillcolor="{_ANSWER_FILL}"' * box.is_answer
-        lines.append(f"n{place} [label={_dot_text(box.lines)}{style}]")
+        lines.append(f"n{index} [label={_dot_text(box.lines)}{style}]")
     lines += [f"n{a} -> n{b} [label={_dot_text([label])}]" for a, b, label in graph.arrows]
     return "digraph model {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
 
@@ -25,9 +25,9 @@ def dot(fitted: Fitted) -> str:
 def mermaid(fitted: Fitted) -> str:
     graph = view_of(fitted).graph()
     lines = [f"classDef answer fill:{_ANSWER_FILL},color:#000"]
-    for place, box in enumerate(graph.boxes):
+    for index, box in enumerate(graph.boxes):
         text = _mermaid_text(box.lines)
-        lines.append(f"n{place}({text}):::answer" if box.is_answer else f"n{place}[{text}]")
+        lines.append(f"n{index}({text}):::answer" if box.is_answer else f"n{index}[{text}]")
     for a, b, label in graph.arrows:
         lines.append(f"n{a} -->|{_mermaid_text([label])}| n{b}" if label else f"n{a} --> n{b}")
     return "flowchart TD\n" + "".join(f"    {line}\n" for line in lines)

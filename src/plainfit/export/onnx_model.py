@@ -16,7 +16,19 @@ from plainfit.export import columns
 from plainfit.export.columns import output_names, signature
 from plainfit.models.conditions import Blank, Condition, Interval
 from plainfit.models.decisions import TIE
-from plainfit.models.plan import SHARED, Cell, Clip, Exp, Formula, Plan, Product, Raised, Sum, When
+from plainfit.models.plan import (
+    SHARED,
+    Cell,
+    Clip,
+    Exp,
+    Formula,
+    Max,
+    Plan,
+    Product,
+    Raised,
+    Sum,
+    When,
+)
 from plainfit.table.columns import BLANK, CategoryColumn, table_of
 from plainfit.table.schema import ColumnSpec
 
@@ -38,7 +50,7 @@ def onnx_model(plan: Plan, unseen: str = "answer") -> bytes:
 
 
 class _Graph:
-    """A value is a name. Arrays given in place of a name become constants."""
+    """A value is a name. Arrays given instead of a name become constants."""
 
     def __init__(self, inputs: Sequence[ColumnSpec]) -> None:
         self.inputs = inputs
@@ -163,11 +175,11 @@ class _Scoring:
     def _chosen(self, formulas: Sequence[Formula], first: str) -> str:
         """[rows, 1]: of a formula for each segment, the value of that of the row's segment."""
         op = self._op
-        places = op("Unsqueeze", first, [1])
+        indices = op("Unsqueeze", first, [1])
         if all(isinstance(formula, float) for formula in formulas):
-            return op("Gather", formulas, places)
+            return op("Gather", formulas, indices)
         values = op("Concat", *map(self._per_row, formulas), axis=1)
-        return op("GatherElements", values, places, axis=1)
+        return op("GatherElements", values, indices, axis=1)
 
     def _per_row(self, formula: Formula) -> str:
         """[rows, 1], even of a constant."""
@@ -198,6 +210,8 @@ class _Scoring:
                 return reduce(partial(op, "Add"), map(self._formula, parts))
             case Product(parts):
                 return reduce(partial(op, "Mul"), map(self._formula, parts))
+            case Max(parts):
+                return op("Max", *map(self._formula, parts))
             case Raised(base, power):
                 return self._formula(Product((base,) * power))
             case Clip(inner, low, high):
@@ -209,9 +223,9 @@ class _Scoring:
         """[rows, conjunctions]: whether each row meets all the conditions of each."""
         op = self._op
         by_column: dict[str, list[Condition | None]] = {}
-        for place, conditions in enumerate(conjunctions):
+        for index, conditions in enumerate(conjunctions):
             for condition in conditions:
-                by_column.setdefault(condition.column, [None] * len(conjunctions))[place] = (
+                by_column.setdefault(condition.column, [None] * len(conjunctions))[index] = (
                     condition
                 )
         tests = [self._meets(name, conditions) for name, conditions in by_column.items()]
@@ -229,8 +243,8 @@ class _Scoring:
         inside = op("And", op("GreaterOrEqual", numbers, lows), op("LessOrEqual", numbers, highs))
         blanks = [condition is None or condition.blank for condition in conditions]
         met = op("Or", inside, op("And", op("IsNaN", numbers), blanks))
-        for place, code in enumerate(spec.special):
-            apart = [isinstance(each, Interval) and place in each.apart for each in conditions]
+        for index, code in enumerate(spec.special):
+            apart = [isinstance(each, Interval) and index in each.apart for each in conditions]
             is_code = op("Equal", op("Unsqueeze", name, [1]), code)
             met = op("Xor", met, op("And", is_code, apart))
         return met
@@ -243,11 +257,11 @@ class _Scoring:
         return numbers
 
     def _read_codes(self, name: str) -> str:
-        """The levels' places, then one for any other text, then one for a blank."""
+        """The levels' indices, then one for any other text, then one for a blank."""
         op, spec = self._op, self._plan.schema[name]
-        places = {level: place for place, level in enumerate(spec.levels)}
-        codes = dict.fromkeys(columns.blank_texts(self._plan.schema), len(places) + 1)
-        codes |= {text: places[level] for text, level in columns.spellings(spec).items()}
+        indices = {level: index for index, level in enumerate(spec.levels)}
+        codes = dict.fromkeys(columns.blank_texts(self._plan.schema), len(indices) + 1)
+        codes |= {text: indices[level] for text, level in columns.spellings(spec).items()}
         # ONNX has no trimming, but a split into one piece drops the spaces round it.
         pieces = op(
             "StringSplit", op("Concat", name, np.array(["x"], dtype=object), axis=0), maxsplit=0
@@ -258,7 +272,7 @@ class _Scoring:
             domain="ai.onnx.ml",
             keys_strings=list(codes),
             values_int64s=list(codes.values()),
-            default_int64=len(places),
+            default_int64=len(indices),
         )
 
 

@@ -17,7 +17,19 @@ from plainfit.export import columns as cells
 from plainfit.export.columns import free_names, signature
 from plainfit.models.conditions import Among, Condition, Interval, codes_meeting
 from plainfit.models.decisions import TIE
-from plainfit.models.plan import Cell, Clip, Exp, Formula, Plan, Product, Raised, Segment, Sum, When
+from plainfit.models.plan import (
+    Cell,
+    Clip,
+    Exp,
+    Formula,
+    Max,
+    Plan,
+    Product,
+    Raised,
+    Segment,
+    Sum,
+    When,
+)
 from plainfit.table.dates import date_text, to_datetime, to_days
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec
@@ -42,7 +54,7 @@ def module(plan: Plan, unseen: str = "answer") -> str:
         levels={
             s.name: s.levels for s in plan.inputs if s.kind == "category" and unseen != "answer"
         },
-        body=[line for place in range(len(plan.segments)) for line in write.segment(place)],
+        body=[line for index in range(len(plan.segments)) for line in write.segment(index)],
         points=None if plan.points is None else write.formula(plan.points),
         helpers=write.helpers,
         blanks=_bracketed("BLANKS = {", map(repr, cells.blank_texts(plan.schema)), "}"),
@@ -98,18 +110,18 @@ class _Writer:
             f"{'_clock' if spec.clock else reader}({', '.join(['row', repr(spec.name), *markers])})"
         )
 
-    def segment(self, place: int) -> list[str]:
-        plan, segment = self._plan, self._plan.segments[place]
+    def segment(self, index: int) -> list[str]:
+        plan, segment = self._plan, self._plan.segments[index]
         if plan.mixes:
             share = self.formula(Product(segment.share_factors or (1.0,)))
             action = f"yield {segment.leaf}, {share}, {self._mixed_value(segment)}"
         elif plan.has_scores:
             action = f"return {segment.leaf}, {self._listed(segment.scores)}"
         elif plan.classes:
-            action = f"return {segment.leaf}, {plan.answers[place]!r}, {segment.probabilities!r}"
+            action = f"return {segment.leaf}, {plan.answers[index]!r}, {segment.probabilities!r}"
         else:
             action = f"return {segment.leaf}, {self.formula(segment.formula)}"
-        if not segment.conditions or (place == len(plan.segments) - 1 and not plan.mixes):
+        if not segment.conditions or (index == len(plan.segments) - 1 and not plan.mixes):
             return action.split("\n")
         return [*self._heading(segment), *(f"    {line}" for line in action.split("\n"))]
 
@@ -184,6 +196,8 @@ class _Writer:
                 return f"({self.formula(first)} {'-' if shift < 0 else '+'} {abs(shift)!r})"
             case Sum(parts):
                 return f"sum({self._listed(parts)})"
+            case Max(parts):
+                return f"max({self._listed(parts)})"
             case Exp(inner):
                 self.helpers.add("exp")
                 return f"_exp({self.formula(inner)})"

@@ -327,7 +327,7 @@ def _interval(
     includes_low: bool = False,
 ) -> Interval:
     meeting = set(codes)
-    apart = tuple(place for place, code in enumerate(spec.special) if (code in meeting) != blank)
+    apart = tuple(index for index, code in enumerate(spec.special) if (code in meeting) != blank)
     return Interval(spec.name, low, high, blank, includes_low, apart)
 
 

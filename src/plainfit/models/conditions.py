@@ -27,7 +27,7 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     blank: bool = False
     includes_low: bool = False
     apart: tuple[int, ...] = ()
-    """Special codes go as a blank does, except those at these places in the column's list."""
+    """Special codes go as a blank does, except those at these indices in the column's list."""
 
     @property
     def has_amounts(self) -> bool:
@@ -52,7 +52,7 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         bounds = [bound for bound in (self.low, self.high) if bound is not None]
         require(all(map(isfinite, bounds)), "a cut is not finite")
         known = range(len(schema[self.column].special)) if self.apart else ()
-        require(all(place in known for place in self.apart), "a special code is unknown")
+        require(all(index in known for index in self.apart), "a special code is unknown")
 
 
 class Among(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, tag="among"):
@@ -96,16 +96,16 @@ class Blank(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
 Condition: TypeAlias = Interval | Among | Blank
 
 
-def only_codes(column: str, places: Iterable[int]) -> Interval:
-    """Return the condition that a number is one of the special codes at these places."""
-    return Interval(column, 0.0, 0.0, apart=tuple(places))
+def only_codes(column: str, indices: Iterable[int]) -> Interval:
+    """Return the condition that a number is one of the special codes at these indices."""
+    return Interval(column, 0.0, 0.0, apart=tuple(indices))
 
 
 def codes_meeting(condition: Condition, schema: Schema) -> list[float]:
     """Return the special codes of the condition's column that meet it."""
     apart = condition.apart if isinstance(condition, Interval) else ()
     codes = enumerate(schema[condition.column].special)
-    return [code for place, code in codes if condition.blank != (place in apart)]
+    return [code for index, code in codes if condition.blank != (index in apart)]
 
 
 def signed_ends(
@@ -128,9 +128,9 @@ def signed_ends(
 def level_run(condition: Among, schema: Schema) -> tuple[str, ...]:
     """Return the first and last of its levels if they are three or more neighbours in an order."""
     spec, listed = schema[condition.column], set(condition.levels)
-    places = [place for place, level in enumerate(spec.levels) if spec.ordered and level in listed]
-    is_run = len(places) == len(listed) > 2 and places[-1] - places[0] == len(places) - 1
-    return (spec.levels[places[0]], spec.levels[places[-1]]) if is_run else ()
+    indices = [index for index, level in enumerate(spec.levels) if spec.ordered and level in listed]
+    is_run = len(indices) == len(listed) > 2 and indices[-1] - indices[0] == len(indices) - 1
+    return (spec.levels[indices[0]], spec.levels[indices[-1]]) if is_run else ()
 
 
 def within(condition: Condition, above: Iterable[Condition], schema: Schema) -> Condition:
@@ -142,7 +142,7 @@ def within(condition: Condition, above: Iterable[Condition], schema: Schema) -> 
         return condition
     own = [each for each in (condition, *above) if each.column == condition.column]
     codes = set(special).intersection(*(codes_meeting(each, schema) for each in own))
-    apart = (place for place, code in enumerate(special) if (code in codes) != condition.blank)
+    apart = (index for index, code in enumerate(special) if (code in codes) != condition.blank)
     return structs.replace(condition, apart=tuple(apart))
 
 
@@ -186,9 +186,9 @@ def _overlap(first: Interval, second: Interval, blank: bool) -> Condition:
     low, strict = max(lows, default=(None, True))
     high = min((i.high for i in (first, second) if i.high is not None), default=None)
     apart = tuple(
-        place
-        for place in sorted({*first.apart, *second.apart})
-        if all(each.blank != (place in each.apart) for each in (first, second)) != blank
+        index
+        for index in sorted({*first.apart, *second.apart})
+        if all(each.blank != (index in each.apart) for each in (first, second)) != blank
     )
     both = Interval(first.column, low, high, blank, not strict, apart)
     return Blank(first.column) if blank and not (both.has_amounts or apart) else both

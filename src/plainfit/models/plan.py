@@ -1,4 +1,4 @@
-"""The one form that every model takes on its way to SQL, Python or ONNX: a flat list of segments.
+"""The intermediate form from which every export is written: a flat list of segments.
 
 A row's answer is that of the first segment whose conditions it meets. In a plan that `mixes`, it
 is instead the sum over every segment that it meets, each weighted by its share.
@@ -6,7 +6,7 @@ is instead the sum over every segment that it meets, each weighted by its share.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import takewhile
 from operator import eq
 from typing import TypeAlias
@@ -68,7 +68,12 @@ class Exp:
     inner: "Formula"
 
 
-Formula: TypeAlias = float | Cell | When | Sum | Product | Clip | Raised | Exp
+@dataclass(frozen=True)
+class Max:
+    parts: tuple["Formula", ...]
+
+
+Formula: TypeAlias = float | Cell | When | Sum | Product | Clip | Raised | Exp | Max
 
 SHARED = 0
 """The leaf number of a row that several segments share."""
@@ -84,12 +89,12 @@ class Segment:
     formula: Formula = 0.0
     """The prediction, where the target is a number."""
     node: int = 0
-    """The place of its leaf or rule in the predictor."""
+    """The index of its leaf or rule in the predictor."""
     blank_shares: Mapping[str, float] = field(default_factory=dict)
     """A row's share of this segment is the product of these, over the columns it has blank."""
 
     scores: tuple[Formula, ...] = ()
-    """In place of `probabilities`: a formula for each class, whose softmax they are."""
+    """Instead of `probabilities`: a formula for each class, whose softmax they are."""
 
     @property
     def share_factors(self) -> tuple[Formula, ...]:
@@ -135,7 +140,7 @@ class Plan:
     @cached_property
     def answers(self) -> list[Label]:
         """Each segment's class, unless the plan `decides_by_row`."""
-        return [self.classes[place] for place in decide(self.probabilities, self.costs)]
+        return [self.classes[index] for index in decide(self.probabilities, self.costs)]
 
     @property
     def has_scores(self) -> bool:
@@ -187,13 +192,35 @@ class Plan:
 
     @property
     def preferred(self) -> list[int]:
-        """The places of the classes, in the order in which they win a tie."""
+        """The indices of the classes, in the order in which they win a tie."""
         return sorted(range(len(self.classes)), reverse=self.last_wins_ties)
 
     @property
     def worth(self) -> Floats:
         """worth[true class, answer], for deciding from mixed probabilities."""
         return np.eye(len(self.classes)) if self.costs is None else worth_of_answers(self.costs)
+
+
+def evaluate(formula: Formula, table: Table) -> Floats:
+    """Return the formula's value for each row, with operations in the order of the exports."""
+    match formula:
+        case Cell(name, fill):
+            return np.where(table[name].blank, fill, table.numbers(name))
+        case When(condition, then, otherwise):
+            return np.where(condition.covers(table), float(then), float(otherwise))
+        case Sum(parts):
+            return reduce(np.add, (evaluate(part, table) for part in parts))
+        case Product(parts):
+            return reduce(np.multiply, (evaluate(part, table) for part in parts))
+        case Max(parts):
+            return reduce(np.maximum, (evaluate(part, table) for part in parts))
+        case Clip(inner, low, high):
+            return np.clip(evaluate(inner, table), low, high)
+        case Raised(base, power):
+            return reduce(np.multiply, [evaluate(base, table)] * power)
+        case Exp(inner):
+            return np.exp(evaluate(inner, table))
+    return np.full(len(table), formula, dtype=np.float64)
 
 
 def clipped(formula: Formula, low: float | None, high: float | None) -> Formula:
@@ -204,7 +231,7 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
     """Yield the formula and every formula inside it."""
     yield formula
     match formula:
-        case Sum(parts) | Product(parts):
+        case Sum(parts) | Product(parts) | Max(parts):
             for part in parts:
                 yield from subformulas(part)
         case Clip(inner) | Raised(inner) | Exp(inner):

@@ -34,6 +34,10 @@ from plainfit.table.targets import TargetColumn
 from plainfit.work import Work
 
 _BLOCK_ROWS = 8_192
+MOST_SEGMENTS = 1_000
+_MOST_VALUES = 100
+"""Past this, numbers go by fifths and dates by periods."""
+_MOST_PERIODS = 36
 
 
 def conform(source: object, schema: Schema, needed: Iterable[str], options: ReadOptions) -> Table:
@@ -80,7 +84,7 @@ def with_model_names(raw: RawTable, schema: Schema) -> RawTable:
     widths = (len(schema.columns), len(known))
     strangers = nameless_model and known.isdisjoint(raw.columns) and len(raw.columns) in widths
     if raw.columns and (raw.headerless or strangers):
-        columns = dict(zip(_names_by_place(raw, schema), raw.columns.values(), strict=True))
+        columns = dict(zip(_names_by_position(raw, schema), raw.columns.values(), strict=True))
         said = Note("Columns", f"matched by position, as {listing(columns, 4)}")
         silent = raw.headerless and nameless_model
         return replace(raw, columns=columns, notes=raw.notes if silent else (*raw.notes, said))
@@ -94,7 +98,7 @@ def with_model_names(raw: RawTable, schema: Schema) -> RawTable:
     return replace(raw, columns={**raw.columns, **columns})
 
 
-def _names_by_place(raw: RawTable, schema: Schema) -> list[str]:
+def _names_by_position(raw: RawTable, schema: Schema) -> list[str]:
     """Training's columns in their order: with the target, without, or only those it used."""
     features = [spec.name for spec in schema.columns]
     used = [spec.name for spec in schema.columns if not spec.set_aside]
@@ -188,12 +192,6 @@ def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> Ta
     return TargetColumn(wider, found.codes, remarks=(Remark("Unseen", text, warning=True),))
 
 
-MOST_SEGMENTS = 1_000
-_MOST_VALUES = 100
-"""Past this, numbers go by fifths and dates by periods."""
-_MOST_PERIODS = 36
-
-
 def segments(raw: RawTable, by: object, specs: Iterable[ColumnSpec] = ()) -> CategoryColumn:
     """Return each row's segment. The levels are in order, and the last is that of blanks.
 
@@ -206,8 +204,8 @@ def segments(raw: RawTable, by: object, specs: Iterable[ColumnSpec] = ()) -> Cat
         known = (spec.levels for spec in specs if spec.name == name and spec.ordered)
         ranks_of = {level: rank for rank, level in enumerate(next(known, ()))}
         levels = sorted(column.levels, key=lambda level: ranks_of.get(level, len(ranks_of)))
-        places = {level: place for place, level in enumerate(levels)}
-        codes = np.array([*map(places.get, column.levels), -1], np.int32)[column.codes]
+        indices = {level: index for index, level in enumerate(levels)}
+        codes = np.array([*map(indices.get, column.levels), -1], np.int32)[column.codes]
     elif len(column.ranked[0]) <= _MOST_VALUES:  # in their order, but as they are spelt
         spelt, codes = interpreter.category(name, cells).column, column.ranked[1]
         assert isinstance(spelt, CategoryColumn)

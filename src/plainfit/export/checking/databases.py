@@ -16,6 +16,20 @@ from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dates import to_datetime, to_timedelta
 
 _TYPES = {"number": Type.DOUBLE, "category": Type.TEXT, "date": Type.TIMESTAMP}
+_SETUP = """
+SET TimeZone = 'UTC';
+CREATE MACRO raise_error(said) AS error(said);
+CREATE MACRO uuid_to_bin(said) AS error(said);
+CREATE MACRO substring_index(whole, mark, n) AS array_to_string(
+    CASE WHEN n > 0 THEN split(whole, mark)[:n] ELSE split(whole, mark)[n:] END, mark
+);
+"""
+_MEANT = {
+    Type.NVARCHAR: Type.TEXT,
+    Type.CHARACTER_SET: Type.TEXT,
+    Type.FLOAT: Type.DOUBLE,  # SQL Server's
+    Type.DATETIME: Type.TIMESTAMPTZ,  # MySQL's, which heeds a zone in a text
+}
 
 
 def creation(name: str, order: str, table: Table, dialect: str) -> Iterator[str]:
@@ -44,8 +58,8 @@ def load_duckdb(database: Any, name: str, order: str, table: Table) -> None:
     for statement in creation(name, order, table, "duckdb"):
         database.execute(statement)
     arrays, cells, levels = {"c": np.arange(len(table))}, ["c"], []
-    for place, column in enumerate(table):
-        key = f"c{place}"
+    for index, column in enumerate(table):
+        key = f"c{index}"
         arrays[key] = _numbers(column)
         if isinstance(column, CategoryColumn):
             levels.append(list(column.levels))
@@ -99,22 +113,6 @@ def _numbers(column: Column) -> Any:
         return np.ascontiguousarray(column.values)
     moments = [None if days != days else to_datetime(days) for days in column.values.tolist()]
     return np.array(moments, dtype="datetime64[us]")
-
-
-_SETUP = """
-SET TimeZone = 'UTC';
-CREATE MACRO raise_error(said) AS error(said);
-CREATE MACRO uuid_to_bin(said) AS error(said);
-CREATE MACRO substring_index(whole, mark, n) AS array_to_string(
-    CASE WHEN n > 0 THEN split(whole, mark)[:n] ELSE split(whole, mark)[n:] END, mark
-);
-"""
-_MEANT = {
-    Type.NVARCHAR: Type.TEXT,
-    Type.CHARACTER_SET: Type.TEXT,
-    Type.FLOAT: Type.DOUBLE,  # SQL Server's
-    Type.DATETIME: Type.TIMESTAMPTZ,  # MySQL's, which heeds a zone in a text
-}
 
 
 def translated(query: str, dialect: str, database: Any) -> str:

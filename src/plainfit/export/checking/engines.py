@@ -201,6 +201,6 @@ def _in_order(cursor: Any, order: str, schema: Schema) -> Results:
     outputs = output_names(schema)
     usual = {name.casefold(): name for name in (outputs.prediction, *outputs.probabilities)}
     names = [usual.get(name.casefold(), name) for name, *_ in cursor.description]
-    place = names.index(order)
-    rows = sorted(cursor.fetchall(), key=lambda row: row[place])
+    index = names.index(order)
+    rows = sorted(cursor.fetchall(), key=lambda row: row[index])
     return dict(zip(names, zip(*rows, strict=True), strict=True))

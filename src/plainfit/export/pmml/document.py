@@ -32,59 +32,6 @@ from plainfit.version import __version__
 
 _Ranges = dict[Condition, float]
 
-
-def characteristics(
-    points: Formula, charges: Sequence[ReasonCode], schema: Schema, write: PmmlWriter
-) -> tuple[float, Element]:
-    """Return the base points and the rest. The table's order of columns breaks a tie of reasons."""
-    base, card = 0.0, {spec.name: _Ranges() for spec in schema.columns}
-    for part in points.parts if isinstance(points, Sum) else (points,):
-        match part:
-            case Product((float(amount), When(condition))):
-                card[condition.column][condition] = amount
-            case _:
-                assert isinstance(part, float)
-                base += part
-    charged = {charge.columns[0]: charge for charge in charges}
-    used, listed = [name for name in card if card[name]], []
-    for place, name in enumerate(used, 1):
-        # Under the best range by part of a point: evaluators differ on a gap of 0, and on a tie.
-        baseline = max(card[name].values()) - place / 10 ** len(str(len(used)))
-        attributes = _attributes(card[name], charged.get(name), schema, write)
-        listed.append(_characteristic(name, baseline, attributes))
-    everyone = element("Attribute", element("True"), partialScore=0)
-    return base, element("Characteristics", *listed or [_characteristic("all", -1, [everyone])])
-
-
-def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:
-    return element(
-        "Characteristic", *attributes, name=name, reasonCode=name, baselineScore=round(baseline, 6)
-    )
-
-
-def _attributes(
-    ranges: _Ranges, charge: ReasonCode | None, schema: Schema, write: PmmlWriter
-) -> Iterator[Element]:
-    """Yield each range, after any blank or special code in it that has a reason of its own."""
-    best = max(ranges.values())
-    for condition, points in ranges.items():
-        if not charge or points == best:
-            yield element("Attribute", write.all_of([condition]), partialScore=points)
-            continue
-        texts = dict(charge.cases)
-        codes = set(codes_meeting(condition, schema))
-        inside = [
-            case
-            for case in texts
-            if case not in ranges
-            and (condition.blank if case.blank else codes & {*codes_meeting(case, schema)})
-        ]
-        for case in [*inside, condition]:
-            met = write.all_of(dict.fromkeys([case, condition]))
-            text = texts.get(case, charge.text)
-            yield element("Attribute", met, partialScore=points, reasonCode=text)
-
-
 _REASONS = 4
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -217,7 +164,7 @@ class _Document:
     def _segmented(
         self, method: str, parts: Iterable[tuple[Element, Element]], outputs: Sequence[Element]
     ) -> Element:
-        segments = (element("Segment", *part, id=place) for place, part in enumerate(parts, 1))
+        segments = (element("Segment", *part, id=index) for index, part in enumerate(parts, 1))
         segmentation = element("Segmentation", *segments, multipleModelMethod=method)
         return self._model("MiningModel", outputs, segmentation)
 
@@ -239,14 +186,14 @@ class _Document:
         root = element("Node", element("True"), *nodes, id=0)
         return self._model("TreeModel", outputs, root, inputs=inputs)
 
-    def _node(self, segment: Segment, place: int) -> Element:
+    def _node(self, segment: Segment, index: int) -> Element:
         plan = self._plan
         # A plan keeps no counts, and PMML requires some, so each leaf counts as one row.
         shares = (
             element("ScoreDistribution", value=label, recordCount=share, probability=share)
             for label, share in zip(plan.classes, segment.probabilities, strict=True)
         )
-        score = plan.answers[place] if plan.classes else cast(float, segment.formula)
+        score = plan.answers[index] if plan.classes else cast(float, segment.formula)
         met = self._write.all_of(segment.conditions)
         return element("Node", met, *shares, id=segment.leaf, score=score)
 
@@ -312,13 +259,13 @@ class _Document:
         steps = (first, self._tree(nodes, results, [answer, *chances]))
         return self._segmented("modelChain", ((element("True"), each) for each in steps), ())
 
-    def _mixture(self, place: int) -> Formula:
+    def _mixture(self, index: int) -> Formula:
         """Return a class's part of all the segments that a row has a share in."""
         return Sum(
             tuple(
                 Product((float(part), *map(When, each.conditions), *each.share_factors))
                 for each in self._plan.segments
-                if (part := each.probabilities[place])
+                if (part := each.probabilities[index])
             )
         )
 
@@ -326,17 +273,17 @@ class _Document:
         """Return the first class, in the order of preference, that is worth as much as any."""
         plan = self._plan
 
-        def worth(place: int) -> Element:
-            pairs = zip(chances, plan.worth[:, place].tolist(), strict=True)
+        def worth(index: int) -> Element:
+            pairs = zip(chances, plan.worth[:, index].tolist(), strict=True)
             terms = [field(n) if w == 1 else apply("*", field(n), w) for n, w in pairs if w]
             return joined("sum", terms or [constant(0.0)])
 
         *others, last = plan.preferred
         answer = constant(plan.classes[last])
-        for rank, place in reversed([*enumerate(others, 1)]):
+        for rank, index in reversed([*enumerate(others, 1)]):
             rivals = joined("max", [*map(worth, plan.preferred[rank:])])
-            leads = apply("greaterOrEqual", worth(place), apply("-", rivals, TIE))
-            answer = apply("if", leads, plan.classes[place], answer)
+            leads = apply("greaterOrEqual", worth(index), apply("-", rivals, TIE))
+            answer = apply("if", leads, plan.classes[index], answer)
         return answer
 
     def _scorecard(self, points: Formula) -> Element:
@@ -352,7 +299,7 @@ class _Document:
         outputs.append(self._output(names.prediction, "transformedValue", self._kind, answer))
         for rank, name in enumerate(self._reasons, 1):
             outputs.append(self._output(name, "reasonCode", "string", rank=str(rank)))
-        base, card = characteristics(points, self._charges, plan.schema, self._write)
+        base, card = _characteristics(points, self._charges, plan.schema, self._write)
         return self._model(
             "Scorecard",
             outputs,
@@ -361,3 +308,55 @@ class _Document:
             reasonCodeAlgorithm="pointsBelow",
             baselineMethod="other",
         )
+
+
+def _characteristics(
+    points: Formula, charges: Sequence[ReasonCode], schema: Schema, write: PmmlWriter
+) -> tuple[float, Element]:
+    """Return the base points and the rest. The table's order of columns breaks a tie of reasons."""
+    base, card = 0.0, {spec.name: _Ranges() for spec in schema.columns}
+    for part in points.parts if isinstance(points, Sum) else (points,):
+        match part:
+            case Product((float(amount), When(condition))):
+                card[condition.column][condition] = amount
+            case _:
+                assert isinstance(part, float)
+                base += part
+    charged = {charge.columns[0]: charge for charge in charges}
+    used, listed = [name for name in card if card[name]], []
+    for index, name in enumerate(used, 1):
+        # Under the best range by part of a point: evaluators differ on a gap of 0, and on a tie.
+        baseline = max(card[name].values()) - index / 10 ** len(str(len(used)))
+        attributes = _attributes(card[name], charged.get(name), schema, write)
+        listed.append(_characteristic(name, baseline, attributes))
+    everyone = element("Attribute", element("True"), partialScore=0)
+    return base, element("Characteristics", *listed or [_characteristic("all", -1, [everyone])])
+
+
+def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:
+    return element(
+        "Characteristic", *attributes, name=name, reasonCode=name, baselineScore=round(baseline, 6)
+    )
+
+
+def _attributes(
+    ranges: _Ranges, charge: ReasonCode | None, schema: Schema, write: PmmlWriter
+) -> Iterator[Element]:
+    """Yield each range, after any blank or special code in it that has a reason of its own."""
+    best = max(ranges.values())
+    for condition, points in ranges.items():
+        if not charge or points == best:
+            yield element("Attribute", write.all_of([condition]), partialScore=points)
+            continue
+        texts = dict(charge.cases)
+        codes = set(codes_meeting(condition, schema))
+        inside = [
+            case
+            for case in texts
+            if case not in ranges
+            and (condition.blank if case.blank else codes & {*codes_meeting(case, schema)})
+        ]
+        for case in [*inside, condition]:
+            met = write.all_of(dict.fromkeys([case, condition]))
+            text = texts.get(case, charge.text)
+            yield element("Attribute", met, partialScore=points, reasonCode=text)

@@ -9,12 +9,20 @@ from xml.etree.ElementTree import Element
 from plainfit.export import columns
 from plainfit.export.columns import free_names
 from plainfit.models.conditions import Among, Condition, Interval, codes_meeting
-from plainfit.models.plan import Cell, Clip, Exp, Formula, Plan, Product, Raised, Sum, When
+from plainfit.models.plan import Cell, Clip, Exp, Formula, Max, Plan, Product, Raised, Sum, When
 from plainfit.options import Label
 from plainfit.table import raw
 from plainfit.table.schema import ColumnSpec, Schema
 
 Operand = Element | float | str
+
+_PLAIN = re.compile(r'[^"\\\s]+( [^"\\\s]+)*')
+"""What every evaluator reads alike inside an Array."""
+_TIME = r"(\d+):(\d\d)(?::([\d.]+))?"
+_CLOCK = rf"^-?{_TIME}$"
+_DATE = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:[ T]{_TIME})?(?:Z|[-+](\d\d):?(\d\d)?)?$"
+_TIME_PARTS = ("hour", "minute", "second")
+_PADDING = "^[\\s\u00a0\u3000]+|[\\s\u00a0\u3000]+$"
 
 
 def element(tag: str, /, *children: Element, **attributes: Label) -> Element:
@@ -66,10 +74,6 @@ def if_filled(name: str, value: Operand, *otherwise: Operand) -> Element:
     return apply("if", apply("isNotMissing", field(name)), value, *otherwise)
 
 
-_PLAIN = re.compile(r'[^"\\\s]+( [^"\\\s]+)*')
-"""What every evaluator reads alike inside an Array."""
-
-
 class _Test(NamedTuple):
     field: str
     operator: str
@@ -101,6 +105,8 @@ class PmmlWriter:
                 return joined("sum", [*map(self.formula, parts)])
             case Product(parts):
                 return joined("product", [*map(self.formula, parts)])
+            case Max(parts):
+                return joined("max", [*map(self.formula, parts)])
             case Clip(inner, low, high):
                 held = self.formula(inner)
                 held = held if low is None else apply("max", held, float(low))
@@ -158,14 +164,9 @@ def _expression(tests: list[_Test]) -> Element:
     return if_filled(tests[0].field, calls, False) if tests[0].values else calls
 
 
-_TIME = r"(\d+):(\d\d)(?::([\d.]+))?"
-_CLOCK = rf"^-?{_TIME}$"
-_DATE = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:[ T]{_TIME})?(?:Z|[-+](\d\d):?(\d\d)?)?$"
-_TIME_PARTS = ("hour", "minute", "second")
-_PADDING = "^[\\s\u00a0\u3000]+|[\\s\u00a0\u3000]+$"
-
-
 class Fields:
+    """The input fields of a document, and the derived fields that clean them."""
+
     def __init__(self, plan: Plan, taken: Iterable[str], unseen: str) -> None:
         self._schema, self._unseen = plan.schema, unseen
         self._taken = {name.casefold() for name in (*taken, *(s.name for s in plan.inputs))}

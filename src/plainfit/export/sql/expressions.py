@@ -15,7 +15,7 @@ from plainfit.errors import PlainfitError
 from plainfit.export import columns
 from plainfit.export.sql.dialects import SqlDialect
 from plainfit.models.conditions import Among, Blank, Condition, Interval, codes_meeting
-from plainfit.models.plan import Cell, Clip, Exp, Formula, Product, Raised, Sum, When
+from plainfit.models.plan import Cell, Clip, Exp, Formula, Max, Product, Raised, Sum, When
 from plainfit.options import Label
 from plainfit.table.categories import is_padded
 from plainfit.table.raw import EXACT, text_of
@@ -44,7 +44,7 @@ def column(name: str, table: str = ALIAS) -> exp.Expr:
 
 
 def filled_in(template: str, *operands: exp.Expr) -> exp.Expr:
-    """Return a dialect's own SQL with the operands in the place of {0} and {1}."""
+    """Return a dialect's own SQL with the operands instead of {0} and {1}."""
     return exp.Anonymous(this=template, expressions=[each.copy() for each in operands])
 
 
@@ -71,8 +71,8 @@ def choice(
 def among(value: exp.Expr, listed: Sequence[exp.Expr], *, negated: bool = False) -> exp.Expr:
     if len(listed) == 1:
         return (exp.NEQ if negated else exp.EQ)(this=value, expression=listed[0])
-    places = ", ".join(f"{{{place}}}" for place in range(1, len(listed) + 1))
-    return filled_in(f"{{0}} {'NOT IN' if negated else 'IN'} ({places})", value, *listed)
+    indices = ", ".join(f"{{{index}}}" for index in range(1, len(listed) + 1))
+    return filled_in(f"{{0}} {'NOT IN' if negated else 'IN'} ({indices})", value, *listed)
 
 
 def chain(operator: type[exp.Binary], parts: Sequence[exp.Expr]) -> exp.Expr:
@@ -139,9 +139,9 @@ class Syntax:
         pieces = self._unwritable.split(_writable(value))
         parts = [
             filled_in(self.dialect.character, exp.convert(ord(piece)))
-            if place % 2
+            if index % 2
             else self._quoted(piece)
-            for place, piece in enumerate(pieces)
+            for index, piece in enumerate(pieces)
             if piece
         ]
         return self.joined(parts or [self._quoted("")])
@@ -268,6 +268,9 @@ class SqlWriter:
                 return chain(exp.Mul, [self._operand(part) for part in parts])
             case Clip(inner, low, high):
                 return self.clip(self.formula(inner), low, high)
+            case Max(parts):
+                name = (self._sql.dialect.extremes or ("", "GREATEST"))[1]
+                return exp.Anonymous(this=name, expressions=[*map(self.formula, parts)])
             case Exp(inner):
                 return exp.Exp(this=self.formula(inner))
             case Raised(base, power) if self._sql.dialect.has_power:

@@ -111,24 +111,24 @@ class _Reasons:
             formulas = [self._write.formula(each.amount.formula() if each else 0.0) for each in own]
             first |= {amount: double(self._first_met(formulas)), text: self._text(own)}
 
-        def rank(place: int) -> exp.Expr:
+        def rank(index: int) -> exp.Expr:
             """Count the rivals that come before it. An earlier one also wins a tie."""
             beaten = [
-                (exp.GTE if other < place else exp.GT)(
-                    this=column(rival), expression=column(amounts[place])
+                (exp.GTE if other < index else exp.GT)(
+                    this=column(rival), expression=column(amounts[index])
                 )
                 for other, rival in enumerate(amounts)
-                if other != place
+                if other != index
             ]
             ones = [choice([(test, exp.convert(1))], exp.convert(0)) for test in beaten]
-            counts = exp.GT(this=column(amounts[place]), expression=self._sql.number(NOTHING))
+            counts = exp.GT(this=column(amounts[index]), expression=self._sql.number(NOTHING))
             return choice([(counts, chain(exp.Add, [exp.convert(1), *ones]))])
 
         last = {
             name: choice([(column(r).eq(n), column(t)) for r, t in zip(ranks, texts, strict=True)])
             for n, name in enumerate(names, 1)
         }
-        return [first, {name: rank(place) for place, name in enumerate(ranks)}, last]
+        return [first, {name: rank(index) for index, name in enumerate(ranks)}, last]
 
     def _text(self, charges: Sequence[ReasonCode | None]) -> exp.Expr:
         """Return the words of each segment's charge, if it has one."""
@@ -243,10 +243,10 @@ def table_named(name: str, fold: Callable[[str], str] = str) -> exp.Table:
             f"{name!r} is no table's name. Write table, schema.table or catalog.schema.table, "
             "with double quotes round a part that holds a dot."
         )
-    places = zip(
+    indices = zip(
         ("this", "db", "catalog"), (identifier(fold(p)) for p in reversed(parts)), strict=False
     )
-    return exp.Table(**dict(places))
+    return exp.Table(**dict(indices))
 
 
 def _select(step: Step, table: exp.Table, hidden: Iterable[str] = ()) -> exp.Select:
@@ -470,18 +470,18 @@ class _Columns:
     def _decision(self) -> exp.Expr:
         """The first class that no later one beats."""
         order = self.plan.preferred
-        *others, last = (self.sql.label(self.plan.classes[place]) for place in order)
+        *others, last = (self.sql.label(self.plan.classes[index]) for index in order)
         worth, cases = self.plan.worth.T[order], []
-        for place, label in enumerate(others):
-            tests = [self._leads(worth[place] - rival) for rival in worth[place + 1 :]]
+        for index, label in enumerate(others):
+            tests = [self._leads(worth[index] - rival) for rival in worth[index + 1 :]]
             cases.append((chain(exp.And, tests), label))
         return choice(cases, last)
 
     def _leads(self, weights: Floats) -> exp.Expr:
         """Whether the weighted sum of the probabilities is at least zero, give or take a tie."""
         terms: list[exp.Expr] = []
-        for place in np.flatnonzero(weights):
-            term, weight = column(self.names.probabilities[place]), float(weights[place])
+        for index in np.flatnonzero(weights):
+            term, weight = column(self.names.probabilities[index]), float(weights[index])
             if abs(weight) != 1:
                 term = exp.Mul(this=self.sql.number(abs(weight)), expression=term)
             terms.append(term if weight > 0 else exp.Neg(this=term))

@@ -1,0 +1,126 @@
+"""Made-up rows at every boundary of a plan: each cut, level, blank and special code."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from math import inf, isfinite, nan, nextafter
+from random import Random
+
+import numpy as np
+
+from plainfit.export import columns as cells
+from plainfit.models.conditions import Among, Condition, Interval
+from plainfit.models.plan import Plan, When
+from plainfit.table.codes import code_places, tagged
+from plainfit.table.columns import BLANK, CategoryColumn, Column, NumberColumn, Table, table_of
+from plainfit.table.dates import to_datetime, to_days
+from plainfit.table.schema import ColumnSpec, Schema
+
+_FEWEST_STARTS = 100
+"""A small model gets several rows for each segment, so that an earlier rule seldom takes all."""
+
+
+def probes(plan: Plan) -> Table:
+    """For each segment, a row inside it; then that row moved to each edge of its conditions.
+
+    A cell is a number, a date's days or a level's index, and NaN for a blank.
+    """
+    chance = Random(0)
+    specs = {spec.name: spec for spec in plan.inputs}
+    usual = {name: _usual(spec) for name, spec in specs.items()}
+    rows = [dict.fromkeys(specs, nan)]
+    earlier: tuple[Condition, ...] = ()
+    for segment in plan.segments:
+        for _ in range(max(1, _FEWEST_STARTS // len(plan.segments))):
+            row = {name: chance.choice(values) for name, values in usual.items()}
+            for condition in segment.conditions:
+                row[condition.column] = _inside(condition, specs[condition.column], usual, chance)
+            rows.append(row)
+            # Neighbouring leaves share most of their conditions, and once is enough for each.
+            for condition in (each for each in segment.conditions if each not in earlier):
+                name = condition.column
+                rows.extend({**row, name: value} for value in _edges(condition, specs[name]))
+        earlier = segment.conditions
+    for condition in dict.fromkeys(f.condition for f in plan.formulas if isinstance(f, When)):
+        for value in _edges(condition, specs[condition.column]):
+            row = {name: chance.choice(values) for name, values in usual.items()}
+            rows.append({**row, condition.column: value})
+    rows.extend({**rows[1], name: value} for name, values in usual.items() for value in values)
+    columns = [_column(spec, [row[name] for row in rows]) for name, spec in specs.items()]
+    for column in columns:
+        if isinstance(column, NumberColumn):
+            markers = cells.blank_numbers(specs[column.name], plan.schema)
+            column.values[np.isin(column.values, markers)] = nan
+    return Table(columns, len(rows))
+
+
+def uncoded(table: Table, schema: Schema) -> Table:
+    """Return the table with each special code as the number that a user's own table holds."""
+
+    def plain(column: Column) -> Column:
+        if not (isinstance(column, NumberColumn) and (codes := schema[column.name].special)):
+            return column
+        indices = code_places(column.values)
+        return replace(column, values=np.where(indices < 0, column.values, np.take(codes, indices)))
+
+    return Table(map(plain, table), len(table))
+
+
+def _usual(spec: ColumnSpec) -> list[float]:
+    """A blank, with every level and an unseen one, or with numbers in and beyond the range."""
+    if spec.kind == "category":
+        return [nan, *range(len(spec.levels) + 1)]
+    low, high = spec.low or 0.0, spec.high or 0.0
+    spread = (low * (1 - share) + high * share for share in (-0.25, 0, 0.3, 0.5, 0.8, 1, 1.25))
+    codes = map(tagged, range(len(spec.special)))
+    return [nan, *codes, *(_possible(value, spec) for value in spread if isfinite(value))]
+
+
+def _inside(
+    condition: Condition, spec: ColumnSpec, usual: dict[str, list[float]], chance: Random
+) -> float:
+    candidates = [*_edges(condition, spec)] if isinstance(condition, Interval) else []
+    candidates += usual[spec.name]
+    meets = condition.covers(table_of(_column(spec, candidates)))
+    values = np.array(candidates)[meets]
+    return float(chance.choice(values[~np.isnan(values)].tolist() or [nan]))
+
+
+def _edges(condition: Condition, spec: ColumnSpec) -> Iterator[float]:
+    yield nan
+    if isinstance(condition, Among):
+        listed = set(condition.levels)
+        yield from (index for index, level in enumerate(spec.levels) if level in listed)
+        yield len(spec.levels)
+    elif isinstance(condition, Interval):
+        yield from map(tagged, range(len(spec.special)))
+        for cut in (condition.low, condition.high) if condition.has_amounts else ():
+            yield from () if cut is None else _around(cut, spec)
+
+
+def _around(cut: float, spec: ColumnSpec) -> list[float]:
+    """The cut and the values on either side: floats, or for a date microseconds."""
+    if spec.kind == "number":
+        return [*filter(isfinite, (nextafter(cut, -inf), cut, nextafter(cut, inf)))]
+    moment, tick = cells.last_moment(cut), timedelta(microseconds=1)
+    before, after = max(moment, datetime.min + tick) - tick, min(moment, datetime.max - tick) + tick
+    return [_possible(to_days(each), spec) for each in (before, moment, after)]
+
+
+def _possible(value: float, spec: ColumnSpec) -> float:
+    """A date must be one that a datetime can hold."""
+    if spec.clock == "time":
+        value = min(max(value, 0.0), 1 - 1e-6 / 86_400)
+    return to_days(to_datetime(value)) if spec.kind == "date" else value
+
+
+def _column(spec: ColumnSpec, values: list[float]) -> Column:
+    numbers = np.array(values, dtype=np.float64)
+    if spec.kind != "category":
+        column = NumberColumn(spec.name, numbers, spec.kind, spec.clock)
+        # A made-up amount can fall on a special code, and is then read so.
+        for index, code in enumerate(spec.special):
+            numbers[numbers == code] = tagged(index)
+        return column
+    codes = np.nan_to_num(numbers, nan=BLANK).astype(np.int32)
+    return CategoryColumn(spec.name, codes, (*spec.levels, cells.unseen_level(spec)))
