@@ -16,8 +16,8 @@ import pytest
 from PIL import Image
 
 import plainfit
-from plainfit.export.checking.comparison import probes
 from plainfit.export.checking.engines import plain_cells
+from plainfit.export.checking.probes import probes
 from plainfit.views.words import share_text
 from tests.export.running import fit, quietly
 from tests.export.tables import EXPORTED, fitted, random_columns
