@@ -16,7 +16,7 @@ from plainfit.models.predictors import Predictor
 from plainfit.models.validity import require
 from plainfit.views.cases import Clause, Grounds
 from plainfit.views.document import Paragraph
-from plainfit.views.kind import KINDS, KindSpec, KindView
+from plainfit.views.kind import KINDS, KindView
 from tests.command import run
 
 
@@ -70,7 +70,7 @@ def learn(data, options, work):
 def table(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "toy", sys.modules[__name__])
     monkeypatch.setitem(LEARNERS, "halves", LearnerSpec("toy:learn", ("regression",)))
-    monkeypatch.setitem(KINDS, "halves", KindSpec("toy:HalvesView"))
+    monkeypatch.setitem(KINDS, "halves", "toy:HalvesView")
     monkeypatch.chdir(tmp_path)
     frame = pd.DataFrame({"x": np.arange(40) / 2, "y": [1.5] * 20 + [7.5] * 20})
     frame.to_csv("t.csv", index=False)

@@ -12,6 +12,7 @@ if _TYPE_CHECKING:
     from plainfit.api.differences import diff
     from plainfit.api.fitting import cross_validate, fit, load, read
     from plainfit.api.model import Model
+    from plainfit.api.predictions import write_predictions
     from plainfit.api.ranking import gains
     from plainfit.estimators import AdditiveClassifier as AdditiveClassifier
     from plainfit.estimators import AdditiveRegressor as AdditiveRegressor
@@ -60,6 +61,7 @@ __all__ = [
     "load",
     "next_question",
     "read",
+    "write_predictions",
 ]
 
 _HOMES = {
@@ -70,6 +72,7 @@ _HOMES = {
         "api.differences": "diff",
         "api.fitting": "cross_validate fit load read",
         "api.model": "Model",
+        "api.predictions": "write_predictions",
         "api.ranking": "gains",
         "estimators": "C45Classifier CartClassifier CartRegressor FindSClassifier ID3Classifier "
         "LinearRegressor ModelTreeRegressor RuleClassifier TreeClassifier TreeRegressor "

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -20,23 +21,28 @@ _FLAG = re.compile(
 )
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 
-_for_command = False
+_command: Sequence[str] | None = None
 
 
 @contextmanager
-def for_command() -> Iterator[None]:
+def for_command(arguments: Sequence[str] = ()) -> Iterator[None]:
     """Inside this, and in every thread, messages keep their flags."""
-    global _for_command
-    before, _for_command = _for_command, True
+    global _command
+    before, _command = _command, arguments
     try:
         yield
     finally:
-        _for_command = before
+        _command = before
+
+
+def command_line() -> str | None:
+    """Return the command that is running, as a shell takes it, or None for a caller in Python."""
+    return shlex.join(["plainfit", *_command]) if _command else None
 
 
 def for_caller(text: str) -> str:
     """Return the text with `--max-leaves 8` as `max_leaves=8`, unless the command is running."""
-    return text if _for_command or "--" not in text else _FLAG.sub(_keyword, text)
+    return text if _command is not None or "--" not in text else _FLAG.sub(_keyword, text)
 
 
 @cache

@@ -5,14 +5,26 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol, TypeAlias, runtime_checkable
 
 from plainfit.errors import PlainfitError
 
 
+@runtime_checkable
+class Writable(Protocol):
+    def write(self, content: bytes, /) -> object: ...
+
+
+Destination: TypeAlias = str | os.PathLike[str] | Writable
+"""A path, or a binary file that is already open."""
+
+
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is written without an error."""
+def replacing(path: Destination) -> Iterator[Writable]:
+    """Yield a file that takes the place of `path` once it is written without an error."""
+    if isinstance(path, Writable):
+        yield path
+        return
     try:
         if Path(path).exists() and not Path(path).is_file():  # a pipe or device has no old content
             with Path(path).open("wb") as file:
@@ -24,7 +36,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise PlainfitError(f"Cannot write {path}: {fault.strerror}. Check the path.") from None
 
 
-def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+def write_whole(path: Destination, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
 

@@ -1,6 +1,5 @@
 """Every suitable learner on the same folds."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -15,7 +14,7 @@ from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
 from plainfit.models.records import Contender, FrontierPoint
 from plainfit.options import LearnerName, Options
-from plainfit.output import write_whole
+from plainfit.output import Destination, write_whole
 from plainfit.selection.sizing import baseline, best_and_simplest, contender
 from plainfit.selection.validation import NotScored
 from plainfit.training.checking import (
@@ -78,9 +77,9 @@ class Comparison(Shown):
 
         return Picture(frontier_svg(self._points, self._measure, self.recommended, "recommended"))
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(self, path: Destination) -> None:
         """Write the comparison and its picture as one HTML page."""
-        write_whole(path, self._page().encode())
+        write_whole(path, self._page().encode(errors="replace"))
 
     def _page(self) -> str:
         from plainfit.views.html import page

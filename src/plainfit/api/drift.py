@@ -1,6 +1,5 @@
 """How new rows differ from those that a model was fitted on."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares,
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.options import READING
-from plainfit.output import write_whole
+from plainfit.output import Destination, write_whole
 from plainfit.table.conform import conform, segments
 from plainfit.table.prepare import check_not_empty
 from plainfit.table.raw import RawTable, as_cells
@@ -53,7 +52,7 @@ class Drift(Shown):
         periods = [{"level": level, **_facts(each)} for level, each in self._periods.items()]
         return {**_facts(self._all_rows), "leaves": leaves, **({"by": periods} if periods else {})}
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(self, path: Destination) -> None:
         """Write one HTML page, with every bin of the answers and of each column."""
         write_whole(path, self._page().encode())
 
@@ -61,14 +60,18 @@ class Drift(Shown):
         from plainfit.views.html import page
 
         return page(
-            f"Drift in the model of {self._fitted.schema.target.name}", self._whole()._blocks()
+            f"Drift in the model of {self._fitted.schema.target.name}",
+            self.show(all=True)._blocks(),
         )
 
-    def _whole(self) -> View:
+    def show(self, *, all: bool = False) -> View:
+        """Return the printed form; with `all`, that of every column and every bin."""
+        if not all:
+            return View(self._blocks())
         bins = bin_blocks(self._fitted, self._all_rows)
         return View([*self._blocks(whole=True), Heading("Every bin", major=True), *bins])
 
-    def _exceeding(self, limit: float) -> list[str]:
+    def above(self, limit: float) -> list[str]:
         """Return what has an index above the limit that chance does not explain, in all rows."""
         found = self._all_rows
         return [

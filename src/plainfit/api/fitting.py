@@ -4,22 +4,20 @@ import os
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from plainfit.api.model import Model
+from plainfit.api.model import Model, model_of
 from plainfit.api.results import Evaluation, evaluation
 from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.models import file
-from plainfit.models.fitted import Fitted
 from plainfit.options import READING, LearnerName, Options, ReadOptions
+from plainfit.output import Destination
 from plainfit.selection.validation import NotScored
 from plainfit.table import reading
 from plainfit.table.columns import Table
-from plainfit.table.dataset import Dataset
 from plainfit.training.assessment import assessed
 from plainfit.training.checking import checked, learner_named, options_of
-from plainfit.training.run import Training, training_on
-from plainfit.views.kind import holder_of
+from plainfit.training.run import training_on
 from plainfit.views.scores import details, headline
 from plainfit.views.summary import warn
 from plainfit.work import Progress
@@ -30,20 +28,33 @@ def fit(
     target: object = None,
     *,
     model: LearnerName | None = None,
+    report: Destination | None = None,
+    all: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Model:
     """Fit a model to a file, a frame, a dict of columns, a Table or an array.
 
     `target` is a column's name or the target's values; by default it is the last column.
-    `cv=K` also works out a held-out score. `progress` is called with a task and the share done.
+    `cv=K` also works out a held-out score, and `cv="auto"` does so on the folds that suit the
+    table's size. `report` is where to write the HTML report, with nothing left out if `all`.
+    `progress` is called with a task and the share done.
     """
     learner, given = chosen(model, options)
     with connected(given):
-        training = training_on(data, target, learner, given, progress)
-        fitted, steps = fitted_on(training, learner, score=bool(given.get("cv")))
+        recording: Options = {**given, "steps": True} if report else given
+        training = training_on(data, target, learner, recording, progress)
+        fitted, steps = training.fit(learner)
+        fitted = assessed(fitted, training, score=bool(options.get("cv")))
+        if resamples := given.get("stability"):
+            fitted = training.with_stability(fitted, resamples)
+    if report:
+        from plainfit.api.reporting import write_report
+
+        training.work.report("Drawing the report", 0.0)
+        write_report(report, fitted, training.at_hand, steps, given, None, all)
     warn(fitted.notes)
-    return model_of(fitted, steps, given, training.at_hand)
+    return model_of(fitted, steps if given.get("steps") else None, given, training.at_hand)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -69,25 +80,6 @@ def chosen(model: object, options: Mapping[str, Any]) -> tuple[LearnerName, Opti
 
         given["start"] = text_of_outline(given["start"])
     return learner, given
-
-
-def fitted_on(training: Training, learner: LearnerName, score: bool) -> tuple[Fitted, object]:
-    """Return the model with all that a fit records of it, and the learner's steps."""
-    fitted, steps = training.fit(learner)
-    fitted = assessed(fitted, training, score)
-    if resamples := training.options.get("stability"):
-        fitted = training.with_stability(fitted, resamples)
-    return fitted, steps
-
-
-def model_of(
-    fitted: Fitted,
-    steps: object = None,
-    options: Options | None = None,
-    rows: Dataset | None = None,
-) -> Model:
-    holder: type[Model] = holder_of(fitted)
-    return holder(fitted, steps, options, rows)
 
 
 def cross_validate(

@@ -1,11 +1,11 @@
 """The fitted model that users hold."""
 
-import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 import numpy as np
@@ -22,8 +22,9 @@ from plainfit.models import file
 from plainfit.models.decisions import Unseen, unanswered
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Stability
-from plainfit.models.score import SegmentScore
+from plainfit.models.score import SegmentScore, unwanted_class
 from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
+from plainfit.output import Destination
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
 from plainfit.table.conform import conform, labelled, segments
@@ -35,7 +36,7 @@ from plainfit.views.drift import gross_changes
 from plainfit.views.kind import view_of
 from plainfit.views.scores import NEW_ROWS, details, headline, model_headline, segments_table
 from plainfit.views.summary import model_facts, note_blocks, summary, table_text, warn
-from plainfit.work import thread_limit
+from plainfit.work import Progress, thread_limit
 
 if TYPE_CHECKING:
     from plainfit.api.drift import Drift
@@ -45,6 +46,24 @@ if TYPE_CHECKING:
 
 _STEPS_SHOWN = 12
 _MOST_CELLS_KEPT = 1_000_000
+_SUBCLASSES = {
+    "linear": "plainfit.api.kinds:LinearModel",
+    "logistic": "plainfit.api.kinds:LogisticModel",
+    "scorecard": "plainfit.api.kinds:ScorecardModel",
+    "concept": "plainfit.api.concept:ConceptModel",
+}
+"""For the kinds that have members of their own, by the predictor's tag."""
+
+
+def model_of(
+    fitted: Fitted,
+    steps: object = None,
+    options: Options | None = None,
+    rows: Dataset | None = None,
+) -> "Model":
+    home = _SUBCLASSES.get(fitted.predictor.kind)
+    holder: type[Model] = resolve_name(home) if home else Model
+    return holder(fitted, steps, options, rows)
 
 
 class Model(Shown):
@@ -77,6 +96,13 @@ class Model(Shown):
     def classes(self) -> list[Label]:
         """In the order of `predict_proba`'s columns. Empty for a numeric target."""
         return list(self._fitted.schema.target.classes)
+
+    @property
+    def unwanted(self) -> Label | None:
+        """The class that points and reasons count against, if there is one."""
+        target = self._fitted.schema.target
+        index = unwanted_class(target, self._fitted.target_stats)
+        return None if index is None else target.classes[index]
 
     @property
     def columns(self) -> list[str]:
@@ -162,22 +188,29 @@ class Model(Shown):
     def reasons(
         self, data: object, count: int = 4, **options: Unpack[ReadOptions]
     ) -> list[list[str]]:
-        """For each row, up to `count` short texts: what pushed it toward the positive class."""
+        """For each row, up to `count` short texts: what pushed it toward the `unwanted` class."""
         from plainfit.views.reasons import adverse_reasons
 
         with self._threads():
             texts = adverse_reasons(self._fitted, self._table(data, **options), count)
         return [[*filter(None, row)] for row in texts.tolist()]
 
-    def refit(self, data: object, target: object = None, **options: Any) -> "Model":
+    def refit(
+        self,
+        data: object,
+        target: object = None,
+        *,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> "Model":
         """A model of the same structure, with its counts, rates or coefficients from these rows.
 
         It takes `cv`, `seed`, `weight`, `group`, `time`, `threads` and the options of reading.
         """
-        from plainfit.api.fitting import model_of
         from plainfit.training.refitting import refitted
 
-        fitted, rows = refitted(self._fitted, data, target, options, bool(options.get("cv")))
+        score = bool(options.get("cv"))
+        fitted, rows = refitted(self._fitted, data, target, options, score, progress)
         warn(fitted.notes)
         return model_of(fitted, rows=rows)
 
@@ -235,8 +268,8 @@ class Model(Shown):
 
     def show(self, *, rules: bool = False, all: bool = False) -> View:
         """The printed model: as one rule per leaf, or with all that is otherwise folded."""
-        steps = [] if self._steps is None else self.steps(all=all)._blocks()
-        return View([*summary(self._fitted, whole=all, rules=rules), *steps])
+        worked = [] if self._steps is None else self.steps(all=all)._blocks()
+        return View([*summary(self._fitted, whole=all, rules=rules), *worked])
 
     def steps(self, *, all: bool = False) -> View:
         """The learner's decisions, one by one. Long ones are cut unless `all` is set."""
@@ -250,7 +283,7 @@ class Model(Shown):
         """The summary that `plainfit fit --json` prints."""
         return model_facts(self._fitted)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Destination) -> None:
         """Write the model as JSON. A failure leaves an existing file whole."""
         file.save(self._fitted, path)
 
@@ -266,10 +299,20 @@ class Model(Shown):
 
         Given a table as `check`, the export is first run on it and must agree with `predict`.
         """
-        fitted = self._at(cutoff)._fitted
         if check is not None:
-            export.check(fitted, to, check, **options)
-        return export.export(fitted, to, **options)
+            self.check_export(to, check, cutoff=cutoff, **options)
+        return export.export(self._at(cutoff)._fitted, to, **options)
+
+    def check_export(
+        self,
+        to: str,
+        data: object,
+        *,
+        cutoff: float | str | None = None,
+        **options: Unpack[ExportOptions],
+    ) -> str:
+        """Run an export on a table, and say what was compared. A differing row is an error."""
+        return export.check(self._at(cutoff)._fitted, to, data, **options)
 
     def picture(
         self,
@@ -280,13 +323,15 @@ class Model(Shown):
         columns: Sequence[str] | None = None,
     ) -> "Picture":
         """A picture to display or save. Some draw the rows of `data`, or a small training table."""
-        from plainfit.api.pictures import model_picture
+        from plainfit.api.pictures import Subject, model_picture
 
-        return model_picture(self, name, data, target, columns)
+        return model_picture(
+            Subject(self._fitted, self._options, self._rows), name, data, target, columns
+        )
 
     def report(
         self,
-        path: str | os.PathLike[str],
+        path: Destination,
         data: object = None,
         target: object = None,
         *,

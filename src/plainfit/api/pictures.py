@@ -1,10 +1,10 @@
 """The pictures of a model, with the refits that a validation curve needs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
@@ -25,10 +25,6 @@ from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training, training_on
 from plainfit.views import pictures
 from plainfit.work import Work
-
-if TYPE_CHECKING:
-    from plainfit.api.model import Model
-
 
 _NEEDS = {
     "overfitting": "a learner whose models have a size or a degree",
@@ -56,11 +52,22 @@ class Picture:
         return self.svg
 
 
+class Subject(NamedTuple):
+    """A fitted model, with the options of its fit and the training rows if they were kept."""
+
+    fitted: Fitted
+    options: Mapping[str, Any]
+    rows: Dataset | None
+
+    def labelled(self, data: object, target: object) -> Dataset:
+        return labelled(data, self.fitted.schema, self.fitted.predictor.used_columns, {}, target)
+
+
 def model_picture(
-    model: "Model", name: str, data: object, target: object, columns: Sequence[str] | None
+    model: Subject, name: str, data: object, target: object, columns: Sequence[str] | None
 ) -> Picture:
     """Return a picture of the model, with the rows of `data`, or else those it was fitted on."""
-    fitted = model._fitted
+    fitted = model.fitted
     if name not in (names := get_args(pictures.PictureName)):
         raise not_found("picture", name, names)
     if name == "regions":
@@ -70,21 +77,21 @@ def model_picture(
     if name == "overfitting":
         svg = pictures.picture(fitted, name) or _refitted(model, data, target)
     else:
-        rows = model._rows if data is None else model._labelled(data, target, {})
+        rows = model.rows if data is None else model.labelled(data, target)
         svg = pictures.picture(fitted, name, rows)
     if svg is None:
         raise PlainfitError(f'The picture "{name}" needs {_NEEDS.get(name, "another model")}.')
     return Picture(svg)
 
 
-def _refitted(model: "Model", data: object, target: object) -> str | None:
+def _refitted(model: Subject, data: object, target: object) -> str | None:
     """Return the overfitting picture of a model whose learner compared no sizes."""
     from plainfit.views.pictures.performance import overfitting_svg
 
-    fitted = model._fitted
+    fitted = model.fitted
     if size_option(fitted.learner) is None:
         return None
-    given = {name: value for name, value in model._options.items() if name != "scheduler"}
+    given = {name: value for name, value in model.options.items() if name != "scheduler"}
     options = checked(given, options_of(fitted.learner), f"the model {fitted.learner}")
     if data is None:
         work = Work.given(options.get("threads"))
@@ -98,11 +105,11 @@ def _refitted(model: "Model", data: object, target: object) -> str | None:
 
 
 def _regions(
-    model: "Model", data: object, target: object, columns: Sequence[str] | None
+    model: Subject, data: object, target: object, columns: Sequence[str] | None
 ) -> Picture:
     from plainfit.views.pictures.regions import MOST_LEVELS, regions_svg
 
-    fitted, predictor = model._fitted, model._fitted.predictor
+    fitted, predictor = model.fitted, model.fitted.predictor
     usable = [column.name for column in fitted.schema.columns if not column.set_aside]
     drawable = [name for name in usable if len(fitted.schema[name].levels) <= MOST_LEVELS]
     if columns is None:
@@ -122,17 +129,17 @@ def _regions(
     else:
         needed = tuple(dict.fromkeys([*predictor.used_columns, *names]))
         rows = labelled(data, fitted.schema, needed, {}, target)
-        rows = replace(model._labelled(data, target, {}), features=rows.features)
+        rows = replace(model.labelled(data, target), features=rows.features)
     return Picture(regions_svg(fitted, rows, names))
 
 
-def _kept_rows(model: "Model", name: str) -> Dataset:
-    if model._rows is None:
+def _kept_rows(model: Subject, name: str) -> Dataset:
+    if model.rows is None:
         raise PlainfitError(
             "This model does not hold its rows, as it was loaded or its table is large. "
             f'Give the table: picture("{name}", data).'
         )
-    return model._rows
+    return model.rows
 
 
 _UNITS = {"max_leaves": "leaves", "max_rules": "rules", "max_terms": "terms", "degree": "degree"}

@@ -87,8 +87,12 @@ class Gains(Shown):
         measure = "variance removed" if self.entropy is None else bits
         return Picture(bars_svg([c.name for c in self], [c.gain for c in self], measure))
 
-    def _blocks(self, whole: bool = False) -> Sequence[Block]:
-        return [*self._view, *(self.steps(all=whole)._blocks() if self._has_steps else ())]
+    def show(self, *, all: bool = False) -> View:
+        """Return the printed form; with `all`, its steps are not cut."""
+        return View([*self._view, *(self.steps(all=all)._blocks() if self._has_steps else ())])
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.show()._blocks()
 
     def _repr_html_(self) -> str:
         return f'<div style="overflow-x: auto">{self.picture().svg}</div>{super()._repr_html_()}'

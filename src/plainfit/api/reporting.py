@@ -1,6 +1,5 @@
 """Gathering what a report needs and a model may lack."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,9 +8,10 @@ import numpy as np
 
 from plainfit.cluster.dispatch import is_partitioned
 from plainfit.errors import PlainfitError
+from plainfit.keywords import command_line
 from plainfit.models.fitted import Fitted
 from plainfit.options import READING, REFITTING
-from plainfit.output import write_whole
+from plainfit.output import Destination, write_whole
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
 from plainfit.training.assessment import cautions
@@ -31,7 +31,7 @@ def report(
     fitted: Fitted,
     steps: object,
     options: Mapping[str, Any],
-    path: str | os.PathLike[str],
+    path: Destination,
     data: object,
     target: object,
     origin: Origin | None,
@@ -44,8 +44,7 @@ def report(
             "held-out score if the model was fitted with cv."
         )
     options = {name: value for name, value in options.items() if name != "scheduler"}
-    is_refitted = any(note.topic == "Refitted" for note in fitted.notes)
-    rows = None
+    is_refitted, rows = _is_refitted(fitted), None
     if is_refitted:
         options = {name: options[name] for name in options if name in (*READING, *REFITTING)}
     if data is not None:
@@ -54,9 +53,25 @@ def report(
         else:
             training = _training(fitted, options, data, target)
             (fitted, steps), rows = _completed(fitted, steps, training), training.data
-        origin = origin or rows.features.origin
-    call = _call(fitted, options, origin, is_refitted)
-    write_whole(path, page(fitted, rows, steps, call, whole=whole).encode())
+    write_report(path, fitted, rows, steps, options, origin, whole)
+
+
+def write_report(
+    path: Destination,
+    fitted: Fitted,
+    rows: Dataset | None,
+    steps: object,
+    options: Mapping[str, Any],
+    origin: Origin | None,
+    whole: bool,
+) -> None:
+    origin = origin or (None if rows is None else rows.features.origin)
+    call = command_line() or _call(fitted, options, origin, _is_refitted(fitted))
+    write_whole(path, page(fitted, rows, steps, call, whole=whole).encode(errors="replace"))
+
+
+def _is_refitted(fitted: Fitted) -> bool:
+    return any(note.topic == "Refitted" for note in fitted.notes)
 
 
 def _training(fitted: Fitted, options: Mapping[str, Any], data: object, target: object) -> Training:

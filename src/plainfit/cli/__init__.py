@@ -17,7 +17,7 @@ PIPE_CLOSED = 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     try:
-        with for_command():
+        with for_command(sys.argv[1:] if arguments is None else arguments):
             return _run_as_program() if arguments is None else _run(arguments)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -32,14 +32,13 @@ def run(arguments: Sequence[str]) -> int:
         raise not_found("command", arguments[0], names)
     app = _app([command for command in _COMMANDS if command.__name__ in arguments[:1]] or _COMMANDS)
     try:
-        command, bound, unparsed = app.parse_args(arguments, print_error=False, exit_on_error=False)
+        command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except CycloptsError as fault:
         if isinstance(cause := fault.__cause__, PlainfitError):
             raise cause from None
         topic = " ".join(["plainfit", *(name for name in arguments[:1] if name in names)])
         raise PlainfitError(f"{_cause(fault)} See `{topic} --help`.") from None
-    command_line = {name: ["plainfit", *arguments] for name in unparsed}
-    return command(*bound.args, **bound.kwargs, **command_line) or 0
+    return command(*bound.args, **bound.kwargs) or 0
 
 
 def _cause(fault: CycloptsError) -> str:

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from plainfit.api.concept import Inquiry
+from plainfit.api.predictions import inert, spelt
+from plainfit.api.results import View
 from plainfit.cli import terminal
-from plainfit.cli.predictions import inert, spelt
 from plainfit.cli.terminal import check_outputs
 from plainfit.errors import PlainfitError
 from plainfit.models.concept.predictor import Concept
@@ -57,7 +58,7 @@ class _Dialogue:
         about = f"{counted(fitted.rows, 'row')} with an answer, {blank:,} without."
         if blank and not self._output:
             about += " Answers are listed at the end; -o FILE saves each as you give it."
-        terminal.show([Paragraph(about), *note_blocks(fitted.notes)])
+        terminal.show(View([Paragraph(about), *note_blocks(fitted.notes)]))
         while not (ending := self._turn(concept_of(fitted))):
             fitted = self._inquiry.fitted()
         _show([Paragraph(ending), *view_of(fitted).describe()])
@@ -157,4 +158,4 @@ class _Dialogue:
 
 def _show(blocks: list[Block]) -> None:
     terminal.write("\n")
-    terminal.show(blocks)
+    terminal.show(View(blocks))

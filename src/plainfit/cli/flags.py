@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Protocol, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 from cyclopts import Group, Parameter
@@ -18,7 +18,6 @@ from plainfit.cli import terminal
 from plainfit.errors import PlainfitError
 from plainfit.options import ABOUT, READING, About, Options, Panel
 from plainfit.training.checking import flag_of, models_taking, wrong_type
-from plainfit.views.document import Block
 
 Command = TypeVar("Command", bound=Callable[..., int | None])
 
@@ -215,19 +214,13 @@ def option_flags(*names: str) -> Callable[[Command], Command]:
 reading_flags = option_flags(*READING)
 
 
-class Result(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
-
-    def _blocks(self) -> Sequence[Block]: ...
-
-
 def check_one_format(markdown: bool, json: bool) -> None:
     if json and markdown:
         raise PlainfitError("--json and --markdown are two formats. Choose one.")
 
 
-def print_result(result: Result, markdown: bool, json: bool) -> None:
+def print_result(result: Any, markdown: bool, json: bool) -> None:
     if json:
         terminal.show_json(result.to_dict())
     else:
-        terminal.show(result._blocks(), markdown)
+        terminal.show(result, markdown)

@@ -1,15 +1,17 @@
 """The commands that use a saved model. Their docstrings are their help."""
 
 import sys
-from collections.abc import Iterator
 from math import inf
 from typing import Annotated, Any, get_args
 
 from cyclopts import Group, Parameter
 
-from plainfit import export as exporting
+import plainfit
 from plainfit.api.fitting import load, read
 from plainfit.api.model import Model
+from plainfit.api.predictions import (
+    write_predictions,
+)
 from plainfit.cli import terminal
 from plainfit.cli.flags import (
     All,
@@ -27,28 +29,12 @@ from plainfit.cli.flags import (
     table_file,
     with_flags,
 )
-from plainfit.cli.predictions import (
-    by_partition,
-    csv_chunks,
-    interval_columns,
-    prediction_columns,
-    reason_columns,
-    with_copies,
-    without_answers,
-)
-from plainfit.cli.table_commands import print_model, save_model
-from plainfit.cli.terminal import check_outputs, deliver
-from plainfit.cluster.dispatch import connected, is_partitioned
+from plainfit.cli.table_commands import print_steps_too
+from plainfit.cli.terminal import check_outputs, destination
 from plainfit.errors import PlainfitError, listing
 from plainfit.export.options import ExportOptions, Format
-from plainfit.learn.catalog import LEARNERS
-from plainfit.models import file
-from plainfit.models.decisions import unanswered
 from plainfit.options import EVALUATING, READING, REFITTING, Options
-from plainfit.table.columns import Table
-from plainfit.table.raw import RawTable
-from plainfit.table.reading import open_source
-from plainfit.training.checking import checked
+from plainfit.output import write_whole
 from plainfit.views.characters import safe
 
 Saved = Annotated[str, Parameter(help="A model's file, from fit -o.")]
@@ -96,32 +82,23 @@ def predict(
     check_outputs([output], [model, data])
     if output and output.lower().endswith(_NOT_CSV):
         raise PlainfitError(f"Predictions are written as CSV, not as {output}. Name a .csv file.")
-    loaded, unseen = load(model)._at(options.pop("cutoff", None)), options.pop("unseen", "answer")
-    given = checked(options, (*READING, "scheduler", "fixed"), "predict")
-    if (fixed := given.pop("fixed", ())) and not explain:
-        raise PlainfitError("--fixed bears only on the suggestions of --explain. Add that.")
+    loaded = load(model)
     if reasons is not None:
         _say_what_reasons_are(loaded)
-
-    def written(raw: RawTable, table: Table) -> Iterator[bytes]:
-        referred = unanswered(table, loaded._fitted.schema, unseen)
-        columns = prediction_columns(loaded, table, proba=proba, leaf=leaf)
-        if explain or reasons is not None:
-            columns |= reason_columns(loaded, table, explain=explain, count=reasons, fixed=fixed)
-        if interval or level is not None:
-            columns |= interval_columns(loaded, table, 0.95 if level is None else level)
-        return csv_chunks(with_copies(raw, items([copy or ""]), without_answers(columns, referred)))
-
-    if is_partitioned(data, given):
-        with connected(given):
-            deliver(by_partition(loaded, data, given, written), output)
-        return
-    raw = open_source(data, given, loaded._fitted.schema)
-    table = loaded._table(raw)
-    for note in table.notes:
-        if not note.warning:
-            terminal.say(str(note))
-    deliver(written(raw, table), output)
+    notes = write_predictions(
+        loaded,
+        data,
+        destination(output),
+        copy=items([copy or ""]),
+        proba=proba,
+        leaf=leaf,
+        explain=explain,
+        reasons=reasons,
+        level=0.95 if interval and level is None else level,
+        **options,
+    )
+    for note in notes:
+        terminal.say(note)
 
 
 @reading_flags
@@ -170,10 +147,10 @@ def drift(
     if report:
         found.report(report)
     if all and not json:
-        terminal.show(found._whole()._blocks(), markdown)
+        terminal.show(found.show(all=True), markdown)
     else:
         print_result(found, markdown, json)
-    if fail_above is None or not (above := found._exceeding(fail_above)):
+    if fail_above is None or not (above := found.above(fail_above)):
         return 0
     terminal.say(f"Above {fail_above:g}: {listing(above)}.")
     return DRIFTED
@@ -194,7 +171,7 @@ def show(
     if json:
         terminal.show_json(loaded.to_dict())
     else:
-        terminal.show(loaded.show(rules=rules, all=all)._blocks(), markdown)
+        terminal.show(loaded.show(rules=rules, all=all), markdown)
 
 
 @reading_flags
@@ -217,7 +194,7 @@ def export(
     reading = {name: options.pop(name) for name in READING if name in options}
     if reading and check is None:
         raise PlainfitError("The flags for reading a file apply to --check DATA. Leave them out.")
-    loaded = load(model)._at(options.pop("cutoff", None))
+    loaded = load(model)
     content = loaded.export(to, **options)
     if "reasons" in options:
         _say_what_reasons_are(loaded)
@@ -231,14 +208,16 @@ def export(
         )
     if check is not None:
         rows = read(check, **reading) if reading else check
-        terminal.say(exporting.check(loaded._fitted, to, rows, **options))
-    deliver([content if isinstance(content, bytes) else content.encode()], output)
+        terminal.say(loaded.check_export(to, rows, **options))
+    write_whole(destination(output), content if isinstance(content, bytes) else content.encode())
 
 
 def _say_what_reasons_are(model: Model) -> None:
-    from plainfit.views.cases import direction_text
-
-    terminal.say(direction_text(model._fitted))
+    if model.unwanted is not None:
+        terminal.say(
+            f'A reason is what pushes a row toward "{model.unwanted}". '
+            "A fit with --positive changes that."
+        )
 
 
 @reading_flags
@@ -256,17 +235,16 @@ def refit(
     **options: Any,
 ) -> None:
     """Keep a saved model's structure, and count it on new rows."""
-    from plainfit.training.refitting import refitted
-
     check_one_format(markdown, json)
     check_outputs([output], [data])
-    old = file.load(model, LEARNERS)
-    with terminal.progress() as progress:
-        fitted, _ = refitted(old, data, target, options, options.get("cv") != 0, progress)
-    save_model(fitted, output)
-    terminal.warn(fitted.notes, printed=output != "-" and not json)
+    options.setdefault("cv", "auto")
+    old = load(model)
+    with terminal.warning_once(output != "-" and not json), terminal.progress() as progress:
+        new = old.refit(data, target, progress=progress, **options)
+    if output is not None:
+        new.save(destination(output))
     if output != "-":
-        print_model(Model(fitted), all, markdown, json)
+        print_steps_too(new, False, all, markdown, json)
 
 
 @reading_flags
@@ -282,7 +260,5 @@ def diff(
     **options: Any,
 ) -> None:
     """Say which answers change between two saved models, and where."""
-    from plainfit.api import differences
-
     check_one_format(markdown, json)
-    print_result(differences.diff(old, new, data, target, **options), markdown, json)
+    print_result(plainfit.diff(old, new, data, target, **options), markdown, json)

@@ -1,12 +1,12 @@
 """The commands that learn from a table. Their docstrings are their help."""
 
 import math
-import shlex
-from typing import Annotated, Any, Literal, cast
+from io import BytesIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
-from plainfit.api import fitting
+import plainfit
 from plainfit.api.model import Model
 from plainfit.cli import terminal
 from plainfit.cli.flags import (
@@ -22,13 +22,13 @@ from plainfit.cli.flags import (
     print_result,
     report_file,
 )
-from plainfit.cli.terminal import check_outputs, deliver
-from plainfit.cluster.dispatch import connected
+from plainfit.cli.terminal import check_outputs, destination
 from plainfit.learn.catalog import DEFAULT, LEARNERS
-from plainfit.models import file
-from plainfit.models.fitted import Fitted
 from plainfit.options import DataOptions, Options, ReadOptions
-from plainfit.training.run import Training, training_on
+from plainfit.output import write_whole
+
+if TYPE_CHECKING:
+    from plainfit.api.ranking import Gains
 
 _LEARNER = Parameter(help=f"One of {', '.join(LEARNERS)}.", metavar="NAME")
 
@@ -45,7 +45,6 @@ def fit(
     all: All = False,
     markdown: Markdown = False,
     json: Json = False,
-    command_line: Annotated[list[str], Parameter(parse=False)],
     **options: Any,
 ) -> None:
     """Fit a model, score it on unseen rows, and print it.
@@ -53,46 +52,30 @@ def fit(
     The plain case needs no flags: plainfit fit table.csv
     To have the kind of model chosen for you, add --model auto.
     """
-    learner, given = fitting.chosen(model, options)
     check_one_format(markdown, json)
     check_outputs([output, report], [data, options.get("start")])
-    recording: Options = {**given, "steps": True} if report else given
-    with terminal.progress() as progress, connected(given):
-        training = training_on(data, target, learner, recording, progress)
-        fitted, steps = fitting.fitted_on(training, learner, score=given.get("cv") != 0)
-        page = _page(fitted, training, steps, command_line, all) if report else None
-    save_model(fitted, output)
+    on_screen, page = "-" not in (output, report), BytesIO() if report else None
+    options.setdefault("cv", "auto")
+    with terminal.warning_once(on_screen and not json), terminal.progress() as progress:
+        fitted = plainfit.fit(
+            data, target, model=model, report=page, all=all, progress=progress, **options
+        )
+    if output is not None:
+        fitted.save(destination(output))
     if page:
-        deliver([page], report)
-    on_screen = "-" not in (output, report)
-    terminal.warn(fitted.notes, printed=on_screen and not json)
+        write_whole(destination(report), page.getvalue())
     if on_screen:
-        print_model(Model(fitted, steps if given.get("steps") else None), all, markdown, json)
+        print_steps_too(fitted, options.get("steps", False), all, markdown, json)
 
 
-def save_model(fitted: Fitted, output: str | None) -> None:
-    if output == "-":
-        terminal.write(file.encode(fitted))
-    elif output is not None:
-        file.save(fitted, output)
-
-
-def print_model(model: Model, whole: bool, markdown: bool, json: bool) -> None:
+def print_steps_too(
+    result: "Model | Gains", steps: bool, whole: bool, markdown: bool, json: bool
+) -> None:
     if json:
-        steps = {} if model._steps is None else {"steps": model.steps(all=whole).markdown()}
-        terminal.show_json({**model.to_dict(), **steps})
+        worked = {"steps": result.steps(all=whole).markdown()} if steps else {}
+        terminal.show_json(result.to_dict() | worked)
     else:
-        terminal.show(model.show(all=whole)._blocks(), markdown)
-
-
-def _page(
-    fitted: Fitted, training: Training, steps: object, command_line: list[str], whole: bool
-) -> bytes:
-    from plainfit.views.report import page
-
-    training.work.report("Drawing the report", 0.0)
-    html = page(fitted, training.at_hand, steps, shlex.join(command_line), whole=whole)
-    return html.encode(errors="replace")
+        terminal.show(result.show(all=whole), markdown)
 
 
 @option_flags(*DataOptions.__annotations__, "steps", "threads", "scheduler", "positive", "cuts")
@@ -113,18 +96,12 @@ def gain(
     **options: Any,
 ) -> None:
     """Rank the columns by information gain."""
-    from plainfit.api.ranking import gains
-
     check_one_format(markdown, json)
     with terminal.progress() as progress:
-        result = gains(
+        result = plainfit.gains(
             data, target, base=math.e if base == "e" else base, progress=progress, **options
         )
-    if json:
-        steps = {"steps": result.steps(all=all).markdown()} if options.get("steps") else {}
-        terminal.show_json(result.to_dict() | steps)
-    else:
-        terminal.show(result._blocks(all), markdown)
+    print_steps_too(result, options.get("steps", False), all, markdown, json)
 
 
 @option_flags(*Options.__annotations__.keys() - {"steps", "stability"})
@@ -142,15 +119,13 @@ def compare(
     **options: Any,
 ) -> None:
     """Score every suitable learner on the same folds."""
-    from plainfit.api import comparing
-
     check_one_format(markdown, json)
     check_outputs([report], [data])
     names: Any = None if models is None else items([models])
     with terminal.progress() as progress:
-        result = comparing.compare(data, target, models=names, progress=progress, **options)
+        result = plainfit.compare(data, target, models=names, progress=progress, **options)
     if report is not None:
-        deliver([result._page().encode(errors="replace")], report)
+        result.report(destination(report))
     if report != "-":
         print_result(result, markdown, json)
 

@@ -1,24 +1,23 @@
 """What a command writes: results to stdout or files, and warnings and progress to stderr."""
 
+import errno
 import io
 import json
 import os
 import stat
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Timer
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from plainfit.api.results import Shown
 from plainfit.errors import PlainfitError, PlainfitWarning
-from plainfit.notes import Note
-from plainfit.output import replacing
+from plainfit.output import Destination
 from plainfit.views.characters import safe
-from plainfit.views.document import Block
-from plainfit.views.text import markdown, text
 from plainfit.work import Progress
 
 if TYPE_CHECKING:
@@ -45,21 +44,22 @@ def say(message: str) -> None:
     print(safe(message), file=sys.stderr)
 
 
-def write(content: str | bytes) -> None:
+def write(content: str | bytes, /) -> None:
     try:
         if isinstance(content, bytes):
             sys.stdout.buffer.write(content)
         else:
             sys.stdout.write(content)
         sys.stdout.flush()
-    except BrokenPipeError:
-        raise
     except OSError as fault:
+        # On Windows, writing to a pipe whose reader has gone gives EINVAL.
+        if fault.errno == errno.EPIPE or (fault.errno == errno.EINVAL and sys.platform == "win32"):
+            raise BrokenPipeError from None
         raise PlainfitError(f"Cannot write the output: {fault.strerror}.") from None
 
 
-def show(blocks: Iterable[Block], as_markdown: bool = False) -> None:
-    write((markdown if as_markdown else text)(blocks) + "\n")
+def show(result: Shown, as_markdown: bool = False) -> None:
+    write((result.markdown() if as_markdown else str(result)) + "\n")
 
 
 def show_json(facts: dict[str, Any]) -> None:
@@ -75,12 +75,13 @@ def _json_line(line: str) -> str:
     return line + "\n"
 
 
-def warn(notes: Iterable[Note], *, printed: bool) -> None:
-    """Repeat the warnings on stderr, unless they are `printed` on the same screen anyway."""
-    if not (printed and sys.stdout.isatty() and sys.stderr.isatty()):
-        for note in notes:
-            if note.warning:
-                say(f"Warning: {note}")
+@contextmanager
+def warning_once(printed: bool) -> Iterator[None]:
+    """Keep warnings off stderr if they are going to be `printed` on the same screen anyway."""
+    with warnings.catch_warnings():
+        if printed and sys.stdout.isatty() and sys.stderr.isatty():
+            warnings.simplefilter("ignore", PlainfitWarning)
+        yield
 
 
 @contextmanager
@@ -183,11 +184,9 @@ def _check_place(name: str, path: Path) -> None:
         raise PlainfitError(f"Cannot write {name}: {fault.strerror}. Check the path.") from None
 
 
-def deliver(chunks: Iterable[bytes], output: str | None) -> None:
-    """To the file, whole or not at all; or to stdout."""
-    if output is None or output == "-":
-        for chunk in chunks:
-            write(chunk)
-    else:
-        with replacing(output) as file:
-            file.writelines(chunks)
+class _Stdout:
+    write = staticmethod(write)
+
+
+def destination(output: str | None) -> Destination:
+    return _Stdout() if output is None or output == "-" else output

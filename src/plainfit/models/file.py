@@ -31,7 +31,7 @@ from plainfit.models.scorecard import Scorecard
 from plainfit.models.tree import Tree
 from plainfit.models.validity import require
 from plainfit.notes import Note
-from plainfit.output import write_whole
+from plainfit.output import Destination, write_whole
 
 VERSION = 3
 FORMAT = "plainfit-model"
@@ -94,7 +94,7 @@ class _Untyped(msgspec.Struct):
     records: dict[str, msgspec.Raw] = {}
 
 
-def save(fitted: Fitted, path: str | os.PathLike[str]) -> None:
+def save(fitted: Fitted, path: Destination) -> None:
     write_whole(path, encode(fitted))
 
 

@@ -189,11 +189,6 @@ def required_unwanted(fitted: Fitted) -> int:
     return positive
 
 
-def direction_text(fitted: Fitted) -> str:
-    name = fitted.schema.target.class_names[required_unwanted(fitted)]
-    return f'A reason is what pushes a row toward "{name}". A fit with --positive changes that.'
-
-
 def of_sum(equations: Sequence[Equation], usual: Iterable[float], fitted: Fitted) -> ReasonCodes:
     """A column is charged with what its terms add to the log-odds beyond their `usual` values."""
     if len(equations) > 1:

@@ -1,7 +1,6 @@
 """The words and pictures of one kind of model, and the registry that finds them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
@@ -23,47 +22,28 @@ if TYPE_CHECKING:  # printing a model needs none of these
 Kind = TypeVar("Kind", bound=Predictor)
 
 
-@dataclass(frozen=True)
-class KindSpec:
-    """Where a kind's classes are, as "module:name". They are imported on first use."""
-
-    view: str
-    holder: str = "plainfit.api.model:Model"
-    """What `fit` and `load` return."""
-
-
 KINDS = {
-    "tree": KindSpec("plainfit.views.kinds.tree:TreeView"),
-    "rules": KindSpec("plainfit.views.kinds.rules:RulesView"),
-    "linear": KindSpec("plainfit.views.kinds.linear:LinearView", "plainfit.api.kinds:LinearModel"),
-    "model_tree": KindSpec("plainfit.views.kinds.model_tree:ModelTreeView"),
-    "additive": KindSpec("plainfit.views.kinds.additive:AdditiveView"),
-    "scorecard": KindSpec(
-        "plainfit.views.kinds.additive:ScorecardView", "plainfit.api.kinds:ScorecardModel"
-    ),
-    "logistic": KindSpec(
-        "plainfit.views.kinds.logistic:LogisticView", "plainfit.api.kinds:LogisticModel"
-    ),
-    "concept": KindSpec(
-        "plainfit.views.kinds.concept:ConceptView", "plainfit.api.concept:ConceptModel"
-    ),
+    "tree": "plainfit.views.kinds.tree:TreeView",
+    "rules": "plainfit.views.kinds.rules:RulesView",
+    "linear": "plainfit.views.kinds.linear:LinearView",
+    "model_tree": "plainfit.views.kinds.model_tree:ModelTreeView",
+    "additive": "plainfit.views.kinds.additive:AdditiveView",
+    "scorecard": "plainfit.views.kinds.additive:ScorecardView",
+    "logistic": "plainfit.views.kinds.logistic:LogisticView",
+    "concept": "plainfit.views.kinds.concept:ConceptView",
 }
-"""By the predictor's tag."""
+"""Each view, by its predictor's tag. It is imported on first use."""
 
 
 def view_of(fitted: Fitted) -> "KindView[Any]":
-    view: type[KindView[Any]] = resolve_name(KINDS[fitted.predictor.kind].view)
+    view: type[KindView[Any]] = resolve_name(KINDS[fitted.predictor.kind])
     return view(fitted)
 
 
 def unit_of(kind: str) -> tuple[str, str]:
     """Return what the size of a kind of model counts, in the singular and plural."""
-    unit: tuple[str, str] = resolve_name(KINDS[kind].view).unit
+    unit: tuple[str, str] = resolve_name(KINDS[kind]).unit
     return unit
-
-
-def holder_of(fitted: Fitted) -> Any:
-    return resolve_name(KINDS[fitted.predictor.kind].holder)
 
 
 class KindView(Generic[Kind]):

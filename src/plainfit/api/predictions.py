@@ -11,11 +11,17 @@ from numpy.typing import NDArray
 
 from plainfit.api.model import Model
 from plainfit.arrays import Mask
+from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError
-from plainfit.options import Options
+from plainfit.keywords import for_caller
+from plainfit.models.decisions import Unseen, unanswered
+from plainfit.options import READING, Options
+from plainfit.output import Destination, replacing
 from plainfit.table.columns import Table
 from plainfit.table.names import find
 from plainfit.table.raw import RawTable, as_cells
+from plainfit.table.reading import open_source
+from plainfit.training.checking import checked
 from plainfit.views.characters import safe
 from plainfit.views.summary import warn
 
@@ -24,6 +30,51 @@ _FORMULA = re.compile(r"\s*[=@+\-＝＠＋－]")
 _HARMLESS = re.compile(r"[+\-]+|=|@|[+\-](\d[\d,]*\.?\d*|\.\d+)([eE][+\-]?\d+)?%?")
 
 Columns = dict[str, NDArray[Any]]
+
+
+def write_predictions(
+    model: Model,
+    data: object,
+    path: Destination,
+    *,
+    copy: Sequence[str] = (),
+    proba: bool = False,
+    leaf: bool = False,
+    explain: bool = False,
+    reasons: int | None = None,
+    level: float | None = None,
+    cutoff: float | str | None = None,
+    unseen: Unseen = "answer",
+    **options: Any,
+) -> list[str]:
+    """Write the CSV of `plainfit predict`, and return the notes on how the rows were read.
+
+    `level` adds an interval. It also takes `fixed`, `scheduler` and the options of reading.
+    """
+    model = model._at(cutoff)
+    given = checked(options, (*READING, "scheduler", "fixed"), "predict")
+    if (fixed := given.pop("fixed", ())) and not explain:
+        raise PlainfitError("--fixed bears only on the suggestions of --explain. Add that.")
+
+    def written(raw: RawTable, table: Table) -> Iterator[bytes]:
+        referred = unanswered(table, model._fitted.schema, unseen)
+        columns = prediction_columns(model, table, proba=proba, leaf=leaf)
+        if explain or reasons is not None:
+            columns |= reason_columns(model, table, explain=explain, count=reasons, fixed=fixed)
+        if level is not None:
+            columns |= dict(zip(("low", "high"), model._interval(table, level).T, strict=True))
+        return csv_chunks(with_copies(raw, copy, without_answers(columns, referred)))
+
+    with connected(given), replacing(path) as file:
+        if is_partitioned(data, given):
+            chunks, notes = by_partition(model, data, given, written), []
+        else:
+            raw = open_source(data, given, model._fitted.schema)
+            table = model._table(raw)
+            chunks, notes = written(raw, table), [each for each in table.notes if not each.warning]
+        for chunk in chunks:
+            file.write(chunk)
+    return [for_caller(str(note)) for note in notes]
 
 
 def prediction_columns(model: Model, table: Table, *, proba: bool, leaf: bool) -> Columns:
@@ -54,10 +105,6 @@ def reason_columns(
     return columns
 
 
-def interval_columns(model: Model, table: Table, level: float) -> Columns:
-    return dict(zip(("low", "high"), model._interval(table, level).T, strict=True))
-
-
 def without_answers(columns: Columns, rows: Mask) -> Columns:
     """Return the columns with nothing in these rows."""
     if not rows.any():
@@ -69,7 +116,7 @@ def _as_objects(values: NDArray[Any]) -> NDArray[Any]:
     return np.array(_cells(values) if values.dtype == np.bool_ else values, dtype=object)
 
 
-def with_copies(raw: RawTable, names: list[str], columns: Columns) -> Columns:
+def with_copies(raw: RawTable, names: Sequence[str], columns: Columns) -> Columns:
     """The named columns of the table, spelt as they were, and then the others."""
     found = [find(name, raw.columns) for name in names]
     if taken := [name for name in found if name in columns]:
@@ -91,7 +138,10 @@ def csv_chunks(columns: Columns) -> Iterator[bytes]:
 
 
 def by_partition(
-    model: Model, data: str, options: Options, written: Callable[[RawTable, Table], Iterator[bytes]]
+    model: Model,
+    data: object,
+    options: Options,
+    written: Callable[[RawTable, Table], Iterator[bytes]],
 ) -> Iterator[bytes]:
     """Workers write the CSV of each partition. Only the first keeps its header."""
     from plainfit.cluster.applying import applied
