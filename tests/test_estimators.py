@@ -180,3 +180,19 @@ def test_without_scikit_learn_the_message_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import plainfit; plainfit.TreeClassifier"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[sklearn]"' in result.stderr
+
+
+def test_with_metadata_routing_the_groups_reach_the_splitter_and_the_fit():
+    random = np.random.default_rng(0)
+    groups = np.repeat(np.arange(30), 4)
+    X, y = random.normal(size=(120, 2)), groups % 2
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            plainfit.CartClassifier(),
+            X,
+            y,
+            cv=GroupKFold(2),
+            params={"groups": groups},
+            return_estimator=True,
+        )
+    assert all("by group" in each.model_.sizing.method for each in found["estimator"])

@@ -44,6 +44,8 @@ _COMMON = (
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     _learner: ClassVar[LearnerName]
     _task: ClassVar[Task]
+    # Groups that a splitter is given should also hold for the inner folds.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init_subclass__(cls, learner: LearnerName | None = None, **more: Any) -> None:
         """Make a learner's options the keyword parameters that scikit-learn reads."""

@@ -1,12 +1,17 @@
 """What only a process of its own can show: imports, signals, pipes and the locale."""
 
+import errno
 import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+
+from plainfit import PlainfitError
+from plainfit.cli import terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pipes")
 
@@ -81,3 +86,13 @@ def test_a_closed_pipe_ends_the_command_quietly():
         assert process.stdout.readline() == b"prediction\n"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize(
+    ("platform", "raised"), [("win32", BrokenPipeError), ("linux", PlainfitError)]
+)
+def test_einval_is_a_closed_pipe_only_on_windows(platform, raised, monkeypatch):
+    closed = Mock(**{"write.side_effect": OSError(errno.EINVAL, "Invalid argument")})
+    monkeypatch.setattr(terminal, "sys", Mock(platform=platform, stdout=closed))
+    with pytest.raises(raised):
+        terminal.write("text")

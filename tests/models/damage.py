@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from plainfit import PlainfitError
-from plainfit.api.fitting import model_of
+from plainfit.api.model import model_of
 from plainfit.models import file
 from tests.export.running import quietly
 from tests.promises.specimens import ROWS

@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 
 import plainfit
-from plainfit.api.fitting import model_of
+from plainfit.api.model import model_of
 from plainfit.training.run import Training
 from tests.command import run
 from tests.export.running import fit
