@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
 from plainfit.models.conditions import Among, Blank, Condition, Interval
+from plainfit.models.families import MAX_LOG
 from plainfit.models.plan import Cell, Exp, Formula, Product, Raised, Sum, When, clipped
 from plainfit.models.validity import require
 from plainfit.table.columns import Table
@@ -18,8 +19,6 @@ from plainfit.table.floats import exact
 from plainfit.table.schema import Schema
 
 MAX_POWER = 40
-_MOST_LOG = 600.0
-"""A sum beyond this counts as this under exp, which some SQL engines would refuse to overflow."""
 
 
 class Power(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, tag="power"):
@@ -37,7 +36,7 @@ class Power(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
 
     def inputs(self, table: Table) -> Floats:
         cells = table.numbers(self.column)
-        return _held(np.where(np.isnan(cells), self.fill, cells), self.low, self.high)
+        return _clipped(np.where(np.isnan(cells), self.fill, cells), self.low, self.high)
 
     def values(self, table: Table) -> Floats:
         # Multiplied out, because `pow` rounds differently from one platform to the next.
@@ -124,7 +123,30 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     low: float | None = None
     high: float | None = None
     smearing: float | None = None
-    """If given, the sum is a logarithm, and the answer is smearing × exp(sum) (Duan, 1983)."""
+    """If given, the sum is a logarithm, and the answer is smearing × exp(sum).
+
+    It is Duan's factor (1983) after a fit to log y, and 1 under a log link.
+    """
+    fallbacks: tuple[tuple[Term, float], ...] = ()
+    """More terms with their coefficients, which are 0 in every training row. They give a level or
+    a blank that training lacked its column's average effect, and are not printed or counted."""
+
+    @property
+    def with_fallbacks(self) -> "Equation":
+        """The same sum, with the fallbacks as its last terms."""
+        if not self.fallbacks:
+            return self
+        terms, coefficients = zip(*self.fallbacks, strict=True)
+        return structs.replace(
+            self,
+            terms=self.terms + terms,
+            coefficients=self.coefficients + coefficients,
+            fallbacks=(),
+        )
+
+    @property
+    def _addends(self) -> list[tuple[Term, float]]:
+        return [*zip(self.terms, self.coefficients, strict=True), *self.fallbacks]
 
     @property
     def factors(self) -> list[Factor]:
@@ -138,18 +160,19 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         """Return each row's sum, before it is held within the limits."""
         total = np.zeros(len(table))
         with np.errstate(over="ignore", invalid="ignore"):  # far outside the training range
-            for term, coefficient in zip(self.terms, self.coefficients, strict=True):
+            for term, coefficient in self._addends:
                 total += coefficient * term.values(table)
         return total
 
     def values(self, table: Table) -> Floats:
-        return self.in_target_units(_held(self.total(table), self.low, self.high))
+        return self.in_target_units(_clipped(self.total(table), self.low, self.high))
 
     def effects(self, table: Table, usual: Iterable[float]) -> dict[tuple[str, ...], Floats]:
         """Return what each column, or product of columns, adds beyond its terms' `usual` values."""
         effects: dict[tuple[str, ...], Floats] = defaultdict(lambda: np.zeros(len(table)))
         with np.errstate(over="ignore", invalid="ignore"):  # far outside the training range
-            for term, coefficient, value in zip(self.terms, self.coefficients, usual, strict=True):
+            usual = [*usual, *[0.0] * len(self.fallbacks)]
+            for (term, coefficient), value in zip(self._addends, usual, strict=True):
                 if term.factors:
                     effects[term.columns] += coefficient * (term.values(table) - value)
         return effects
@@ -158,7 +181,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         """Return the answers that sums stand for: themselves, unless they are logarithms."""
         if self.smearing is None:
             return sums
-        return np.asarray(self.smearing * np.exp(np.clip(sums, -_MOST_LOG, _MOST_LOG)))
+        return np.asarray(self.smearing * np.exp(np.clip(sums, -MAX_LOG, MAX_LOG)))
 
     def exponentiated(self, smearing: float) -> "Equation":
         """Return the equation of smearing × exp(this one), short enough to be printed whole."""
@@ -173,22 +196,24 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         """Return the same arithmetic, for a Plan."""
         terms: list[Formula] = [
             Product((coefficient, *map(_formula, term.factors))) if term.factors else coefficient
-            for term, coefficient in zip(self.terms, self.coefficients, strict=True)
+            for term, coefficient in self._addends
         ]
         total = Sum(tuple(terms)) if len(terms) > 1 else next(iter(terms), 0.0)
         total = clipped(total, self.low, self.high)
         if self.smearing is None:
             return total
         if self.low is None or self.high is None:
-            total = clipped(total, -_MOST_LOG, _MOST_LOG)
-        return Product((self.smearing, Exp(total)))
+            total = clipped(total, -MAX_LOG, MAX_LOG)
+        return Exp(total) if self.smearing == 1 else Product((self.smearing, Exp(total)))
 
     def check(self, schema: Schema) -> None:
         require(len(self.terms) == len(self.coefficients), "a term has no coefficient")
-        require(all(map(isfinite, self.coefficients)), "a coefficient is not finite")
+        whole = self.with_fallbacks
+        require(all(map(isfinite, whole.coefficients)), "a coefficient is not finite")
+        require(whole.used_columns == self.used_columns, "a fallback is for an unused column")
         _check_limits(self.low, self.high)
         require(self.smearing is None or 0 < self.smearing < 1e40, "the smearing is out of range")
-        for factor in self.factors:
+        for factor in whole.factors:
             factor.check(schema)
 
 
@@ -253,7 +278,7 @@ def _formula(factor: Factor) -> Formula:
     return base if factor.power == 1 else Raised(base, factor.power)
 
 
-def _held(values: Floats, low: float | None, high: float | None) -> Floats:
+def _clipped(values: Floats, low: float | None, high: float | None) -> Floats:
     return values if low is None and high is None else np.clip(values, low, high)
 
 

@@ -40,13 +40,13 @@ class Inference(Struct, frozen=True):
     high: float | None = None
 
 
-def tested(coefficient: Coefficient, reach: float, tail: Callable[[float], float]) -> Inference:
-    """Return a coefficient with its test, and an interval of `reach` standard errors each way."""
+def tested(coefficient: Coefficient, critical: float, tail: Callable[[float], float]) -> Inference:
+    """Return a coefficient with its test, and an interval of ± `critical` standard errors."""
     term, estimate, error = coefficient.term, coefficient.estimate, coefficient.std_error
     if error is None:
         return Inference(term, estimate)
     t = estimate / error if error else nan
-    figures = (t, 2 * tail(abs(t)), estimate - reach * error, estimate + reach * error)
+    figures = (t, 2 * tail(abs(t)), estimate - critical * error, estimate + critical * error)
     return Inference(term, estimate, error, *(float(x) if isfinite(x) else None for x in figures))
 
 
@@ -147,9 +147,9 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
         """Return the coefficients of plain powers, or of the equation's terms, with t tests."""
         from scipy.special import stdtr
 
-        df, reach = self.summary.residual_df, self._t_quantile(0.95)
+        df, critical = self.summary.residual_df, self._t_quantile(0.95)
         coefficients = (as_written and self.centred) or self.coefficients
-        return [tested(each, reach, lambda t: float(stdtr(df, -t))) for each in coefficients]
+        return [tested(each, critical, lambda t: float(stdtr(df, -t))) for each in coefficients]
 
     def f_p_value(self) -> float | None:
         from scipy.special import fdtrc

@@ -73,17 +73,17 @@ class Logistic(Additive, frozen=True, eq=False, kw_only=True, tag="logistic"):
 
     @property
     def base(self) -> int:
-        """The place of the class that the others' odds are against."""
+        """The index of the class that the others' odds are against."""
         if self.link == "logit":
             return 1 - self.positive
-        return next(place for place, each in enumerate(self.equations) if not each.terms)
+        return next(index for index, each in enumerate(self.equations) if not each.terms)
 
     @property
     def by_class(self) -> dict[int, Equation]:
-        """The equation of each class but the base, by the class's place."""
+        """The equation of each class but the base, by the class's index."""
         if self.link == "logit":
             return {self.positive: self.equations[0]}
-        return {place: each for place, each in enumerate(self.equations) if place != self.base}
+        return {index: each for index, each in enumerate(self.equations) if index != self.base}
 
     def sums(self, table: Table) -> Floats:
         """Refuse a sum that is not finite: its chances would be NaN, and its answer arbitrary."""
@@ -104,14 +104,14 @@ class Logistic(Additive, frozen=True, eq=False, kw_only=True, tag="logistic"):
 
     def inference(self, schema: Schema, *, as_written: bool = False) -> list[OddsInference]:
         """Return the coefficients of plain powers, or of the equations' terms, with z tests."""
-        places = [self.positive] if self.link == "logit" else range(len(self.equations))
+        indices = [self.positive] if self.link == "logit" else range(len(self.equations))
         return [
             OddsInference(
                 *astuple(tested(each, Z, lambda z: erfc(z / sqrt(2)) / 2)),
                 odds_ratio=odds_ratio(each.estimate),  # type: ignore[misc]
-                label=schema.target.classes[place],
+                label=schema.target.classes[index],
             )
-            for place, plain, centred in zip(places, self.coefficients, self.centred, strict=True)
+            for index, plain, centred in zip(indices, self.coefficients, self.centred, strict=True)
             for each in (as_written and centred) or plain
         ]
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from plainfit.arrays import Floats
 from plainfit.errors import listing
-from plainfit.learn.glm.terms import NumberSummary, Survey
+from plainfit.learn.glm.terms import NumberSummary, TableSummary
 from plainfit.models.conditions import Among, Blank, Interval
 from plainfit.models.equation import Equation, Factor, Function, Power, Term, term_of
 from plainfit.models.linear import Coefficient
@@ -22,6 +22,8 @@ Monomial: TypeAlias = tuple[Factor, ...]
 
 NEGLIGIBLE = 1e-23
 """A share of a sum that is left by the solver's rounding, and stands for an exact zero."""
+_MOST_CANCELLATION = 1e4
+"""How much larger than the centred terms the plain ones may be: four digits lost to rounding."""
 
 
 def degree_of(term: Term) -> int:
@@ -67,11 +69,11 @@ class PlainPowers:
 
     def __init__(self, centred: Sequence[Term], kept: Container[str] = ()) -> None:
         self.terms = tuple(uncentred(term, kept) for term in centred)
-        places = {term.factors: place for place, term in enumerate(self.terms)}
+        indices = {term.factors: index for index, term in enumerate(self.terms)}
         self._shares: list[list[tuple[int, Fraction]]] = [[] for _ in centred]
         for origin, term in enumerate(centred):
             for monomial, multiple in multiplied_out(term, kept).items():
-                self._shares[places[monomial]].append((origin, multiple))
+                self._shares[indices[monomial]].append((origin, multiple))
 
     def coefficients(self, centred: Sequence[Fraction]) -> list[float]:
         """Return the plain coefficients, summed exactly, as their parts may all but cancel."""
@@ -90,11 +92,7 @@ class PlainPowers:
         return [None if isnan(error) else error for error in errors]
 
 
-_MOST_CANCELLATION = 1e4
-"""How much larger than the centred terms the plain ones may be: four digits lost to rounding."""
-
-
-class Writing:
+class EquationWriter:
     """How fitted terms, which are centred, are put in order and written out.
 
     Dates stay centred. So does everything where plain powers would cancel one another, and a curve
@@ -105,21 +103,21 @@ class Writing:
         self,
         terms: Sequence[Term],
         solutions: Iterable[Sequence[Fraction]],
-        survey: Survey,
+        summary: TableSummary,
         ridge: float,
     ) -> None:
-        self.order = _reading_order(terms, survey)
-        self._plain, whole = PlainPowers(terms), PlainPowers(terms, survey.columns)
+        self.order = _reading_order(terms, summary)
+        self._plain, whole = PlainPowers(terms), PlainPowers(terms, summary.columns)
         dates = {
             n
-            for n, each in survey.columns.items()
+            for n, each in summary.columns.items()
             if isinstance(each, NumberSummary) and each.is_date
         }
         self._written = plain = PlainPowers(terms, dates) if dates else self._plain
         is_curved = any(len(term.factors) * degree_of(term) > 1 for term in terms)
         if (ridge and is_curved) or any(
-            _bulk(self._equation(plain, each), survey)
-            > _MOST_CANCELLATION * _bulk(self._equation(whole, each), survey)
+            _magnitude(self._equation(plain, each), summary)
+            > _MOST_CANCELLATION * _magnitude(self._equation(whole, each), summary)
             for each in solutions
         ):
             self._written = whole
@@ -150,23 +148,23 @@ class Writing:
         return tuple(Coefficient(powers.terms[i].name, numbers[i], errors[i]) for i in self.order)
 
 
-def _reading_order(terms: Sequence[Term], survey: Survey) -> list[int]:
-    """Return the places of the intercept, each column with its powers, and then the products."""
-    places = {name: place for place, name in enumerate(survey.columns)}
+def _reading_order(terms: Sequence[Term], summary: TableSummary) -> list[int]:
+    """Return the indices of the intercept, each column with its powers, and then the products."""
+    indices = {name: index for index, name in enumerate(summary.columns)}
 
     def key(index: int) -> tuple[int, list[int], bool, int]:
         term = terms[index]
         comes_last = any(isinstance(each, Blank | Interval | Function) for each in term.factors)
-        return len(term.factors), [places[n] for n in term.columns], comes_last, degree_of(term)
+        return len(term.factors), [indices[n] for n in term.columns], comes_last, degree_of(term)
 
     return sorted(range(len(terms)), key=key)
 
 
-def _bulk(equation: Equation, survey: Survey) -> float:
+def _magnitude(equation: Equation, summary: TableSummary) -> float:
     """Return the sum of the largest sizes that its powers reach in training."""
 
     def reach(power: Power) -> float:
-        column = survey.numbers(power.column)
+        column = summary.numbers(power.column)
         return max(column.high - power.centre, power.centre - column.low) ** power.power
 
     return sum(
@@ -202,8 +200,8 @@ def signed_solution(r: Floats, z: Floats, signs: Floats) -> Floats:
     return np.asarray(np.where(found.active_mask, 0, found.x) * size / lengths)
 
 
-def against(coefficients: Floats, signs: Floats) -> list[int]:
-    """Return the places of the steered terms whose coefficients are zero or of the wrong sign."""
+def violating(coefficients: Floats, signs: Floats) -> list[int]:
+    """Return the indices of the steered terms whose coefficients are zero or of the wrong sign."""
     return [*np.flatnonzero((signs != 0) & (coefficients * signs <= 0)).tolist()]
 
 

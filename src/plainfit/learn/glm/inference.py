@@ -11,16 +11,19 @@ from operator import add
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.learn.glm.least_squares import EPSILON, Axes, Triangle
+from plainfit.learn.glm.least_squares import EPSILON, Axes, RFactor
 from plainfit.learn.glm.source import Block, BlockSource
-from plainfit.learn.glm.terms import Survey
+from plainfit.learn.glm.terms import TableSummary
 from plainfit.models.linear import Influence, Summary
 from plainfit.models.records import Trial
 
 MOST_NAMED = 10
 """Influential rows that a model names."""
 
-_ALONE = 1e-9
+_HIGH_LEVERAGE = 0.45
+"""A row that sets half of its own fitted value; or nearly so, as each of a lonely pair does."""
+_HIGH_COOKS_DISTANCE = 1.0
+_UNIT_LEVERAGE = 1e-9
 """A row with leverage this near to 1 has a term to itself, so the others cannot predict it."""
 
 
@@ -28,25 +31,25 @@ def trials(
     source: BlockSource,
     axes: Axes,
     shares: dict[float, Floats],
-    survey: Survey,
+    summary: TableSummary,
     *,
     every: bool = False,
 ) -> dict[float, Trial]:
-    """Return the training and leave-one-out error of several fits, given from the stiffest on.
+    """Return the training and leave-one-out error of several fits, the most constrained first.
 
-    Rows that not even the stiffest can predict are not scored. A fit that needs some other row to
+    Rows that not even the first can predict are not scored. A fit that needs some other row to
     fix its terms would, without that row, be the fit before it. It is returned only with `every`.
     """
-    unit = survey.target.span or 1.0  # keeps fourth powers in range
+    unit = summary.target.span or 1.0  # keeps fourth powers in range
     measure = partial(_error_sums, axes, np.array(list(shares.values())), unit)
     sums = source.gather(axes.design, measure, add)
-    noise = (1e-12 * survey.target.span + 8 * EPSILON * survey.target.magnitude) ** 2
+    noise = (1e-12 * summary.target.span + 8 * EPSILON * summary.target.magnitude) ** 2
     found = {}
     for size, (training, weight, squares, fourths, rows, lost) in zip(shares, sums.T, strict=True):
         if rows and (every or not lost):
             mean = squares / weight
             error = np.sqrt(max(fourths / weight - mean**2, 0) / max(rows - 1, 1))
-            figures = np.array([training / survey.weight, mean, error]) * unit**2
+            figures = np.array([training / summary.weight, mean, error]) * unit**2
             found[size] = Trial(size, *np.where(figures > noise, figures, 0.0).tolist())
     return found
 
@@ -56,12 +59,16 @@ def _error_sums(axes: Axes, shares: Floats, unit: float, block: Block) -> Floats
     along = axes.basis.T @ values[:-1]
     squares = np.square((values[-1] - (shares * axes.z) @ along) / unit)
     free = 1 - (shares @ np.square(along)) * block.weights
-    scored = np.broadcast_to(free[0] > _ALONE, free.shape)
-    held_out = scored * squares / np.square(np.maximum(free, _ALONE))
+    scored = np.broadcast_to(free[0] > _UNIT_LEVERAGE, free.shape)
+    held_out = scored * squares / np.square(np.maximum(free, _UNIT_LEVERAGE))
     for fit in range(1, len(shares)):
-        np.maximum(held_out[fit], held_out[fit - 1], out=held_out[fit], where=free[fit] <= _ALONE)
+        np.maximum(
+            held_out[fit], held_out[fit - 1], out=held_out[fit], where=free[fit] <= _UNIT_LEVERAGE
+        )
     weighted = np.array([squares, scored, held_out, np.square(held_out)]) @ block.weights
-    return np.vstack([weighted, scored.sum(axis=1), (scored & (free <= _ALONE)).sum(axis=1)])
+    return np.vstack(
+        [weighted, scored.sum(axis=1), (scored & (free <= _UNIT_LEVERAGE)).sum(axis=1)]
+    )
 
 
 @dataclass(frozen=True)
@@ -104,8 +111,8 @@ def _residuals(to_axes: Floats, coefficients: Floats, robust: bool, block: Block
         squares = np.square(y - coefficients @ x)
     along = to_axes @ x
     leverage = np.minimum(np.einsum("ij,ij->j", along, along), 1)
-    scored = 1 - leverage > _ALONE
-    held_out = scored * squares / np.square(np.maximum(1 - leverage, _ALONE))
+    scored = 1 - leverage > _UNIT_LEVERAGE
+    held_out = scored * squares / np.square(np.maximum(1 - leverage, _UNIT_LEVERAGE))
     scatter = np.zeros(0)
     if robust:
         parts = (along * np.sqrt(held_out), along[:, ~scored])
@@ -127,18 +134,13 @@ def _most_notable(rows: Floats) -> Floats:
     return rows[:, sorted(set(highest.ravel().tolist()))]
 
 
-HIGH_LEVERAGE = 0.45
-"""A row that sets half of its own fitted value; or nearly so, as each of a lonely pair does."""
-HIGH_COOKS_DISTANCE = 1.0
-
-
 @dataclass(frozen=True)
-class Errors:
-    triangle: Triangle
+class Diagnostics:
+    r_factor: RFactor
     axes: Axes
     ridge: float
     residuals: ResidualSums
-    survey: Survey
+    summary: TableSummary
 
     @cached_property
     def _terms(self) -> float:
@@ -147,18 +149,18 @@ class Errors:
 
     @property
     def _df(self) -> float:
-        return max(self.survey.rows - self._terms, 0.0)
+        return max(self.summary.rows - self._terms, 0.0)
 
     @cached_property
     def _squares(self) -> float:
         """Zero where the residuals are no more than the rounding of the target's own cells."""
-        target = self.survey.target
-        rounding = self.survey.weight * (EPSILON * min(target.magnitude, self._typical_y)) ** 2
+        target = self.summary.target
+        rounding = self.summary.weight * (EPSILON * min(target.magnitude, self._typical_y)) ** 2
         return self.residuals.squares if self._df and self.residuals.squares > rounding else 0.0
 
     @property
     def _typical_y(self) -> float:
-        return abs(self.survey.target.mean) + sqrt(self.triangle.total / self.survey.weight)
+        return abs(self.summary.target.mean) + sqrt(self.r_factor.total / self.summary.weight)
 
     @property
     def _variance(self) -> float:
@@ -181,10 +183,10 @@ class Errors:
         root: Floats = self.axes.basis @ (directions * np.sqrt(np.maximum(variances, 0)))
         return root
 
-    def summary(self) -> Summary:
-        total, rows, found = self.triangle.total, self.survey.rows, self.residuals
+    def fit_summary(self) -> Summary:
+        total, rows, found = self.r_factor.total, self.summary.rows, self.residuals
         unexplained = min(self._squares / total, 1.0) if total else None
-        per_df = (rows - self.triangle.has_intercept) / self._df if self._df else None
+        per_df = (rows - self.r_factor.has_intercept) / self._df if self._df else None
         held_out = found.held_out_squares if self._squares else 0.0
         return Summary(
             rows=rows,
@@ -193,15 +195,15 @@ class Errors:
             r2=None if unexplained is None else 1 - unexplained,
             adjusted_r2=None if unexplained is None or not per_df else 1 - unexplained * per_df,
             f=self._f(),
-            model_df=len(self.axes.design.terms) - self.triangle.has_intercept,
-            training_mse=self._squares / self.survey.weight,
+            model_df=len(self.axes.design.terms) - self.r_factor.has_intercept,
+            training_mse=self._squares / self.summary.weight,
             leave_one_out_mse=held_out / found.held_out_weight if found.held_out_weight else None,
             highest_leverage=float(found.notable[1].max()),
         )
 
     def _f(self) -> float | None:
-        """Wald's test that every term but the intercept is idle."""
-        tested = slice(self.triangle.has_intercept, None)
+        """Wald's test that every term but the intercept is zero."""
+        tested = slice(self.r_factor.has_intercept, None)
         z = self.axes.z[tested]
         if self.ridge or not self._variance or not len(z):
             return None
@@ -212,13 +214,13 @@ class Errors:
 
     def influential(self) -> tuple[Influence, ...]:
         """Leverage must also be twice the average, or every row of a tiny table would be named."""
-        high = max(HIGH_LEVERAGE, 2 * self._terms / self.survey.rows)
+        high = max(_HIGH_LEVERAGE, 2 * self._terms / self.summary.rows)
         high = min(high, 0.999) if self._df else high
         scale = self._terms * self._variance
         rows = [
-            Influence(int(row), leverage, pull / scale if scale and pull else None)
-            for row, leverage, pull in self.residuals.notable.T.tolist()
-            if leverage > high or (scale and pull > HIGH_COOKS_DISTANCE * scale)
+            Influence(int(row), leverage, cook / scale if scale and cook else None)
+            for row, leverage, cook in self.residuals.notable.T.tolist()
+            if leverage > high or (scale and cook > _HIGH_COOKS_DISTANCE * scale)
         ]
         rows.sort(key=lambda row: (-(row.cooks_distance or 0), -round(row.leverage, 9), row.row))
         return tuple(rows[:MOST_NAMED])

@@ -10,12 +10,19 @@ from msgspec import structs
 
 from plainfit.arrays import Floats
 from plainfit.errors import listing
-from plainfit.learn.glm import equations as monotone
-from plainfit.learn.glm.equations import Writing, degree_of, uncentred
-from plainfit.learn.glm.inference import MOST_NAMED, Errors, residuals, trials
+from plainfit.learn.glm.equations import (
+    EquationWriter,
+    degree_of,
+    flat_notes,
+    signed_solution,
+    signs_of,
+    uncentred,
+    violating,
+)
+from plainfit.learn.glm.inference import MOST_NAMED, Diagnostics, residuals, trials
 from plainfit.learn.glm.least_squares import (
     Axes,
-    Triangle,
+    RFactor,
     cancels,
     exact_coefficients,
     factored,
@@ -32,7 +39,7 @@ from plainfit.learn.glm.source import (
     PartitionedSource,
     single_threaded_blas,
 )
-from plainfit.learn.glm.terms import Expansion, Survey, design_of, refilled, surveyed
+from plainfit.learn.glm.terms import Expansion, TableSummary, design_of, refilled, summarised
 from plainfit.learn.glm.tuning import (
     Candidates,
     DegreeComparison,
@@ -53,8 +60,187 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.roles import directions
 from plainfit.work import Work
 
+_MOST_ROWS = 200
+_MOST_TERMS = 200
+"""The most rows of X, and of XᵀX, that worked steps keep."""
 
-def remarks(model: Linear) -> Iterator[Note]:
+
+def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    return fit(LocalSource(data, work), options)
+
+
+def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learned:
+    return fit(PartitionedSource(table), options)
+
+
+def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
+    """Return the same terms, with coefficients from these rows."""
+    assert isinstance(model, Linear)
+
+    def learn(data: Dataset, options: Options, work: Work) -> Learned:
+        return refit(model, LocalSource(data, work), options)
+
+    return on_scale_of(model.equation, learn, data, options, work)
+
+
+@single_threaded_blas()
+def fit(source: BlockSource, options: Options) -> Learned:
+    summary, for_ridge = summarised(source), bool(options.get("ridge"))
+    expansion = Expansion(summary, options, source.schema)
+    widest = factored(source, expansion.design(expansion.degree), summary, for_ridge=for_ridge)
+    compare = partial(_compared, source, widest, summary, options)
+    choice = choose(widest.degrees, summary.weight, options, compare)
+    r_factor, auto_degree = widest, options.get("degree") == "auto"
+    if auto_degree and choice.degree < expansion.degree:
+        r_factor = factored(source, expansion.design(choice.degree), summary, for_ridge=for_ridge)
+    learned = _learned(source, r_factor, summary, choice.ridge, expansion.bases, options)
+    model = structs.replace(
+        cast(Linear, learned.predictor),
+        degree_was_chosen=auto_degree and len(widest.degrees) > 1,
+        other_degrees=_other_degrees(widest, summary, choice),
+    )
+    notes = (*expansion.notes, *choice.notes, *learned.notes)
+    return Learned(model, notes, choice.sizing, learned.steps)
+
+
+@single_threaded_blas()
+def refit(model: Linear, source: BlockSource, options: Options) -> Learned:
+    """Return the model with the same terms and ridge, and coefficients from these rows."""
+    summary = summarised(source, model.used_columns)
+    design = design_of(refilled(model.equation.terms, summary), summary, options)
+    r_factor = factored(source, design, summary, for_ridge=bool(model.ridge))
+    return _learned(source, r_factor, summary, model.ridge, model.bases, options)
+
+
+def _compared(
+    source: BlockSource,
+    widest: RFactor,
+    summary: TableSummary,
+    options: Options,
+    ridges: list[float],
+) -> DegreeComparison:
+    """Return the error of each degree and ridge: by leave-one-out, where that is the right test."""
+    is_mae = options.get("metric") == "mae"
+    if is_mae or not source.rows_are_independent:
+        fits = partial(_candidates, widest, ridges)
+        return cross_validated(source, fits, "mae" if is_mae else "mse", options.get("seed", 0))
+    paths = {}
+    if any(ridges):
+        for degree in widest.degrees:
+            axes = ridge_axes(widest.up_to(degree), summary.weight)
+            shares = {ridge: axes.shares(ridge) for ridge in ridges}
+            paths[degree] = [*trials(source, axes, shares, summary).values()]
+    else:
+        of_terms = np.array([degree_of(term) for term in widest.design.terms])
+        shares = {float(n): (of_terms <= n).astype(np.float64) for n in widest.degrees}
+        as_asked = options.get("degree") != "auto"
+        found = trials(source, plain_axes(widest), shares, summary, every=as_asked)
+        paths = {int(degree): [structs.replace(trial, size=0.0)] for degree, trial in found.items()}
+    return DegreeComparison("leave-one-out", "mse", paths)
+
+
+def _candidates(widest: RFactor, ridges: list[float], source: BlockSource) -> Candidates:
+    summary = summarised(source)
+    r_factor = factored(source, widest.design, summary, for_ridge=any(ridges))
+    candidates: Candidates = {}
+    for degree in widest.degrees:
+        axes = _axes(r_factor.up_to(degree), summary, max(ridges))
+        for ridge in ridges:
+            exact = exact_coefficients(axes.design, axes.coefficients(axes.shares(ridge))[:, None])
+            equation = Equation(axes.design.terms, tuple(map(float, exact)))
+            candidates[degree, ridge] = Additive(equations=(equation,), link="identity")
+    return candidates
+
+
+def _axes(r_factor: RFactor, summary: TableSummary, ridge: float) -> Axes:
+    return ridge_axes(r_factor, summary.weight) if ridge else plain_axes(r_factor)
+
+
+def _learned(
+    source: BlockSource,
+    r_factor: RFactor,
+    summary: TableSummary,
+    ridge: float,
+    bases: dict[str, str],
+    options: Options,
+) -> Learned:
+    """Return the fit of a R factor's terms, less those that `monotone` holds flat."""
+    asked, monotone_signs = r_factor.design.terms, directions(source.schema, options)
+    if (signs := signs_of(asked, monotone_signs, source.schema)).any():
+        penalty = np.diag(np.sqrt(ridge) * ridge_scales(r_factor, summary.weight))
+        r, z = np.vstack([r_factor.r, penalty]), np.append(r_factor.z, np.zeros(len(asked)))
+        r_factor = r_factor.without(violating(signed_solution(r, z, signs), signs))
+    while True:
+        model, order = _solved(source, r_factor, summary, ridge, options.get("robust", False))
+        # The proof, on the very numbers that predict: rounding may have turned a sign near zero.
+        signs = signs_of(model.equation.terms, monotone_signs, source.schema)
+        if not (wrong := violating(np.array(model.equation.coefficients), signs)):
+            break
+        r_factor = r_factor.without([order[index] for index in wrong])
+    used, kept = set(model.used_columns), set(r_factor.design.terms)
+    model = structs.replace(
+        model, bases={name: base for name, base in bases.items() if name in used}
+    )
+    record = None
+    if options.get("steps"):
+        record = _worked_steps(
+            source, model, ridge * ridge_scales(r_factor, summary.weight)[order] ** 2
+        )
+    flat = [term for term in asked if term not in kept]
+    return Learned(model, (*flat_notes(flat), *_remarks(model)), steps=record)
+
+
+def _solved(
+    source: BlockSource, r_factor: RFactor, summary: TableSummary, ridge: float, robust: bool
+) -> tuple[Linear, list[int]]:
+    """Return the model, and the index in the R factor of each of its equation's terms."""
+    terms, axes = r_factor.design.terms, _axes(r_factor, summary, ridge)
+    pairs = None if ridge else refined(source, r_factor, axes, summary.rows)
+    parts = axes.coefficients(axes.shares(ridge))[:, None] if pairs is None else pairs
+    solution = exact_coefficients(r_factor.design, parts)
+    is_exact = pairs is not None and cancels(r_factor, pairs, summary.rows)
+    sums = residuals(source, axes, ridge, parts if is_exact else parts[:, 0], robust=robust)
+    errors = Diagnostics(r_factor, axes, ridge, sums, summary)
+    root, writer = errors.covariance_root(), EquationWriter(terms, [solution], summary, ridge)
+    equation = writer.equation(solution)
+    model = Linear(
+        equation=equation,
+        coefficients=writer.plain(solution, root),
+        centred=writer.centred(solution, root),
+        summary=errors.fit_summary(),
+        covariance=None if root is None or not terms else Covariance(terms, root),
+        ranges=summary.ranges(set(equation.used_columns)),
+        bases={},
+        variances=r_factor.variances(parts[:, :1].T, summary.weight),
+        left_out=tuple(uncentred(term).name for term in r_factor.left_out),
+        influential=errors.influential(),
+        degree=max(r_factor.degrees),
+        ridge=float(ridge),
+        robust=robust,
+    )
+    return model, writer.order
+
+
+def _other_degrees(
+    widest: RFactor, summary: TableSummary, choice: Hyperparameters
+) -> dict[int, Equation]:
+    """Return the fit at each other degree, for a curve in one column, which can be drawn."""
+    if len({name for term in widest.design.terms for name in term.columns}) != 1:
+        return {}
+    equations = {}
+    for degree, ridge in choice.ridges.items():
+        if degree != choice.degree:
+            axes = _axes(widest.up_to(degree), summary, ridge)
+            solution = exact_coefficients(
+                axes.design, axes.coefficients(axes.shares(ridge))[:, None]
+            )
+            equations[degree] = EquationWriter(
+                axes.design.terms, [solution], summary, ridge
+            ).equation(solution)
+    return equations
+
+
+def _remarks(model: Linear) -> Iterator[Note]:
     fit = model.summary
     if model.left_out and not fit.residual_df:
         text = (
@@ -83,11 +269,7 @@ def _described(row: Influence) -> str:
     return f"row {row.row} (leverage {row.leverage:.3f}{distance})"
 
 
-_MOST_ROWS = 200
-_MOST_TERMS = 200
-
-
-def recorded(source: BlockSource, model: Linear, penalty: Floats) -> LinearSteps:
+def _worked_steps(source: BlockSource, model: Linear, penalty: Floats) -> LinearSteps:
     design = DesignMatrix(model.equation.terms)
     products = source.gather(design, partial(_products, min(model.size, _MOST_TERMS)), add)
     first = source.gather(design, _numbered_rows, _earliest)
@@ -119,172 +301,3 @@ def _earliest(first: Floats, second: Floats) -> Floats:
 
 def _is_weighted(block: Block) -> bool:
     return bool((block.weights != 1).any())
-
-
-@single_threaded_blas()
-def fit(source: BlockSource, options: Options) -> Learned:
-    survey, for_ridge = surveyed(source), bool(options.get("ridge"))
-    expansion = Expansion(survey, options, source.schema)
-    widest = factored(source, expansion.design(expansion.degree), survey, for_ridge=for_ridge)
-    compare = partial(_compared, source, widest, survey, options)
-    choice = choose(widest.degrees, survey.weight, options, compare)
-    triangle, auto_degree = widest, options.get("degree") == "auto"
-    if auto_degree and choice.degree < expansion.degree:
-        triangle = factored(source, expansion.design(choice.degree), survey, for_ridge=for_ridge)
-    learned = _learned(source, triangle, survey, choice.ridge, expansion.bases, options)
-    model = structs.replace(
-        cast(Linear, learned.predictor),
-        degree_was_chosen=auto_degree and len(widest.degrees) > 1,
-        other_degrees=_other_degrees(widest, survey, choice),
-    )
-    notes = (*expansion.notes, *choice.notes, *learned.notes)
-    return Learned(model, notes, choice.sizing, learned.steps)
-
-
-@single_threaded_blas()
-def refit(model: Linear, source: BlockSource, options: Options) -> Learned:
-    """Return the model with the same terms and ridge, and coefficients from these rows."""
-    survey = surveyed(source, model.used_columns)
-    design = design_of(refilled(model.equation.terms, survey), survey, options)
-    triangle = factored(source, design, survey, for_ridge=bool(model.ridge))
-    return _learned(source, triangle, survey, model.ridge, model.bases, options)
-
-
-def _compared(
-    source: BlockSource, widest: Triangle, survey: Survey, options: Options, ridges: list[float]
-) -> DegreeComparison:
-    """Return the error of each degree and ridge: by leave-one-out, where that is the right test."""
-    is_mae = options.get("metric") == "mae"
-    if is_mae or not source.rows_are_independent:
-        fits = partial(_candidates, widest, ridges)
-        return cross_validated(source, fits, "mae" if is_mae else "mse", options.get("seed", 0))
-    paths = {}
-    if any(ridges):
-        for degree in widest.degrees:
-            axes = ridge_axes(widest.up_to(degree), survey.weight)
-            shares = {ridge: axes.shares(ridge) for ridge in ridges}
-            paths[degree] = [*trials(source, axes, shares, survey).values()]
-    else:
-        of_terms = np.array([degree_of(term) for term in widest.design.terms])
-        shares = {float(n): (of_terms <= n).astype(np.float64) for n in widest.degrees}
-        as_asked = options.get("degree") != "auto"
-        found = trials(source, plain_axes(widest), shares, survey, every=as_asked)
-        paths = {int(degree): [structs.replace(trial, size=0.0)] for degree, trial in found.items()}
-    return DegreeComparison("leave-one-out", "mse", paths)
-
-
-def _candidates(widest: Triangle, ridges: list[float], source: BlockSource) -> Candidates:
-    survey = surveyed(source)
-    triangle = factored(source, widest.design, survey, for_ridge=any(ridges))
-    candidates: Candidates = {}
-    for degree in widest.degrees:
-        axes = _axes(triangle.up_to(degree), survey, max(ridges))
-        for ridge in ridges:
-            exact = exact_coefficients(axes.design, axes.coefficients(axes.shares(ridge))[:, None])
-            equation = Equation(axes.design.terms, tuple(map(float, exact)))
-            candidates[degree, ridge] = Additive(equations=(equation,), link="identity")
-    return candidates
-
-
-def _axes(triangle: Triangle, survey: Survey, ridge: float) -> Axes:
-    return ridge_axes(triangle, survey.weight) if ridge else plain_axes(triangle)
-
-
-def _learned(
-    source: BlockSource,
-    triangle: Triangle,
-    survey: Survey,
-    ridge: float,
-    bases: dict[str, str],
-    options: Options,
-) -> Learned:
-    """Return the fit of a triangle's terms, less those that `monotone` holds flat."""
-    asked, steered = triangle.design.terms, directions(source.schema, options)
-    if (signs := monotone.signs_of(asked, steered, source.schema)).any():
-        penalty = np.diag(np.sqrt(ridge) * ridge_scales(triangle, survey.weight))
-        r, z = np.vstack([triangle.r, penalty]), np.append(triangle.z, np.zeros(len(asked)))
-        triangle = triangle.without(monotone.against(monotone.signed_solution(r, z, signs), signs))
-    while True:
-        model, order = _solved(source, triangle, survey, ridge, options.get("robust", False))
-        # The proof, on the very numbers that predict: rounding may have turned a sign near zero.
-        signs = monotone.signs_of(model.equation.terms, steered, source.schema)
-        if not (wrong := monotone.against(np.array(model.equation.coefficients), signs)):
-            break
-        triangle = triangle.without([order[place] for place in wrong])
-    used, kept = set(model.used_columns), set(triangle.design.terms)
-    model = structs.replace(
-        model, bases={name: base for name, base in bases.items() if name in used}
-    )
-    record = None
-    if options.get("steps"):
-        record = recorded(source, model, ridge * ridge_scales(triangle, survey.weight)[order] ** 2)
-    flat = [term for term in asked if term not in kept]
-    return Learned(model, (*monotone.flat_notes(flat), *remarks(model)), steps=record)
-
-
-def _solved(
-    source: BlockSource, triangle: Triangle, survey: Survey, ridge: float, robust: bool
-) -> tuple[Linear, list[int]]:
-    """Return the model, and the place in the triangle of each of its equation's terms."""
-    terms, axes = triangle.design.terms, _axes(triangle, survey, ridge)
-    pairs = None if ridge else refined(source, triangle, axes, survey.rows)
-    parts = axes.coefficients(axes.shares(ridge))[:, None] if pairs is None else pairs
-    solution = exact_coefficients(triangle.design, parts)
-    is_exact = pairs is not None and cancels(triangle, pairs, survey.rows)
-    sums = residuals(source, axes, ridge, parts if is_exact else parts[:, 0], robust=robust)
-    errors = Errors(triangle, axes, ridge, sums, survey)
-    root, writing = errors.covariance_root(), Writing(terms, [solution], survey, ridge)
-    equation = writing.equation(solution)
-    model = Linear(
-        equation=equation,
-        coefficients=writing.plain(solution, root),
-        centred=writing.centred(solution, root),
-        summary=errors.summary(),
-        covariance=None if root is None or not terms else Covariance(terms, root),
-        ranges=survey.ranges(set(equation.used_columns)),
-        bases={},
-        variances=triangle.variances(parts[:, :1].T, survey.weight),
-        left_out=tuple(uncentred(term).name for term in triangle.left_out),
-        influential=errors.influential(),
-        degree=max(triangle.degrees),
-        ridge=float(ridge),
-        robust=robust,
-    )
-    return model, writing.order
-
-
-def _other_degrees(
-    widest: Triangle, survey: Survey, choice: Hyperparameters
-) -> dict[int, Equation]:
-    """Return the fit at each other degree, for a curve in one column, which can be drawn."""
-    if len({name for term in widest.design.terms for name in term.columns}) != 1:
-        return {}
-    equations = {}
-    for degree, ridge in choice.ridges.items():
-        if degree != choice.degree:
-            axes = _axes(widest.up_to(degree), survey, ridge)
-            solution = exact_coefficients(
-                axes.design, axes.coefficients(axes.shares(ridge))[:, None]
-            )
-            equations[degree] = Writing(axes.design.terms, [solution], survey, ridge).equation(
-                solution
-            )
-    return equations
-
-
-def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    return fit(LocalSource(data, work), options)
-
-
-def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learned:
-    return fit(PartitionedSource(table), options)
-
-
-def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
-    """Return the same terms, with coefficients from these rows."""
-    assert isinstance(model, Linear)
-
-    def learn(data: Dataset, options: Options, work: Work) -> Learned:
-        return refit(model, LocalSource(data, work), options)
-
-    return on_scale_of(model.equation, learn, data, options, work)

@@ -11,17 +11,16 @@ from msgspec import structs
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
-from plainfit.learn.glm import equations as monotone
-from plainfit.learn.glm.equations import Writing, uncentred
-from plainfit.learn.glm.least_squares import Triangle
-from plainfit.learn.glm.newton import Solver
+from plainfit.learn.glm.equations import EquationWriter, flat_notes, uncentred
+from plainfit.learn.glm.least_squares import RFactor
+from plainfit.learn.glm.solver import ClassSolver
 from plainfit.learn.glm.source import (
     BlockSource,
     LocalSource,
     PartitionedSource,
     single_threaded_blas,
 )
-from plainfit.learn.glm.terms import Expansion, design_of, refilled, surveyed
+from plainfit.learn.glm.terms import Expansion, design_of, refilled, summarised
 from plainfit.learn.glm.tuning import Candidates, DegreeComparison, choose, cross_validated
 from plainfit.learn.learner import Learned
 from plainfit.learn.sources import Partitioned
@@ -39,16 +38,31 @@ from plainfit.work import Work
 MAX_COEFFICIENTS = 2_500
 EVENTS_PER_TERM = 10
 """With fewer rows outside the largest class for each coefficient, a fit overfits (Peduzzi)."""
-_ROOM = 500
+_COEFFICIENT_BUDGET = 500
 """Past so many coefficients, rare levels get no terms and `auto` tries no higher degree."""
 _HIGHEST_AUTO_DEGREE = 5
+
+
+def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    return fit(LocalSource(data, work), options)
+
+
+def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learned:
+    return fit(PartitionedSource(table), options)
+
+
+def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
+    """Return the same terms, with coefficients from these rows."""
+    return refit(cast(Logistic, model), LocalSource(data, work), options)
 
 
 @single_threaded_blas()
 def fit(source: BlockSource, options: Options) -> Learned:
     solver, schema = _solver(source, options), source.schema
     others, auto_degree = max(len(solver.classes) - 1, 1), options.get("degree") == "auto"
-    expansion = Expansion(solver.survey, options, schema, room=max(_ROOM // others, 1))
+    expansion = Expansion(
+        solver.summary, options, schema, budget=max(_COEFFICIENT_BUDGET // others, 1)
+    )
     highest = min(expansion.degree, _HIGHEST_AUTO_DEGREE) if auto_degree else expansion.degree
     design = expansion.design(highest)
     if (count := others * len(design.terms)) > MAX_COEFFICIENTS:
@@ -56,13 +70,13 @@ def fit(source: BlockSource, options: Options) -> Learned:
             f"{len(design.terms):,} terms for {others + 1:,} classes make {count:,} coefficients, "
             f"and the limit is {MAX_COEFFICIENTS:,}. Use fewer --columns, or --model tree."
         )
-    triangle = solver.triangle(design, bool(options.get("ridge")))
-    compare = partial(_compared, source, triangle, options)
-    choice = choose(triangle.degrees, solver.survey.weight, options, compare)
-    was_chosen = auto_degree and len(triangle.degrees) > 1
+    r_factor = solver.r_factor(design, bool(options.get("ridge")))
+    compare = partial(_compared, source, r_factor, options)
+    choice = choose(r_factor.degrees, solver.summary.weight, options, compare)
+    was_chosen = auto_degree and len(r_factor.degrees) > 1
     if auto_degree and choice.degree < highest:
-        triangle = solver.triangle(expansion.design(choice.degree), choice.ridge)
-    learned = _learned(solver, triangle, choice.ridge, expansion.bases, options)
+        r_factor = solver.r_factor(expansion.design(choice.degree), choice.ridge)
+    learned = _learned(solver, r_factor, choice.ridge, expansion.bases, options)
     model = structs.replace(cast(Logistic, learned.predictor), degree_was_chosen=was_chosen)
     notes = (*expansion.notes, *choice.notes, *learned.notes)
     return Learned(model, notes, choice.sizing, learned.steps)
@@ -73,18 +87,22 @@ def refit(model: Logistic, source: BlockSource, options: Options) -> Learned:
     """Return the model with the same terms and ridge, and coefficients from these rows."""
     solver = _solver(source, options, model.used_columns)
     longest = max(model.equations, key=lambda each: len(each.terms))
-    terms = refilled(longest.terms, solver.survey)
-    triangle = solver.triangle(design_of(terms, solver.survey, options), model.ridge)
-    return _learned(solver, triangle, model.ridge, model.bases, options)
+    terms = refilled(longest.terms, solver.summary)
+    r_factor = solver.r_factor(design_of(terms, solver.summary, options), model.ridge)
+    return _learned(solver, r_factor, model.ridge, model.bases, options)
 
 
-def _solver(source: BlockSource, options: Options, names: tuple[str, ...] | None = None) -> Solver:
-    steered = directions(source.schema, options)
-    return Solver(source, surveyed(source, names), steered, from_null=options.get("steps", False))
+def _solver(
+    source: BlockSource, options: Options, names: tuple[str, ...] | None = None
+) -> ClassSolver:
+    monotone_signs = directions(source.schema, options)
+    return ClassSolver(
+        source, summarised(source, names), monotone_signs, from_null=options.get("steps", False)
+    )
 
 
 def _compared(
-    source: BlockSource, widest: Triangle, options: Options, ridges: list[float]
+    source: BlockSource, widest: RFactor, options: Options, ridges: list[float]
 ) -> DegreeComparison:
     asked = options.get("metric")
     metric = asked if asked == "auc" or asked == "accuracy" else "log_loss"
@@ -93,37 +111,37 @@ def _compared(
 
 
 def _candidates(
-    widest: Triangle, options: Options, ridges: list[float], source: BlockSource
+    widest: RFactor, options: Options, ridges: list[float], source: BlockSource
 ) -> Candidates:
     """Return a fit for each degree and ridge. Each starts from that of the ridge before."""
     solver, candidates = dataclasses.replace(_solver(source, options), is_trial=True), Candidates()
     for degree in widest.degrees:
-        triangle, start = solver.triangle(widest.up_to(degree).design, max(ridges)), None
+        r_factor, start = solver.r_factor(widest.up_to(degree).design, max(ridges)), None
         for ridge in ridges:
-            solution = solver.solved(triangle, ridge, start)
-            start, terms = solution.optimum.theta, solution.triangle.design.terms
+            solution = solver.solved(r_factor, ridge, start)
+            start, terms = solution.optimum.theta, solution.r_factor.design.terms
             equations = solver.equations([Equation(terms, tuple(row)) for row in start.tolist()])
             candidates[degree, ridge] = Additive(equations=equations, link="softmax")
     return candidates
 
 
 def _learned(
-    solver: Solver, asked: Triangle, ridge: float, bases: dict[str, str], options: Options
+    solver: ClassSolver, asked: RFactor, ridge: float, bases: dict[str, str], options: Options
 ) -> Learned:
-    solution, survey = solver.solved(asked, ridge), solver.survey
-    triangle, theta = solution.triangle, solution.optimum.theta
-    terms, robust = triangle.design.terms, options.get("robust", False)
+    solution, summary = solver.solved(asked, ridge), solver.summary
+    r_factor, theta = solution.r_factor, solution.optimum.theta
+    terms, robust = r_factor.design.terms, options.get("robust", False)
     exact = [_exact(row) for row in theta]
-    writing = Writing(terms, exact, survey, ridge)
+    writer = EquationWriter(terms, exact, summary, ridge)
     roots = [None] * len(theta) if ridge else [*solution.covariance_root(robust)]
-    equations = solver.equations([writing.equation(row) for row in exact])
+    equations = solver.equations([writer.equation(row) for row in exact])
     plain = [
         tuple(map(Coefficient, [t.name for t in e.terms], e.coefficients, [None]))
         for e in equations
     ]
     centred: list[tuple[Coefficient, ...]] = [()] * len(equations)
-    for place, row, root in zip(solver.classes[1:], exact, roots, strict=True):
-        plain[place], centred[place] = writing.plain(row, root), writing.centred(row, root)
+    for index, row, root in zip(solver.classes[1:], exact, roots, strict=True):
+        plain[index], centred[index] = writer.plain(row, root), writer.centred(row, root)
     link: dict[str, Any] = {"link": "softmax"}
     kept = slice(None)
     if len(equations) == 2:
@@ -131,29 +149,29 @@ def _learned(
         link, kept = {"link": "logit", "positive": positive}, slice(positive, positive + 1)
     used = {name for equation in equations for name in equation.used_columns}
     about_mean = np.vstack([np.zeros(len(terms)), theta])
-    variances = triangle.variances(about_mean - about_mean.mean(axis=0), survey.weight)
+    variances = r_factor.variances(about_mean - about_mean.mean(axis=0), summary.weight)
     model = Logistic(
         equations=equations[kept],
         coefficients=tuple(plain[kept]),
         centred=tuple(centred[kept]),
         summary=Deviances(
-            rows=survey.rows,
+            rows=summary.rows,
             deviance=solution.optimum.deviance,
-            null_deviance=solver.null_deviance(triangle.has_intercept),
-            model_df=len(theta) * (len(terms) - triangle.has_intercept),
-            residual_df=len(theta) * max(survey.rows - len(terms), 0),
+            null_deviance=solver.null_deviance(r_factor.has_intercept),
+            model_df=len(theta) * (len(terms) - r_factor.has_intercept),
+            residual_df=len(theta) * max(summary.rows - len(terms), 0),
         ),
-        ranges=survey.ranges(used),
+        ranges=summary.ranges(used),
         bases={name: base for name, base in bases.items() if name in used},
         variances={name: each for name, each in variances.items() if name in used},
         shares={
-            term.name: min(float(own.sum() / survey.weight), 1.0)
+            term.name: min(float(own.sum() / summary.weight), 1.0)
             for term, own in solver.indicator_weights(terms).items()
         },
-        left_out=tuple(uncentred(term).name for term in triangle.left_out),
+        left_out=tuple(uncentred(term).name for term in r_factor.left_out),
         separating=tuple(uncentred(term).name for term in solution.separating),
         shrunk=tuple(uncentred(term).name for term in solution.shrunk),
-        degree=max(triangle.degrees),
+        degree=max(r_factor.degrees),
         ridge=float(ridge),
         robust=robust,
         **link,
@@ -161,11 +179,11 @@ def _learned(
     steps = None
     if options.get("steps"):
         steps = tuple(
-            Iteration(deviance, writing.equation(_exact(at[0])).coefficients)
+            Iteration(deviance, writer.equation(_exact(at[0])).coefficients)
             for at, deviance in solution.optimum.path
         )
     fitted = set(terms)
-    flat = monotone.flat_notes([term for term in asked.design.terms if term not in fitted])
+    flat = flat_notes([term for term in asked.design.terms if term not in fitted])
     return Learned(model, (*flat, *_remarks(model, solver)), steps=steps)
 
 
@@ -173,7 +191,7 @@ def _exact(coefficients: Floats) -> list[Fraction]:
     return [*map(Fraction, coefficients.tolist())]
 
 
-def _remarks(model: Logistic, solver: Solver) -> Iterator[Note]:
+def _remarks(model: Logistic, solver: ClassSolver) -> Iterator[Note]:
     if model.left_out:
         why = "constant" if model.ridge else "dependent on earlier terms"
         yield Note("Left out", f"{listing(model.left_out)}: {why}", warning=True)
@@ -194,16 +212,3 @@ def _remarks(model: Logistic, solver: Solver) -> Iterator[Note]:
             "shrinking may predict better (--ridge auto)"
         )
         yield Note("Few rows", text)
-
-
-def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    return fit(LocalSource(data, work), options)
-
-
-def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learned:
-    return fit(PartitionedSource(table), options)
-
-
-def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
-    """Return the same terms, with coefficients from these rows."""
-    return refit(cast(Logistic, model), LocalSource(data, work), options)

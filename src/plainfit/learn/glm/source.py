@@ -1,6 +1,6 @@
-"""The rows as blocks of a design matrix, in memory or in partitions, whose measures add up.
+"""The rows as blocks of a design matrix, in memory or in partitions, whose statistics add up.
 
-So its memory does not grow with the rows, and a source may keep them anywhere.
+No solver holds the whole matrix, so its memory does not grow with the rows.
 """
 
 import sys
@@ -157,8 +157,8 @@ def by_content(data: Dataset) -> Rows:
 
 def compiled(design: DesignMatrix, data: Dataset) -> Terms:
     factors = [
-        (place, *_reading(factor, data))
-        for place, term in enumerate(design.terms)
+        (index, *_reading(factor, data))
+        for index, term in enumerate(design.terms)
         for factor in term.factors
     ]
     target = (

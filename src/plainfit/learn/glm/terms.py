@@ -32,6 +32,17 @@ from plainfit.table.names import find, flag
 from plainfit.table.roles import directions
 from plainfit.table.schema import ColumnSpec, Schema
 
+MAX_TERMS = 20_000
+MAX_CELLS = 2_500**2
+"""Of the triangular factor: terms × the lesser of terms and rows."""
+MAX_EXPONENT = 100
+"""Terms lie within 10 to plus or minus this power, so that their products cannot overflow."""
+HIGHEST_AUTO_DEGREE = 12
+
+_FEW_LEVELS = 20
+_AUTO_BUDGET = 5e10
+"""Rows × terms², past which `auto` tries no higher degree than 3."""
+
 
 @dataclass(frozen=True)
 class NumberSummary:
@@ -45,7 +56,7 @@ class NumberSummary:
     is_clock: bool = False
     """Whether it is a time of day or a duration, which is held in days as a date is."""
     codes: tuple[int, ...] = ()
-    """The places of the special codes that rows hold. They count as neither amounts nor blanks."""
+    """The indices of the special codes that rows hold. They count as neither amounts nor blanks."""
 
     @property
     def span(self) -> float:
@@ -91,7 +102,9 @@ class LevelSummary:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableSummary:
+    """What one pass shows of the rows: all that is needed to lay out the terms."""
+
     rows: int
     weight: float
     target: NumberSummary
@@ -111,7 +124,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _ColumnSums:
     """Arrays have an entry per number column, and one for the target."""
 
     rows: int
@@ -122,8 +135,8 @@ class _Tally:
     blanks: Floats
     level_counts: list[Rows]
 
-    def merged(self, other: "_Tally") -> "_Tally":
-        return _Tally(
+    def merged(self, other: "_ColumnSums") -> "_ColumnSums":
+        return _ColumnSums(
             self.rows + other.rows,
             self.weight + other.weight,
             self.total + other.total,
@@ -133,28 +146,28 @@ class _Tally:
             [a + b for a, b in zip(self.level_counts, other.level_counts, strict=True)],
         )
 
-    def numbers(self, place: int, is_date: bool = False, is_clock: bool = False) -> NumberSummary:
-        if not self.weight[place]:
+    def numbers(self, index: int, is_date: bool = False, is_clock: bool = False) -> NumberSummary:
+        if not self.weight[index]:
             return NumberSummary(0.0, 0.0, 0.0, has_blanks=False)
-        mean = float(self.total[place]) / float(self.weight[place])
-        low, high = float(self.low[place]), float(self.high[place])
-        has_blanks = bool(self.blanks[place])
+        mean = float(self.total[index]) / float(self.weight[index])
+        low, high = float(self.low[index]), float(self.high[index])
+        has_blanks = bool(self.blanks[index])
         return NumberSummary(min(max(low, mean), high), low, high, has_blanks, is_date, is_clock)
 
 
-def surveyed(source: BlockSource, names: Container[str] | None = None) -> Survey:
-    """Return the survey of the named columns, or of all that are not set aside."""
+def summarised(source: BlockSource, names: Container[str] | None = None) -> TableSummary:
+    """Return the summary of the named columns, or of all that are not set aside."""
     usable = (spec for spec in source.schema.columns if not spec.set_aside)
     specs = [spec for spec in usable if names is None or spec.name in names]
     numbers = [spec for spec in specs if spec.kind != "category"]
     design = DesignMatrix(tuple(Term(spec.name, (Power(spec.name, fill=nan),)) for spec in numbers))
     counted = [spec for spec in specs if spec.kind == "category" or spec.special]
-    tally = source.gather(design, partial(_tally, counted), _Tally.merged)
+    sums = source.gather(design, partial(_column_sums, counted), _ColumnSums.merged)
     found: dict[str, NumberSummary | LevelSummary] = {
-        spec.name: tally.numbers(place, spec.kind == "date", bool(spec.clock))
-        for place, spec in enumerate(numbers)
+        spec.name: sums.numbers(index, spec.kind == "date", bool(spec.clock))
+        for index, spec in enumerate(numbers)
     }
-    for spec, counts in zip(counted, tally.level_counts, strict=True):
+    for spec, counts in zip(counted, sums.level_counts, strict=True):
         if isinstance(amounts := found.get(spec.name), NumberSummary):
             codes = tuple(np.flatnonzero(counts[:-1]).tolist())
             found[spec.name] = replace(amounts, has_blanks=bool(counts[-1]), codes=codes)
@@ -162,10 +175,10 @@ def surveyed(source: BlockSource, names: Container[str] | None = None) -> Survey
             present = tuple(compress((*spec.levels, None), counts))
             found[spec.name] = LevelSummary(present, tuple(counts[counts > 0].tolist()))
     columns = {spec.name: found[spec.name] for spec in specs}
-    return Survey(tally.rows, float(tally.weight[-1]), tally.numbers(-1), columns)
+    return TableSummary(sums.rows, float(sums.weight[-1]), sums.numbers(-1), columns)
 
 
-def _tally(counted: list[ColumnSpec], block: Block) -> _Tally:
+def _column_sums(counted: list[ColumnSpec], block: Block) -> _ColumnSums:
     values, weights = block.values(), block.weights
     low, high = values.min(axis=1), values.max(axis=1)
     known, blanks = np.full(len(values), weights.sum()), np.zeros(len(values))
@@ -176,17 +189,17 @@ def _tally(counted: list[ColumnSpec], block: Block) -> _Tally:
     with np.errstate(over="ignore", invalid="ignore"):  # such a column is refused by its range
         total = np.clip(values @ weights, -1e300, 1e300)
     counts = [_counts(spec, block) for spec in counted]
-    return _Tally(len(weights), known, total, low, high, blanks, counts)
+    return _ColumnSums(len(weights), known, total, low, high, blanks, counts)
 
 
 def _counts(spec: ColumnSpec, block: Block) -> Rows:
     """Return the rows of each known level or special code, and last those that are blank."""
     if spec.special:
         cells = block.data.features.numbers(spec.name)[block.rows]
-        places, known = code_places(cells[np.isnan(cells)]), len(spec.special)
+        indices, known = code_places(cells[np.isnan(cells)]), len(spec.special)
     else:
-        places, known = block.data.features.category(spec.name).codes[block.rows], len(spec.levels)
-    return np.roll(np.bincount(places + 1, minlength=known + 1)[: known + 1], -1)
+        indices, known = block.data.features.category(spec.name).codes[block.rows], len(spec.levels)
+    return np.roll(np.bincount(indices + 1, minlength=known + 1)[: known + 1], -1)
 
 
 def level_term(spec: ColumnSpec, level: str | None) -> Term:
@@ -209,26 +222,14 @@ def flag_terms(spec: ColumnSpec, column: NumberSummary) -> list[Term]:
     return flags + [Term(f"{name} is blank", (blank,))] * column.has_blanks
 
 
-MAX_TERMS = 20_000
-MAX_CELLS = 2_500**2
-"""Of the triangular factor: terms × the lesser of terms and rows."""
-MAX_EXPONENT = 100
-"""Terms lie within 10 to plus or minus this power, so that their products cannot overflow."""
-HIGHEST_AUTO_DEGREE = 12
-
-_FEW_LEVELS = 20
-_AUTO_BUDGET = 5e10
-"""Rows × terms², past which `auto` tries no higher degree than 3."""
-
-
 class Expansion:
     """The terms that the options ask for, lowest degree first."""
 
     def __init__(
-        self, survey: Survey, options: Options, schema: Schema, room: int | None = None
+        self, summary: TableSummary, options: Options, schema: Schema, budget: int | None = None
     ) -> None:
         """With `room`, rare levels get no terms if there would be more than that many in all."""
-        self._survey, self._options, self._schema = survey, options, schema
+        self._summary, self._options, self._schema = summary, options, schema
         self._intercept = options.get("intercept", True)
         self._interactions = options.get("interactions", False)
         self._standardize = options.get("standardize", True)
@@ -238,18 +239,18 @@ class Expansion:
             raise PlainfitError(
                 "Ridge leaves no standard errors to make robust. Drop one of the two."
             )
-        self._steered = directions(schema, options)
-        self._functions = _functions(survey, options, schema)
-        self._degrees = _degrees(survey, options, schema)
-        self._straightened = self._keep_monotone(options)
+        self._monotone = directions(schema, options)
+        self._functions = _functions(summary, options, schema)
+        self._degrees = _degrees(summary, options, schema)
+        self._kept_linear = self._keep_monotone(options)
         named = (*options.get("keep", ()), *options.get("columns", ()))
-        self._named = {*self._steered, *(find(name, schema.names) for name in named)}
-        self._most_levels = MAX_TERMS if room is None else self._levels_within(room)
+        self._named = {*self._monotone, *(find(name, schema.names) for name in named)}
+        self._most_levels = MAX_TERMS if budget is None else self._levels_within(budget)
         self._linear = self._first_order_terms()
         self.degree = max(self._degrees.values(), default=1)
         """The highest that is asked for, or that `auto` tries."""
         if options.get("degree") == "auto":
-            while self.degree > 1 and not self._is_worth_trying(self.degree, room):
+            while self.degree > 1 and not self._is_worth_trying(self.degree, budget):
                 self.degree -= 1
         self._refuse_excess()
 
@@ -258,21 +259,21 @@ class Expansion:
         """The level of each category that has no term."""
         return {
             name: "any rarer level" if self._is_pooled(name) else column.present[0] or "blank"
-            for name, column in self._survey.columns.items()
+            for name, column in self._summary.columns.items()
             if isinstance(column, LevelSummary)
         }
 
     @property
     def notes(self) -> Iterator[Note]:
-        for name in self._survey.columns:
+        for name in self._summary.columns:
             undo = flag("keep", name)
             if self._is_label(name):
                 yield Note("Not used", f"{name}: too few rows per level for a term each ({undo})")
             elif self._is_pooled(name):
                 text = f"{name}: only its {self._most_levels:,} commonest levels get terms ({undo})"
                 yield Note("Rare levels", text)
-        if self._straightened:
-            text = f"{listing(self._straightened)}: no powers or products, as --monotone must hold"
+        if self._kept_linear:
+            text = f"{listing(self._kept_linear)}: no powers or products, as --monotone must hold"
             yield Note("Straight", text)
 
     def design(self, degree: int) -> DesignMatrix:
@@ -289,7 +290,7 @@ class Expansion:
             for name, highest in self._degrees.items()
             if power <= highest
         ]
-        return design_of(tuple(terms), self._survey, self._options)
+        return design_of(tuple(terms), self._summary, self._options)
 
     @property
     def _is_centred(self) -> bool:
@@ -298,7 +299,7 @@ class Expansion:
     @property
     def _multiplied(self) -> list[list[Factor]]:
         """The factors of each column that enters products."""
-        free = (own for name, own in self._linear.items() if name not in self._steered)
+        free = (own for name, own in self._linear.items() if name not in self._monotone)
         return [[term.factors[0] for term in own] for own in free]
 
     def _keep_monotone(self, options: Options) -> list[str]:
@@ -306,7 +307,7 @@ class Expansion:
         asked = options.get("degree")
         by_name = isinstance(asked, Mapping)
         lost = []
-        for name in self._steered:
+        for name in self._monotone:
             degree = self._degrees.get(name, 1)
             if (by_name and degree > 1) or any(each.column == name for each in self._functions):
                 raise PlainfitError(
@@ -319,23 +320,25 @@ class Expansion:
                 lost.append(name)
         return lost
 
-    def _levels_within(self, room: int) -> int:
+    def _levels_within(self, budget: int) -> int:
         """Return the most levels that any category may have terms for."""
-        columns = [each for name, each in self._survey.columns.items() if not self._is_label(name)]
+        columns = [each for name, each in self._summary.columns.items() if not self._is_label(name)]
         sizes = np.array(
             [len(each.present) if isinstance(each, LevelSummary) else 1 for each in columns]
         )
-        fitting = (n for n in range(room, _FEW_LEVELS, -1) if np.minimum(sizes, n).sum() <= room)
+        fitting = (
+            n for n in range(budget, _FEW_LEVELS, -1) if np.minimum(sizes, n).sum() <= budget
+        )
         return next(fitting, _FEW_LEVELS)
 
     def _is_pooled(self, name: str) -> bool:
-        column = self._survey.columns[name]
+        column = self._summary.columns[name]
         is_many = isinstance(column, LevelSummary) and len(column.present) > self._most_levels + 1
         return is_many and name not in self._named and not self._schema[name].ordered
 
     def _is_label(self, name: str) -> bool:
         """Return whether a column's terms would only learn single rows by heart, as a name's do."""
-        column = self._survey.columns[name]
+        column = self._summary.columns[name]
         if isinstance(column, NumberSummary) or name in self._named:
             return False
         return len(column.present) > max(_FEW_LEVELS, column.rows // 2 + 1)
@@ -344,7 +347,7 @@ class Expansion:
         """Return each column's terms. With no intercept, the first category keeps every level."""
         terms: dict[str, list[Term]] = {}
         has_base = self._intercept
-        for name, column in self._survey.columns.items():
+        for name, column in self._summary.columns.items():
             if self._is_label(name):
                 continue
             if isinstance(column, LevelSummary):
@@ -361,11 +364,11 @@ class Expansion:
         return terms
 
     def _power(self, name: str) -> Power:
-        column = self._survey.numbers(name)
+        column = self._summary.numbers(name)
         return Power(name, column.fill, centre=column.centre if self._is_centred else 0.0)
 
     def _flags(self, name: str) -> list[Term]:
-        column = self._survey.columns[name]
+        column = self._summary.columns[name]
         return flag_terms(self._schema[name], column) if isinstance(column, NumberSummary) else []
 
     def _count(self, degree: int) -> int:
@@ -379,14 +382,14 @@ class Expansion:
 
     @property
     def _most_terms(self) -> int:
-        return min(MAX_TERMS, max(isqrt(MAX_CELLS), MAX_CELLS // self._survey.rows))
+        return min(MAX_TERMS, max(isqrt(MAX_CELLS), MAX_CELLS // self._summary.rows))
 
-    def _is_worth_trying(self, degree: int, room: int | None) -> bool:
-        terms, rows = self._count(degree), self._survey.rows
+    def _is_worth_trying(self, degree: int, budget: int | None) -> bool:
+        terms, rows = self._count(degree), self._summary.rows
         return (
-            terms <= min(self._most_terms, room or MAX_TERMS)
+            terms <= min(self._most_terms, budget or MAX_TERMS)
             and (degree <= 3 or (rows * terms**2 <= _AUTO_BUDGET and terms < rows))
-            and all(is_in_range(self._survey.numbers(name), degree) for name in self._degrees)
+            and all(is_in_range(self._summary.numbers(name), degree) for name in self._degrees)
         )
 
     def _refuse_excess(self) -> None:
@@ -402,26 +405,26 @@ class Expansion:
         if not count:
             raise PlainfitError("The equation would have no terms. Allow the intercept.")
         powers = [
-            (name, self._survey.numbers(name), max(min(highest, self.degree), self._interactions))
+            (name, self._summary.numbers(name), max(min(highest, self.degree), self._interactions))
             for name, highest in self._degrees.items()
         ]
-        for name, column, power in [(self._schema.target.name, self._survey.target, 1), *powers]:
+        for name, column, power in [(self._schema.target.name, self._summary.target, 1), *powers]:
             if not is_in_range(column, power):
                 raise out_of_range(name if power == 1 else f"{name}^{power}")
 
 
-def design_of(terms: tuple[Term, ...], survey: Survey, options: Options) -> DesignMatrix:
+def design_of(terms: tuple[Term, ...], summary: TableSummary, options: Options) -> DesignMatrix:
     """Return the design of these terms, with y centred if a free intercept can make up for that."""
     standardize = options.get("standardize", True)
     is_centred = standardize and terms[:1] == (INTERCEPT,)
-    return DesignMatrix(terms, survey.target.centre if is_centred else 0.0, standardize)
+    return DesignMatrix(terms, summary.target.centre if is_centred else 0.0, standardize)
 
 
-def refilled(terms: Iterable[Term], survey: Survey) -> tuple[Term, ...]:
+def refilled(terms: Iterable[Term], summary: TableSummary) -> tuple[Term, ...]:
     """Return the terms with these rows' means standing in for blanks."""
 
     def factor(old: Factor) -> Factor:
-        if isinstance(old, Power | Function) and (column := survey.numbers(old.column)).span:
+        if isinstance(old, Power | Function) and (column := summary.numbers(old.column)).span:
             return structs.replace(old, fill=column.fill)
         return old
 
@@ -440,12 +443,12 @@ def is_in_range(column: NumberSummary, power: int) -> bool:
     return all(abs(log10(size)) * power <= MAX_EXPONENT for size in sizes)
 
 
-def _degrees(survey: Survey, options: Options, schema: Schema) -> dict[str, int]:
+def _degrees(summary: TableSummary, options: Options, schema: Schema) -> dict[str, int]:
     """Return the highest power of each number or date."""
-    names = [name for name, column in survey.columns.items() if isinstance(column, NumberSummary)]
+    names = [name for name, column in summary.columns.items() if isinstance(column, NumberSummary)]
     asked = options.get("degree", 1)
     if isinstance(asked, Mapping):
-        given = {_number(name, survey, schema, "a degree"): n for name, n in asked.items()}
+        given = {_number(name, summary, schema, "a degree"): n for name, n in asked.items()}
         degrees = {name: given.get(name, 1) for name in names}
     else:
         degrees = dict.fromkeys(names, HIGHEST_AUTO_DEGREE if asked == "auto" else asked)
@@ -457,21 +460,21 @@ def _degrees(survey: Survey, options: Options, schema: Schema) -> dict[str, int]
     return degrees
 
 
-def _functions(survey: Survey, options: Options, schema: Schema) -> list[Function]:
+def _functions(summary: TableSummary, options: Options, schema: Schema) -> list[Function]:
     functions = []
     for name, (wanted, function) in options.get("basis", {}).items():
-        column = _number(wanted, survey, schema, "a function")
-        if name in survey.columns or name == INTERCEPT.name:
+        column = _number(wanted, summary, schema, "a function")
+        if name in summary.columns or name == INTERCEPT.name:
             raise PlainfitError(f'There is already a term "{name}". Rename the function.')
-        functions.append(Function(column, survey.numbers(column).fill, name, function))
+        functions.append(Function(column, summary.numbers(column).fill, name, function))
     return functions
 
 
-def _number(wanted: str, survey: Survey, schema: Schema, use: str) -> str:
+def _number(wanted: str, summary: TableSummary, schema: Schema, use: str) -> str:
     """Return the usable number or date that a user means."""
     name = find(wanted, schema.names)
-    if name not in survey.columns:
-        raise not_found("usable column", name, survey.columns)
-    if isinstance(survey.columns[name], LevelSummary):
+    if name not in summary.columns:
+        raise not_found("usable column", name, summary.columns)
+    if isinstance(summary.columns[name], LevelSummary):
         raise PlainfitError(f'"{name}" is a category, so it cannot have {use}. Name a number.')
     return name
