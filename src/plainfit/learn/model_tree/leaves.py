@@ -11,12 +11,12 @@ from plainfit.arrays import Floats, Mask, Rows
 from plainfit.learn.glm.source import DesignMatrix, LocalSource, compiled
 from plainfit.learn.glm.terms import (
     NumberSummary,
-    Survey,
+    TableSummary,
     flag_terms,
     is_in_range,
     level_term,
     out_of_range,
-    surveyed,
+    summarised,
 )
 from plainfit.learn.model_tree._stepwise import Stepwise
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
@@ -169,14 +169,14 @@ _FEWEST_ROWS_OF_LEVEL = 5
 
 def candidate_terms(data: Dataset, work: Work) -> list[Term]:
     """Return each number, common level, special code and column's blanks, in the table's order."""
-    survey = surveyed(LocalSource(data, work, data.rows), data.features.names)
+    survey = summarised(LocalSource(data, work, data.rows), data.features.names)
     if not is_in_range(survey.target, 1):
         raise out_of_range(data.schema.target.name)
     terms = list(_terms(survey, data.schema))
     return terms if len(terms) <= MOST_TERMS else _screened(terms, data)
 
 
-def _terms(survey: Survey, schema: Schema) -> Iterator[Term]:
+def _terms(survey: TableSummary, schema: Schema) -> Iterator[Term]:
     for name, column in survey.columns.items():
         spec = schema[name]
         if isinstance(column, NumberSummary):
