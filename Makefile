@@ -8,13 +8,16 @@ TESTS ?= -n 2 --dist loadfile
 PYTEST := $(BIN)/pytest -q $(TESTS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-bounds test-mysql test-spark test-firefox test-lowest test-newest lint dist test-dist
+.PHONY: demo test test-quick test-bounds test-mysql test-spark test-firefox test-lowest test-newest lint dist test-dist
 
 demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
 
 test: .venv/installed-test
 	$(PYTEST)
+
+test-quick: .venv/installed-test
+	$(PYTEST) -m "not slow"
 
 # The checked kernels are built in a copy, so that those in src/ stay the fast ones.
 test-bounds: .venv/installed-test

@@ -1,9 +1,35 @@
 import gc
+import os
 from contextlib import nullcontext
 
 import pytest
 
 from plainfit.keywords import for_command
+
+SLOW = (
+    *("api/test_threads", "cli/test_process", "cluster/", "export/test_agreement"),
+    *("export/test_pmml", "learn/test_auto", "models/test_file", "views/report/"),
+    *("test_docs", "test_estimators", "test_every_pair", "test_notebook"),
+)
+"""Files and folders whose tests are all slow."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With PLAINFIT_TEST_ALL set, a skip for want of a table or an engine is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("PLAINFIT_TEST_ALL"):
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        if reason.startswith(("Skipped: needs", "Skipped: could not import")):
+            report.outcome, report.longrepr = "failed", reason
+    return report
 
 
 def pytest_collection_finish():

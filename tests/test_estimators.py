@@ -185,7 +185,7 @@ def test_without_scikit_learn_the_message_names_the_extra():
 def test_with_metadata_routing_the_groups_reach_the_splitter_and_the_fit():
     random = np.random.default_rng(0)
     groups = np.repeat(np.arange(30), 4)
-    X, y = random.normal(size=(120, 2)), groups % 2
+    X, y = random.normal(size=(120, 2)), np.arange(120) % 2
     with config_context(enable_metadata_routing=True):
         found = cross_validate(
             plainfit.CartClassifier(),
