@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.decisions import decide
 from plainfit.models.score import CalibrationBin, Score, wilson
-from plainfit.selection.ranking import RankedRuns, averaged, ranked
+from plainfit.selection.losses import losses
+from plainfit.selection.ranking import RankedRuns, auc_of, averaged, ranked
 from plainfit.selection.sampling_error import WeightedSample
 
 _BINS = 10
@@ -44,6 +45,11 @@ class ClassTally:
     @property
     def sample(self) -> WeightedSample:
         return WeightedSample(self.weights, self.squared_weights, self.groups)
+
+    def losses(self, metric: str, costs: Floats | None = None) -> Floats:
+        """Return each entry's loss under any metric but AUC."""
+        least = _LEAST_PROBABILITY
+        return losses(metric, self.y, self.probabilities, costs, answers=self.answers, least=least)
 
     def __add__(self, other: Self) -> "ClassTally":
         """Return the outcomes on both parts of a table."""
@@ -91,11 +97,11 @@ def class_score(
     every = pooled(folds)
     y, sample, shares = every.y, every.sample, every.sample.shares
     prior = np.array([class_weights]) / sum(class_weights)
-    n_classes = prior.size
+    n_classes, constant = prior.size, replace(every, probabilities=prior)
     confusion = totals(y.astype(np.intp) * n_classes + every.answers, every.weights, n_classes**2)
     confusion = confusion.reshape(n_classes, n_classes)
     right, constant_right = 1.0 * (y == every.answers), 1.0 * (y == decide(prior)[0])
-    surprise, constant_surprise = log_losses(y, every.probabilities), log_losses(y, prior)
+    surprise, constant_surprise = every.losses("log_loss"), constant.losses("log_loss")
     ranking = _ranking_measures(folds, every, positive)
     accuracy = min(float(np.trace(confusion) / confusion.sum()), 1.0)
     headline: dict[str, Any] = {
@@ -126,15 +132,10 @@ def class_score(
         recall=_ratios(np.diag(confusion), confusion.sum(axis=1)),
         log_loss=log_loss,
         baseline_log_loss=constant_log_loss,
-        brier=float(shares @ brier_losses(y, every.probabilities)),
-        baseline_brier=float(shares @ brier_losses(y, prior)),
+        brier=float(shares @ every.losses("brier")),
+        baseline_brier=float(shares @ constant.losses("brier")),
         calibration=_calibration(every, positive),
     )
-
-
-def log_losses(y: Codes, probabilities: Floats) -> Floats:
-    """Return each row's log loss. One row of probabilities stands for all."""
-    return 0.0 - np.log(np.maximum(_of_truth(y, probabilities), _LEAST_PROBABILITY))
 
 
 def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | None:
@@ -151,12 +152,11 @@ def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | No
         auc, start, found = 0.0, 0, every.weights @ (every.y == member)
         for fold in _comparable(folds, every, member):
             if (is_member := fold.y == member).any():
-                ranking, _, runs = ranked(fold.probabilities[:, member], is_member, fold.weights)
-                own, (below, above) = ranking.auc, ranking.placements
-                odds = ranking.members.sum() / ranking.others.sum()
-                placed = np.where(is_member, below[runs] - own, (above[runs] - own) * odds)
-                influence[start : start + len(runs)] += placed * every.weights.sum() / found
-                auc += own * ranking.members.sum() / found
+                own, influences = auc_of(fold.probabilities[:, member], is_member, fold.weights)
+                share = fold.weights @ is_member / found
+                scale = share * every.weights.sum() / fold.weights.sum()
+                influence[start : start + len(fold.y)] += influences * scale
+                auc += own * share
             start += len(fold.y)
         aucs.append(auc)
     return round(float(np.mean(aucs)), 14), influence / len(aucs)
@@ -208,17 +208,6 @@ def _cost_measures(tally: ClassTally, costs: Floats, prior: Floats) -> dict[str,
         "cost_interval": tally.sample.mean_interval(paid),
         "saving_interval": tally.sample.mean_interval(constant - paid),
     }
-
-
-def _of_truth(y: Codes, probabilities: Floats) -> Floats:
-    return probabilities[np.arange(len(y)) % len(probabilities), y]
-
-
-def brier_losses(y: Codes, probabilities: Floats) -> Floats:
-    """Return each row's squared error: of one class if there are two, else summed over them."""
-    summed = np.einsum("ij,ij->i", probabilities, probabilities) - 2 * _of_truth(y, probabilities)
-    errors: Floats = np.maximum(summed + 1, 0) / (2 if probabilities.shape[1] == 2 else 1)
-    return errors
 
 
 def _calibration(tally: ClassTally, positive: int | None) -> tuple[CalibrationBin, ...]:

@@ -1,19 +1,21 @@
-"""The loss by which a learner compares sizes or candidates, as `--metric` asks."""
+"""The loss of a row under each metric, for scores and for choosing among sizes or learners."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from plainfit.arrays import Floats, Mask, Rows, totals
+from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.decisions import decide
+from plainfit.models.families import MULTINOMIAL, NORMAL, Family
 from plainfit.models.score import is_rare
 from plainfit.options import Options
+from plainfit.selection.ranking import auc_of, delong
 from plainfit.table.dataset import Dataset, Problem
 
 Metric: TypeAlias = Literal["accuracy", "cost", "log_loss", "brier", "mse", "auc", "mae"]
 
 LEAST_CHANCE = 1e-3
-"""A certainty that proves wrong counts as this, or one such row would decide every choice."""
+"""The floor on a probability in a log loss, or one row that was ruled out would decide a choice."""
 
 
 RANKING: tuple[Metric, ...] = ("auc", "log_loss")
@@ -45,15 +47,37 @@ def row_losses(metric: Metric, data: Dataset, rows: Rows, estimates: Floats) -> 
     The weighted mean is the metric, or 1 less it for accuracy and AUC. The differences between
     two models' losses give a paired standard error. For AUC, pass one fold's rows at a time.
     """
-    if not data.n_classes:
-        errors = estimates[:, 0] - data.y[rows]
-        return np.asarray(np.abs(errors) if metric == "mae" else errors**2)
-    y = data.y[rows].astype(np.intp)
-    if metric == "auc":
-        classes = [1] if data.n_classes == 2 else np.unique(y).tolist()
-        each = (_ranking_losses(estimates[:, k], y == k, data.weights[rows]) for k in classes)
-        return np.asarray(sum(each) / len(classes))
-    return np.asarray(_class_losses(metric, estimates, data.costs)[np.arange(len(y)), y])
+    y = data.y[rows]
+    if metric != "auc":
+        return losses(metric, y, estimates, data.costs)
+    classes = [1] if data.n_classes == 2 else np.unique(y).tolist()
+    each = (auc_of(estimates[:, k], y == k, data.weights[rows]) for k in classes)
+    return np.asarray(sum(1 - auc - influence for auc, influence in each) / len(classes))
+
+
+def losses(
+    metric: str,
+    y: Floats | Codes,
+    estimates: Floats,
+    costs: Floats | None = None,
+    *,
+    answers: Rows | None = None,
+    least: float = LEAST_CHANCE,
+    family: Family = NORMAL,
+) -> Floats:
+    """Return each row's loss under any metric but AUC. One row of estimates stands for all.
+
+    Accuracy and cost are of the `answers`, or else of those that the estimates and costs imply.
+    """
+    if metric == "mae":
+        return np.asarray(np.abs(y - estimates[:, 0]))
+    if metric == "mse":
+        return family.deviance(y, estimates.T)
+    truth = y.astype(np.intp, copy=False)
+    if metric in ("accuracy", "cost"):
+        answers = decide(estimates, costs) if answers is None else answers
+        return _answer_losses(metric, costs, estimates.shape[1])[truth, answers]
+    return _class_losses(metric, estimates, costs, least)[np.arange(len(y)) % len(estimates), truth]
 
 
 class CellModels(NamedTuple):
@@ -78,59 +102,43 @@ def loss_sums(metric: Metric, cells: CellModels, costs: Floats | None) -> Floats
     present = np.flatnonzero(cells.tallies.any(axis=0)).tolist()
     classes = [1] if cells.tallies.shape[1] == 2 else present
     # Of several classes, the mean of the squares overstates the standard error.
-    return np.asarray(sum(_ranking_sums(cells, k) for k in classes) / len(classes))
+    return np.asarray(sum(_auc_sums(cells, k) for k in classes) / len(classes))
 
 
 def cell_losses(metric: Metric, estimates: Floats, tallies: Floats, costs: Floats | None) -> Floats:
     """Return each cell's weighted sums of losses and of their squares, for any metric but AUC."""
     if metric in ("mse", "mae"):
         return tallies
-    losses = _class_losses(metric, estimates, costs)
-    weighted = tallies * losses
-    return np.column_stack([weighted.sum(axis=1), (weighted * losses).sum(axis=1)])
+    by_class = _class_losses(metric, estimates, costs)
+    weighted = tallies * by_class
+    return np.column_stack([weighted.sum(axis=1), (weighted * by_class).sum(axis=1)])
 
 
-def _class_losses(metric: Metric, estimates: Floats, costs: Floats | None) -> Floats:
-    """Return the loss of each of the estimates, for a row of each class."""
+def _class_losses(
+    metric: str, estimates: Floats, costs: Floats | None, least: float = LEAST_CHANCE
+) -> Floats:
+    """Return losses[estimate, true class]."""
     if metric == "log_loss":
-        return np.asarray(-np.log(np.maximum(estimates, LEAST_CHANCE)))
-    if metric == "brier":
-        squares = (estimates**2).sum(axis=1, keepdims=True) - 2 * estimates + 1
-        return np.asarray(squares / 2 if estimates.shape[1] == 2 else squares)
-    answers = decide(estimates, costs)
-    if metric == "cost" and costs is not None:
-        return costs.T[answers]
-    return np.asarray(answers[:, None] != np.arange(estimates.shape[1]), dtype=np.float64)
+        return 0.0 - MULTINOMIAL.eta(np.maximum(estimates, least))
+    if metric == "brier":  # of one class if there are two, else summed over them
+        squares = np.einsum("ij,ij->i", estimates, estimates)[:, None] - 2 * estimates + 1
+        return np.asarray(np.maximum(squares, 0) / (2 if estimates.shape[1] == 2 else 1))
+    return _answer_losses(metric, costs, estimates.shape[1]).T[decide(estimates, costs)]
 
 
-def _ranking_losses(chances: Floats, positive: Mask, weights: Floats) -> Floats:
-    rank = np.unique(chances, return_inverse=True)[1]
-    ones, zeros = totals(rank, weights * positive, 0), totals(rank, weights * ~positive, 0)
-    of_one, of_zero = _influences(ones, zeros, np.zeros(len(ones), dtype=np.intp))
-    return np.where(positive, of_one[rank], of_zero[rank])
+def _answer_losses(metric: str, costs: Floats | None, n_classes: int) -> Floats:
+    """Return losses[true class, answer]."""
+    return costs if metric == "cost" and costs is not None else 1 - np.eye(n_classes)
 
 
-def _ranking_sums(cells: CellModels, positive: int) -> Floats:
-    chances, rank = np.unique(cells.estimates[:, positive], return_inverse=True)
-    keys, tie = np.unique(cells.candidate * len(chances) + rank[cells.cell], return_inverse=True)
-    ones = totals(tie, cells.tallies[cells.cell, positive], 0)
-    zeros = totals(tie, np.delete(cells.tallies, positive, axis=1).sum(axis=1)[cells.cell], 0)
+def _auc_sums(cells: CellModels, positive: int) -> Floats:
+    chances, rank = np.unique(-cells.estimates[:, positive], return_inverse=True)
+    keys, run = np.unique(cells.candidate * len(chances) + rank[cells.cell], return_inverse=True)
+    members = totals(run, cells.tallies[cells.cell, positive], 0)
+    others = totals(run, np.delete(cells.tallies, positive, axis=1).sum(axis=1)[cells.cell], 0)
     candidate = keys // len(chances)
-    of_one, of_zero = _influences(ones, zeros, candidate)
-    sums = (np.bincount(candidate, ones * of_one**n + zeros * of_zero**n) for n in (1, 2))
-    return np.column_stack(list(sums))
-
-
-def _influences(ones: Floats, zeros: Floats, candidate: Rows) -> tuple[Floats, Floats]:
-    """Return 1 − AUC plus a positive row's influence on it, and plus a negative row's.
-
-    Each entry has the weights of tied rows, by candidate and then by rising chance. The method is
-    that of DeLong and others (1988).
-    """
-    if not (ones.any() and zeros.any()):
-        return np.full(len(ones), 0.5), np.full(len(ones), 0.5)
-    share, n_candidates = ones.sum() / (ones.sum() + zeros.sum()), candidate[-1] + 1
-    ones, zeros = ones / ones.sum() * n_candidates, zeros / zeros.sum() * n_candidates
-    above, below = candidate + 1 - zeros.cumsum() + zeros / 2, ones.cumsum() - ones / 2 - candidate
-    loss = np.bincount(candidate, ones * above)[candidate]
-    return loss + (above - loss) / share, loss + (below - loss) / (1 - share)
+    auc, of_member, of_other = delong(members, others, candidate)
+    sums = (
+        members * (1 - auc - of_member) ** n + others * (1 - auc - of_other) ** n for n in (1, 2)
+    )
+    return np.column_stack([np.bincount(candidate, each) for each in sums])

@@ -18,13 +18,7 @@ class RankedRuns(NamedTuple):
     @property
     def auc(self) -> float:
         """The chance that a member outranks another row, a tie counting half."""
-        return min(float(self.members @ self.placements[0] / self.members.sum()), 1.0)
-
-    @property
-    def placements(self) -> tuple[Floats, Floats]:
-        """For each run, the share of others below it, and of members above it (DeLong's)."""
-        members, others = self.members / self.members.sum(), self.others / self.others.sum()
-        return np.cumsum(others[::-1])[::-1] - others / 2, np.cumsum(members) - members / 2
+        return min(float(delong(*self).auc[0]), 1.0)
 
     @property
     def ks(self) -> float:
@@ -51,6 +45,38 @@ class RankedRuns(NamedTuple):
                 captured[1:].tolist(), (np.diff(captured) * 10).tolist(), strict=True
             )
         )
+
+
+class DeLong(NamedTuple):
+    """For each run of tied rows: its model's AUC, and the influence of one of its rows on that."""
+
+    auc: Floats
+    of_member: Floats
+    of_other: Floats
+
+
+def delong(members: Floats, others: Floats, model: Rows | None = None) -> DeLong:
+    """Return the AUC and its influence function (DeLong and others, 1988).
+
+    The runs are as in `RankedRuns`. Those of several models of the same rows may follow each
+    other, numbered by `model`. Rows of one class give an AUC of 0.5.
+    """
+    if not (members.any() and others.any()):
+        return DeLong(np.full(len(members), 0.5), *np.zeros((2, len(members))))
+    model = np.zeros(len(members), dtype=np.intp) if model is None else model
+    share, n_models = members.sum() / (members.sum() + others.sum()), model[-1] + 1
+    members, others = members / members.sum() * n_models, others / others.sum() * n_models
+    others_below = model + 1 - others.cumsum() + others / 2
+    members_above = members.cumsum() - members / 2 - model
+    auc = np.bincount(model, members * others_below)[model]
+    return DeLong(auc, (others_below - auc) / share, (members_above - auc) / (1 - share))
+
+
+def auc_of(chances: Floats, is_member: Mask, weights: Floats) -> tuple[float, Floats]:
+    """Return the AUC of some rows, and each row's influence on it."""
+    ranking, _, runs = ranked(chances, is_member, weights)
+    auc, of_member, of_other = delong(*ranking)
+    return float(auc[0]), np.where(is_member, of_member[runs], of_other[runs])
 
 
 def ranked(chances: Floats, is_member: Mask, weights: Floats) -> tuple[RankedRuns, Floats, Rows]:
