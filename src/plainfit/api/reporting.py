@@ -14,7 +14,7 @@ from plainfit.options import READING, REFITTING
 from plainfit.output import Destination, write_whole
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
-from plainfit.training.assessment import cautions
+from plainfit.training.cautions import cautions
 from plainfit.training.checking import checked, options_of
 from plainfit.training.refitting import refitted
 from plainfit.training.run import Training, training_on

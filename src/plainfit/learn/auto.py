@@ -19,8 +19,7 @@ from plainfit.models.predictors import Predictor
 from plainfit.models.records import BASELINE, Choice, LearnerTrial
 from plainfit.notes import Note
 from plainfit.options import Options
-from plainfit.selection.classes import auc_with_influence, brier_losses, log_losses, pooled
-from plainfit.selection.sampling_error import WeightedSample
+from plainfit.selection.classes import auc_with_influence, pooled
 from plainfit.selection.scoring import Scorer, target_stats
 from plainfit.selection.sizing import FEWEST_ROWS
 from plainfit.selection.splitters import Fold, inner_splitter
@@ -176,31 +175,19 @@ def _tells_classes_apart(entrant: _Entrant, data: Dataset, held: Rows) -> bool:
     """Return whether its AUC is past doubt, which takes far fewer rows to show than accuracy."""
     if not (found := data.n_classes and auc_with_influence(entrant.outcomes)):
         return False
-    return found[0] - 0.5 > _HOPELESS * sqrt(_sample(data, held).variance(found[1]))
-
-
-def _sample(data: Dataset, held: Rows) -> WeightedSample:
-    weights = data.weights[held]
-    return WeightedSample(weights, weights**2, None if data.groups is None else data.groups[held])
+    return found[0] - 0.5 > _HOPELESS * sqrt(data.design.take(held).mean(found[1]).variance)
 
 
 def _losses(outcomes: list[Any], measure: str, costs: Floats | None) -> Any:
     if measure in ("r2", "mae"):
         with np.errstate(over="ignore"):
             return np.abs(np.concatenate(outcomes)) ** (2 if measure == "r2" else 1)
-    tally = pooled(outcomes)
-    if measure == "log_loss":
-        return log_losses(tally.y, tally.probabilities)
-    if measure == "brier":
-        return brier_losses(tally.y, tally.probabilities)
-    if measure == "cost" and costs is not None:
-        return costs[tally.y, tally.answers]
-    return 1.0 * (tally.y != tally.answers)
+    return pooled(outcomes).losses(measure, costs)
 
 
 def _is_behind(entrant: _Entrant, best: _Entrant, errors: float, data: Dataset, held: Rows) -> bool:
     """Return whether its loss passes the best's by more than chance and its size allow."""
-    chance = errors * sqrt(_sample(data, held).variance(entrant.influence - best.influence))
+    chance = errors * sqrt(data.design.take(held).mean(entrant.influence - best.influence).variance)
     trifle = _TRIFLE * best.loss * max(log2((best.parts + 1) / (entrant.parts + 1)), 0)
     return entrant.loss - best.loss > max(chance, trifle, 1e-12 * best.loss)
 

@@ -23,6 +23,7 @@ from plainfit.notes import Note
 from plainfit.options import ABOUT, LearnerName, Options, fold_count
 from plainfit.selection.scoring import Scorer, gathered_target_stats
 from plainfit.selection.sizing import TOO_FEW_ROWS
+from plainfit.selection.stability import stability
 from plainfit.selection.validation import NotScored, Procedure, Validation, plan, validate
 from plainfit.table.dataset import Dataset
 from plainfit.table.fingerprint import checksum, fingerprint, names_in
@@ -92,8 +93,6 @@ class Training:
         return structs.replace(fitted, score=score, residuals=fitted.residuals or residuals)
 
     def with_stability(self, fitted: Fitted, resamples: int) -> Fitted:
-        from plainfit.selection.validation import stability
-
         if is_large(self.table):
             return fitted.noted(Note("Stability", "not worked out for a table of this size"))
         refit, seed = self.procedure(fitted.learner), self.options.get("seed", 0)
