@@ -68,7 +68,7 @@ def delong(members: Floats, others: Floats, model: Rows | None = None) -> DeLong
     members, others = members / members.sum() * n_models, others / others.sum() * n_models
     others_below = model + 1 - others.cumsum() + others / 2
     members_above = members.cumsum() - members / 2 - model
-    auc = np.bincount(model, members * others_below)[model]
+    auc = totals(model, members * others_below, 0)[model]
     return DeLong(auc, (others_below - auc) / share, (members_above - auc) / (1 - share))
 
 
