@@ -30,7 +30,9 @@ def write(folder):
             (folder / f"{name}.answers.json").write_text(said + "\n", encoding="utf-8")
             specimen(name).save(path)
         if not pin_of(path).exists():
-            pin_of(path).write_text(json.dumps(figures(path)) + "\n", encoding="utf-8")
+            pin_of(path).write_text(
+                json.dumps(figures(path), ensure_ascii=False) + "\n", encoding="utf-8"
+            )
 
 
 def extend(path):
