@@ -25,14 +25,10 @@ def columns_in(text):
 def test_reasons_are_the_unfavourable_factors_in_order(model):
     found, explained = model.reasons(FRAME, 3), model.explain(FRAME)
     assert all(texts for texts, row in zip(found, explained, strict=True) if row.answer == "bad")
-    if (learner := model.to_dict()["model"]) in ("rules", "c45"):
-        return
     by_row = pd.DataFrame(
         {frozenset(each.column.split(" × ")): each.effect for each in row.factors}
         for row in explained
     )
-    if learner == "logistic":  # whose factors are against a base level, not the average row
-        by_row -= by_row.mean()
     for texts, effects in zip(found, by_row.to_dict("records"), strict=True):
         worst = sorted((each for each in effects.values() if each > 1e-9), reverse=True)
         assert [effects[columns_in(text)] for text in texts] == pytest.approx(worst[:3])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import plainfit
-from plainfit.explain.reasons import Counterfactual
+from plainfit.explain.reasons import Change
 from tests.command import run
 from tests.export.running import fit, quietly
 from tests.export.tables import LEARNERS, fitted, random_columns
@@ -78,7 +78,7 @@ def test_a_flip_changes_one_column_wherever_one_is_enough(learner):
     model, reasons = fitted(learner, 0), explained(learner)
     longer = [row for row, reason in enumerate(reasons) if len(reason.flip.changes) > 1]
     singles = [
-        Counterfactual(name, cell)
+        Change(name, cell)
         for name, cells in random_columns(0).items()
         if name in model.columns
         for cell in set(cells) - {None}
@@ -118,7 +118,7 @@ def test_an_unseen_level_is_answered_by_the_rows_at_its_question():
 def test_a_flip_goes_just_past_the_nearest_cut():
     model = fit({"x": list(range(1, 31)), "y": ["a"] * 10 + ["b"] * 10 + ["a"] * 10})
     flips = [reason.flip.changes for reason in model.explain({"x": [3, 12, 19, 30]})]
-    assert flips == [(Counterfactual("x", value),) for value in (11, 10, 21, 20)]
+    assert flips == [(Change("x", value),) for value in (11, 10, 21, 20)]
 
 
 def test_a_blank_that_c45_shares_out_gets_the_mixed_rate():
@@ -137,7 +137,7 @@ def test_a_rule_list_names_the_rule_or_what_was_missed():
     chances = model.predict_proba({"age": [25, 60]})[:, model.classes.index("yes")]
     assert met.factors[0].effect == pytest.approx(chances[0] - chances[1])
     assert "20 rows that came to the default" in missed.verdict
-    assert re.fullmatch(r"rule 1 needs age <= \d+ \(here 60\)", texts(missed)[0])
+    assert re.fullmatch(r"rule 1 needs age <= \d+ \(here 60\): -43 points", texts(missed)[0])
 
 
 def test_a_version_space_gives_its_vote():
@@ -145,7 +145,7 @@ def test_a_version_space_gives_its_vote():
     (reason,) = model.explain({"Sky": ["Sunny"], "Temp": ["Cold"], "Wind": ["Strong"]})
     assert 'No: undecided, with 2 of 6 hypotheses for "Yes"' in reason.verdict
     assert texts(reason)[0] == "fails Temp is Warm (here Cold): -67 points"
-    assert reason.flip.changes == (Counterfactual("Temp", "Warm"),)
+    assert reason.flip.changes == (Change("Temp", "Warm"),)
 
 
 def test_an_equation_marks_a_value_outside_its_range():

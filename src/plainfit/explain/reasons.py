@@ -1,35 +1,26 @@
-"""Why a row got its answer: each column's attribution, and adverse-action reason codes.
-
-To count against a row is to push it toward the positive class, which is the unwanted one.
-"""
+"""A row's explanation as data, and the attribution of a tree's answers to its columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from math import prod
-from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
-from plainfit.errors import PlainfitError
 from plainfit.explain.counterfactuals import edited
+from plainfit.models import reasons
 from plainfit.models.conditions import Condition
-from plainfit.models.equation import Equation, Term
-from plainfit.models.plan import Plan
+from plainfit.models.plan import Formula, Plan
 from plainfit.models.predictors import Predictor
 from plainfit.models.tree import MIX, Tree
 from plainfit.options import Label
-from plainfit.table.columns import NumberColumn, Table, table_of
+from plainfit.table.columns import Table, table_of
 from plainfit.table.schema import Schema
 
 Steps: TypeAlias = list[tuple[int, float]]
 """The nodes that a row reaches by meeting a condition, each with the share of the row."""
-Shares: TypeAlias = Mapping[str, float] | None
-"""By name, the share of the training rows for which each term that is 1 or 0 is 1."""
 
 
 def cell_effects(predictor: Predictor, table: Table, name: str, cells: Floats) -> Floats:
@@ -97,88 +88,36 @@ class Paths:
         return dict(steps)
 
 
-def typical_answer(equation: Equation, shares: Shares = None) -> float:
-    pairs = zip(equation.terms, equation.coefficients, strict=True)
-    return sum(coefficient * typical_value(term, shares) for term, coefficient in pairs)
+class Amount(NamedTuple):
+    held: Formula
 
+    @property
+    def factors(self) -> bool:
+        return not isinstance(self.held, float)
 
-def typical_value(term: Term, shares: Shares = None) -> float:
-    if shares and term.name in shares:
-        return shares[term.name]
-    blanks = Table((NumberColumn(name, np.array([np.nan])) for name in term.columns), 1)
-    return prod(
-        0.0 if isinstance(factor, Condition) else float(factor.values(blanks)[0])
-        for factor in term.factors
-    )
+    @property
+    def coefficients(self) -> tuple[Any, ...]:
+        return (self.held,)
 
-
-def term_effects(
-    equation: Equation, table: Table, shares: Shares = None
-) -> dict[tuple[str, ...], Floats]:
-    """Return how far each column, or product of columns, moves each row from the typical one.
-
-    The typical row has each number at the value that stands in for a blank, and each category at
-    its base level, or with `shares` at training's mix. A column's terms count together.
-    """
-    return equation.effects(table, (typical_value(term, shares) for term in equation.terms))
-
-
-MOST = 100
-NOTHING = 1e-9
-"""An amount no larger than this is rounding, and no reason."""
+    def formula(self) -> Formula:
+        return self.held
 
 
 class ReasonCode(NamedTuple):
-    """What a column, or a pair of them, counts against the rows of one segment."""
-
     columns: tuple[str, ...]
-    amount: Equation
+    amount: Amount
     text: str
     cases: tuple[tuple[Condition, str], ...] = ()
-    """A row that meets one of these conditions gets the first such text instead."""
-
-    def texts(self, table: Table) -> NDArray[Any]:
-        texts = np.full(len(table), self.text, dtype=object)
-        for condition, text in reversed(self.cases):
-            texts[condition.covers(table)] = text
-        return texts
 
 
 ReasonCodes: TypeAlias = Sequence[Sequence[ReasonCode]]
-"""For each segment of a plan."""
-
-
-def check_count(count: object) -> None:
-    if isinstance(count, bool) or not (isinstance(count, Integral) and 1 <= int(count) <= MOST):
-        raise PlainfitError(f"--reasons must be a whole number from 1 to {MOST}, not {count!r}.")
+MOST, NOTHING, check_count = reasons.MOST_REASONS, reasons.NOTHING, reasons.check_count
 
 
 def in_order(charges: ReasonCodes, plan: Plan) -> list[tuple[str, ...]]:
-    """Return the columns and pairs that are charged, in the order in which they win a tie."""
     places = {spec.name: place for place, spec in enumerate(plan.schema.columns)}
     found = {charge.columns for own in charges for charge in own}
     return sorted(found, key=lambda names: (len(names), [*map(places.get, names)]))
-
-
-def worst(charges: ReasonCodes, plan: Plan, table: Table, count: int) -> NDArray[Any]:
-    """Return `count` texts for each row, the last of them empty where it has fewer reasons."""
-    places = {names: place for place, names in enumerate(in_order(charges, plan))}
-    amounts = np.zeros((len(table), max(len(places), count)))
-    texts, largest = np.full(amounts.shape, "", dtype=object), np.zeros_like(amounts)
-    for (segment, rows), own in zip(plan.members(table), charges, strict=True):
-        if not len(rows):
-            continue
-        part, share = table.take(rows), segment.shares(table, rows)
-        for charge in own:
-            amount, place = share * charge.amount.values(part), places[charge.columns]
-            amounts[rows, place] += amount
-            # A row that several segments share takes its words from the one that counts most.
-            leads = amount > largest[rows, place]
-            largest[rows[leads], place] = amount[leads]
-            texts[rows[leads], place] = charge.texts(part)[leads]
-    texts[~(amounts > NOTHING)] = ""
-    order = np.argsort(-amounts, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(texts, order, axis=1)
 
 
 class Factor(Struct, frozen=True, gc=False):

@@ -16,6 +16,8 @@ from plainfit.views.pictures.outcomes import Measure, typeset
 from plainfit.views.words import condition_text, count, counted, share_text
 
 MOST_SEGMENTS = 40
+LEAST_IMPORTANCE = 0.05
+"""The share of what the model explains that a column needs for a highlight."""
 _MOST_SEGMENT_CONDITIONS = 12
 
 

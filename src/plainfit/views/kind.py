@@ -1,11 +1,23 @@
 """The words and pictures of one kind of model, and the registry that finds them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    TypeAlias,
+    TypeVar,
+    cast,
+)
 
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
+from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
 from plainfit.table.dataset import Dataset
 from plainfit.views.document import Block
@@ -20,6 +32,19 @@ if TYPE_CHECKING:  # printing a model needs none of these
     from plainfit.views.pictures.outcomes import Outcome
 
 Kind = TypeVar("Kind", bound=Predictor)
+Scale: TypeAlias = Literal["amount", "log", "log-odds", "points"]
+"""What a sum adds up: the target, its logarithm, a class's log-odds, or points lost."""
+
+
+class Effects(NamedTuple):
+    """How each column moves the rows of one segment toward a class, or their number upward."""
+
+    steps: tuple[ReasonCode, ...] = ()
+    """The changes in rate or mean that conditions make."""
+    terms: tuple[ReasonCode, ...] = ()
+    """The parts of the segment's sum, on the view's `scale`."""
+    start: float = 0.0
+    """The answer, log-odds or points that the terms start from."""
 
 
 KINDS = {
@@ -53,11 +78,17 @@ class KindView(Generic[Kind]):
     """What its size counts."""
     states_size: ClassVar[bool] = False
     """Whether its size is printed even where no other was tried."""
-    terms_stand_alone: ClassVar[bool] = False
-    """Whether the form gives each term as printed, and not against its column's usual value."""
 
     def __init__(self, fitted: Fitted) -> None:
         self.fitted, self.model = fitted, cast(Kind, fitted.predictor)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.fitted.schema.target.class_names)
+
+    @property
+    def scale(self) -> Scale:
+        return "amount"
 
     def describe(self, *, whole: bool = False) -> list[Block]:
         """Return the model as it is printed; if `whole`, with nothing folded."""
@@ -80,12 +111,36 @@ class KindView(Generic[Kind]):
         """Return one rule per leaf. A model without leaves is its own list of rules."""
         return self.describe(whole=True)
 
-    def charges(self) -> "ReasonCodes":
-        """Return what each column counts against a row, for `reasons`."""
+    def effects(self, segment: Segment, toward: int) -> Effects | None:
+        """Return what moves a segment's rows toward a class. None if this kind cannot say."""
+        return None
+
+    def plan_with_reasons(self) -> Plan:
+        """Return the plan, with each segment's reason codes against the unwanted answer."""
         from plainfit.views.cases import required_unwanted
 
-        required_unwanted(self.fitted)
-        raise PlainfitError("--reasons does not apply to this kind of model. Use --explain.")
+        unwanted, plan = required_unwanted(self.fitted), self.fitted.plan()
+        if plan.has_scores and len(self.classes) > 2:
+            raise PlainfitError(
+                "--reasons needs two classes in a model of this kind. Use --explain, or fit a tree."
+            )
+        segments = []
+        for segment in plan.segments:
+            if (effects := self.effects(segment, unwanted)) is None:
+                raise PlainfitError(
+                    "--reasons does not apply to this kind of model. Use --explain."
+                )
+            segments.append(replace(segment, reasons=effects.steps + effects.terms))
+        return replace(plan, segments=tuple(segments))
+
+    def charges(self) -> "ReasonCodes":
+        """Return the same codes in the form that the SQL and PMML writers still take."""
+        from plainfit.explain.reasons import Amount, ReasonCode
+
+        return [
+            [ReasonCode(c.columns, Amount(c.amount), c.text, c.cases) for c in segment.reasons]
+            for segment in self.plan_with_reasons().segments
+        ]
 
     def outline(self) -> Iterable[tuple[str, str]]:
         """Return the lines of the text that `start` reads, each with a comment."""

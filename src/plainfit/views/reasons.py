@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from plainfit.explain.counterfactuals import counterfactuals
-from plainfit.explain.reasons import Change, Flip, Reason, check_count, worst
+from plainfit.explain.reasons import Change, Flip, Reason
 from plainfit.models.fitted import Fitted
+from plainfit.models.reasons import ranked_reasons
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
 from plainfit.views.cases import Cases
@@ -40,8 +41,7 @@ def reasons(fitted: Fitted, table: Table, fixed: Collection[str] = ()) -> list[R
 
 def adverse_reasons(fitted: Fitted, table: Table, count: int) -> NDArray[Any]:
     """Return `count` texts for each row: what counted most against it, and then empty ones."""
-    check_count(count)
-    return worst(view_of(fitted).charges(), fitted.plan(), table, count)
+    return ranked_reasons(view_of(fitted).plan_with_reasons(), table, count)
 
 
 def _flips(cases: Cases, fixed: Collection[str]) -> Iterator[Flip | None]:

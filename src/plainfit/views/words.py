@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from math import floor, isfinite, log10
+from math import exp, floor, isfinite, log10
 
 from plainfit.errors import either
 from plainfit.models.conditions import (
@@ -35,6 +35,20 @@ def rounded(value: float, digits: int = 4) -> str:
         return f"{value + 0.0:.{digits}g}"
     text = f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def ratio_text(logarithm: float) -> str:
+    """Return exp of a number, with enough digits to tell it from 1."""
+    if logarithm >= 700:
+        return ">1e+300"
+    digits = next((n for n in range(3, 9) if abs(logarithm) >= 10.0 ** (2 - n)), 3)
+    ratio = exp(logarithm)
+    return rounded(ratio, digits) if ratio < 1e8 else f"{ratio:.{digits}g}"
+
+
+def times_text(effect: float) -> str:
+    """Return what adding so much to a logarithm multiplies by, such as "×2.72"."""
+    return f"×{ratio_text(effect)}"
 
 
 def count(weight: float) -> str:

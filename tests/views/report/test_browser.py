@@ -28,6 +28,16 @@ from tests.views.report.browsers import BROWSERS
 DESKTOP, PHONE = (1100, 800), (360, 740)
 OVERLAPS = Path(__file__).with_name("overlaps.js").read_text(encoding="utf-8")
 AWKWARD = ["it's ok", "1,5", '12" pipe', "a\\b", "=1+1", "</script>", "two\nlines", "<b>$x$</b>"]
+EXPLAINED = [
+    "tree-number",
+    "rules",
+    "linear-curved",
+    "model-tree",
+    "logistic",
+    "additive",
+    "additive-log",
+    "scorecard",
+]
 TENNIS = EXAMPLES / "playtennis.csv"
 
 # Types each row into the form, and reads what the page then shows.
@@ -40,7 +50,10 @@ TRY_ROWS = """rows => rows.map((row) => {
   inputs[0].dispatchEvent(new Event("input", { bubbles: true }));
   const answer = document.querySelector("#answer");
   const remarks = document.querySelector("#remarks").textContent;
-  return { shown: answer.textContent, value: JSON.parse(answer.dataset.value), remarks };
+  const all = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent);
+  const [against, effects] = [all("#against li"), all("#factors tr + tr td:last-child")];
+  const value = JSON.parse(answer.dataset.value);
+  return { shown: answer.textContent, value, remarks, against, effects };
 })"""
 
 
@@ -170,6 +183,35 @@ def test_every_learners_page_is_tidy_and_its_form_agrees_with_predict(show, lear
     assert_tidy(page)
 
 
+@pytest.mark.parametrize("learner", ["tree", "c45", "rules", "logistic", "additive", "scorecard"])
+def test_the_form_gives_the_reasons_of_predict(show, learner):
+    frame = steered.table(5, rows=500)
+    model = steered.fit(frame, model=learner, positive="bad")
+    some = frame.head(80).assign(day=frame.day.dt.date).astype(object)
+    columns = some.where(some.notna(), None).to_dict("list")
+    results = assert_form_agrees(show(model), model, columns)
+    assert [each["against"] for each in results] == model.reasons(frame.head(80))
+    assert sum(len(each["against"]) for each in results) > 20
+
+
+@pytest.mark.parametrize("learner", EXPLAINED)
+def test_the_form_gives_the_effects_of_explain(show, learner):
+    model, rows = fitted(learner, 0), random_columns(100, rows=25)
+    results = assert_form_agrees(show(model), model, rows)
+    is_rate = model.classes and not model._fitted.plan().has_scores
+    for result, reason in zip(results, quietly(model.explain, rows), strict=True):
+        shown = [cell for cell in result["effects"] if re.match(r"[-+−×]?\s?\d", cell)]
+        for effect in (factor.effect for factor in reason.factors if factor.effect):
+            effect *= 100 if is_rate else -1 if learner == "scorecard" else 1
+            assert any(reads_as(cell, effect) for cell in shown), (effect, shown)
+
+
+def reads_as(cell, effect):
+    digits = cell.removeprefix("× ").replace("−", "-").replace(",", "")
+    value = np.exp(effect) if cell.startswith("×") else effect
+    return abs(float(digits) - value) <= 0.501 * 10 ** -len(digits.partition(".")[2])
+
+
 def test_a_case_lights_its_path_and_gives_the_reason(show):
     page = show(plainfit.fit(TENNIS, model="id3"))
     page.call(CHOOSE, ["Outlook", "Rain"])
@@ -178,7 +220,7 @@ def test_a_case_lights_its_path_and_gives_the_reason(show):
     assert sorted(lit) == ["Outlook is Rain: 5 rows", "Wind is Strong: 2 rows", "all rows"]
     assert text(page, "#answer") == "No"
     assert text(page, "#support") == "0% of 2 similar rows were “Yes”, against 64% of all rows."
-    assert texts(page, "#factors td:first-child")[1:] == ["Outlook is Rain", "Wind is Strong"]
+    assert texts(page, "#factors td:first-child")[1:] == ["Wind is Strong", "Outlook is Rain"]
     assert text(page, "#remarks") == "It would be “Yes” if Outlook were Overcast."
 
 
@@ -413,7 +455,7 @@ def test_a_page_with_ranking_and_a_choice_of_learner_is_tidy(show):
 
 
 @pytest.mark.parametrize("scale", [{}, {"target_scale": "log"}])
-def test_the_form_starts_a_sum_where_its_printed_table_does(show, scale):
+def test_the_lines_of_a_sum_lead_from_a_typical_case_to_the_answer(show, scale):
     x = np.linspace(0, 10, 200)
     model = fit({"x": x, "y": 500 + 40 * np.maximum(x - 2, 0)}, "additive", **scale)
     page = show(model)
@@ -423,9 +465,7 @@ def test_the_form_starts_a_sum_where_its_printed_table_does(show, scale):
     ]
     start, effect, total = (float(cell.removeprefix("× ")) for cell in cells[1:])
     assert total == pytest.approx(start * effect if scale else start + effect, rel=2e-3)
-    if not scale:
-        printed_start = re.search(r"start with +(\S+)", str(model))[1]
-        assert start == pytest.approx(float(printed_start), abs=1)
+    assert f"A typical row gets {start:.0f}." in model.explain({"x": [9]})[0].verdict
 
 
 def test_on_a_phone_the_lines_of_a_sum_are_whole(show):

@@ -5,17 +5,20 @@ The splits lead from the mean of all rows to the leaf's, and the terms from ther
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from plainfit.arrays import Rows
 from plainfit.errors import listing
-from plainfit.explain.reasons import typical_value
+from plainfit.explain.reasons import Paths
 from plainfit.models.equation import Equation, Power
 from plainfit.models.fitted import Fitted
 from plainfit.models.model_tree import ModelTree
+from plainfit.models.plan import Segment
 from plainfit.models.predictors import Region
+from plainfit.models.reasons import column_effects, usual_values
 from plainfit.models.steps import SplitStep
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
@@ -32,11 +35,16 @@ from plainfit.views.document import (
     filled_grid,
     not_shown,
 )
+from plainfit.views.findings import Highlight, ReportSegment
 from plainfit.views.formulas import equation_lines, equation_text, notation
-from plainfit.views.kind import KindView
-from plainfit.views.kinds.linear import ranked_factors, typical_text, wording_of
-from plainfit.views.kinds.tree import CAPTION, Ways, leaf_rules
+from plainfit.views.graph import Graph
+from plainfit.views.kind import Effects, KindView, Scale
+from plainfit.views.kinds.sums import reference_text, term_factors
+from plainfit.views.kinds.tree import CAPTION, Ways, leaf_rules, path_codes
 from plainfit.views.kinds.tree_branches import BranchLine, outline
+from plainfit.views.pictures.flow import Flow
+from plainfit.views.pictures.outcomes import Outcome
+from plainfit.views.reason_codes import code_of_terms
 from plainfit.views.sizing import sizing_blocks
 from plainfit.views.words import (
     answer_text,
@@ -50,14 +58,6 @@ from plainfit.views.words import (
     row_noun,
     rows_heading,
 )
-
-if TYPE_CHECKING:
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.findings import Highlight, ReportSegment
-    from plainfit.views.graph import Graph
-    from plainfit.views.pictures.flow import Flow
-    from plainfit.views.pictures.outcomes import Outcome
-
 
 _MOST_LINES = 30
 
@@ -256,15 +256,15 @@ def grounds(cases: Cases) -> list[Grounds]:
 
 def _at(end: int, rows: Rows, model: ModelTree, ways: Ways, cases: Cases) -> Iterator[Grounds]:
     equation, table, mean = model.equations[end], cases.table.take(rows), model.tree.stats[end, 0]
-    means = (model.means and model.means[end]) or tuple(map(typical_value, equation.terms))
+    means = _means(model, end)
     typical = {
-        factor.column: typical_text(factor.column, centre + factor.centre, cases)
+        factor.column: reference_text(centre + factor.centre, cases.schema[factor.column])
         for term, centre in zip(equation.terms, means, strict=True)
         for factor in term.factors
         if isinstance(factor, Power)
     }
-    effects = equation.effects(table, means)
-    by_row = ranked_factors(effects, typical, cases, rows, wording_of(equation, cases))
+    amounts = {names: each.total(table) for names, each in column_effects(equation, means).items()}
+    by_row = term_factors(amounts, typical, _scale(model), cases, rows)
     clauses, remarks = ways.clauses(ways.paths.to(end), shown=0), ways.stop_remarks(end)
     start = float(equation.in_target_units(np.dot(equation.coefficients, means)))
     if abs(start - mean) > 0.01 * cases.fitted.target_stats[1] or equation.smearing:
@@ -281,6 +281,14 @@ def _at(end: int, rows: Rows, model: ModelTree, ways: Ways, cases: Cases) -> Ite
             )
         verdict = cases.number_verdict(answer, mean, model.tree.weight[end])
         yield Grounds(verdict, factors, remarks + own)
+
+
+def _means(model: ModelTree, node: int) -> Sequence[float]:
+    return (model.means and model.means[node]) or usual_values(model.equations[node])
+
+
+def _scale(model: ModelTree) -> Scale:
+    return "amount" if model.equations[0].smearing is None else "log"
 
 
 def _held(equation: Equation, table: Table, cases: Cases) -> list[tuple[str, ...]]:
@@ -314,6 +322,23 @@ class ModelTreeView(KindView[ModelTree]):
     def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
 
         return grounds(cases)
+
+    @property
+    def scale(self) -> Scale:
+        return _scale(self.model)
+
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        schema, node = self.fitted.schema, segment.node
+        equation, means = self.model.equations[node], _means(self.model, node)
+        return Effects(
+            path_codes(self._paths, node, 0, schema),
+            tuple(code_of_terms(*each, schema) for each in column_effects(equation, means).items()),
+            float(equation.in_target_units(np.dot(equation.coefficients, means))),
+        )
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.model.tree, self.fitted.schema)
 
     def flow(self) -> "Flow":
         from plainfit.views.kinds.tree_pictures import tree_flow

@@ -1,19 +1,13 @@
-"""The view of a rule list: its text, outline file, worked steps, picture and reasons.
-
-A condition's effect is how the chance differs from what it would be had the row just failed that
-condition, and so gone on to another rule.
-"""
+"""The view of a rule list: its text, outline file, worked steps, picture and reasons."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from math import inf, nextafter
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plainfit.explain.counterfactuals import Editor
-from plainfit.explain.reasons import NOTHING, ReasonCode, ReasonCodes, cell_effects
 from plainfit.models.condition_syntax import write_conditions
 from plainfit.models.conditions import (
     Among,
@@ -22,9 +16,11 @@ from plainfit.models.conditions import (
     Interval,
     as_interval,
 )
-from plainfit.models.equation import INTERCEPT, Term, term_of
+from plainfit.models.equation import INTERCEPT, Equation, Term, term_of
 from plainfit.models.fitted import Fitted
+from plainfit.models.plan import Segment
 from plainfit.models.predictors import Region
+from plainfit.models.reasons import NOTHING, summed
 from plainfit.models.rules import Rule, RuleList
 from plainfit.models.score import positive_class, wilson
 from plainfit.models.steps import Proposal, RuleChange, RuleSteps
@@ -36,10 +32,7 @@ from plainfit.views.cases import (
     Cases,
     Clause,
     Grounds,
-    charge_for,
-    required_unwanted,
     strongest_first,
-    summed,
 )
 from plainfit.views.document import (
     Bar,
@@ -52,12 +45,13 @@ from plainfit.views.document import (
     filled_grid,
     not_shown,
 )
-from plainfit.views.kind import KindView
+from plainfit.views.kind import Effects, KindView
 from plainfit.views.kinds.tree_branches import MOST_LEVELS
 from plainfit.views.outlines import answer_comment
 from plainfit.views.pictures.flow import Flow
 from plainfit.views.pictures.flow_layout import Collapsible, FlowStyle, Fork
 from plainfit.views.pictures.outcomes import Measure, typeset
+from plainfit.views.reason_codes import code_of_conditions
 from plainfit.views.words import (
     condition_text,
     conjunction_text,
@@ -68,12 +62,6 @@ from plainfit.views.words import (
     share_range,
     share_text,
 )
-
-if TYPE_CHECKING:
-    from plainfit.explain.reasons import ReasonCodes
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.pictures.flow import Flow
-
 
 MOST_RULES = 25
 
@@ -270,25 +258,17 @@ def _label(rule: Region, schema: Schema) -> tuple[str, ...]:
     return tuple(lines) or ("otherwise",)
 
 
-_MOST_MISSED = 3
-
-
 def grounds(cases: Cases) -> list[Grounds]:
     model = cases.fitted.predictor
     assert isinstance(model, RuleList)
     answers = cases.fitted.decide(model.value).tolist()
-    editor = Editor(cases.fitted, list(model.conditions(cases.schema)))
     ends, by_row = model.apply(cases.table), {}
     for end in np.unique(ends).tolist():
         rows, verdict = np.flatnonzero(ends == end), _verdict(model, end, answers[end], cases)
-        table, shown = cases.table.take(rows), cases.shown(answers[end])
-        by_condition = (
-            [_met(c, shown, table, editor, cases) for c in model.rules[end].conditions]
-            if end < model.size
-            else _missed(model, answers, table, cases)
-        )
-        for place, row in enumerate(rows.tolist()):
-            clauses = strongest_first(each[place] for each in by_condition)
+        table, effects = cases.table.take(rows), _effects(model, end, cases.shown(answers[end]))
+        by_column = [_clauses(effect, table, cases) for effect in effects]
+        for index, row in enumerate(rows.tolist()):
+            clauses = strongest_first(filter(None, (each[index] for each in by_column)))
             by_row[row] = Grounds(verdict, cases.factors(row, clauses))
     return [by_row[row] for row in range(len(ends))]
 
@@ -305,63 +285,65 @@ def _verdict(model: RuleList, place: int, answer: int, cases: Cases) -> str:
     return cases.class_verdict(answer, rule.stats[shown] / rule.weight, similar, chance)
 
 
-def _met(
-    condition: Condition, shown: int, table: Table, editor: Editor, cases: Cases
-) -> list[Clause]:
-    model, name = cases.fitted.predictor, condition.column
-    failing = editor.out_of(condition, table[name])
-    effects = cell_effects(model, table, name, failing)[:, shown].tolist()
-    text = condition_text(condition, cases.schema, most=REASON_LEVELS)
-    clauses = {each: Clause(name, text, each, cases.effect_text(each)) for each in set(effects)}
-    return [clauses[effect] for effect in effects]
+class _ColumnEffect(NamedTuple):
+    column: str
+    amount: Equation
+    met: list[Condition]
+    """The column's conditions in the row's own rule."""
+    missed: list[tuple[int, Condition, float]]
+    """Those in earlier rules, each with its rule's index and what failing it counts."""
 
 
-def _missed(model: RuleList, answers: list[int], table: Table, cases: Cases) -> list[list[Clause]]:
-    """For the largest rules that differ from the default, each row's first failed condition."""
-    rivals = [place for place in range(model.size) if answers[place] != answers[-1]]
-    missed = []
-    for place in sorted(rivals, key=lambda place: -model.rules[place].weight)[:_MOST_MISSED]:
-        conditions = model.rules[place].conditions
-        needs = [
-            Clause(
-                c.column,
-                f"rule {place + 1} needs {condition_text(c, cases.schema, most=REASON_LEVELS)}",
-            )
-            for c in conditions
-        ]
-        meets = [condition.covers(table) for condition in conditions]
-        missed.append([needs[first] for first in np.argmin(meets, axis=0).tolist()])
-    return missed
+def _effects(model: RuleList, index: int, toward: int) -> list[_ColumnEffect]:
+    """Return each column's effect on the chance of a class, for the rows that come to one rule.
 
-
-def of_rules(model: RuleList, fitted: Fitted) -> ReasonCodes:
-    return [_of_rule(model, place, fitted) for place in range(model.size + 1)]
-
-
-def _of_rule(model: RuleList, place: int, fitted: Fitted) -> list[ReasonCode]:
-    """Return the charges of the rows that come to one rule.
-
-    Its own conditions are charged with how much worse it is than the rules after it. A failed
-    condition of an earlier rule is charged with how much better that is, times its share of rows.
+    A condition of that rule counts the rule's chance less that of the rules after it. A failed
+    condition of an earlier rule counts the difference from that rule, times its share of rows. A
+    column that puts the row in a favourable rule counts only that.
     """
-    rules, chances = model.with_default, model.value[:, required_unwanted(fitted)]
+    rules, chances = model.with_default, model.value[:, toward]
     weights = np.array([rule.weight for rule in rules])
-    later = weights[place + 1 :]
-    gap = float(chances[place] - chances[place + 1 :] @ later / later.sum()) if later.any() else 0.0
-    sums: dict[str, list[tuple[Term, float]]] = defaultdict(list)
-    said: dict[str, list[Condition]] = defaultdict(list)
-    for condition in rules[place].conditions:
-        sums[condition.column].append((INTERCEPT, gap))
-        said[condition.column].append(condition)
-    favourable = set(said) if gap <= NOTHING else set()
-    parts = (chances[place] - chances) * weights / weights.sum()
-    for rule, part in zip(rules[:place], parts.tolist(), strict=False):
-        for condition in rule.conditions:
-            sums[condition.column] += [(INTERCEPT, part), (term_of(condition), -part)]
-            if part > 0:
-                said[condition.column] += _opposites(condition)
-    charged = (name for name in said if name not in favourable)
-    return [charge_for(summed(sums[name]), said[name], fitted.schema) for name in charged]
+    later = weights[index + 1 :]
+    gap = float(chances[index] - chances[index + 1 :] @ later / later.sum()) if later.any() else 0.0
+    parts = ((chances[index] - chances) * weights / (weights.sum() or 1)).tolist()
+    terms: dict[str, list[tuple[Term, float]]] = defaultdict(list)
+    met: dict[str, list[Condition]] = defaultdict(list)
+    missed: dict[str, list[tuple[int, Condition, float]]] = defaultdict(list)
+    for condition in rules[index].conditions:
+        terms[condition.column].append((INTERCEPT, gap))
+        met[condition.column].append(condition)
+    favourable = set(met) if gap <= NOTHING else set()
+    for earlier in sorted(range(index), key=lambda earlier: parts[earlier] <= 0):
+        for condition in rules[earlier].conditions:
+            if (name := condition.column) not in favourable:
+                terms[name] += [(INTERCEPT, parts[earlier]), (term_of(condition), -parts[earlier])]
+                missed[name].append((earlier, condition, parts[earlier]))
+    return [
+        _ColumnEffect(name, summed(own), met[name], missed[name]) for name, own in terms.items()
+    ]
+
+
+def _clauses(effect: _ColumnEffect, table: Table, cases: Cases) -> list[Clause | None]:
+    """Return a column's clause in each row: its condition in the rule, or one that was failed."""
+    text = partial(condition_text, schema=cases.schema, most=REASON_LEVELS)
+    amounts, name = effect.amount.total(table), effect.column
+    which = np.zeros(len(table), dtype=np.intp)
+    if effect.met:
+        texts = [" and ".join(map(text, effect.met))]
+    else:
+        texts = [f"rule {earlier + 1} needs {text(each)}" for earlier, each, _ in effect.missed]
+        failed = ~np.array([each.covers(table) for _, each, _ in effect.missed])
+        # The rule that is named must differ from the row's own in the direction of the effect.
+        same_side = np.outer([part for *_, part in effect.missed], amounts) > 0
+        which = np.argmax(failed & same_side, axis=0)
+
+    @cache
+    def clause(words: int, amount: float) -> Clause | None:
+        if effect.met or abs(amount) > NOTHING:
+            return Clause(name, texts[words], amount, cases.effect_text(amount))
+        return None
+
+    return list(map(clause, which.tolist(), amounts.tolist()))
 
 
 def _opposites(condition: Condition) -> Iterator[Condition]:
@@ -390,9 +372,12 @@ class RulesView(KindView[RuleList]):
     def describe(self, *, whole: bool = False) -> list[Block]:
         return describe(self.fitted, whole)
 
-    def charges(self) -> "ReasonCodes":
-
-        return of_rules(self.model, self.fitted)
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        codes = []
+        for _, amount, met, missed in _effects(self.model, segment.node, toward):
+            failed = (opposite for _, each, _ in missed for opposite in _opposites(each))
+            codes.append(code_of_conditions(amount, met or [*failed], self.fitted.schema))
+        return Effects(tuple(codes))
 
     def outline(self) -> Iterable[tuple[str, str]]:
 

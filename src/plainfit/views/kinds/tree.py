@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cache, cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import structs
 
-from plainfit.explain.reasons import Paths, ReasonCodes, Steps
+from plainfit.explain.reasons import Paths, Steps
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Blank, Condition, merged, within
 from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.fitted import Fitted
+from plainfit.models.plan import ReasonCode, Segment
 from plainfit.models.score import mean_range, positive_class, wilson
 from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
@@ -22,12 +23,11 @@ from plainfit.views.cases import (
     Cases,
     Clause,
     Grounds,
-    charge_for,
-    required_unwanted,
     strongest_first,
 )
 from plainfit.views.document import Bar, Block, Cell, Grid, Paragraph, filled_grid
-from plainfit.views.kind import KindView
+from plainfit.views.graph import Graph
+from plainfit.views.kind import Effects, KindView
 from plainfit.views.kinds import tree_steps as worked
 from plainfit.views.kinds.tree_branches import (
     MOST_LEVELS,
@@ -40,6 +40,8 @@ from plainfit.views.kinds.tree_branches import (
     stopping_cells,
 )
 from plainfit.views.outlines import answer_comment
+from plainfit.views.pictures.flow import Flow
+from plainfit.views.reason_codes import code_of_conditions
 from plainfit.views.words import (
     condition_text,
     conjunction_text,
@@ -51,12 +53,6 @@ from plainfit.views.words import (
     share_range,
     share_text,
 )
-
-if TYPE_CHECKING:
-    from plainfit.explain.reasons import ReasonCodes
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.graph import Graph
-    from plainfit.views.pictures.flow import Flow
 
 
 @dataclass(frozen=True)
@@ -405,17 +401,12 @@ class Ways:
         return self._tree.names[int(self._tree.column[node])]
 
 
-def of_tree(tree: Tree, fitted: Fitted) -> ReasonCodes:
-    """A column is charged with the steps in the rate that its questions make on the way down."""
-    schema, unwanted = fitted.schema, required_unwanted(fitted)
-    paths = Paths(tree, schema)
-    return [
-        [
-            charge_for(Equation((INTERCEPT,), (effect,)), [merged(met)[0]], schema)
-            for met, effect in paths.effects(paths.to(segment.node), unwanted)
-        ]
-        for segment in tree.plan(schema).segments
-    ]
+def path_codes(paths: Paths, node: int, toward: int, schema: Schema) -> tuple[ReasonCode, ...]:
+    """Return, for each column on the way to a node, how far its questions move the rate or mean."""
+    return tuple(
+        code_of_conditions(Equation((INTERCEPT,), (effect,)), [merged(met)[0]], schema)
+        for met, effect in paths.effects(paths.to(node), toward)
+    )
 
 
 CAPTION = (
@@ -440,9 +431,12 @@ class TreeView(KindView[Tree]):
     def as_rules(self) -> list[Block]:
         return as_rules(self.fitted)
 
-    def charges(self) -> "ReasonCodes":
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        return Effects(path_codes(self._paths, segment.node, toward, self.fitted.schema))
 
-        return of_tree(self.model, self.fitted)
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.model, self.fitted.schema)
 
     def outline(self) -> Iterable[tuple[str, str]]:
 

@@ -39,6 +39,8 @@ function showReason(section, reason) {
   answer.style.setProperty("--hue", reason?.plan.colours[reason.result.answer] ?? "");
   section.querySelector("#support").textContent = reason?.support ?? "A field cannot be read.";
   section.querySelector("#remarks").textContent = reason?.remarks ?? "";
+  const against = (reason?.against ?? []).map((text) => Object.assign(document.createElement("li"), { textContent: text }));
+  section.querySelector("#against ol").replaceChildren(...against);
   const factors = section.querySelector("#factors");
   factors.replaceChildren();
   for (const lines of reason?.factors ?? []) {

@@ -12,7 +12,9 @@ from plainfit.explain.counterfactuals import Editor, fixed_columns, goals
 from plainfit.models.conditions import Condition, codes_meeting
 from plainfit.models.decisions import TIE
 from plainfit.models.fitted import Fitted
-from plainfit.models.plan import Formula, Plan, Segment, When
+from plainfit.models.plan import Formula, Plan, ReasonCode, Segment, When, subformulas
+from plainfit.models.reasons import NOTHING
+from plainfit.models.score import unwanted_class
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
@@ -24,6 +26,8 @@ from plainfit.views.pictures.outcomes import Measure, typeset
 from plainfit.views.words import codes_text, condition_text, count, range_text, row_noun
 
 MOST_PARTS = 10_000
+_MOST_REASON_PARTS = 30_000
+"""Past this many pieces of reason codes, the form lists a case's conditions without effects."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class _Encoder:
 
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._schema, self._measure = fitted, fitted.schema, Measure(fitted)
+        self._view = view_of(fitted)
         self._places: dict[Condition, int] = {}
 
     def model(self, plan: Plan) -> dict[str, Any]:
@@ -104,6 +109,8 @@ class _Encoder:
         classifies = bool(target.classes)
         cuts = list(fitted.predictor.conditions(self._schema)) if classifies else []
         editor = Editor(fitted, cuts)
+        is_softmax = plan.has_scores and len(target.classes) > 2
+        unwanted = None if is_softmax else unwanted_class(target, fitted.target_stats)
         return {
             "segments": [self._segment(segment) for segment in plan.segments],
             "mixes": plan.mixes,
@@ -117,7 +124,10 @@ class _Encoder:
             "colours": [measure.colour(place) for place in range(len(target.classes))],
             "positive": measure.positive if len(target.classes) == 2 else None,
             "row": row_noun(fitted),
-            "asPrinted": view_of(fitted).terms_stand_alone,
+            "scale": self._view.scale,
+            "effects": self._effects(plan, unwanted),
+            "unwanted": unwanted,
+            "nothing": NOTHING,
             "overall": fitted.target_stats,
             "columns": [self._column(column, editor) for column in plan.inputs],
             "regions": self._regions(),
@@ -134,6 +144,37 @@ class _Encoder:
         if segment.probabilities:
             return encoded | {"chances": segment.probabilities}
         return encoded | {"formula": self._formula(segment.formula)}
+
+    def _effects(self, plan: Plan, unwanted: int | None) -> list[dict[int, Any]]:
+        """Return each segment's effects, by each class that the form may speak of there."""
+        two, encoded, parts = len(plan.classes) == 2, [], 0
+        for index, segment in enumerate(plan.segments):
+            if two or not plan.classes:
+                spoken = [self._measure.positive or 0]
+            elif plan.has_scores:
+                spoken = list(range(len(plan.classes)))
+            else:
+                spoken = [plan.classes.index(plan.answers[index])]
+            own = {}
+            for toward in dict.fromkeys(spoken if unwanted is None else [*spoken, unwanted]):
+                if (effects := self._view.effects(segment, toward)) is None:
+                    return []
+                codes = (*effects.steps, *effects.terms)
+                parts += sum(len(c.cases) + len([*subformulas(c.amount)]) for c in codes)
+                own[toward] = {
+                    "steps": [self._code(code) for code in effects.steps],
+                    "terms": [self._code(code) for code in effects.terms],
+                    "start": effects.start,
+                }
+            if parts > _MOST_REASON_PARTS:
+                return []
+            encoded.append(own)
+        return encoded
+
+    def _code(self, code: ReasonCode) -> dict[str, Any]:
+        cases = [[*self._placed((condition,)), safe(text)] for condition, text in code.cases]
+        amount = self._formula(code.amount)
+        return {"columns": code.columns, "amount": amount, "text": safe(code.text), "cases": cases}
 
     def _formula(self, formula: Formula | tuple[Formula, ...] | str | None) -> Any:
         """Return a formula as its type's name with its fields, and a field in the same way."""
@@ -158,10 +199,9 @@ class _Encoder:
 
     def _regions(self) -> dict[int, dict[str, Any]]:
         """Return what training found in each leaf or rule, by its node."""
-        view = view_of(self._fitted)
         return {
             region.node: {
-                "name": view.region_name(region),
+                "name": self._view.region_name(region),
                 "rows": count(region.weight),
                 "weight": region.weight,
                 "stats": region.stats,

@@ -24,17 +24,16 @@ function product(numbers) {
 
 // A special code is no amount.
 function amount(plan, name, row) {
-  const cell = row?.get(name);
+  const cell = row.get(name);
   return plan.columns.find((column) => column.name === name).special.includes(cell) ? null : cell;
 }
 
-// With null for the row, every number is the one that fills a blank and no condition is met.
 function evaluate(plan, formula, row) {
   if (typeof formula === "number") return formula;
   const of = (inner) => evaluate(plan, inner, row);
   switch (formula.is) {
     case "Cell": return amount(plan, formula.column, row) ?? formula.fill;
-    case "When": return of(row && meets(plan.conditions[formula.condition], row) ? formula.then : formula.otherwise);
+    case "When": return of(meets(plan.conditions[formula.condition], row) ? formula.then : formula.otherwise);
     case "Sum": return sum(formula.parts.map(of));
     case "Product": return product(formula.parts.map(of));
     case "Clip": return Math.min(Math.max(of(formula.inner), formula.low ?? -Infinity), formula.high ?? Infinity);
@@ -63,14 +62,36 @@ function valueOf(plan, segment, row) {
   return segment.chances ?? [evaluate(plan, segment.formula, row)];
 }
 
+// A row's share of a segment that it meets: less than all, where a blank goes down every branch.
+function shareOf(plan, segment, row) {
+  return product((segment.shares ?? []).map(([name, each]) => (amount(plan, name, row) === null ? each : 1)));
+}
+
 // The answer (a class's place, or a number), the chances, and the segments that gave them.
 function predict(plan, row) {
   const fits = (segment) => segment.when.every((place) => meets(plan.conditions[place], row));
   const met = plan.mixes ? plan.segments.filter(fits) : [plan.segments.find(fits)];
-  const parts = met.map((segment) => {
-    const share = product((segment.shares ?? []).map(([name, each]) => (row.get(name) === null ? each : 1)));
-    return valueOf(plan, segment, row).map((each) => share * each);
-  });
+  const parts = met.map((segment) => valueOf(plan, segment, row).map((each) => shareOf(plan, segment, row) * each));
   const value = parts[0].map((_, place) => sum(parts.map((part) => part[place])) / plan.voters);
   return { met, value, answer: plan.preferred.length ? decide(plan, value) : value[0] };
+}
+
+// Runs reason codes (models/reasons.py), each given with a weight, and adds them up by column.
+// Returns their amounts and texts in the order that breaks a tie.
+function runCodes(plan, weighted, row) {
+  const found = new Map();
+  for (const [code, weight] of weighted) {
+    const key = JSON.stringify(code.columns);
+    const moves = weight * evaluate(plan, code.amount, row);
+    const own = found.get(key) ?? { columns: code.columns, amount: 0, largest: -Infinity };
+    if (moves > own.largest) {
+      own.largest = moves;
+      own.text = code.cases.find(([index]) => meets(plan.conditions[index], row))?.[1] ?? code.text;
+    }
+    own.amount += moves;
+    found.set(key, own);
+  }
+  const indices = ({ columns }) => [columns.length, ...columns.map((name) => plan.columns.findIndex((c) => c.name === name))];
+  const difference = (a, b) => a.map((index, at) => index - b[at]).find(Boolean) ?? 0;
+  return [...found.values()].sort((a, b) => difference(indices(a), indices(b)));
 }

@@ -4,6 +4,7 @@
 const UNSEEN = Symbol("a level that training never saw");
 const DAY = 86_400_000;
 const MOST_TRIES = 40;
+const MOST_REASONS = 4;
 
 function cellText(column, cell) {
   if (cell === null) return "blank";
@@ -37,19 +38,8 @@ function decimal(value, places, signDisplay = "negative") {
   return value.toLocaleString("en", { ...digits, signDisplay, roundingMode: "halfEven" }).replace(/^-/, "−");
 }
 
-function insideOf(formula) {
-  return formula.parts ?? [formula.inner, formula.base].filter((inner) => inner !== undefined);
-}
-
-// The sum at the heart of a formula, as its terms; and whether the answer is e to that sum.
-function termsOf(formula, isLog = false) {
-  const varying = insideOf(formula).filter((inner) => typeof inner !== "number");
-  const wraps = formula.is === "Product" && varying.length === 1 && varying[0].is === "Exp";
-  if (wraps || formula.is === "Exp" || formula.is === "Clip") {
-    return termsOf(varying[0] ?? 0, isLog || formula.is === "Exp");
-  }
-  const flat = (each) => (each.is === "Sum" ? each.parts.flatMap(flat) : [each]);
-  return { terms: flat(formula), isLog };
+function strongestFirst(effects) {
+  return effects.toSorted((a, b) => Math.abs(b.amount) - Math.abs(a.amount));
 }
 
 class Reason {
@@ -57,7 +47,11 @@ class Reason {
     Object.assign(this, { plan, row, result: predict(plan, row) });
     this.columns = new Map(plan.columns.map((column) => [column.name, column]));
     this.classifies = plan.classes.length > 0;
-    this.shown = plan.positive ?? this.result.answer;
+    this.shown = this.classifies ? plan.positive ?? this.result.answer : 0;
+    // Among many classes with scores, odds are against the likeliest of the others.
+    const { value } = this.result;
+    const others = [...value.keys()].filter((index) => index !== this.shown).sort((a, b) => value[b] - value[a]);
+    this.rival = value.length > 2 && plan.scale === "log-odds" ? others[0] : null;
     this.isVote = plan.voters > 1;
     this.segment = this.result.met.length === 1 && !this.isVote ? this.result.met[0] : null;
     this.region = plan.regions[this.segment?.node];
@@ -74,8 +68,8 @@ class Reason {
     return decimal(value, Math.max(0, 2 - Math.floor(Math.log10(this.plan.overall[1] || 1e-4))), signDisplay);
   }
 
-  name(place) {
-    return `“${this.plan.classes[place]}”`;
+  name(index) {
+    return `“${this.plan.classes[index]}”`;
   }
 
   get support() {
@@ -98,6 +92,27 @@ class Reason {
     return `${seen} of ${similar} were ${this.name(shown)}, ${all}.${leans}`;
   }
 
+  // The effects of the segments that the case meets, from the plan's reason codes.
+  effects(kind, toward = this.shown) {
+    const { plan, row, result, rival } = this;
+    const weighted = [];
+    for (const segment of result.met) {
+      const byClass = plan.effects[plan.segments.indexOf(segment)];
+      if (!byClass?.[toward]) return [];
+      weighted.push(...byClass[toward][kind].map((code) => [code, shareOf(plan, segment, row)]));
+      weighted.push(...(byClass[rival]?.[kind] ?? []).map((code) => [code, -1]));
+    }
+    return runCodes(plan, weighted, row);
+  }
+
+  // What `predict --reasons` gives.
+  get against() {
+    const { unwanted } = this.plan;
+    const effects = unwanted === null ? [] : ["steps", "terms"].flatMap((kind) => this.effects(kind, unwanted));
+    const counting = effects.filter(({ amount }) => amount > this.plan.nothing);
+    return counting.sort((a, b) => b.amount - a.amount).slice(0, MOST_REASONS).map(({ text }) => text);
+  }
+
   // Tables of [what holds, the row's own value, what comes of it], each under its heading.
   get factors() {
     return [this.conditions, this.sum].filter((lines) => lines.length > 1);
@@ -108,75 +123,61 @@ class Reason {
     if (this.isVote) return [];
     // Where one set of conditions is the whole model, a case that fails it is told where.
     const isLone = plan.segments.length === 2 && !plan.segments[1].when.length && !this.hasCounts;
-    const shared = result.met[0].when.filter((place) => result.met.every((each) => each.when.includes(place)));
-    const lines = (isLone ? plan.segments[0].when : shared).map((place) => {
-      const condition = plan.conditions[place];
-      return [condition.text, this.cell(condition.column), meets(condition, row) ? "met" : "not met"];
+    const shared = result.met[0].when.filter((index) => result.met.every((each) => each.when.includes(index)));
+    const conditions = (isLone ? plan.segments[0].when : shared).map((index) => plan.conditions[index]);
+    const heading = [(segment && this.region?.name) || "condition", "this case"];
+    const steps = this.effects("steps");
+    if (!steps.length) {
+      return [[...heading, ""], ...conditions.map((c) => [c.text, this.cell(c.column), meets(c, row) ? "met" : "not met"])];
+    }
+    const lines = strongestFirst(steps).flatMap(({ columns: [name], amount, text }) => {
+      const own = conditions.filter((c) => c.column === name).map((c) => c.text).join(" and ");
+      const moves = this.classifies ? decimal(100 * amount, 0, "exceptZero") : this.figure(amount, "exceptZero");
+      if (!own && Math.abs(amount) <= plan.nothing) return [];
+      return [[own || (segment ? text : this.columns.get(name).label), this.cell(name), moves]];
     });
-    return [[(segment && this.region?.name) || "condition", "this case", ""], ...lines];
+    return [[...heading, this.classifies ? `points of ${this.name(this.shown)}` : "moves the mean"], ...lines];
   }
 
   // How the answer, the points or the log-odds come about, column by column.
   get sum() {
-    const { plan, segment, shown } = this;
-    if (plan.points !== null) {
-      return this.addedUp("points", plan.points, (value, sign) => decimal(value, 0, sign));
-    }
-    if (!segment?.scores) {
-      const formula = segment?.formula ?? 0;
-      return this.addedUp("", formula, (value, sign) => this.figure(value, sign));
-    }
-    const { value } = this.result;
-    const [rival] = [...value.keys()].filter((place) => place !== shown).sort((a, b) => value[b] - value[a]);
-    const less = termsOf(segment.scores[rival]).terms.map((term) => ({ is: "Product", parts: [-1, term] }));
-    const heading = `log-odds of ${this.name(shown)}` + (value.length > 2 ? ` against ${this.name(rival)}` : "");
-    const odds = { is: "Sum", parts: [segment.scores[shown], ...less] };
-    return this.addedUp(heading, odds, (each, sign) => decimal(each, 2, sign));
-  }
-
-  addedUp(heading, formula, written) {
-    const { plan, row } = this;
-    const { terms, isLog } = termsOf(formula);
-    const effects = new Map();
-    const usual = (term) => (plan.asPrinted && this.columnsIn(term).length ? 0 : evaluate(plan, term, null));
-    for (const term of terms) {
-      const names = [...new Set(this.columnsIn(term))];
-      const key = JSON.stringify(names);
-      const effect = evaluate(plan, term, row) - usual(term);
-      if (names.length) effects.set(key, { names, effect: effect + (effects.get(key)?.effect ?? 0) });
-    }
-    if (!effects.size) return [];
-    const lines = [...effects.values()]
-      .sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect))
-      .map(({ names, effect }) => [
-        names.map((name) => this.columns.get(name).label).join(" with "),
-        names.map((name) => this.cell(name)).join(", "),
-        isLog ? `× ${decimal(Math.exp(effect), 3)}` : written(effect, "exceptZero"),
-      ]);
-    const total = evaluate(plan, formula, row);
-    const moved = sum([...effects.values()].map(({ effect }) => effect));
-    const base = sum(terms.map(usual));
-    const unfilled = base - sum(terms.map((term) => evaluate(plan, term, null)));
-    const start = isLog ? evaluate(plan, formula, null) * Math.exp(unfilled) : base;
-    const unheld = isLog ? start * Math.exp(moved) : start + moved;
+    const { plan, segment, shown, rival } = this;
+    const terms = this.effects("terms");
+    if (!terms.length) return [];
+    const byClass = plan.effects[plan.segments.indexOf(segment)];
+    const start = byClass[shown].start - (byClass[rival]?.start ?? 0);
+    const moved = sum(terms.map(({ amount }) => amount));
+    const figure = (value, sign) => this.figure(value, sign);
+    const odds = `log-odds of ${this.name(shown)}` + (rival === null ? "" : ` against ${this.name(rival)}`);
+    const { heading, opening = "a typical case", written, unheld, total = unheld, effect = (amount) => written(amount, "exceptZero") } = {
+      amount: { heading: "", written: figure, unheld: start + moved, total: this.result.answer },
+      log: {
+        heading: "", opening: "starting from", written: figure, unheld: start * Math.exp(moved), total: this.result.answer,
+        effect: (amount) => `× ${decimal(Math.exp(amount), 3)}`,
+      },
+      "log-odds": { heading: odds, written: (value, sign) => decimal(value, 2, sign), unheld: start + moved },
+      points: {
+        heading: "points", opening: "the best total", written: (value) => decimal(value, 0), unheld: start - moved,
+        effect: (amount) => decimal(-amount, 0, "exceptZero"),
+      },
+    }[plan.scale];
+    const lines = strongestFirst(terms).map(({ columns, amount }) => [
+      columns.map((name) => this.columns.get(name).label).join(" with "),
+      columns.map((name) => this.cell(name)).join(", "),
+      effect(amount),
+    ]);
     if (written(unheld) !== written(total)) {
-      lines.push(["held within the model's limits", "", isLog ? `× ${decimal(total / unheld, 3)}` : written(total - unheld, "exceptZero")]);
+      lines.push(["held within the model's limits", "", effect(plan.scale === "log" ? Math.log(total / unheld) : total - unheld)]);
     }
-    const opening = plan.asPrinted || plan.points !== null ? "starting from" : "with usual numbers and base levels";
     return [["because", "this case", heading], [opening, "", written(start)], ...lines, ["in all", "", written(total)]];
-  }
-
-  columnsIn(formula) {
-    if (formula.is === "When") return [this.plan.conditions[formula.condition].column];
-    return formula.is === "Cell" ? [formula.column] : insideOf(formula).flatMap((inner) => this.columnsIn(inner));
   }
 
   get remarks() {
     const { segment, region, result, row } = this;
     const mixed = new Set(result.met.flatMap((each) => each.shares ?? []).map(([name]) => name));
     const remarks = [...mixed]
-      .filter((name) => row.get(name) === null)
-      .map((name) => `${this.columns.get(name).label} is blank, so every branch of it counts.`);
+      .filter((name) => amount(this.plan, name, row) === null)
+      .map((name) => `${this.columns.get(name).label} is ${this.cell(name)}, so every branch of it counts.`);
     if (segment && this.hasCounts) {
       if (!region) remarks.push("No branch fits, so all the rows at the last question decide.");
       else if (!region.weight) remarks.push("No training row came this way.");
@@ -207,7 +208,7 @@ class Reason {
     yield* single.sort(bySize).map((change) => [change]);
     const nearest = (c) => tries.get(c.column).find(({ to }) => meets(c, new Map([[c.column, to]])));
     const ways = plan.goals.map((goal) =>
-      goal.map((place) => plan.conditions[place]).filter((c) => !meets(c, row)).map(nearest),
+      goal.map((index) => plan.conditions[index]).filter((c) => !meets(c, row)).map(nearest),
     );
     const cost = (way) => way.length + sum(way.map((change) => change.size));
     yield* ways.filter((way) => way.every(Boolean)).sort((a, b) => cost(a) - cost(b));
