@@ -75,6 +75,18 @@ class Max:
 
 Formula: TypeAlias = float | Cell | When | Sum | Product | Clip | Raised | Exp | Max
 
+
+@dataclass(frozen=True)
+class ReasonCode:
+    """What a column, or a pair of them, counts against the rows of one segment."""
+
+    columns: tuple[str, ...]
+    amount: Formula
+    text: str
+    cases: tuple[tuple[Condition, str], ...] = ()
+    """A row that meets one of these conditions gets the first such text instead."""
+
+
 SHARED = 0
 """The leaf number of a row that several segments share."""
 
@@ -95,6 +107,8 @@ class Segment:
 
     scores: tuple[Formula, ...] = ()
     """Instead of `probabilities`: a formula for each class, whose softmax they are."""
+    reasons: tuple[ReasonCode, ...] = ()
+    """Only in a plan that was asked for with them. models/reasons.py says how they are ranked."""
 
     @property
     def share_factors(self) -> tuple[Formula, ...]:
@@ -157,13 +171,17 @@ class Plan:
         for segment in self.segments:
             for formula in segment.scores or (segment.formula,):
                 yield from subformulas(formula)
+            for code in segment.reasons:
+                yield from subformulas(code.amount)
         yield from () if self.points is None else subformulas(self.points)
 
     @property
     def conditions(self) -> list[Condition]:
-        """Every condition of a segment or in a formula, once."""
+        """Every condition of a segment, a formula or a reason, once."""
         listed = [each for segment in self.segments for each in segment.conditions]
         listed += [each.condition for each in self.formulas if isinstance(each, When)]
+        codes = (code for segment in self.segments for code in segment.reasons)
+        listed += [condition for code in codes for condition, _ in code.cases]
         return list(dict.fromkeys(listed))
 
     def members(self, table: Table) -> Iterator[tuple[Segment, Rows]]:

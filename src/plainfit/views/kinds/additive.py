@@ -1,16 +1,14 @@
 """The views of an additive model and a scorecard: their text, worked steps and reasons."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import exp
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plainfit.arrays import Floats
 from plainfit.errors import listing
-from plainfit.explain.reasons import Factor, ReasonCodes
 from plainfit.models.additive import Additive, SparseAdditive, conditions_of
-from plainfit.models.equation import Power, Term, term_of
+from plainfit.models.equation import Equation, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.scorecard import Scorecard, evidence
 from plainfit.models.steps import AdditiveSteps, Stage
@@ -20,11 +18,6 @@ from plainfit.table.schema import Schema
 from plainfit.views.cases import (
     REASON_LEVELS,
     Cases,
-    Clause,
-    Grounds,
-    charge_for,
-    strongest_first,
-    summed,
 )
 from plainfit.views.document import (
     Block,
@@ -36,7 +29,7 @@ from plainfit.views.document import (
     Paragraph,
     not_shown,
 )
-from plainfit.views.kind import KindView
+from plainfit.views.kind import Scale
 from plainfit.views.kinds import additive_terms
 from plainfit.views.kinds.additive_terms import (
     MOST_LEVELS,
@@ -47,6 +40,7 @@ from plainfit.views.kinds.additive_terms import (
     named,
     signed,
 )
+from plainfit.views.kinds.sums import Range, RangesView, SumView
 from plainfit.views.words import (
     cell_text,
     condition_text,
@@ -54,13 +48,9 @@ from plainfit.views.words import (
     counted,
     rounded,
     rows_heading,
-    share_text,
 )
 
 if TYPE_CHECKING:
-    from plainfit.explain.reasons import ReasonCodes
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.findings import Highlight, ReportSegment
     from plainfit.views.graph import Graph
 
 
@@ -254,96 +244,8 @@ def scale_steps(model: Scorecard, schema: Schema) -> Iterator[Block]:
     yield Grid(("column", "information value"), tuple(values), "<>")
 
 
-def sum_grounds(model: SparseAdditive, cases: Cases) -> Iterator[Grounds]:
-    rows = np.arange(len(cases.table))
-    outputs = cases.answers.astype(np.intp) if model.link == "softmax" else np.zeros_like(rows)
-    effects: dict[tuple[str, ...], Floats] = {}
-    for term, support, own in zip(model.terms, model.supports, model.coefficients.T, strict=True):
-        if term.factors:
-            names = tuple(name for name in model.shares if name in term.columns)
-            effect = own[outputs] * (term.values(cases.table) - support.mean)
-            effects[names] = effects.get(names, 0) + effect
-    by_row = np.array(list(effects.values())).reshape(len(effects), len(rows)).T
-    orders, groups = np.argsort(-np.abs(by_row), axis=1, kind="stable").tolist(), list(effects)
-    for row, verdict in enumerate(_verdicts(model, cases)):
-        own = by_row[row].tolist()
-        factors = (_factor(model, cases, row, groups[each], own[each]) for each in orders[row])
-        yield Grounds(verdict, tuple(factors))
-
-
-def _factor(
-    model: SparseAdditive, cases: Cases, row: int, names: tuple[str, ...], effect: float
-) -> Factor:
-    values = [cases.cells[name][row] for name in names]
-    if model.link == "identity" and model.equations[0].smearing is None:
-        moves = cases.effect_text(effect)
-    else:
-        what = {"identity": "", "logit": "odds ", "softmax": "weight "}[model.link]
-        moves = f"{what}× {rounded(exp(min(effect, 700)), 3)}"
-    where = " and ".join(f"{name} is {value}" for name, value in zip(names, values, strict=True))
-    text = f"{where}{', together' * (len(names) > 1)}: {moves}"
-    return Factor(" × ".join(names), " × ".join(values), text, effect)
-
-
-def _verdicts(model: SparseAdditive, cases: Cases) -> Iterator[str]:
-    target, against = cases.schema.target, "Each effect is against the average row's."
-    if model.link == "identity":
-        mean = cases.figure(cases.fitted.target_stats[0])
-        for answer in cases.answers.tolist():
-            yield f"{target.name} = {cases.figure(answer)}, against {mean} for all rows. {against}"
-        return
-    for answer, chances in zip(cases.answers.tolist(), model.estimate(cases.table), strict=True):
-        shown = model.positive if model.link == "logit" else answer
-        chance = _chance(cases, shown, chances[shown])
-        yield f"{target.name} = {target.class_names[answer]}: {chance}. {against}"
-
-
-def card_grounds(model: Scorecard, cases: Cases) -> Iterator[Grounds]:
-    """A reason is a column in which the row falls short of the best range, most points first."""
-    target, schema = cases.schema.target, cases.schema
-    columns = []
-    for each, points, _ in model.card:
-        clauses = [
-            Clause(
-                each.column,
-                condition_text(named(condition, schema, REASON_LEVELS), schema, most=REASON_LEVELS),
-                lost,
-                f"{counted(lost, 'point')} below the best range",
-            )
-            for condition, lost in zip(each.ranges, (points.max() - points).tolist(), strict=True)
-        ]
-        columns.append([clauses[place] for place in each.apply(cases.table).tolist()])
-    totals, most = model.points(cases.table), extremes(model)[1]
-    chances = model.answers_to(totals[:, None])[:, model.positive].tolist()
-    for row, answer in enumerate(cases.answers.tolist()):
-        verdict = (
-            f"{target.name} = {target.class_names[answer]}: {totals[row]:.0f} points of at most "
-            f"{most}, so {_chance(cases, model.positive, chances[row])}."
-        )
-        costly = strongest_first(column[row] for column in columns if column[row].effect)
-        yield Grounds(verdict, cases.factors(row, costly))
-
-
-def _chance(cases: Cases, shown: int, chance: float) -> str:
-    stats, name = cases.fitted.target_stats, cases.schema.target.class_names[shown]
-    overall = share_text(stats[shown] / (sum(stats) or 1))
-    return f'the chance of "{name}" is {share_text(chance)}, against {overall} of all rows'
-
-
-def of_card(card: Scorecard, fitted: Fitted) -> ReasonCodes:
-    """A column is charged with the points by which the row falls short of its best range."""
-    found = []
-    for each, points, _ in card.card:
-        ranges = zip(each.ranges, (points.max() - points).tolist(), strict=True)
-        if lost := {condition: amount for condition, amount in ranges if amount}:
-            amount = summed(zip(map(term_of, lost), lost.values(), strict=True))
-            found.append(charge_for(amount, [*lost], fitted.schema))
-    return [found]
-
-
-class AdditiveView(KindView[SparseAdditive]):
-    unit = ("term", "terms")
-    terms_stand_alone = True
+class AdditiveView(SumView[SparseAdditive]):
+    noun = "sum"
 
     @property
     def title(self) -> str:
@@ -359,15 +261,8 @@ class AdditiveView(KindView[SparseAdditive]):
 
         return search_steps(self.model, self.fitted.schema, steps, limit, "terms")
 
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return sum_grounds(self.model, cases)
-
-    def charges(self) -> "ReasonCodes":
-        from plainfit.views.cases import of_sum
-
-        means = (support.mean for support in self.model.supports)
-        return of_sum(self.model.equations, means, self.fitted)
+    def usual(self, equation: Equation) -> Sequence[float]:
+        return [support.mean for support in self.model.supports]
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
         from plainfit.views.kinds.additive_effects import effects_svg, sum_effects
@@ -400,15 +295,9 @@ class AdditiveView(KindView[SparseAdditive]):
         ]
         return Graph([Box((*lines, meaning(self.fitted, self.model)), is_answer=True)])
 
-    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
-        from plainfit.views.kinds.additive_effects import sentence, sum_highlights
 
-        return sentence(self.fitted, "sum"), sum_highlights(self.fitted, self.model)
-
-
-class ScorecardView(KindView[Scorecard]):
-    unit = ("range", "ranges")
-    states_size = True
+class ScorecardView(RangesView[Scorecard]):
+    noun = "scorecard"
 
     @property
     def title(self) -> str:
@@ -429,13 +318,29 @@ class ScorecardView(KindView[Scorecard]):
             yield from search_steps(self.model, self.fitted.schema, steps, limit, "ranges")
         yield from scale_steps(self.model, self.fitted.schema)
 
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+    @property
+    def scale(self) -> Scale:
+        return "points"
 
-        return card_grounds(self.model, cases)
+    @property
+    def start(self) -> float:
+        return extremes(self.model)[1]
 
-    def charges(self) -> "ReasonCodes":
+    def ranges(self) -> Iterator[list[Range]]:
+        schema = self.fitted.schema
+        for each, points, counts in self.model.card:
+            worded = [named(condition, schema, REASON_LEVELS) for condition in each.ranges]
+            lost, weights = (points.max() - points).tolist(), counts.sum(axis=1).tolist()
+            yield list(map(Range, each.ranges, worded, lost, weights))
 
-        return of_card(self.model, self.fitted)
+    def verdicts(self, cases: Cases) -> Iterator[str]:
+        model, target, totals = self.model, cases.schema.target, self.model.points(cases.table)
+        chances, most = model.answers_to(totals[:, None])[:, model.positive].tolist(), self.start
+        for answer, total, chance in zip(cases.answers.tolist(), totals, chances, strict=True):
+            yield (
+                f"{target.name} = {target.class_names[answer]}: {total:.0f} points of at most "
+                f"{most:.0f}, so {cases.chance_text(model.positive, chance)}."
+            )
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
         from plainfit.views.kinds.additive_effects import card_effects, effects_svg
@@ -454,8 +359,3 @@ class ScorecardView(KindView[Scorecard]):
         ranges = additive_terms.card_lines(self.model, self.fitted.schema)
         lines = (f"{line.column} {line.range}: {line.points}" for line in ranges)
         return Graph([Box((f"base points: {self.model.base}", *lines), is_answer=True)])
-
-    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
-        from plainfit.views.kinds.additive_effects import card_highlights, sentence
-
-        return sentence(self.fitted, "scorecard"), card_highlights(self.fitted, self.model)

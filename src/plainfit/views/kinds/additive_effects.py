@@ -1,15 +1,15 @@
-"""Each column's effect in a sum: as data, as a picture, and as the report's finding."""
+"""Each column's effect in a sum: as data, and as a picture."""
 
 from collections.abc import Iterator, Sequence
-from math import exp, floor, log10
+from math import floor, log10
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.models.additive import RowHistogram, SparseAdditive, conditions_of
-from plainfit.models.conditions import Among, Condition, Interval, as_interval
+from plainfit.models.additive import RowHistogram, SparseAdditive
+from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.equation import Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.scorecard import Scorecard
@@ -18,11 +18,9 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn, table_o
 from plainfit.table.dates import date_text
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec, Schema
-from plainfit.views.findings import Highlight
-from plainfit.views.kinds.additive_terms import named, range_text, signed
-from plainfit.views.pictures.outcomes import Measure, typeset
+from plainfit.views.kinds.additive_terms import range_text
+from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.pictures.svg import (
-    BLUE,
     EDGE,
     HUES,
     INK,
@@ -31,7 +29,6 @@ from plainfit.views.pictures.svg import (
     PAPER,
     RULE,
     SMALL,
-    VERMILION,
     WASH,
     add,
     finished,
@@ -296,59 +293,3 @@ def _ticks(low: float, high: float) -> list[float]:
 def _figure(value: float) -> str:
     text = f"{value / 1000:.4g}k" if 1e4 <= abs(value) < 1e7 else rounded(value, 3)
     return (text if len(text) < 8 else f"{value:.1g}").replace("-", "−")
-
-
-_MOST_FINDING_LEVELS = 4
-
-
-def sentence(fitted: Fitted, what: str) -> str:
-    target, ranked = fitted.schema.target, list(fitted.predictor.importance())
-    if not ranked:
-        return f"No column helped to predict {target.name}, so every row gets one answer."
-    opening = Measure(fitted).opening
-    if len(ranked) == 1:
-        return f"{opening} The {what} uses {ranked[0]} alone."
-    return f"{opening} Of the {len(ranked):,} columns in the {what}, {ranked[0]} matters most."
-
-
-def sum_highlights(fitted: Fitted, model: SparseAdditive) -> list[Highlight]:
-    """Return the strongest columns' lines, of those columns that have only one."""
-    if model.link == "softmax":
-        return []
-    schema, highlights = fitted.schema, []
-    is_plain = model.link == "identity" and model.equations[0].smearing is None
-    for name in model.shares:
-        places = [place for place, term in enumerate(model.terms) if name in term.columns]
-        if len(places) > 1 or len((term := model.terms[places[0]]).factors) > 1:
-            continue
-        amount = model.equations[0].coefficients[places[0]]
-        figure = (
-            signed(amount).replace("-", "−")
-            if is_plain
-            else f"×{rounded(exp(min(amount, 700)), 4)}"
-        )
-        words = f"on {'the odds' if model.link == 'logit' else schema.target.name}"
-        conditions = conditions_of(term)
-        if isinstance(term.factors[0], Power):
-            conditions = [Interval(name, c.low, c.high) for c in map(as_interval, conditions)]
-            words += f" for each {'day' if schema[name].kind == 'date' else 'unit'} of {name}"
-        where = tuple(_text(condition, schema) for condition in conditions)
-        highlights.append(Highlight(figure, VERMILION if amount > 0 else BLUE, words, where))
-    return highlights
-
-
-def card_highlights(fitted: Fitted, model: Scorecard) -> list[Highlight]:
-    """Return the worst range of each of the strongest columns."""
-    schema, by_name = fitted.schema, {}
-    for each, points, counts in model.card:
-        worst = int(np.argmin(points))
-        where = _text(named(each.ranges[worst], schema), schema)
-        words = (
-            f"points against the best range, for {counted(counts[worst].sum(), row_noun(fitted))}"
-        )
-        by_name[each.column] = Highlight(f"−{np.ptp(points):.0f}", VERMILION, words, (where,))
-    return [by_name[name] for name, share in model.importance().items() if share]
-
-
-def _text(condition: Condition, schema: Schema) -> str:
-    return typeset(condition_text(condition, schema, most=_MOST_FINDING_LEVELS), condition)

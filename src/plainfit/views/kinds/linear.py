@@ -1,35 +1,26 @@
 """The view of a least-squares fit, and the parts that logistic regression shares."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil, log10, prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
 from msgspec import structs, to_builtins
 
-from plainfit.arrays import Floats, Rows
 from plainfit.errors import listing
-from plainfit.explain.reasons import Factor, Shares, term_effects, typical_answer
-from plainfit.models.conditions import Condition
+from plainfit.models.conditions import Among
 from plainfit.models.equation import INTERCEPT, Equation, Function, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Inference, Linear
-from plainfit.models.logistic import Logistic, Regression, odds_ratio
+from plainfit.models.logistic import Logistic, Regression
 from plainfit.table.dataset import Dataset
-from plainfit.table.dates import date_text
 from plainfit.table.schema import Schema
-from plainfit.views.cases import Cases, Grounds
 from plainfit.views.document import Block, Grid, Lines, Paragraph
+from plainfit.views.findings import Highlight, ReportSegment
 from plainfit.views.formulas import equation_lines, equation_text, notation, term_text
-from plainfit.views.kind import KindView
+from plainfit.views.graph import Graph
 from plainfit.views.kinds import linear_steps as worked
+from plainfit.views.kinds.sums import SumView, reference_text
 from plainfit.views.words import cell_text, count, counted, rounded
-
-if TYPE_CHECKING:
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.findings import Highlight, ReportSegment
-    from plainfit.views.graph import Graph
-
 
 MOST_TERMS = 50
 _PRINTED_ERROR = 1e-7
@@ -79,17 +70,6 @@ def figure(value: float | None, digits: int) -> str:
     if value is None:
         return ""
     return rounded(value, digits) if abs(value) < 1e8 else f"{value:.{digits}g}"
-
-
-def ratio_text(logarithm: float) -> str:
-    """Return exp of a number, with enough digits to tell it from 1."""
-    digits = next((n for n in range(3, 9) if abs(logarithm) >= 10.0 ** (2 - n)), 3)
-    return figure(odds_ratio(logarithm), digits) or ">1e+300"
-
-
-def times_text(effect: float) -> str:
-    """Return what adding so much to a logarithm multiplies by, such as "×2.72"."""
-    return f"×{ratio_text(effect)}"
 
 
 def p_text(p: float) -> str:
@@ -212,93 +192,10 @@ def _share(r2: float) -> str:
     return f"{r2:.{min(max(4, 1 - int(log10(1 - r2))), 15) if r2 < 1 else 0}f}"
 
 
-def grounds(cases: Cases) -> Iterator[Grounds]:
-    model = cases.fitted.predictor
-    assert isinstance(model, Linear)
-    typical = model.equation.in_target_units(np.array(typical_answer(model.equation)))
-    against = (
-        f"against a mean of {cases.figure(cases.fitted.target_stats[0])} for all rows. "
-        f"A typical row gets {cases.figure(float(typical))}."
-    )
-    by_row = term_factors(model.equation, model.bases, cases, np.arange(len(cases.table)))
-    for answer, factors in zip(cases.answers.tolist(), by_row, strict=True):
-        yield Grounds(f"{cases.schema.target.name} = {cases.figure(answer)}, {against}", factors)
-
-
-def term_factors(
-    equation: Equation,
-    bases: dict[str, str],
-    cases: Cases,
-    rows: Rows,
-    worded: Callable[[float], str] | None = None,
-    shares: Shares = None,
-) -> Iterator[tuple[Factor, ...]]:
-    """Yield, for each of the rows, a factor per column or product of columns, strongest first."""
-    effects = term_effects(equation, cases.table.take(rows), shares)
-    fills = {f.column: f.fill for f in equation.factors if not isinstance(f, Condition)}
-    typical = {name: typical_text(name, fill, cases) for name, fill in fills.items()} | bases
-    # A mix of levels, or of amounts and blanks, is no one value to be against.
-    mixed = {name for t in equation.terms if t.name in (shares or ()) for name in t.columns}
-    typical |= dict.fromkeys(mixed, "the average")
-    return ranked_factors(effects, typical, cases, rows, worded or wording_of(equation, cases))
-
-
-def wording_of(equation: Equation, cases: Cases) -> Callable[[float], str]:
-    """Return how an effect is written: as an amount, or on the log scale as a multiplier."""
-    return cases.effect_text if equation.smearing is None else times_text
-
-
-def typical_text(name: str, value: float, cases: Cases) -> str:
-    """Return a number briefly; a date to the day, or to the minute if training spanned few."""
-    spec = cases.schema[name]
-    if spec.kind != "date":
-        return rounded(value).replace(",", "")
-    ticks = 1 if (spec.high or 0) - (spec.low or 0) > 10 else 1_440
-    return date_text(round(value * ticks) / ticks, spec.clock)
-
-
-def ranked_factors(
-    effects: dict[tuple[str, ...], Floats],
-    typical: dict[str, str],
-    cases: Cases,
-    rows: Rows,
-    worded: Callable[[float], str],
-) -> Iterator[tuple[Factor, ...]]:
-    """Yield each row's effects as factors, strongest first."""
-    columns = [
-        _factors(names, typical, amounts, cases, rows, worded) for names, amounts in effects.items()
-    ]
-    strengths = np.abs(np.array(list(effects.values())).reshape(len(effects), len(rows)))
-    for place, order in enumerate(np.argsort(-strengths, axis=0, kind="stable").T.tolist()):
-        yield tuple([columns[column][place] for column in order])
-
-
-def _factors(
-    names: tuple[str, ...],
-    typical: dict[str, str],
-    effects: Floats,
-    cases: Cases,
-    rows: Rows,
-    worded: Callable[[float], str],
-) -> list[Factor]:
-    """Return one column's factor in each row. Rows with the same value share it."""
-    name = " × ".join(names)
-    cells = [[cases.cells[column][row] for row in rows.tolist()] for column in names]
-    values = list(map(" × ".join, zip(*cells, strict=True)))
-    against = f" (against {typical[name]})" if name in typical else ""
-    by_value = {}
-    for value, effect in dict(zip(values, effects.tolist(), strict=True)).items():
-        moves = f"{against}: {worded(effect)}" if effect else ": no change"
-        by_value[value] = Factor(name, value, f"{name} is {value}{moves}", effect)
-    return [by_value[value] for value in values]
-
-
 Kind = TypeVar("Kind", bound=Linear | Logistic)
 
 
-class RegressionView(KindView[Kind]):
-    unit = ("term", "terms")
-
+class RegressionView(SumView[Kind]):
     @property
     def title(self) -> str:
         return f"an equation of {self.size_text}"
@@ -310,9 +207,6 @@ class RegressionView(KindView[Kind]):
 
     def inference(self) -> Sequence[Inference]:
         """Return the coefficients of the equation's own terms."""
-        raise NotImplementedError
-
-    def effect_text(self, coefficient: float) -> str:
         raise NotImplementedError
 
     def curve(self, name: str, data: Dataset | None, phone: bool) -> str:
@@ -354,13 +248,32 @@ class RegressionView(KindView[Kind]):
             caption += " Lines are 95% intervals; a hollow dot's includes zero."
         return caption
 
-    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
-        from plainfit.views.kinds.linear_charts import sentence, slopes
+    @property
+    def bases(self) -> Mapping[str, str]:
+        return self.model.bases
 
-        fitted, model = self.fitted, self.model
-        if len(model.equations) > 1:
-            return sentence(fitted, model), []
-        return sentence(fitted, model), [*slopes(fitted, model, self.inference(), self.effect_text)]
+    def references(self) -> Mapping[str, str]:
+        numbers = fills(self.model).items()
+        return {n: reference_text(fill, self.fitted.schema[n]) for n, fill in numbers} | {
+            **self.bases
+        }
+
+    def can_highlight(self, index: int) -> bool:
+        """Return whether a term is a level or a plain slope, and its interval excludes zero."""
+        from plainfit.views.kinds.linear_charts import tangled_columns
+
+        factor, row = self.equations[0].terms[index].factors[0], self.inference()[index]
+        is_plain = isinstance(factor, Among | Power)
+        could_be_zero = row.low is not None and row.high is not None and row.low <= 0 <= row.high
+        return is_plain and not could_be_zero and factor.column not in tangled_columns(self.model)
+
+    def finding(self, segments: Sequence[ReportSegment]) -> tuple[str, Sequence[Highlight]]:
+        from plainfit.views.kinds.linear_charts import curve_sentence
+
+        sentence, highlights = super().finding(segments)
+        if self._shape == "curve":
+            sentence = curve_sentence(self.fitted, self.model)
+        return sentence, highlights
 
     @property
     def _shape(self) -> str:
@@ -383,11 +296,6 @@ class LinearView(RegressionView[Linear]):
     def inference(self) -> Sequence[Inference]:
         return self.model.inference(as_written=True)
 
-    def effect_text(self, coefficient: float) -> str:
-        if self.model.equation.smearing is not None:
-            return times_text(coefficient)
-        return "+−"[coefficient < 0] + rounded(abs(coefficient), 3)
-
     def curve(self, name: str, data: Dataset | None, phone: bool) -> str:
         from plainfit.views.kinds.linear_charts import curve_svg
 
@@ -401,10 +309,6 @@ class LinearView(RegressionView[Linear]):
 
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
         return worked.worked_steps(self.fitted, steps, limit)
-
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return grounds(cases)
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
         from plainfit.views.kinds.linear_charts import degrees_svg

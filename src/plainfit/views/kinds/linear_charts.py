@@ -1,10 +1,10 @@
-"""The charts of an equation: coefficients and fitted curves, with the report's finding.
+"""The charts of an equation: coefficients and fitted curves.
 
 Coefficients in different units cannot share an axis. So each is drawn times the training range of
 its term, which puts all in the sum's units, and is written out beside that.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC
 from itertools import product
 from math import prod
@@ -16,7 +16,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from plainfit.models.conditions import Among, Condition
+from plainfit.models.conditions import Condition
 from plainfit.models.equation import Factor, Function, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Inference, Linear
@@ -24,7 +24,6 @@ from plainfit.models.logistic import Logistic, Regression
 from plainfit.table.columns import NumberColumn, Table, table_of
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
-from plainfit.views.findings import Highlight
 from plainfit.views.kinds import linear
 from plainfit.views.pictures.charts import (
     chart,
@@ -37,7 +36,7 @@ from plainfit.views.pictures.charts import (
 )
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import BLUE, INK, MUTED, PAPER, VERMILION, shortened
-from plainfit.views.words import cell_text, condition_text, counted, level_texts, rounded
+from plainfit.views.words import cell_text, rounded
 
 _MOST_TERMS = 24
 
@@ -277,59 +276,13 @@ def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
         axes.xaxis.set_major_formatter(figures())
 
 
-_DAYS = {"year": 365.25, "day": 1, "hour": 1 / 24, "minute": 1 / 1_440, "second": 1 / 86_400}
-
-
-def sentence(fitted: Fitted, model: Regression) -> str:
-    measure, target = Measure(fitted), fitted.schema.target
-    if len(model.equations) > 1:
-        opening = f"{target.name} has {counted(len(target.classes), 'class', 'classes')}."
-    elif name := curve_column(model):
-        answers = model.estimate(sweep(model, name))[:, measure.positive or 0]
-        start, *_, end = map(measure.text, answers.tolist())
-        low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
-        is_line = not (target.classes or tangled_columns(model) or model.equations[0].smearing)
-        what = f"the chance of {measure.title}" if target.classes else target.name
-        shape = "a straight line" if is_line else "a curve"
-        return f"As {name} goes from {low} to {high}, {what} follows {shape} from {start} to {end}."
-    else:
-        opening = measure.opening
-    if not model.used_columns:
-        return f"{opening} No column enters the equation."
-    if len(ranked := list(model.importance())) < 2:
-        return opening
-    return f"{opening} From row to row, {ranked[0]} moves the answer most."
-
-
-def slopes(
-    fitted: Fitted, model: Regression, rows: Sequence[Inference], worded: Callable[[float], str]
-) -> Iterator[Highlight]:
-    """Yield a coefficient for each column that has some which mean something on their own.
-
-    One whose interval includes zero does not.
-    """
-    tangled, schema, weights = tangled_columns(model), fitted.schema, model.importance()
-    pairs = [
-        (term, row.estimate)
-        for term, row in zip(model.equations[0].terms, rows, strict=True)
-        if len(term.factors) == 1 and isinstance(term.factors[0], Among | Power)
-        if row.low is None or row.high is None or not row.low <= 0 <= row.high
-    ]
-    pairs.sort(key=lambda p: (-weights.get(p[0].columns[0], 0), -abs(p[1]) * span_of(p[0], model)))
-    for term, coefficient in pairs:
-        factor, where = term.factors[0], tuple[str, ...]()
-        if (name := factor.column) in tangled:
-            continue
-        tangled.add(name)  # one for each column
-        if isinstance(factor, Among):
-            (base,) = level_texts([model.bases[name]])
-            base = "the level below" if schema[name].ordered else base
-            level = Among(name, factor.levels[:1])
-            words, where = f"against {base}", (condition_text(level, schema),)
-        elif schema[name].kind != "date":
-            words = f"for each unit of {name}"
-        else:
-            span = span_of(term, model)
-            unit = next((unit for unit, days in _DAYS.items() if span >= 1.5 * days), "second")
-            words, coefficient = f"for each {unit} of {name}", coefficient * _DAYS[unit]
-        yield Highlight(worded(coefficient), VERMILION if coefficient > 0 else BLUE, words, where)
+def curve_sentence(fitted: Fitted, model: Regression) -> str:
+    """Return the report's finding for a model of one number."""
+    measure, target, (name,) = Measure(fitted), fitted.schema.target, model.used_columns
+    answers = model.estimate(sweep(model, name))[:, measure.positive or 0]
+    start, *_, end = map(measure.text, answers.tolist())
+    low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
+    is_line = not (target.classes or tangled_columns(model) or model.equations[0].smearing)
+    what = f"the chance of {measure.title}" if target.classes else target.name
+    shape = "a straight line" if is_line else "a curve"
+    return f"As {name} goes from {low} to {high}, {what} follows {shape} from {start} to {end}."

@@ -1,30 +1,23 @@
 """The view of a logistic regression: its odds ratios, worked steps and reasons."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
 from msgspec import structs, to_builtins
 
-from plainfit.explain.reasons import typical_answer
-from plainfit.models.equation import INTERCEPT, Equation, Term
+from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Inference
 from plainfit.models.logistic import Iteration, Logistic, OddsInference
+from plainfit.models.reasons import usual_values
 from plainfit.table.dataset import Dataset
-from plainfit.views.cases import Cases, Grounds
 from plainfit.views.document import Block, Formula, Grid, Heading, Lines, Paragraph
 from plainfit.views.formulas import equation_lines, equation_text, term_text
+from plainfit.views.graph import Graph
 from plainfit.views.kinds import linear
-from plainfit.views.kinds.linear import RegressionView, term_factors, times_text
+from plainfit.views.kinds.linear import RegressionView
 from plainfit.views.sizing import sizing_blocks
-from plainfit.views.words import count, counted, rounded, share_text
-
-if TYPE_CHECKING:
-    from plainfit.explain.reasons import ReasonCodes
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.graph import Graph
-
+from plainfit.views.words import count, counted, ratio_text, rounded
 
 _MOST_CLASSES = 3
 _NARROW = 11
@@ -85,7 +78,7 @@ def grid_by_class(rows: Sequence[OddsInference]) -> Grid:
 def coefficient_grid(rows: Sequence[Inference], with_z: bool = True) -> Grid:
     def cells(row: Inference) -> tuple[str, ...]:
         ends = () if row.term == INTERCEPT.name else (row.estimate, row.low, row.high)
-        ratios = ["" if end is None else linear.ratio_text(end) for end in ends] or [""] * 3
+        ratios = ["" if end is None else ratio_text(end) for end in ends] or [""] * 3
         return (
             *linear.tested_cells(structs.replace(row, estimate=float(f"{row.estimate:.5g}"))),
             *ratios,
@@ -215,41 +208,6 @@ def _iterations(
         yield Paragraph(" ".join(sentences))
 
 
-def grounds(model: Logistic, cases: Cases) -> list[Grounds]:
-    """Return each row's grounds. Of many classes, the odds are the answer's against the next."""
-    target, stats = cases.schema.target, cases.fitted.target_stats
-    names, chances = target.class_names, model.estimate(cases.table)
-    answers = cases.answers.astype(np.intp)
-    sums = [typical_answer(each, model.shares) for each in model.equations]
-    typical = model.answers_to(np.array([sums]))[0]
-    shown = np.array([cases.shown(answer) for answer in range(len(names))])[answers]
-    rivals = np.where(np.arange(len(names)) == shown[:, None], -1, chances).argmax(axis=1)
-    by_row = {}
-    for ours, rival in sorted({*zip(shown.tolist(), rivals.tolist(), strict=True)}):
-        rows = np.flatnonzero((shown == ours) & (rivals == rival))
-        odds = _difference(*(model.by_class.get(k, Equation((), ())) for k in (ours, rival)))
-        factors = term_factors(odds, model.bases, cases, rows, _odds_text, model.shares)
-        against = (
-            f'of "{names[ours]}", against {share_text(stats[ours] / sum(stats))} of all rows. '
-            f"A typical row gets {share_text(typical[ours])}."
-        ) + f' Odds are against "{names[rival]}".' * (len(names) > 2)
-        for row, own in zip(rows.tolist(), factors, strict=True):
-            answer, chance = names[answers[row]], share_text(chances[row, ours])
-            by_row[row] = Grounds(f"{target.name} = {answer}: a chance of {chance} {against}", own)
-    return [by_row[row] for row in range(len(chances))]
-
-
-def _odds_text(effect: float) -> str:
-    return f"odds {times_text(effect)}"
-
-
-def _difference(first: Equation, second: Equation) -> Equation:
-    sums: dict[Term, float] = dict(zip(first.terms, first.coefficients, strict=True))
-    for term, coefficient in zip(second.terms, second.coefficients, strict=True):
-        sums[term] = sums.get(term, 0.0) - coefficient
-    return Equation(tuple(sums), tuple(sums.values()))
-
-
 class LogisticView(RegressionView[Logistic]):
     @property
     def title(self) -> str:
@@ -261,9 +219,6 @@ class LogisticView(RegressionView[Logistic]):
 
     def inference(self) -> Sequence[Inference]:
         return self.model.inference(self.fitted.schema, as_written=True)
-
-    def effect_text(self, coefficient: float) -> str:
-        return f"odds {times_text(coefficient)}"
 
     def curve(self, name: str, data: Dataset | None, phone: bool) -> str:
         from plainfit.views.kinds.linear_charts import chance_svg
@@ -286,18 +241,14 @@ class LogisticView(RegressionView[Logistic]):
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
         return worked_steps(self.model, self.fitted, steps, limit)
 
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+    def usual(self, equation: Equation) -> Sequence[float]:
+        """Return each number at its mean, and each level at its share of the training rows."""
+        return usual_values(equation, self.model.shares)
 
-        return grounds(self.model, cases)
-
-    def charges(self) -> "ReasonCodes":
-        """A number counts against its mean, and a level against the mix of levels in training."""
-        from plainfit.explain.reasons import typical_value
-        from plainfit.views.cases import of_sum
-
-        equations, shares = self.model.equations, self.model.shares
-        usual = (typical_value(term, shares) for term in equations[0].terms)
-        return of_sum(equations, usual, self.fitted)
+    def references(self) -> Mapping[str, str]:
+        terms = (term for equation in self.equations for term in equation.terms)
+        mixed = (name for term in terms if term.name in self.model.shares for name in term.columns)
+        return {**super().references(), **dict.fromkeys(mixed, "the average")}
 
     def graph(self) -> "Graph":
         from plainfit.views.graph import Box, Graph
