@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from plainfit.models.conditions import covered
-from plainfit.models.tree import MIX, STOP, Node, Question, from_nodes
+from plainfit.models.tree import MIX, STOP, Question
+from plainfit.models.tree_building import Node, from_nodes
 from plainfit.table.columns import BLANK, CategoryColumn, NumberColumn, Table
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.work import Work

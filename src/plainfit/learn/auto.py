@@ -1,7 +1,7 @@
 """The simplest readable model that is not clearly worse than the best, by racing on inner folds.
 
 Racing (Maron and Moore, 1994) scores every learner on the same rows, fold by fold, and drops
-those that have fallen hopelessly behind.
+those that have fallen decisively behind.
 """
 
 from dataclasses import dataclass, field, replace
@@ -29,9 +29,9 @@ from plainfit.work import Work
 
 _ENOUGH_ROWS = 10_000
 """With so many held out, further folds would change no choice."""
-_CLEAR, _HOPELESS = 1.0, 3.0
+_CLEAR, _DECISIVE = 1.0, 3.0
 """Standard errors behind the best."""
-_TRIFLE = 0.01
+_SIZE_PENALTY = 0.01
 """The share of the loss that a model twice as long has to save."""
 
 
@@ -71,7 +71,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
         held = np.concatenate([each.test for each in folds[:used]])
         best = _judged(racing, data, held, scorer.measure)
         work.report("Trying the learners", used / len(folds))
-        racing = [each for each in racing if not _hopeless(each, best, data, held)]
+        racing = [each for each in racing if not _is_dropped(each, best, data, held)]
         if len(racing) == 1 or len(held) >= _ENOUGH_ROWS:
             break
     chosen = min(
@@ -140,8 +140,8 @@ def _judged(racing: list[_Entrant], data: Dataset, held: Rows, measure: str) -> 
     if measure == "accuracy":
         _screen_by_chances([each for each in racing if not each.behind], data, held)
     if (constant := racing[-1]).name == BASELINE and constant.behind:
-        # Several learners try their luck against it, so a lead must be past doubt.
-        constant.behind = _is_behind(constant, best, _HOPELESS, data, held) or any(
+        # Several learners are tested against it, so a stricter threshold applies.
+        constant.behind = _is_behind(constant, best, _DECISIVE, data, held) or any(
             _tells_classes_apart(each, data, held) for each in racing[:-1]
         )
     return best
@@ -175,7 +175,7 @@ def _tells_classes_apart(entrant: _Entrant, data: Dataset, held: Rows) -> bool:
     """Return whether its AUC is past doubt, which takes far fewer rows to show than accuracy."""
     if not (found := data.n_classes and auc_with_influence(entrant.outcomes)):
         return False
-    return found[0] - 0.5 > _HOPELESS * sqrt(data.design.take(held).mean(found[1]).variance)
+    return found[0] - 0.5 > _DECISIVE * sqrt(data.design.take(held).mean(found[1]).variance)
 
 
 def _losses(outcomes: list[Any], measure: str, costs: Floats | None) -> Any:
@@ -188,13 +188,13 @@ def _losses(outcomes: list[Any], measure: str, costs: Floats | None) -> Any:
 def _is_behind(entrant: _Entrant, best: _Entrant, errors: float, data: Dataset, held: Rows) -> bool:
     """Return whether its loss passes the best's by more than chance and its size allow."""
     chance = errors * sqrt(data.design.take(held).mean(entrant.influence - best.influence).variance)
-    trifle = _TRIFLE * best.loss * max(log2((best.parts + 1) / (entrant.parts + 1)), 0)
-    return entrant.loss - best.loss > max(chance, trifle, 1e-12 * best.loss)
+    size_penalty = _SIZE_PENALTY * best.loss * max(log2((best.parts + 1) / (entrant.parts + 1)), 0)
+    return entrant.loss - best.loss > max(chance, size_penalty, 1e-12 * best.loss)
 
 
-def _hopeless(entrant: _Entrant, best: _Entrant, data: Dataset, held: Rows) -> bool:
-    """One that is longer than the best has to beat it, so it is given less rope."""
-    errors = _HOPELESS if entrant.parts < best.parts else _HOPELESS - _CLEAR
+def _is_dropped(entrant: _Entrant, best: _Entrant, data: Dataset, held: Rows) -> bool:
+    """Return whether to drop a learner from the race. One larger than the best goes sooner."""
+    errors = _DECISIVE if entrant.parts < best.parts else _DECISIVE - _CLEAR
     return entrant.behind and _is_behind(entrant, best, errors, data, held)
 
 

@@ -112,8 +112,8 @@ class Coding:
             else:
                 yield column
         for name, spec in self.companions.items():
-            places = code_places(table.numbers(spec.name)) % (len(spec.special) + 1)
-            yield CategoryColumn(name, places.astype(np.int32), self.coded_schema[name].levels)
+            indices = code_places(table.numbers(spec.name)) % (len(spec.special) + 1)
+            yield CategoryColumn(name, indices.astype(np.int32), self.coded_schema[name].levels)
 
     def decoded(self, learned: Learned) -> Learned:
         """Return what was learnt, and the steps to it, in the table's own columns."""
@@ -150,7 +150,7 @@ class Coding:
             return condition
         every = every_level(condition.column, self.coded_schema[condition.column].levels)
         *codes, others = condition.covers(every).tolist()
-        apart = tuple(place for place, meets in enumerate(codes) if meets != others)
+        apart = tuple(index for index, meets in enumerate(codes) if meets != others)
         return (
             Interval(spec.name, blank=True, apart=apart) if others else only_codes(spec.name, apart)
         )

@@ -23,7 +23,8 @@ from plainfit.models.conditions import (
     merged,
 )
 from plainfit.models.rules import Rule, RuleList
-from plainfit.models.tree import STOP, Node, Question, Tree, breadth_first, from_nodes
+from plainfit.models.tree import STOP, Question, Tree
+from plainfit.models.tree_building import Node, breadth_first, from_nodes
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.sizing import FEWEST_ROWS
@@ -99,8 +100,8 @@ def read_rules(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
     """Return the list that has a rule on each line."""
     none = (0.0,) * len(schema.target.classes)
     rules, numbers = [], []
-    for place, line in enumerate(lines):
-        if line.is_else and place == len(lines) - 1:
+    for index, line in enumerate(lines):
+        if line.is_else and index == len(lines) - 1:
             break
         opening = _IF.match(line.text)
         if line.is_else or (line.indent > lines[0].indent and not opening):
@@ -155,7 +156,7 @@ def _nested(lines: Iterable[OutlineLine]) -> OutlineLine:
 class _Reach(NamedTuple):
     """The values of a column that can come to a node."""
 
-    places: frozenset[int]
+    indices: frozenset[int]
     """Of levels, or of special codes."""
     low: float = -inf
     high: float = inf
@@ -241,22 +242,22 @@ class _Builder:
         owners: dict[int, OutlineLine] = {}
         for line, condition in conditions.items():
             is_list = isinstance(condition, Among) and not condition.negated
-            for place in np.flatnonzero(condition.covers(every)).tolist():
-                is_claimed = is_list or place in reach.places
-                if is_claimed and owners.setdefault(place, line) is not line:
-                    _only([owners[place], line], f'"{spec.levels[place]}"')
+            for index in np.flatnonzero(condition.covers(every)).tolist():
+                is_claimed = is_list or index in reach.indices
+                if is_claimed and owners.setdefault(index, line) is not line:
+                    _only([owners[index], line], f'"{spec.levels[index]}"')
         if rest:
-            owners |= dict.fromkeys(reach.places - owners.keys(), rest)
+            owners |= dict.fromkeys(reach.indices - owners.keys(), rest)
         taken = [line for line in lines if line is blank or line in owners.values()]
         children = [
-            self.branch(line, {**reaches, name: _Reach(reach.places & _owned(owners, line))})
+            self.branch(line, {**reaches, name: _Reach(reach.indices & _owned(owners, line))})
             for line in taken
         ]
         return self._node(
             question=Question.LEVELS,
             column=name,
             blank=taken.index(blank) if blank else STOP,
-            level_branches={place: taken.index(line) for place, line in owners.items()},
+            level_branches={index: taken.index(line) for index, line in owners.items()},
             children=children,
         )
 
@@ -274,12 +275,12 @@ class _Builder:
         if len(pieces) == 1:
             blank = blank or pieces[0].line
         owners = {}
-        for place, code in enumerate(spec.special):
+        for index, code in enumerate(spec.special):
             meeting = [n for n, c in conditions.items() if code in codes_meeting(c, self._schema)]
-            owner = _only(meeting, f"the code {code:g}") or (place in reach.places and rest)
+            owner = _only(meeting, f"the code {code:g}") or (index in reach.indices and rest)
             if owner and owner is not blank:
-                owners[place] = owner
-        others = {**reaches, name: reach._replace(places=reach.places - owners.keys())}
+                owners[index] = owner
+        others = {**reaches, name: reach._replace(indices=reach.indices - owners.keys())}
         amounts = self._cuts(name, pieces, blank, others)
         if not owners:
             return amounts
@@ -288,7 +289,7 @@ class _Builder:
             own = {**reaches, name: _Reach(_owned(owners, line), 0, 0)}
             ways[line.number or inf, True] = self.branch(line, own)
         order = sorted(ways)
-        keys = {place: (line.number or inf, True) for place, line in owners.items()}
+        keys = {index: (line.number or inf, True) for index, line in owners.items()}
         usual = order.index(next(iter(ways)))
         routes = {p: order.index(keys[p]) if p in keys else usual for p in range(len(spec.special))}
         return self._node(
@@ -341,7 +342,7 @@ class _Builder:
     ) -> Node:
         def branch(piece: _Piece) -> Node:
             reach = reaches[name]
-            codes = reach.places if piece.line is blank else frozenset[int]()
+            codes = reach.indices if piece.line is blank else frozenset[int]()
             own = _Reach(codes, max(reach.low, piece.low), min(reach.high, piece.high))
             return self.branch(piece.line, {**reaches, name: own})
 
@@ -361,7 +362,7 @@ class _Builder:
 
 
 def _owned(owners: dict[int, OutlineLine], line: OutlineLine) -> frozenset[int]:
-    return frozenset(place for place, owner in owners.items() if owner is line)
+    return frozenset(index for index, owner in owners.items() if owner is line)
 
 
 def _only(lines: Sequence[OutlineLine], what: str) -> OutlineLine | None:
@@ -385,8 +386,16 @@ def check_start(options: Options) -> None:
         )
 
 
+def check_no_steps(options: Options) -> None:
+    if options.get("steps") and {"start", "first"} & options.keys():
+        raise PlainfitError(
+            "--steps works through a learner's own choices, so it does not go with --start or "
+            "--first. Leave one out."
+        )
+
+
 def may_grow(data: Dataset, options: Options) -> bool:
-    """Return whether to learn on from these rows. Too few cannot tell a finding from luck."""
+    """Return whether to learn on from these rows. Too few cannot tell a finding from chance."""
     fewest = FEWEST_ROWS if options.get("prune", True) else 2
     return options.get("grow", True) and len(data.rows) >= fewest
 

@@ -73,18 +73,18 @@ class RuleList(Predictor, frozen=True, tag="rules"):
         return np.array([rule.probabilities for rule in self.with_default], dtype=np.float64)
 
     def apply(self, table: Table) -> Rows:
-        """Return the place in `with_default` of the first rule that each row meets."""
-        places = np.full(len(table), len(self.rules), dtype=np.intp)
-        for place in reversed(range(len(self.rules))):
-            places[covered(self.rules[place].conditions, table)] = place
-        return places
+        """Return the index in `with_default` of the first rule that each row meets."""
+        indices = np.full(len(table), len(self.rules), dtype=np.intp)
+        for index in reversed(range(len(self.rules))):
+            indices[covered(self.rules[index].conditions, table)] = index
+        return indices
 
     def estimate(self, table: Table) -> Floats:
         return self.value.take(self.apply(table), axis=0)
 
     def regions(self, schema: Schema) -> Iterator[Region]:
-        for place, rule in enumerate(self.with_default):
-            yield Region(place, rule.conditions, rule.weight, rule.stats, rule.probabilities)
+        for index, rule in enumerate(self.with_default):
+            yield Region(index, rule.conditions, rule.weight, rule.stats, rule.probabilities)
 
     def importance(self) -> dict[str, float]:
         """A rule splits the rows that reach it in two, and its conditions share the credit."""

@@ -18,7 +18,7 @@ class Branch(Struct, frozen=True):
 
 
 class ColumnSplit(Struct, frozen=True):
-    """The best split that one column offers at a node."""
+    """The best split of one column at a node."""
 
     column: str
     branches: tuple[Branch, ...] = ()
@@ -66,15 +66,15 @@ class TreeSteps(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True):
-    """A rule, weighed at one place of a list."""
+    """A rule, weighed at one position of a list."""
 
     conditions: tuple[Condition, ...]
-    place: int
+    position: int
     stats: tuple[float, ...]
     """The weight of each class among the rows that it takes there."""
     saving: float
     """How much less the list loses with it."""
-    price: float
+    penalty: float
 
 
 class RuleChange(Struct, frozen=True):
@@ -87,7 +87,7 @@ class RuleChange(Struct, frozen=True):
     emptied: int
     """How many other rules were left with no rows, and so dropped."""
     cost: float
-    """Of the whole list afterwards: its loss and its prices."""
+    """Of the whole list afterwards: its loss and its penalties."""
 
 
 class RuleSteps(Struct, frozen=True):
@@ -118,11 +118,11 @@ class LinearSteps(Struct, frozen=True, eq=False):
 
 
 class Option(Struct, frozen=True):
-    """The best split that one column offers at a node."""
+    """The best split of one column at a node."""
 
     sides: tuple[Condition, Condition]
     share: float
-    """Of the node's squared error, that it saves after paying for its terms and its search."""
+    """Of the node's squared error, that it saves net of the penalties on its terms and search."""
 
 
 class SplitStep(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """The one tree type: flat arrays with an entry per node, in breadth-first order."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -55,7 +55,7 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
     """The columns that the tree asks about."""
     question: Codes
     column: Codes
-    """A place in `names`, or -1 at a leaf."""
+    """An index in `names`, or -1 at a leaf."""
     cut: Floats
     n_branches: Codes
     blank: Codes
@@ -63,7 +63,7 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
     n_levels: Codes
     """How many entries of `levels` and `level_branches` are this node's."""
     levels: Codes
-    """Places in the schema's levels: node after node, ascending within each."""
+    """Indices in the schema's levels: node after node, ascending within each."""
     level_branches: Codes
     weight: Floats
     """The training rows that reach each node."""
@@ -185,12 +185,10 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         return shares_of(dict(zip(self.names, by_column.tolist(), strict=True)))
 
     def plan(self, schema: Schema) -> Plan:
-
         found = tuple(segments(self, schema))
         return Plan(schema, found, mixes=any(each.blank_shares for each in found))
 
     def recount(self, data: Dataset) -> "Tree":
-
         return recounted(self, data)
 
     def depth_first(self) -> Iterator[tuple[int, int]]:
@@ -258,10 +256,10 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         if not asks_codes.any():
             return Walker(self, cells)
         # A number's codes are walked as one more column, a category.
-        coded, places = np.unique(self.column[asks_codes], return_inverse=True)
+        coded, indices = np.unique(self.column[asks_codes], return_inverse=True)
         column = self.column.copy()
-        column[asks_codes] = len(cells) + places
-        cells += [code_places(table.numbers(self.names[place])) for place in coded]
+        column[asks_codes] = len(cells) + indices
+        cells += [code_places(table.numbers(self.names[position])) for position in coded]
         return Walker(structs.replace(self, column=column), cells)
 
     def _is_mixed(self, table: Table, rows: Rows, nodes: Codes) -> Mask:
@@ -364,50 +362,6 @@ def runs(starts: Rows | Codes, lengths: Rows | Codes) -> Rows:
     return np.asarray(np.repeat(starts - before, lengths) + np.arange(lengths.sum()))
 
 
-@dataclass
-class Node:
-    """A node of a small tree that is put together in Python. Fields are as in Tree."""
-
-    weight: float
-    stats: Sequence[float]
-    question: Question = Question.NONE
-    column: str = ""
-    cut: float = 0.0
-    blank: int = STOP
-    level_branches: dict[int, int] = field(default_factory=dict)
-    children: list["Node"] = field(default_factory=list)
-
-
-def breadth_first(root: Node) -> list[Node]:
-    """Return the nodes in the order that a Tree keeps them."""
-    nodes = [root]
-    for node in nodes:
-        nodes.extend(node.children)
-    return nodes
-
-
-def from_nodes(root: Node, schema: Schema) -> Tree:
-    nodes = breadth_first(root)
-    asked = {node.column for node in nodes if node.children}
-    places = {name: i for i, name in enumerate(c.name for c in schema.columns if c.name in asked)}
-    routes = [route for node in nodes for route in sorted(node.level_branches.items())]
-    tree = Tree(
-        names=tuple(places),
-        question=_codes([node.question for node in nodes]),
-        column=_codes([places[node.column] if node.children else -1 for node in nodes]),
-        cut=np.array([node.cut for node in nodes], dtype=np.float64),
-        n_branches=_codes([len(node.children) for node in nodes]),
-        blank=_codes([node.blank for node in nodes]),
-        n_levels=_codes([len(node.level_branches) for node in nodes]),
-        levels=_codes([level for level, _ in routes]),
-        level_branches=_codes([branch for _, branch in routes]),
-        weight=np.array([node.weight for node in nodes], dtype=np.float64),
-        stats=np.array([node.stats for node in nodes], dtype=np.float64),
-        value=np.empty((0, 0)),
-    )
-    return with_values(tree, classifies=bool(schema.target.classes))
-
-
 def with_values(tree: Tree, classifies: bool) -> Tree:
     """The tree with each node predicting its own rows' shares or mean; if empty, its parent's."""
     empty = tree.weight == 0
@@ -420,45 +374,12 @@ def with_values(tree: Tree, classifies: bool) -> Tree:
     return structs.replace(tree, value=value)
 
 
-def reachable(pool: Tree, first_child: Codes, n_branches: Codes) -> tuple[Tree, Rows]:
-    """The tree that hangs from node 0 of a pool of nodes, and each node's place in the pool."""
-    layers = [np.zeros(1, dtype=np.intp)]
-    while len(layers[-1]):
-        layers.append(runs(first_child[layers[-1]], n_branches[layers[-1]]))
-    nodes = np.concatenate(layers)
-    inner = n_branches[nodes] > 0
-    asked, places = np.unique(pool.column[nodes[inner]], return_inverse=True)
-    column = np.full(len(nodes), -1, dtype=np.int32)
-    column[inner] = places
-    n_levels = np.where(inner, pool.n_levels[nodes], 0)
-    routes = runs(pool.first_level[nodes], n_levels)
-    tree = Tree(
-        names=tuple(pool.names[i] for i in asked),
-        question=np.where(inner, pool.question[nodes], 0),
-        column=column,
-        cut=np.where(inner, pool.cut[nodes], 0.0),
-        n_branches=n_branches[nodes],
-        blank=np.where(inner, pool.blank[nodes], STOP),
-        n_levels=n_levels,
-        levels=pool.levels[routes],
-        level_branches=pool.level_branches[routes],
-        weight=pool.weight[nodes],
-        stats=pool.stats[nodes],
-        value=pool.value[nodes],
-    )
-    return tree, nodes
-
-
 def summed_upward(tree: Tree, own: Floats) -> Floats:
     """For each node, its own amount plus that of every node below it."""
     totals = own.copy()
     for layer in reversed(tree.layers[1:]):
         np.add.at(totals, tree.parent[layer], totals[layer].copy())
     return totals
-
-
-def _codes(values: Sequence[int]) -> Codes:
-    return np.array(values, dtype=np.int32)
 
 
 def routed(tree: Tree, data: Dataset, rows: Rows) -> Rows:
@@ -470,10 +391,10 @@ def rows_by_node(tree: Tree, data: Dataset) -> Callable[[int], Codes]:
     """Return a function from a node to the rows of `data` that reach it."""
     reading_order = np.argsort([node for node, _ in tree.depth_first()])
     spans = summed_upward(tree, np.ones(len(tree)))
-    places = reading_order[routed(tree, data, data.rows)]
+    indices = reading_order[routed(tree, data, data.rows)]
 
     def rows_at(node: int) -> Codes:
-        inside = (places >= reading_order[node]) & (places < reading_order[node] + spans[node])
+        inside = (indices >= reading_order[node]) & (indices < reading_order[node] + spans[node])
         return np.asarray(data.rows[inside], dtype=np.int32)
 
     return rows_at
@@ -515,35 +436,6 @@ def with_class_counts(tree: Tree, counts: Floats) -> Tree:
     return with_values(
         structs.replace(tree, stats=stats, weight=weight, blank=blank), classifies=True
     )
-
-
-def collapsed(tree: Tree, splits: Mask) -> Tree:
-    """Return the tree with every node that is not marked in `splits` made a leaf."""
-    return reachable(tree, tree.first_child, np.where(splits, tree.n_branches, 0))[0]
-
-
-def grafted(top: Tree, nodes: Rows, subtrees: Sequence[Tree], names: tuple[str, ...]) -> Tree:
-    """Return `top` with each subtree in the place of its node. `names` lists every column."""
-    places = {name: place for place, name in enumerate(names)}
-    trees = [
-        structs.replace(tree, column=np.array([*map(places.get, tree.names), -1])[tree.column])
-        for tree in (top, *subtrees)
-    ]
-    starts = np.cumsum([0, *map(len, trees)])[:-1]
-    first_child = np.concatenate([t.first_child + at for t, at in zip(trees, starts, strict=True)])
-    arrays = {
-        name: np.concatenate([getattr(tree, name) for tree in trees])
-        for name in Tree.__struct_fields__
-        if name != "names"
-    }
-    pool = Tree(names=names, **arrays)
-    # The roots of the subtrees change places with the leaves, so that siblings stay side by side.
-    order = np.arange(len(pool))
-    order[nodes], order[starts[1:]] = starts[1:], nodes
-    routes = runs(pool.first_level[order], pool.n_levels[order])
-    by_route = ("levels", "level_branches")
-    moved = {name: array[routes if name in by_route else order] for name, array in arrays.items()}
-    return reachable(Tree(names=names, **moved), first_child[order], moved["n_branches"])[0]
 
 
 def sum_over_children(tree: Tree, amounts: Floats) -> Floats:

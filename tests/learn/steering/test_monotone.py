@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize import nnls
 
 import plainfit
+from plainfit.learn.tree.answers import made_monotone
 from plainfit.learn.tree.isotonic import isotonic
-from plainfit.learn.tree.steering import made_monotone
 from tests.learn.steering.tables import VALUES, estimates, every_row, fit, quietly, table
 
 ROWS, SHAPE = every_row()

@@ -185,8 +185,8 @@ def test_bounds_and_subtraction_lose_no_split_that_the_columns_offer_one_by_one(
         best = max(
             split_candidates(data, scoring, rows_at(node), Work(1)), key=lambda offer: offer.score
         )
-        assert tree.names[tree.column[node]] == best.candidate.column
-        weights = [branch.weight for branch in best.candidate.branches]
+        assert tree.names[tree.column[node]] == best.split.column
+        weights = [branch.weight for branch in best.split.branches]
         assert tree.weight[tree.children(node)] == pytest.approx(weights)
 
 

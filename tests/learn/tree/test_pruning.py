@@ -13,7 +13,7 @@ from plainfit.learn.tree.pruning import (
     reduced_error,
     training_losses,
 )
-from plainfit.models.tree import collapsed
+from plainfit.models.tree_building import collapsed
 from plainfit.work import Work
 from tests.export.running import fit
 from tests.learn.tree.naive import dataset, random_dataset

@@ -7,8 +7,8 @@ import pytest
 
 import plainfit
 from plainfit.learn.tree.greedy import Greedy, grow
+from plainfit.learn.tree.lookahead import Objective, TreeSearch, effort_for
 from plainfit.learn.tree.pruning import best_first
-from plainfit.learn.tree.searched import Objective, TreeSearch, effort_for
 from plainfit.work import Work
 from tests.export.running import fit
 from tests.learn.tree.naive import allowed_splits, dataset, impurity, random_dataset, rows_of
@@ -24,7 +24,7 @@ def measure(data):
 def leaf_loss(data, rows):
     """The objective without prices, from its definition."""
     spread = impurity(data, rows, measure(data))
-    if not Objective(data, priced=False).counts_errors:
+    if not Objective(data, penalized=False).counts_errors:
         return spread
     counts = np.bincount(data.y[rows], data.weights[rows])
     return (counts.sum() - counts.max() + spread) / 2
@@ -52,7 +52,7 @@ def exhaustive(data):
 
 
 def searched(data):
-    search = TreeSearch(data, Objective(data, priced=False), Greedy(measure(data)), Work(1))
+    search = TreeSearch(data, Objective(data, penalized=False), Greedy(measure(data)), Work(1))
     search.deepen()
     search.widen(effort_for(data))
     return search
@@ -82,7 +82,7 @@ def test_with_cuts_and_blanks_it_lies_between_the_best_tree_and_the_greedy_one(c
     for seed in range(5):
         data = random_dataset(seed, classes, rows=10)
         search, least = searched(data), exhaustive(data)
-        greedy = grow(data, Work(1), fair=True)
+        greedy = grow(data, Work(1), penalize_levels=True)
         for size in (2, 3):
             rival = tree_loss(data, best_first(greedy, size, measure(data)))
             assert least(size) - 1e-9 <= tree_loss(data, search.tree(size)) <= rival + 1e-9
@@ -92,7 +92,7 @@ def test_with_cuts_and_blanks_it_lies_between_the_best_tree_and_the_greedy_one(c
 def test_it_is_never_worse_than_the_greedy_tree_of_the_same_size(classes):
     for seed in range(8):
         data = random_dataset(seed, classes, rows=150)
-        search, greedy = searched(data), grow(data, Work(1), fair=True)
+        search, greedy = searched(data), grow(data, Work(1), penalize_levels=True)
         for size in (2, 3, 5, 8, 13):
             rival = tree_loss(data, best_first(greedy, size, measure(data)))
             assert tree_loss(data, search.tree(size)) <= rival + 1e-9

@@ -8,9 +8,9 @@ from sklearn.tree import DecisionTreeClassifier
 import plainfit
 from plainfit.learn.tree import cost_complexity, searched
 from plainfit.learn.tree.greedy import Greedy, grow
+from plainfit.learn.tree.lookahead import Objective, TreeSearch, effort_for
 from plainfit.learn.tree.pruning import tallied
-from plainfit.learn.tree.searched import Objective, TreeSearch, effort_for
-from plainfit.models.tree import collapsed
+from plainfit.models.tree_building import collapsed
 from plainfit.selection.losses import row_losses
 from plainfit.selection.sizing import HeldOut, LossCurve, enough_of, hold_out
 from plainfit.work import Work
@@ -77,7 +77,7 @@ def test_the_search_scores_each_size_as_its_tree_predicts(classes, metric):
         data = random_dataset(seed, classes, rows=120)
         own, held = data.only(data.rows[::2]), data.rows[1::2]
         limits = Greedy("gini" if classes else "squared_error", midpoint=True)
-        search = TreeSearch(own, Objective(own, priced=True), limits, Work(1))
+        search = TreeSearch(own, Objective(own, penalized=True), limits, Work(1))
         search.deepen()
         search.widen(effort_for(own))
         trees = [search.tree(size) for size in search.sizes]

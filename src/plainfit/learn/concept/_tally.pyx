@@ -17,13 +17,13 @@ def excluded(
     const Py_ssize_t[::1] starts,
 ):
     """For every notch, the weight of the rows that it excludes."""
-    cdef Py_ssize_t place, row, dial, notch, dials = reach.shape[1]
+    cdef Py_ssize_t index, row, dial, notch, dials = reach.shape[1]
     cdef double weight
     result = np.zeros(starts[dials])
     cdef double[::1] total = result
     with nogil:
-        for place in range(rows.shape[0]):
-            row = rows[place]
+        for index in range(rows.shape[0]):
+            row = rows[index]
             weight = weights[row]
             for dial in range(dials):
                 total[starts[dial] + reach[row, dial] + 1] += weight
@@ -36,18 +36,18 @@ def excluded(
 def cheapest(
     const int32_t[:, ::1] reach,
     const Py_ssize_t[::1] rows,
-    const double[::1] prices,
+    const double[::1] penalties,
     const Py_ssize_t[::1] starts,
 ):
-    """For every row, the lowest price of a notch that excludes it. Prices rise along a dial."""
-    cdef Py_ssize_t place, row, dial
+    """For every row, the least penalty of a notch that excludes it. They rise along a dial."""
+    cdef Py_ssize_t index, row, dial
     cdef double least
     result = np.empty(rows.shape[0])
     cdef double[::1] lowest = result
     with nogil:
-        for place in range(rows.shape[0]):
-            row, least = rows[place], INFINITY
+        for index in range(rows.shape[0]):
+            row, least = rows[index], INFINITY
             for dial in range(reach.shape[1]):
-                least = min(least, prices[starts[dial] + reach[row, dial] + 1])
-            lowest[place] = least
+                least = min(least, penalties[starts[dial] + reach[row, dial] + 1])
+            lowest[index] = least
     return result

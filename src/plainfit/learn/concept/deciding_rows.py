@@ -32,8 +32,8 @@ def widening_rows(examples: Examples, value_sets: bool, work: Work | None = None
     if not len(positives):
         return positives
     each = work.map if work else map
-    places = each(lambda column: _extremes(column, positives, value_sets), list(examples.table))
-    return positives.take(np.unique(np.concatenate([[0], *places])))
+    indices = each(lambda column: _extremes(column, positives, value_sets), list(examples.table))
+    return positives.take(np.unique(np.concatenate([[0], *indices])))
 
 
 def hull_of(examples: Examples, value_sets: bool) -> Conjunction:
@@ -95,10 +95,10 @@ def _not_implied(
     near = table.take(witnesses)
     misses = np.array([~condition.covers(near) for condition in hull.conditions])
     misses = misses.reshape(len(hull.conditions), len(witnesses))
-    for place in np.argsort(misses.sum(axis=0), kind="stable")[:_WITNESSES]:
+    for index in np.argsort(misses.sum(axis=0), kind="stable")[:_WITNESSES]:
         implied = np.ones(len(rows), dtype=np.bool_)
-        for condition in compress(hull.conditions, misses[:, place]):
-            both = table[condition.column].take(np.append(witnesses[place], rows[implied]))
+        for condition in compress(hull.conditions, misses[:, index]):
+            both = table[condition.column].take(np.append(witnesses[index], rows[implied]))
             implied[implied] = _as_far_as_first(both, condition, value_sets)[1:]
         rows = rows[~implied]
     return rows
@@ -122,8 +122,8 @@ def _walls(
     language, reach = _edges(negatives, hull, value_sets)
     short = reach < language.last_notches
     ways_out = short.sum(axis=1)
-    for place, dial in enumerate(language.dials):
-        notches = reach[ways_out == short[:, place], place]
+    for index, dial in enumerate(language.dials):
+        notches = reach[ways_out == short[:, index], index]
         if dial.bounds and notches.any():
             yield (dial.column, dial.relation), dial.bounds[notches.max() - 1]
 
@@ -141,7 +141,7 @@ def _edges(negatives: Table, hull: Conjunction, value_sets: bool) -> tuple[Langu
 
 
 def _extremes(column: Column, rows: Rows, value_sets: bool) -> Rows:
-    """Places in `rows` whose cells span as much as all of them, given the first."""
+    """Indices in `rows` whose cells span as much as all of them, given the first."""
     if isinstance(column, NumberColumn):
         values = column.values[rows]
         return np.array([values.argmin(), values.argmax()])  # both find a blank, if there is one

@@ -92,37 +92,37 @@ def _by_rejection(
 ) -> tuple[int, Codes]:
     """Before any positive row: draw from all hypotheses, and keep those that cover no row."""
     drafts = np.zeros((count, len(part.tightest)), dtype=np.int32)
-    for _, places in language.by_column:
-        drafts[:, places] = _any_condition(language, places, count, rng)
+    for _, indices in language.by_column:
+        drafts[:, indices] = _any_condition(language, indices, count, rng)
     kept = drafts[~under_any(drafts, part.edges, part.tightest)]
     size = language.sound_spellings(part.tightest) * len(kept) // count
     return max(size, 1), kept if len(kept) else part.tightest[None]
 
 
 def _any_condition(
-    language: Language, places: list[int], count: int, rng: np.random.Generator
+    language: Language, indices: list[int], count: int, rng: np.random.Generator
 ) -> Codes:
     """Notches for one column's dials, evenly among those that leave some value."""
-    relation, last = language.dials[places[0]].relation, language.last_notches[places]
+    relation, last = language.dials[indices[0]].relation, language.last_notches[indices]
     if relation == "is":
-        picks = rng.integers(-1, len(places), size=(count, 1))
-        return np.asarray(picks == np.arange(len(places)), dtype=np.int32)
-    notches = np.zeros((count, len(places)), dtype=np.int32)
+        picks = rng.integers(-1, len(indices), size=(count, 1))
+        return np.asarray(picks == np.arange(len(indices)), dtype=np.int32)
+    notches = np.zeros((count, len(indices)), dtype=np.int32)
     again: Mask = np.ones(count, dtype=np.bool_)
     while again.any():
-        notches[again] = rng.integers(0, last, (int(again.sum()), len(places)), endpoint=True)
+        notches[again] = rng.integers(0, last, (int(again.sum()), len(indices)), endpoint=True)
         # Both ends of an interval run over the same numbers, from opposite sides.
         most = (
-            len(places) - 1
+            len(indices) - 1
             if relation == "is not"
-            else last[0] + int(language.continuous[places[0]])
+            else last[0] + int(language.continuous[indices[0]])
         )
         again = notches.sum(axis=1) > most
     return notches
 
 
 def _resampled(weights: Floats, count: int, rng: np.random.Generator) -> Codes:
-    """Systematic resampling: places, each about as often as its weight deserves."""
+    """Systematic resampling: indices, each about as often as its weight deserves."""
     marks = (np.arange(count) + rng.random()) / count * weights.sum()
     return np.asarray(np.searchsorted(np.cumsum(weights)[:-1], marks), dtype=np.int32)
 

@@ -28,15 +28,15 @@ _YES_AND_NO = (("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "
 
 def two_classes(data: Dataset, options: Options) -> tuple[Dataset, tuple[Note, ...]]:
     """The dataset with exactly two classes, one of them positive, and what that took."""
-    target, places, notes = pooled(data.schema.target, options)
+    target, indices, notes = pooled(data.schema.target, options)
     if target == data.schema.target:
         return data, notes
-    y = places[data.y.astype(np.intp)]
+    y = indices[data.y.astype(np.intp)]
     return replace(data, schema=structs.replace(data.schema, target=target), y=y), notes
 
 
 def pooled(target: Target, options: Options) -> tuple[Target, Codes, tuple[Note, ...]]:
-    """The target with two classes, the new place of each old class, and what to say of it."""
+    """The target with two classes, the new index of each old class, and what to say of it."""
     label, notes = _positive_label(target), []
     if "positive" not in options:
         notes.append(Note("Concept", f"{target.name} = {label} (--positive names another class)"))
@@ -47,8 +47,8 @@ def pooled(target: Target, options: Options) -> tuple[Target, Codes, tuple[Note,
         notes.append(Note("Classes", f'{others} all count as "{_rest_of(label)}"'))
     other = _opposite(label) if len(target.classes) == 1 else None
     pair = (_rest_of(label) if other is None else other, label)
-    places = np.array([name == label for name in target.classes], dtype=np.int32)
-    return structs.replace(target, classes=pair, positive=1), places, tuple(notes)
+    indices = np.array([name == label for name in target.classes], dtype=np.int32)
+    return structs.replace(target, classes=pair, positive=1), indices, tuple(notes)
 
 
 def as_trained(data: Dataset, schema: Schema) -> Dataset:

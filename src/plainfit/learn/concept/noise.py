@@ -110,28 +110,28 @@ class HypothesisSearch:
             slack = limit - missed + self.rounding
             if slack < 0:
                 continue
-            prices = np.where(banned | (lost > slack), np.inf, lost)
-            costs = cheapest(self.reach, negatives, prices, self._starts)
+            penalties = np.where(banned | (lost > slack), np.inf, lost)
+            costs = cheapest(self.reach, negatives, penalties, self._starts)
             negatives, costs = negatives[costs > 0], costs[costs > 0]
             if is_new and self.weights[negatives].sum() <= slack:
                 yield (found := self._found(self.reach[positives].min(axis=0)))
                 limit = limit if every else min(limit, found.wrong)
             if _least_wrong(costs, self.weights[negatives]) <= slack:
-                stack += self._split(_Branch(positives, negatives, banned, False), prices, every)
+                stack += self._split(_Branch(positives, negatives, banned, False), penalties, every)
 
-    def _split(self, branch: _Branch, prices: Floats, every: bool) -> list[_Branch]:
+    def _split(self, branch: _Branch, penalties: Floats, every: bool) -> list[_Branch]:
         """The branch that bans the most promising condition, and the one that adopts it."""
         gains = excluded(self.reach, branch.negatives, self.weights, self._starts)
-        worth = np.where((prices > 0) & (every | (gains > 0)), gains - prices, -np.inf)
+        worth = np.where((penalties > 0) & (every | (gains > 0)), gains - penalties, -np.inf)
         if worth.max(initial=-np.inf) == -np.inf:
             return []
-        place = int(worth.argmax())
-        dial = self._dial_of[place]
+        index = int(worth.argmax())
+        dial = self._dial_of[index]
         start, end = self._starts[dial : dial + 2]
         banned = branch.banned.copy()
-        banned[start:end] |= prices[start:end] >= prices[place]
+        banned[start:end] |= penalties[start:end] >= penalties[index]
         positives, negatives = (
-            rows[self.reach[rows, dial] >= place - start] for rows in branch[:2]
+            rows[self.reach[rows, dial] >= index - start] for rows in branch[:2]
         )
         return [branch._replace(banned=banned), _Branch(positives, negatives, branch.banned, True)]
 
@@ -146,14 +146,14 @@ class HypothesisSearch:
             # A row that one dial alone keeps out comes back if that dial is turned down.
             rows = np.flatnonzero(times == 1)
             dials = outside[rows].argmax(axis=1)
-            places = self._starts[dials] + self.reach[rows, dials] + 1
-            harm += np.cumsum(np.bincount(places, signed[rows], len(harm)))
+            indices = self._starts[dials] + self.reach[rows, dials] + 1
+            harm += np.cumsum(np.bincount(indices, signed[rows], len(harm)))
             change = harm - harm[self._starts[:-1] + notches][self._dial_of]
             change[self._starts[1:] - 1] = 0
-            place = int(change.argmin())
-            if change[place] >= -self.rounding:
+            index = int(change.argmin())
+            if change[index] >= -self.rounding:
                 break
-            notches[self._dial_of[place]] = place - self._starts[self._dial_of[place]]
+            notches[self._dial_of[index]] = index - self._starts[self._dial_of[index]]
         kept = self.reach[self.covered(notches) & self.is_positive]
         return [self._found(kept.min(axis=0))] if len(kept) else []
 

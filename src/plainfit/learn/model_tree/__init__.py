@@ -28,7 +28,8 @@ from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import Sizing
 from plainfit.models.steps import Option, SplitStep
-from plainfit.models.tree import Node, Question, from_nodes, rows_by_node
+from plainfit.models.tree import Question, rows_by_node
+from plainfit.models.tree_building import Node, from_nodes
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import Metric, row_losses, sizing_metric
@@ -72,7 +73,7 @@ class Growth:
         self._values = values_of(self.terms, data, np.arange(len(data)))
         self._data = Coding(data.schema).coded(data)
         self._screen = Screen(self._data)
-        self._buds: dict[GrownNode, Rows] = {}
+        self._splittable: dict[GrownNode, Rows] = {}
         """The leaves that could be split."""
         self.splits: list[GrownNode] = []
         self.root = self._branch((), None, data.rows)
@@ -83,14 +84,14 @@ class Growth:
 
     @property
     def can_grow(self) -> bool:
-        return bool(self._buds) and self.size < self.limits.leaves
+        return bool(self._splittable) and self.size < self.limits.leaves
 
     def grow(self, leaves: int) -> None:
         while self.can_grow and self.size < leaves:
             self._work.check()
-            branch = max(self._buds, key=lambda bud: bud.saving)
+            branch = max(self._splittable, key=lambda leaf: leaf.saving)
             self.splits.append(branch)
-            for side, rows in self._sides(branch, self._buds.pop(branch)):
+            for side, rows in self._sides(branch, self._splittable.pop(branch)):
                 branch.children.append(self._branch((*branch.path, side), branch.leaf, rows))
 
     def estimates(self, rows: Rows) -> Iterator[Floats]:
@@ -121,16 +122,18 @@ class Growth:
             return branch
         # The test's bins grow coarse along a column that has been cut, so the last one stays in.
         columns = self._screen.shortlist(sample, rows, [side.column for side in path[-1:]])
-        offers = SplitFinder(sample, self.limits.min_leaf).ranked([c.take(rows) for c in columns])
+        candidates = SplitFinder(sample, self.limits.min_leaf).ranked(
+            [c.take(rows) for c in columns]
+        )
         branch.options = [
             Option(
-                conditions_of(offer, sample.weights, self.limits.midpoint),
-                offer.saving / sample.cost,
+                conditions_of(candidate, sample.weights, self.limits.midpoint),
+                candidate.saving / sample.cost,
             )
-            for offer in offers[: None if self._steps else 1]
+            for candidate in candidates[: None if self._steps else 1]
         ]
-        if offers and offers[0].saving > 0:
-            branch.saving, self._buds[branch] = offers[0].saving * per_row, rows
+        if candidates and candidates[0].saving > 0:
+            branch.saving, self._splittable[branch] = candidates[0].saving * per_row, rows
         return branch
 
 
@@ -261,13 +264,13 @@ def refitted(model: ModelTree, data: Dataset, _: Options, work: Work) -> Learned
         wild := np.abs(values_of([*own.values()], data, data.rows)[:, :-1]) > 10.0**MAX_EXPONENT
     ).any():
         raise out_of_range([*own.values()][wild.any(axis=0).argmax()].name)
-    steadying: dict[int, Leaf | None] = {}
+    priors: dict[int, Leaf | None] = {}
     equations, kept = [], 0
     for node, old in enumerate(model.equations):
         work.check()
-        rows, parent = rows_at(node).astype(np.intp), steadying.get(int(tree.parent[node]))
+        rows, parent = rows_at(node).astype(np.intp), priors.get(int(tree.parent[node]))
         if len(rows) < ROWS_PER_TERM * len(old.terms):
-            steadying[node] = parent
+            priors[node] = parent
             equations.append(structs.replace(old, smearing=None))
             kept += int(tree.n_branches[node] == 0)
             continue
@@ -276,7 +279,7 @@ def refitted(model: ModelTree, data: Dataset, _: Options, work: Work) -> Learned
         leaf = refitted_leaf(sample, parent, np.array([slopes.get(key, 0.0) for key in terms]))
         equations.append(leaf.equation([*terms.values()]))
         if tree.n_branches[node]:
-            steadying[node] = fitted_leaf(sample, parent)
+            priors[node] = fitted_leaf(sample, parent)
     text = (
         f"{kept:,} of {model.size:,} equations, whose leaves have under {ROWS_PER_TERM} of these "
         "rows for each term"

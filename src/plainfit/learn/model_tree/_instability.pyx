@@ -17,9 +17,9 @@ def instabilities(
     const Py_ssize_t[::1] rows,
     const unsigned char[:, ::1] bins,
     const unsigned char[::1] is_ordered,
-    double price,
+    double penalty,
 ):
-    """For each row of `bins`, the error that a split might remove, at a price per coefficient.
+    """For each row of `bins`, the error that a split might remove, at a penalty per coefficient.
 
     `scores` has a row for each of `rows`. Its first column is the row's share of the weight.
     """
@@ -36,27 +36,27 @@ def instabilities(
                 line, row = &sums[bins[column, rows[i]], 0], &scores[i, 0]
                 for j in range(width):
                     line[j] += row[j]
-            out[column] = best_part(sums, &part[0], &total[0], is_ordered[column], price)
+            out[column] = best_part(sums, &part[0], &total[0], is_ordered[column], penalty)
     return found
 
 
 cdef double best_part(
-    double[:, ::1] sums, double* part, const double* total, bint is_ordered, double price
+    double[:, ::1] sums, double* part, const double* total, bint is_ordered, double penalty
 ) noexcept nogil:
     """Try the bins up to some cuts; if they have no order, each bin alone. Empties `sums`."""
-    cdef Py_ssize_t width = sums.shape[1], place, j
+    cdef Py_ssize_t width = sums.shape[1], index, j
     cdef double best = 0, tried = -1
     cdef double* line
     for j in range(width):
         part[j] = 0
-    for place in range(BINS):
-        line = &sums[place, 0]
+    for index in range(BINS):
+        line = &sums[index, 0]
         if line[0] == 0:
             continue
         if not is_ordered:
-            best = max(best, saving(line, total, width, price))
-        elif part[0] > 0 and (part[0] + line[0] - tried) * CUTS > 1 or place == BINS - 1:
-            best, tried = max(best, saving(part, total, width, price)), part[0]
+            best = max(best, saving(line, total, width, penalty))
+        elif part[0] > 0 and (part[0] + line[0] - tried) * CUTS > 1 or index == BINS - 1:
+            best, tried = max(best, saving(part, total, width, penalty)), part[0]
         for j in range(width):
             part[j] += line[j]
             line[j] = 0
@@ -64,7 +64,7 @@ cdef double best_part(
 
 
 cdef double saving(
-    const double* part, const double* total, Py_ssize_t width, double price
+    const double* part, const double* total, Py_ssize_t width, double penalty
 ) noexcept nogil:
     cdef double share = part[0], saved = 0, excess, scale
     cdef Py_ssize_t j
@@ -73,5 +73,5 @@ cdef double saving(
     scale = 1 / (share * (1 - share))
     for j in range(1, width):
         excess = part[j] - share * total[j]
-        saved += max(excess * excess * scale - price, 0)
+        saved += max(excess * excess * scale - penalty, 0)
     return saved

@@ -11,8 +11,8 @@ import numpy as np
 
 cdef double ROUNDING = 1e-11  # of a column's sum of squares: what is left below this is noise
 cdef double TIE = 1 + 1e-9
-cdef Py_ssize_t PATIENCE = 2  # two terms may pay together where neither does alone
-# Picked from many, nearly as many terms as rows would fit any noise, whatever BIC's price.
+cdef Py_ssize_t PATIENCE = 2  # two terms may help together where neither does alone
+# Picked from many, nearly as many terms as rows would fit any noise, whatever BIC's penalty.
 cdef Py_ssize_t FEW_TERMS = 4, ROWS_PER_TERM = 5
 
 
@@ -87,7 +87,7 @@ cdef class Stepwise:
         """Reads the upper triangle. Leaves the best equation in `pivots` and `kept`."""
         cdef Py_ssize_t target = self.width - 1, terms = 0, pivot = 0, j
         cdef double floor = ROUNDING * self.total[target, target], error
-        cdef double price = self.strictness * log(rows), markup = 1, least = INFINITY
+        cdef double penalty = self.strictness * log(rows), markup = 1, least = INFINITY
         self.kept = 0
         if gram[0] <= ROUNDING * self.total[0, 0]:
             return INFINITY
@@ -96,7 +96,7 @@ cdef class Stepwise:
             self.products[j] = gram[j * self.width + target]
         while pivot >= 0:
             self.eliminate(gram, terms, pivot)
-            markup *= 1 + max(price / max(rows - terms - 1, 1), self.least_share)
+            markup *= 1 + max(penalty / max(rows - terms - 1, 1), self.least_share)
             error = max(self.squares[target], floor)
             if error * markup < least:
                 least, self.kept = error * markup, terms

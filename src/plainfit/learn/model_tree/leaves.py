@@ -25,7 +25,7 @@ from plainfit.table.schema import Schema
 from plainfit.work import Work
 
 STRICTNESS = 0.7
-"""The price of a term, as a share of BIC's."""
+"""The penalty of a term, as a share of BIC's."""
 LEAST_SHARE = 0.003
 """Of the error, that a term must remove however many rows vouch for it."""
 PRIOR_ROWS = 15.0
@@ -96,39 +96,39 @@ class Leaf:
             float(self.high[-1]) if used else None,
         )
 
-    def _held(self, term: Term, place: int) -> Term:
+    def _held(self, term: Term, index: int) -> Term:
         (factor,) = term.factors
         if not isinstance(factor, Power):
             return term
-        low, high = (float(ends[place]) + factor.centre for ends in (self.low, self.high))
+        low, high = (float(ends[index]) + factor.centre for ends in (self.low, self.high))
         return term_of(structs.replace(factor, low=low, high=high))
 
 
 def fitted_leaf(sample: NodeRows, parent: Leaf | None) -> Leaf:
-    """Return the least-squares equation of the few terms that earn a place."""
-    gram = _steadied(sample, parent)
+    """Return the least-squares equation of the few terms that stepwise selection keeps."""
+    gram = _with_prior(sample, parent)
     _, columns = Stepwise(gram, STRICTNESS, LEAST_SHARE).choose(sample.rows)
     return _leaf(sample, gram, -_contrast(gram, columns)[1:-1])
 
 
 def refitted_leaf(sample: NodeRows, parent: Leaf | None, old: Floats) -> Leaf:
     """Return the equation of the terms with an `old` slope, which settles what rows leave open."""
-    gram, is_free = _steadied(sample, parent), (sample.high > sample.low)[:-1] & (old != 0)
+    gram, is_free = _with_prior(sample, parent), (sample.high > sample.low)[:-1] & (old != 0)
     return _leaf(sample, gram, _nearest(gram, is_free, old))
 
 
-def _steadied(sample: NodeRows, parent: Leaf | None) -> Floats:
-    """Return the Gram matrix of the rows, and of a few imagined ones on the parent's slopes.
+def _with_prior(sample: NodeRows, parent: Leaf | None) -> Floats:
+    """Return the Gram matrix of the rows, plus a prior centred on the parent's slopes.
 
-    They steady a small noisy leaf. They count for less as the leaf's own rows fit better than the
+    The prior steadies a small noisy leaf. It counts for less as the leaf's rows fit better than the
     parent's did, and for nothing where the fit is exact.
     """
     gram = sample.gram.copy()
     if parent and parent.variance:
         varies = (sample.high > sample.low)[:-1]
         to_rows = np.column_stack([np.eye(len(varies)), parent.slopes[:-1]]) * varies[:, None]
-        imagined = PRIOR_ROWS * min(sample.variance / parent.variance, 1)
-        gram[1:, 1:] += imagined * (to_rows.T @ parent.covariance @ to_rows)
+        prior_rows = PRIOR_ROWS * min(sample.variance / parent.variance, 1)
+        gram[1:, 1:] += prior_rows * (to_rows.T @ parent.covariance @ to_rows)
     return gram
 
 
@@ -141,8 +141,8 @@ def _nearest(gram: Floats, is_free: Mask, start: Floats) -> Floats:
     """Return the least-squares slopes nearest `start`, of which only the free ones may move."""
     inner = gram[1:-1, 1:-1]
     scales = is_free / np.sqrt(np.where(is_free, np.diag(inner), 1))
-    pull = (gram[1:-1, -1] - inner @ start) * scales
-    step = np.linalg.lstsq(inner * np.outer(scales, scales), pull, rcond=1e-9)[0]
+    gradient = (gram[1:-1, -1] - inner @ start) * scales
+    step = np.linalg.lstsq(inner * np.outer(scales, scales), gradient, rcond=1e-9)[0]
     return np.asarray(start + step * scales)
 
 
@@ -191,7 +191,7 @@ def _terms(survey: TableSummary, schema: Schema) -> Iterator[Term]:
             common = common[common > 0]
         elif len(counts) == 2:
             common = common[:1] if column.present[1] is None else common[-1:]
-        yield from (level_term(spec, column.present[place]) for place in common)
+        yield from (level_term(spec, column.present[index]) for index in common)
 
 
 def _screened(terms: list[Term], data: Dataset) -> list[Term]:

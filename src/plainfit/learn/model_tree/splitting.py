@@ -19,7 +19,7 @@ from plainfit.table.dataset import Dataset
 
 CUTS_AT_ONCE = 24
 FEWEST_ROWS = 10
-HANDICAP = 2.0
+SELECTION_PENALTY = 2.0
 REFINED = 2
 
 
@@ -30,19 +30,19 @@ class EquationSplit:
     column: Column
     order: Rows
     ends: Rows
-    """Every place where the order may be cut."""
-    place: int
+    """Every position at which the order may be cut."""
+    index: int
     """That of the best in `ends`."""
     stride: int
-    """How far apart the places were that it beat."""
+    """How far apart the indices were that it beat."""
     saving: float
-    """Cost, less what so wide a choice would seem to save by luck."""
+    """The penalized squared error that it removes, less `selection_penalty`."""
     selection_penalty: float
 
     @property
     def goes_left(self) -> Mask:
         left = np.zeros(len(self.order), dtype=np.bool_)
-        left[self.order[: self.ends[self.place]]] = True
+        left[self.order[: self.ends[self.index]]] = True
         return left
 
 
@@ -52,19 +52,23 @@ class SplitFinder:
     min_leaf: float | None
 
     def ranked(self, columns: list[Column]) -> list[EquationSplit]:
-        """Each column's offer, best first."""
-        offers = []
+        """Return each column's best split, best first."""
+        candidates = []
         for column in columns:
             if isinstance(column, CategoryColumn):
                 own = list(self._of_category(column))
             else:
                 own = list(self._of_number(column))
-            offers += self._best_first(own)[:1]
-        leaders = [offer.column for offer in self._best_first(offers)[:REFINED]]
-        return self._best_first([self._refined(o) if o.column in leaders else o for o in offers])
+            candidates += self._best_first(own)[:1]
+        leaders = [candidate.column for candidate in self._best_first(candidates)[:REFINED]]
+        return self._best_first(
+            [self._refined(o) if o.column in leaders else o for o in candidates]
+        )
 
-    def _best_first(self, offers: list[EquationSplit]) -> list[EquationSplit]:
-        return sorted(offers, key=lambda offer: -round(offer.saving / self.sample.cost, 9))
+    def _best_first(self, candidates: list[EquationSplit]) -> list[EquationSplit]:
+        return sorted(
+            candidates, key=lambda candidate: -round(candidate.saving / self.sample.cost, 9)
+        )
 
     def _of_number(self, column: NumberColumn) -> Iterator[EquationSplit]:
         order = np.argsort(column.values)
@@ -88,21 +92,21 @@ class SplitFinder:
             yield from self._scanned(column, order, ends, (len(counts) - 1) * log(2))
 
     def _rankings(self, by_level: Rows, starts: Rows) -> list[Rows]:
-        """Ways to line the levels up: by their mean, and by how they pull the equation."""
+        """Return two orders of the levels: by their mean, and by the gradient of their error."""
         if len(starts) == 2:
             return [np.arange(2)]
         sums = np.add.reduceat(self._moments[by_level], starts)
         roots = np.sqrt(sums[:, 0])
-        pulls = np.linalg.svd(sums[:, 2:] / roots[:, None], full_matrices=False)[0][:, 0]
-        return [np.argsort(s, kind="stable") for s in (sums[:, 1] / sums[:, 0], pulls / roots)]
+        gradients = np.linalg.svd(sums[:, 2:] / roots[:, None], full_matrices=False)[0][:, 0]
+        return [np.argsort(s, kind="stable") for s in (sums[:, 1] / sums[:, 0], gradients / roots)]
 
     @cached_property
     def _moments(self) -> Floats:
         """For each row its weight, its weighted target, and its residual times each used term."""
         sample, used = self.sample, np.append(0, self.sample.columns)
-        pulls = sample.design[:, used] / np.sqrt(sample.gram[used, used])
-        pulls *= sample.residuals[:, None]
-        return np.hstack([sample.design[:, [0, -1]] * sample.design[:, :1], pulls])
+        gradients = sample.design[:, used] / np.sqrt(sample.gram[used, used])
+        gradients *= sample.residuals[:, None]
+        return np.hstack([sample.design[:, [0, -1]] * sample.design[:, :1], gradients])
 
     def _scanned(
         self, column: Column, order: Rows, ends: Rows, choices: float
@@ -115,24 +119,24 @@ class SplitFinder:
             left = np.cumsum(sample.weights[order])[ends - 1]
             ends = ends[np.minimum(left, sample.weight - left) >= self.min_leaf * (1 - 1e-9)]
         if len(ends):
-            selection_penalty = HANDICAP * sample.variance * choices
+            selection_penalty = SELECTION_PENALTY * sample.variance * choices
             yield self._best_within(column, order, ends, range(len(ends)), selection_penalty)
 
-    def _refined(self, offer: EquationSplit) -> EquationSplit:
+    def _refined(self, candidate: EquationSplit) -> EquationSplit:
         """Look ever closer round the best cut, until its neighbours have been tried."""
-        while offer.stride > 1:
-            low, high = offer.place - offer.stride + 1, offer.place + offer.stride
-            near = range(max(low, 0), min(high, len(offer.ends)))
-            offer = self._best_within(
-                offer.column, offer.order, offer.ends, near, offer.selection_penalty
+        while candidate.stride > 1:
+            low, high = candidate.index - candidate.stride + 1, candidate.index + candidate.stride
+            near = range(max(low, 0), min(high, len(candidate.ends)))
+            candidate = self._best_within(
+                candidate.column, candidate.order, candidate.ends, near, candidate.selection_penalty
             )
-        return offer
+        return candidate
 
     def _best_within(
-        self, column: Column, order: Rows, ends: Rows, places: range, selection_penalty: float
+        self, column: Column, order: Rows, ends: Rows, indices: range, selection_penalty: float
     ) -> EquationSplit:
-        sample, stride = self.sample, -(-len(places) // CUTS_AT_ONCE)
-        tried = np.array(sorted({*places[stride // 2 :: stride], places[-1]}))
+        sample, stride = self.sample, -(-len(indices) // CUTS_AT_ONCE)
+        tried = np.array(sorted({*indices[stride // 2 :: stride], indices[-1]}))
         costs = sample.stepwise.cut_costs(sample.design, order, ends[tried])
         best = int(np.argmax(costs <= costs.min() + 1e-12 * sample.cost))
         saving = max(sample.cost - float(costs[best]) - selection_penalty, -sample.cost)
@@ -142,10 +146,10 @@ class SplitFinder:
 
 
 def conditions_of(
-    offer: EquationSplit, weights: Floats, midpoint: bool
+    candidate: EquationSplit, weights: Floats, midpoint: bool
 ) -> tuple[Condition, Condition]:
     """The two sides. Where the node has no blanks, they take the heavier."""
-    column, left = offer.column, offer.goes_left
+    column, left = candidate.column, candidate.goes_left
     name, blank = column.name, column.blank
     blank_left = bool(
         left[blank][0] if blank.any() else weights[left].sum() >= weights[~left].sum()
@@ -159,14 +163,14 @@ def conditions_of(
             for codes, takes_blank in ((first, blank_left), (second, not blank_left))
         ]
         return (sides[0], sides[1]) if first[0] < second[0] else (sides[1], sides[0])
-    end = offer.ends[offer.place]
-    low, high = column.values[offer.order[end - 1 : end + 1], None]
+    end = candidate.ends[candidate.index]
+    low, high = column.values[candidate.order[end - 1 : end + 1], None]
     cut = float(placed_cuts(low, high, column.kind == "date", midpoint)[0])
     return Interval(name, None, cut, blank_left), Interval(name, cut, None, not blank_left)
 
 
 SHORTLIST = 6
-PRICE = 3.0
+COEFFICIENT_PENALTY = 3.0
 """Of a coefficient in the test, in variances of the residuals."""
 _LAST_BIN = 255
 
@@ -181,10 +185,10 @@ class Screen:
         """Return the columns along which the node's equation holds least, and those in `also`."""
         if len(self._columns) <= SHORTLIST:
             return self._columns
-        price = PRICE * sample.variance
-        found = instabilities(_scores(sample), rows, self._bins, self._is_ordered, price)
+        penalty = COEFFICIENT_PENALTY * sample.variance
+        found = instabilities(_scores(sample), rows, self._bins, self._is_ordered, penalty)
         best = np.argsort(-(found / sample.cost).round(9), kind="stable")[:SHORTLIST].tolist()
-        return [c for place, c in enumerate(self._columns) if place in best or c.name in also]
+        return [c for index, c in enumerate(self._columns) if index in best or c.name in also]
 
 
 def _scores(sample: NodeRows) -> Floats:
@@ -210,13 +214,13 @@ def _scores(sample: NodeRows) -> Floats:
 
 
 def _bins(column: Column, rows: Rows) -> NDArray[np.uint8]:
-    """Return a number's quantile, with blanks last; or a level's place among the commonest."""
+    """Return a number's quantile, with blanks last; or a level's index among the commonest."""
     is_number = isinstance(column, NumberColumn)
     codes = (column.ranked[1] if isinstance(column, NumberColumn) else column.codes) + 1
     counts = np.bincount(codes[rows], minlength=codes.max() + 1)
     if is_number:
-        places = (np.cumsum(counts) - counts - counts[0]) * (_LAST_BIN - 1) // len(rows)
-        places[0] = _LAST_BIN
+        indices = (np.cumsum(counts) - counts - counts[0]) * (_LAST_BIN - 1) // len(rows)
+        indices[0] = _LAST_BIN
     else:
-        places = np.argsort(np.argsort(-counts, kind="stable")).clip(max=_LAST_BIN)
-    return np.asarray(places.astype(np.uint8)[codes])
+        indices = np.argsort(np.argsort(-counts, kind="stable")).clip(max=_LAST_BIN)
+    return np.asarray(indices.astype(np.uint8)[codes])

@@ -24,16 +24,17 @@ from plainfit.learn.partitioned import concepts
 from plainfit.learn.partitioned.grower import grow, recounted, recounted_rules
 from plainfit.learn.partitioned.search import TargetScale
 from plainfit.learn.sources import Partitioned, tied_text
-from plainfit.learn.tree import steering
-from plainfit.learn.tree.cart import criterion_for
+from plainfit.learn.tree.answers import answering
 from plainfit.learn.tree.cost_complexity import chosen_pruning
-from plainfit.learn.tree.greedy import Greedy
+from plainfit.learn.tree.greedy import Greedy, criterion_for
 from plainfit.learn.tree.id3 import with_declared_branches
 from plainfit.learn.tree.pruning import HeldOutLosses, reduced_error, tallied
+from plainfit.learn.tree.steering import is_steered
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
 from plainfit.models.rules import RuleList
-from plainfit.models.tree import Tree, collapsed
+from plainfit.models.tree import Tree
+from plainfit.models.tree_building import collapsed
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, metric_for
@@ -47,11 +48,10 @@ _NO_STEPS = Note("Steps", "not recorded for a table of this size")
 
 def learn(table: Partitioned, spec: LearnerSpec, options: Options) -> Learned:
     """Return what the learner makes of the table, with a note on how it went about it."""
-    is_steered = spec.steering and any(option in options for option in steering.OPTIONS)
     is_log = options.get("target_scale") == "log"
     if is_log:
         table.gather(check_positive, lambda *_: None)
-    fit = from_sample if is_steered or is_log else resolve_name(spec.partitioned)
+    fit = from_sample if is_log else resolve_name(spec.partitioned)
     learned: Learned = fit(table, spec, options)
     said = any(note.topic == _EXACT.topic for note in learned.notes)
     lacks_steps = bool(options.get("steps")) and learned.steps is None
@@ -99,7 +99,9 @@ def version_space(table: Partitioned, spec: LearnerSpec, options: Options) -> Le
     return concepts.version_space(table, {**options, "steps": False})
 
 
-def cart(table: Partitioned, _: LearnerSpec, options: Options) -> Learned:
+def cart(table: Partitioned, spec: LearnerSpec, options: Options) -> Learned:
+    if is_steered(options):
+        return from_sample(table, spec, options)
     return _coded(_cart, table, Coding(table.schema), options)
 
 
@@ -176,7 +178,7 @@ def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Lear
     predictor = _recounted(table, learned.predictor)
     if isinstance(predictor, Tree):
         shrinks = learned.choice.chosen == DEFAULT if learned.choice else spec == LEARNERS[DEFAULT]
-        predictor = steering.answering(predictor, table, table.n_counted, options, shrinks)
+        predictor = answering(predictor, table, table.n_counted, options, shrinks)
     text = f"searched on a sample of {sample.n_counted:,} rows"
     if predictor is not learned.predictor:
         text += ", then counted on all"

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from plainfit.learn.tree.kernels.criterion cimport Chooser
-from plainfit.learn.tree.kernels.frames cimport enter_frame, frame_of
+from plainfit.learn.tree.kernels.frames cimport Frame, enter_frame, frame_of
 from plainfit.learn.tree.kernels.splitting cimport CUT, NONE, PRESENCE, Splitter
 
 import numpy as np
@@ -35,7 +35,8 @@ cdef class Decider:
         """Start on a node, and give its mean and squared error."""
         cdef double stats[2]
         memcpy(&self.chooser.total[0], &total[0], 3 * sizeof(double))
-        enter_frame(self.chooser, frame_of(frame[0], frame[1], frame[2]), 0, rows, stats)
+        cdef Frame own = frame_of(frame[0], frame[1], frame[2], self.chooser.power)
+        enter_frame(self.chooser, own, 0, rows, stats)
         self.start()
         return stats[0], stats[1]
 
@@ -44,30 +45,30 @@ cdef class Decider:
         self.splitter.best.gain = -INFINITY
         self.splitter.best.question, self.splitter.best.column = NONE, -1
 
-    def offer_levels(self, Py_ssize_t column, const double[:, ::1] groups, const int32_t[::1] bins):
+    def try_levels(self, Py_ssize_t column, const double[:, ::1] groups, const int32_t[::1] bins):
         """Group 0 is the blanks, here and below."""
         memcpy(&self.splitter.node.groups[0], &groups[0, 0], groups.size * sizeof(double))
         memcpy(&self.splitter.node.group_bins[0], &bins[0], bins.size * sizeof(int32_t))
         self.splitter.try_levels(column, groups.shape[0])
 
-    def offer_cuts(self, Py_ssize_t column, const double[:, ::1] groups, const uint8_t[::1] coarse):
+    def try_cuts(self, Py_ssize_t column, const double[:, ::1] groups, const uint8_t[::1] coarse):
         """Try the cuts between groups, and give for each the most that a cut inside could gain."""
         cdef Py_ssize_t count = groups.shape[0] - 1, found
-        cdef double[::1] ceilings = np.full(count + 1, -np.inf)
+        cdef double[::1] max_gains = np.full(count + 1, -np.inf)
         if count:
             self.chooser.begin(&groups[0, 0], self.splitter.floor_for(column))
-            self.chooser.ceilings(&groups[1, 0], &coarse[1], count, &ceilings[1])
+            self.chooser.max_gains(&groups[1, 0], &coarse[1], count, &max_gains[1])
             found = self.chooser.scan(&groups[1, 0], count)
             if found >= 0:
                 self.splitter.keep(CUT, column)
                 self.splitter.best.bin = found + 1
             if self.chooser.try_presence():
                 self.splitter.keep(PRESENCE, column)
-        return np.asarray(ceilings)
+        return np.asarray(max_gains)
 
     @property
     def bar(self):
-        """A group whose ceiling is above this may hold a cut as good as the best."""
+        """A group whose bound is above this may hold a cut as good as the best."""
         return self.splitter.best.gain - self.chooser.step
 
     def best(self):

@@ -27,9 +27,10 @@ cdef class Adder:
     cdef bint classifies
 
     def __init__(self, scoring, rows, nodes, const double[:, ::1] frames):
-        """`nodes` has each row's place in `frames`: its node's least y, greatest y and amount."""
+        """`nodes` has each row's index in `frames`: its node's least y, greatest y and amount."""
         cdef Py_ssize_t i
         cdef const double* frame
+        cdef double power = scoring.power
         self.rows, self.nodes, self.classifies = rows, nodes, scoring.n_classes > 0
         amounts, y = scoring.amounts[rows], scoring.y[rows]
         if self.classifies:
@@ -39,7 +40,7 @@ cdef class Adder:
         with nogil:
             for i in range(self.rows.shape[0]):
                 frame = &frames[self.nodes[i], 0]
-                put_in_frame(&self.own[i, 0], frame_of(frame[0], frame[1], frame[2]))
+                put_in_frame(&self.own[i, 0], frame_of(frame[0], frame[1], frame[2], power))
 
     @property
     def lanes(self):
@@ -57,15 +58,15 @@ cdef class Adder:
     def add_at(
         self,
         const double[:] values,
-        const Py_ssize_t[::1] places,
+        const Py_ssize_t[::1] indices,
         const Py_ssize_t[::1] slots,
         double[:, ::1] groups,
     ):
-        """Add the rows at some places to the groups in their slots."""
+        """Add the rows at some indices to the groups in their slots."""
         cdef Py_ssize_t j
         with nogil:
-            for j in range(places.shape[0]):
-                self.add(&groups[slots[j], 0], places[j], values[self.rows[places[j]]])
+            for j in range(indices.shape[0]):
+                self.add(&groups[slots[j], 0], indices[j], values[self.rows[indices[j]]])
 
     def find_inside(
         self,
@@ -74,7 +75,7 @@ cdef class Adder:
         const double[::1] lows,
         const double[::1] highs,
     ):
-        """The places of the rows that lie in a range of their node, and those ranges.
+        """The indices of the rows that lie in a range of their node, and those ranges.
 
         Node n's ranges are starts[n] up to starts[n + 1], in rising order.
         """
@@ -96,12 +97,12 @@ cdef class Adder:
                 n_found += (lows[first] <= value) & (value <= highs[first])
         return np.asarray(found)[:, :n_found]
 
-    cdef inline void add(self, double* group, Py_ssize_t place, double value) noexcept nogil:
-        cdef const double* own = &self.own[place, 0]
+    cdef inline void add(self, double* group, Py_ssize_t index, double value) noexcept nogil:
+        cdef const double* own = &self.own[index, 0]
         group[0], group[1] = max(group[0], -value), max(group[1], value)
         if self.classifies:
             group[2] += 1
-            group[3 + self.classes[place]] += own[AMOUNT]
+            group[3 + self.classes[index]] += own[AMOUNT]
         else:
             group[2], group[3] = max(group[2], -own[3]), max(group[3], own[3])
             group[4] += 1

@@ -21,17 +21,8 @@ from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.learn.tree.pruning import best_first
 from plainfit.models.rules import RuleList
 from plainfit.models.steps import ColumnSplit
-from plainfit.models.tree import (
-    Node,
-    Tree,
-    breadth_first,
-    class_counts,
-    from_nodes,
-    grafted,
-    summed_upward,
-    with_class_counts,
-    with_values,
-)
+from plainfit.models.tree import Tree, class_counts, summed_upward, with_class_counts, with_values
+from plainfit.models.tree_building import Node, breadth_first, from_nodes, grafted
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.work import Work
@@ -130,18 +121,18 @@ def grow(table: Partitioned, greedy: Greedy) -> Tree:
             if search.is_mixed and (levels := min(deepest - search.depth, _LEVELS_AHEAD)):
                 is_small = search.rows <= min(most_rows, levels * sums_per_level / width)
                 (small if is_small else waiting).append(search)
-        tree, places = _outline(root.node, table.schema)
+        tree, indices = _outline(root.node, table.schema)
         if not waiting:
             break
         table.work.report("Growing the tree", 1 - sum(s.rows for s in waiting) / scale.rows)
         new = []
-        for search in searcher.gather(tree, waiting, [places[id(s.node)] for s in waiting]):
+        for search in searcher.gather(tree, waiting, [indices[id(s.node)] for s in waiting]):
             if (children := searcher.decide(search)) is not None:
                 waiting.remove(search)
                 new += children
     tree = recounted(table, [tree], scale)[0]
     if small:
-        nodes = np.array([places[id(search.node)] for search in small])
+        nodes = np.array([indices[id(search.node)] for search in small])
         batches = _batches([search.rows for search in small], most_rows)
         depths = [deepest - search.depth for search in small]
         subtrees = _finished(table, scale, tree, nodes, np.fromiter(batches, np.intp), depths)
@@ -177,9 +168,9 @@ def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[ColumnSpli
 
 
 def _outline(root: Node, schema: Schema) -> tuple[Tree, dict[int, int]]:
-    """Return the tree so far, still without counts, and each node's place in it."""
+    """Return the tree so far, still without counts, and each node's index in it."""
     nodes = breadth_first(root)
-    return from_nodes(root, schema), {id(node): place for place, node in enumerate(nodes)}
+    return from_nodes(root, schema), {id(node): index for index, node in enumerate(nodes)}
 
 
 def _batches(sizes: Sequence[float], most: int) -> Iterator[int]:
@@ -204,9 +195,9 @@ def _finished(
     def subtrees(data: Dataset, batch: int) -> list[Tree]:
         encoding, scoring = Encoding(data.features, Work(1)), scale.scoring(data)
         leaves, grown = tree.apply(data.features, Work(1)), []
-        for place in np.flatnonzero(batches == batch):
-            rows = np.flatnonzero(leaves == nodes[place]).astype(np.int32)
-            grower = Grower(encoding, scoring, rows, depths[place], lambda _: None)
+        for index in np.flatnonzero(batches == batch):
+            rows = np.flatnonzero(leaves == nodes[index]).astype(np.int32)
+            grower = Grower(encoding, scoring, rows, depths[index], lambda _: None)
             grower.grow()
             logs = [Log(*grower.log())]
             grown.append(assemble_parts(logs, encoding, bool(data.n_classes), scoring.midpoint))

@@ -1,6 +1,6 @@
 """Finds the best split of many nodes at once, exactly, from sums over the partitions.
 
-A node's numbers are first summed in bins. A bin whose ceiling reaches the best gain so far is
+A node's numbers are first summed in bins. A bin whose bound reaches the best gain so far is
 opened: the next pass sums it in finer parts, or value by value once few rows are left in doubt.
 """
 
@@ -20,7 +20,8 @@ from plainfit.learn.tree.cuts import placed_cuts
 from plainfit.learn.tree.encoding import Encoding, Scoring, bin_edges
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.kernels.binning import fill_bins
-from plainfit.models.tree import Node, Question, Tree
+from plainfit.models.tree import Question, Tree
+from plainfit.models.tree_building import Node
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -32,7 +33,7 @@ class HistogramLayout:
 
     @property
     def rows(self) -> int:
-        """The place of the number of rows. The extremes come before it, and the lanes after."""
+        """The index of the number of rows. The extremes come before it, and the lanes after."""
         return 2 if self.n_classes else 4
 
     @property
@@ -49,8 +50,8 @@ class HistogramLayout:
 
     def added(self, first: Floats, second: Floats) -> Floats:
         groups = first + second
-        for place in range(self.rows):
-            np.maximum(first[..., place], second[..., place], out=groups[..., place])
+        for index in range(self.rows):
+            np.maximum(first[..., index], second[..., index], out=groups[..., index])
         return groups
 
     def pooled(self, groups: Floats, keys: Floats | Rows) -> Floats:
@@ -115,22 +116,22 @@ def inside(
 ) -> tuple[Floats, Floats, Rows]:
     """Return the finer sums inside the ranges: the last three fields of Sums."""
     starts = np.searchsorted(ranges.nodes, np.arange(n_nodes + 1))
-    places, which = adder.find_inside(values, starts, ranges.lows, ranges.highs)
+    indices, which = adder.find_inside(values, starts, ranges.lows, ranges.highs)
     is_cut = ranges.parts[which] > 0
 
     own, parts = which[is_cut], ranges.parts[which[is_cut]]
     low, high = ranges.lows[own] / 2, ranges.highs[own] / 2
-    shares = (values[rows[places[is_cut]]] / 2 - low) / (high - low)
+    shares = (values[rows[indices[is_cut]]] / 2 - low) / (high - low)
     slots = (np.cumsum(ranges.parts) - ranges.parts)[own]
     slots += np.minimum((shares * parts).astype(np.intp), parts - 1)
     by_part = layout.empty(ranges.parts.sum())
-    adder.add_at(values, places[is_cut], slots, by_part)
+    adder.add_at(values, indices[is_cut], slots, by_part)
 
-    places, nodes = places[~is_cut], ranges.nodes[which[~is_cut]]
-    distinct, ranks = np.unique(values[rows[places]], return_inverse=True)
+    indices, nodes = indices[~is_cut], ranges.nodes[which[~is_cut]]
+    distinct, ranks = np.unique(values[rows[indices]], return_inverse=True)
     keys, slots = np.unique(nodes * len(distinct) + ranks, return_inverse=True)
     by_value = layout.empty(len(keys))
-    adder.add_at(values, places, slots, by_value)
+    adder.add_at(values, indices, slots, by_value)
     return by_part, by_value, keys // max(len(distinct), 1)
 
 
@@ -150,7 +151,7 @@ class TargetScale(NamedTuple):
     heaviest: float
     rows: int
     first_row: Dataset
-    """The kernels take the columns' kinds and the classes' stakes from a dataset."""
+    """The kernels take the columns' kinds and the classes' costs from a dataset."""
 
     @classmethod
     def of(cls, table: Partitioned, greedy: Greedy) -> "TargetScale":
@@ -206,14 +207,14 @@ class Searcher:
     ) -> list[SplitSearch]:
         """Sum as many of the searches as one pass has room for, and return those.
 
-        `nodes` has the place of each in the tree.
+        `nodes` has the index of each in the tree.
         """
         sizes = np.cumsum([self._groups_wanted(search) for search in searches])
         count = max(1, int(np.searchsorted(8 * self.layout.width * sizes, _BYTES_PER_PASS)))
-        order = sorted(range(count), key=lambda place: bool(searches[place].groups))
-        served = [searches[place] for place in order]
+        order = sorted(range(count), key=lambda index: bool(searches[index].groups))
+        served = [searches[index] for index in order]
         slots = np.full(len(tree), -1)
-        slots[[nodes[place] for place in order]] = range(count)
+        slots[[nodes[index] for index in order]] = range(count)
         request = _Request(
             self.scale,
             tree,
@@ -242,17 +243,15 @@ class Searcher:
             is_mixed = self.decider.enter_numbers(total, np.array(search.frame), search.rows)[1] > 0
         if not is_mixed:
             return []
-        ceilings = {}
+        max_gains = {}
         for column, groups in search.groups.items():
             sums = lanes(groups).take(used, axis=1)
             if self.encoding.is_category[column]:
-                self.decider.offer_levels(
-                    column, sums, (groups[:, 1].clip(-1) + 1).astype(np.int32)
-                )
+                self.decider.try_levels(column, sums, (groups[:, 1].clip(-1) + 1).astype(np.int32))
             else:
                 coarse = self._may_hold_a_cut(groups).view(np.uint8)
-                ceilings[column] = self.decider.offer_cuts(column, sums, coarse)
-        search.opened = {c: o for c in ceilings if (o := ceilings[c] > self.decider.bar).any()}
+                max_gains[column] = self.decider.try_cuts(column, sums, coarse)
+        search.opened = {c: o for c in max_gains if (o := max_gains[c] > self.decider.bar).any()}
         return None if search.opened else self._split(search)
 
     def _may_hold_a_cut(self, groups: Floats) -> Mask:
@@ -338,7 +337,7 @@ class _Request(NamedTuple):
     scale: TargetScale
     tree: Tree
     slots: Rows
-    """For each node of the tree, its place among those asked about, or -1."""
+    """For each node of the tree, its index among those asked about, or -1."""
     frames: Floats
     n_new: int
     """The first slots are of nodes that have no sums yet."""

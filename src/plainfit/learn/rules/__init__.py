@@ -1,6 +1,6 @@
-"""An ordered rule list, searched for as a whole under a price per condition.
+"""An ordered rule list, searched for as a whole under a penalty per condition.
 
-The prices guard against luck. Held-out rows shorten a list where that is not enough.
+The penalties offset chance gains. Held-out rows shorten a list where that is not enough.
 """
 
 from collections import deque
@@ -14,8 +14,15 @@ import numpy as np
 from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError
 from plainfit.learn.coding import with_ranks
-from plainfit.learn.learner import Learn, Learned
-from plainfit.learn.outline import check_start, lines_of, may_grow, outline_notes, read_rules
+from plainfit.learn.learner import Learned
+from plainfit.learn.outline import (
+    check_no_steps,
+    check_start,
+    lines_of,
+    may_grow,
+    outline_notes,
+    read_rules,
+)
 from plainfit.learn.rules import draft
 from plainfit.learn.rules.draft import Draft, RuleBins, Tests
 from plainfit.learn.rules.grower import Grower
@@ -30,11 +37,95 @@ from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
 SHORT = 25
-"""On a small table, the prices judge a list of up to so many rules better than folds do."""
+"""On a small table, the penalties judge a list of up to so many rules better than folds do."""
 _FOLDS, _BIG = 5, 10_000
 _SOON = 1.5
 _FURTHER, _MORE_RULES = 1.25, 6
 """Lists grow to so many times the best size so far, and so many rules more."""
+_MANY_ROWS = 5_000
+"""From so many on, even tiny gains are significant, so held-out rows size the list."""
+_TOO_FEW_ROWS = Note(
+    "Size", f"not pruned: under {FEWEST_ROWS} rows cannot tell a rule from luck (--max-rules)"
+)
+_REPEATED_ROWS = Note(
+    "Weights",
+    "the search takes whole weights for repeated rows, which earn more rules. "
+    "If they are survey weights, divide them by their mean",
+)
+
+
+def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    check_start(options)
+    if "start" in options:
+        return _from_outline(data, options, work)
+    return with_ranks(_searched, data, options, work)
+
+
+def _searched(data: Dataset, options: Options, work: Work) -> Learned:
+    unit, metric = draft.weight_of_one_row(data), sizing_metric(data, options)
+    evidence = data.weights.sum() / unit
+    grower = Grower(RuleBins(data), options, unit, metric in RANKING, draft.STRICT, work)
+    if not options.get("prune", evidence > FEWEST_ROWS - 0.5):
+        learned = replace(grower, level=draft.UNPRUNED).best(inf)
+        return replace(learned, notes=(_TOO_FEW_ROWS,) * ("prune" not in options))
+    is_repeated = bool(evidence > 2 * len(data.rows))
+    if grower.finds_signal():
+        learned = _pruned(replace(grower, level=_level(grower, data)), data, metric, is_repeated)
+    else:
+        learned = grower.best(0)
+    return replace(learned, notes=(_REPEATED_ROWS,) * is_repeated)
+
+
+def _level(strict: Grower, data: Dataset) -> float:
+    """Return the penalties' multiplier: low for a small table of many classes and little noise."""
+    level = lowest = draft.lowest_level(data)
+    if len(data.rows) >= _MANY_ROWS or data.groups is not None:
+        level = draft.STRICT
+    elif lowest < draft.STRICT:
+        (pilot,) = deque(strict.drafts(data), maxlen=1)
+        level = draft.level_for(pilot.loss / strict.empty(data).loss, lowest)
+    return level * (draft.FOR_RANKING / draft.STRICT if strict.ranks else 1)
+
+
+def _pruned(grower: Grower, data: Dataset, metric: Metric, is_repeated: bool) -> Learned:
+    """Return the list that the penalties give, or a shorter one if held-out rows call for that."""
+    is_apart = data.groups is not None or data.times is not None
+    # To hold out a row that stands for many would take all its evidence with it.
+    if len(data.rows) < FEWEST_ROWS or (is_repeated and not is_apart):
+        return grower.best(inf)
+    must_try = is_apart or grower.ranks or "metric" in grower.options
+    whole = None if must_try or len(data.rows) >= _MANY_ROWS else grower.best(inf)
+    if whole and whole.predictor.size <= SHORT:
+        return whole
+    trials = Trials(data, grower.drafts, metric, grower.options.get("seed", 0), grower.work)
+    limit = trials.limit()
+    if whole and whole.predictor.size < limit:
+        learned = whole
+    else:
+        learned = grower.best(limit, trials.head_start(limit))
+    sizing = trials.sizing(learned.predictor.size, limit, grower.options.get("max_rules"))
+    return replace(learned, sizing=sizing)
+
+
+def _from_outline(data: Dataset, options: Options, work: Work) -> Learned:
+    """Return the rules of `start`, followed by those learnt from the rows they leave."""
+    check_no_steps(options)
+    outline = data.derived(
+        f"rules of {options['start']}", lambda: read_rules(lines_of(options["start"]), data.schema)
+    )
+    kept = outline.predictor.recount(data)
+    assert isinstance(kept, RuleList)
+    room = options.get("max_rules", kept.size + len(data)) - kept.size
+    if room < 0:
+        raise PlainfitError(f"The outline has {kept.size:,} rules, more than --max-rules allows.")
+    left, whole = data.only(np.flatnonzero(kept.apply(data.features) == kept.size)), kept
+    if room and may_grow(left, options):
+        limited: Options = {**options, "max_rules": room, "steps": False}
+        more = with_ranks(_searched, left, limited, work).predictor
+        assert isinstance(more, RuleList)
+        whole = RuleList(kept.rules + more.rules, more.default)
+    empty = [line for line, rule in zip(outline.lines, kept.rules, strict=False) if not rule.weight]
+    return Learned(whole, outline_notes("rule", kept.size, whole.size - kept.size, empty, options))
 
 
 class _RulePath:
@@ -69,9 +160,11 @@ class _RulePath:
             np.intp
         )
         held = totals(cells, data.weights[test], counts.size).reshape(counts.shape)
-        chances, places = counts / counts.sum(axis=1, keepdims=True), np.arange(len(counts))
+        chances, positions = counts / counts.sum(axis=1, keepdims=True), np.arange(len(counts))
         training, held_out = (
-            loss_sums(self._metric, CellModels(chances, tallies, 0 * places, places), data.costs)[0]
+            loss_sums(
+                self._metric, CellModels(chances, tallies, 0 * positions, positions), data.costs
+            )[0]
             for tallies in (counts, held)
         )
         return np.append(training[0] / counts.sum(), held_out)
@@ -105,7 +198,7 @@ class Trials:
     def limit(self) -> int:
         """Return the most rules worth having.
 
-        A fold has fewer rows than the table, so its best size is a little short. If the prices
+        A fold has fewer rows than the table, so its best size is a little short. If the penalties
         ended the folds' lists soon after that size, they are the better judge, and get some room.
         """
         # Rows of one group are not separate evidence, so pure noise can pass for a signal.
@@ -141,84 +234,3 @@ class Trials:
         _, training, sums = PathLosses(curve.sizes, curve.training, curve.sums).at(sizes)
         longer = replace(curve, sizes=sizes, training=training, sums=sums)
         return longer.record(size, "rules", reason)
-
-
-_MANY_ROWS = 5_000
-"""From so many on, trifles are past doubt, and a list is not grown to its end unchecked."""
-_TOO_FEW_ROWS = Note(
-    "Size", f"not pruned: under {FEWEST_ROWS} rows cannot tell a rule from luck (--max-rules)"
-)
-_REPEATED_ROWS = Note(
-    "Weights",
-    "the search takes whole weights for repeated rows, which earn more rules. "
-    "If they are survey weights, divide them by their mean",
-)
-
-
-def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    unit, metric = draft.weight_of_one_row(data), sizing_metric(data, options)
-    evidence = data.weights.sum() / unit
-    grower = Grower(RuleBins(data), options, unit, metric in RANKING, draft.STRICT, work)
-    if not options.get("prune", evidence > FEWEST_ROWS - 0.5):
-        learned = replace(grower, level=draft.UNPRUNED).best(inf)
-        return replace(learned, notes=(_TOO_FEW_ROWS,) * ("prune" not in options))
-    is_repeated = bool(evidence > 2 * len(data.rows))
-    if grower.finds_signal():
-        learned = _pruned(replace(grower, level=_level(grower, data)), data, metric, is_repeated)
-    else:
-        learned = grower.best(0)
-    return replace(learned, notes=(_REPEATED_ROWS,) * is_repeated)
-
-
-def _level(strict: Grower, data: Dataset) -> float:
-    """Return the level of prices. It is low for a small table of many classes and little noise."""
-    level = lowest = draft.lowest_level(data)
-    if len(data.rows) >= _MANY_ROWS or data.groups is not None:
-        level = draft.STRICT
-    elif lowest < draft.STRICT:
-        (pilot,) = deque(strict.drafts(data), maxlen=1)
-        level = draft.level_for(pilot.loss / strict.empty(data).loss, lowest)
-    return level * (draft.FOR_RANKING / draft.STRICT if strict.ranks else 1)
-
-
-def _pruned(grower: Grower, data: Dataset, metric: Metric, is_repeated: bool) -> Learned:
-    """Return the list that the prices give, or a shorter one if held-out rows call for that."""
-    is_apart = data.groups is not None or data.times is not None
-    # To hold out a row that stands for many would take all its evidence with it.
-    if len(data.rows) < FEWEST_ROWS or (is_repeated and not is_apart):
-        return grower.best(inf)
-    must_try = is_apart or grower.ranks or "metric" in grower.options
-    whole = None if must_try or len(data.rows) >= _MANY_ROWS else grower.best(inf)
-    if whole and whole.predictor.size <= SHORT:
-        return whole
-    trials = Trials(data, grower.drafts, metric, grower.options.get("seed", 0), grower.work)
-    limit = trials.limit()
-    if whole and whole.predictor.size < limit:
-        learned = whole
-    else:
-        learned = grower.best(limit, trials.head_start(limit))
-    sizing = trials.sizing(learned.predictor.size, limit, grower.options.get("max_rules"))
-    return replace(learned, sizing=sizing)
-
-
-def steered(learn: Learn, data: Dataset, options: Options, work: Work) -> Learned:
-    """Return the rules of `start`, if any, followed by those learnt from the rows they leave."""
-    check_start(options)
-    if "start" not in options:
-        return with_ranks(learn, data, options, work)
-    outline = data.derived(
-        f"rules of {options['start']}", lambda: read_rules(lines_of(options["start"]), data.schema)
-    )
-    kept = outline.predictor.recount(data)
-    assert isinstance(kept, RuleList)
-    room = options.get("max_rules", kept.size + len(data)) - kept.size
-    if room < 0:
-        raise PlainfitError(f"The outline has {kept.size:,} rules, more than --max-rules allows.")
-    left, whole = data.only(np.flatnonzero(kept.apply(data.features) == kept.size)), kept
-    if room and may_grow(left, options):
-        limited: Options = {**options, "max_rules": room, "steps": False}
-        more = with_ranks(learn, left, limited, work).predictor
-        assert isinstance(more, RuleList)
-        whole = RuleList(kept.rules + more.rules, more.default)
-    empty = [line for line, rule in zip(outline.lines, kept.rules, strict=False) if not rule.weight]
-    return Learned(whole, outline_notes("rule", kept.size, whole.size - kept.size, empty, options))

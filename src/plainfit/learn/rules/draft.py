@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Mask, Rows, totals
-from plainfit.learn.rules._ledger import Ledger, ends_without
+from plainfit.learn.rules._loss import ListLoss, ends_without
 from plainfit.learn.tree.c45.nodes import scaled_costs
 from plainfit.table.columns import BLANK, CategoryColumn, Column
 from plainfit.table.dataset import Dataset
@@ -26,7 +26,7 @@ class Test(NamedTuple):
     """1 for each of the column's bins that passes."""
     size: int
     """How many conditions it counts as: 2 for a range with both ends."""
-    price: float
+    penalty: float
 
     @property
     def passes(self) -> Mask:
@@ -93,19 +93,19 @@ def _coarse_tops(column: Column, data: Dataset) -> Rows:
 
 
 STRICT, UNPRUNED = 1.3, 0.02
-"""Levels of prices. With two classes, any from 1.2 to 1.5 does about as well."""
+"""Multipliers of the penalties. With two classes, any from 1.2 to 1.5 does about as well."""
 FOR_RANKING, FOR_SIGNAL = 0.9, 1.05
-"""With no charge for wrong answers, a rule saves less by luck."""
+"""These are lower: where wrong answers cost nothing, a rule saves less by chance."""
 _LENIENT, _PER_UNEXPLAINED = 0.5, 2.5
 _PRIOR_ROWS = 2.0
 _MOST_LOSS_PER_CLASS = 20_000
-"""A table with more to explain is scaled down to this, so that trifles never earn a rule."""
+"""A table with more to explain is scaled down to this, so that tiny gains add no rule."""
 _RULE, _BLANK, _CUT, _LEVEL = 1.5, 1.0, 0.6, 1.0
 
 
 @dataclass(frozen=True)
 class Penalties:
-    """The best of n useless choices saves about log n by luck, so a choice among n costs that."""
+    """The best of n useless choices saves about log n by chance, so a choice among n costs that."""
 
     rule: float
     column: float
@@ -114,7 +114,7 @@ class Penalties:
     blank: float
 
 
-def prices_of(bins: RuleBins, level: float) -> Penalties:
+def penalties_of(bins: RuleBins, level: float) -> Penalties:
     values = np.maximum(np.diff(bins.starts) - 1, 2)
     # Neighbouring cuts take nearly the same rows, so they are not so many separate chances.
     of_cut = np.maximum(_CUT * np.log(2 * values - 2), log(2))
@@ -125,11 +125,11 @@ def prices_of(bins: RuleBins, level: float) -> Penalties:
 
 def perplexity(data: Dataset) -> float:
     """Return the effective number of classes, to which a rare one adds little."""
-    return round(exp(_surprise(data) / data.weights.sum()), 6)
+    return round(exp(_total_entropy(data) / data.weights.sum()), 6)
 
 
 def lowest_level(data: Dataset) -> float:
-    """Return the level of prices that suits these classes if there is no noise.
+    """Return the level of penalties that suits these classes if there is no noise.
 
     Among many classes the default is mostly wrong, so even a doubtful rule does better.
     """
@@ -137,7 +137,7 @@ def lowest_level(data: Dataset) -> float:
 
 
 def level_for(unexplained: float, lowest: float) -> float:
-    """Return the level of prices for a table of whose loss a strict list leaves this share."""
+    """Return the level of penalties for a table of whose loss a strict list leaves this share."""
     return min(max(_PER_UNEXPLAINED * unexplained, lowest), STRICT)
 
 
@@ -146,10 +146,10 @@ def weight_of_one_row(data: Dataset) -> float:
     weights = data.weights[data.rows]
     unit = 1.0 if (weights % 1 == 0).all() else float(weights.mean())
     others = max(int(np.count_nonzero(class_weights(data))) - 1, 1)
-    return max(unit, _surprise(data) / _MOST_LOSS_PER_CLASS / others)
+    return max(unit, _total_entropy(data) / _MOST_LOSS_PER_CLASS / others)
 
 
-def _surprise(data: Dataset) -> float:
+def _total_entropy(data: Dataset) -> float:
     """Return the entropy of the classes in nats, times the rows' weight."""
     counts = class_weights(data)
     counts = counts[counts > 0]
@@ -160,12 +160,12 @@ def class_weights(data: Dataset) -> Floats:
     return totals(data.y.astype(np.intp), data.weights, data.n_classes)
 
 
-def ledger_of(data: Dataset, rows: Rows, unit: float, min_leaf: float, ranks: bool) -> Ledger:
+def list_loss_of(data: Dataset, rows: Rows, unit: float, min_leaf: float, ranks: bool) -> ListLoss:
     """Return the ledger of these rows, in units of one row. If it `ranks`, answers are free."""
     counts = class_weights(data) / unit
     costs = scaled_costs(data.costs, counts)
     prior = np.where(counts > 0, counts + 1, 1e-9)
-    return Ledger(
+    return ListLoss(
         data.y[rows].astype(np.int32),
         data.weights[rows] / unit,
         _PRIOR_ROWS * prior / prior.sum(),
@@ -180,80 +180,82 @@ NOISE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class RuleCandidate:
-    """A rule, and what it would do at its best place in a draft."""
+    """A rule, and what it would do at its best position in a draft."""
 
     tests: Tests
     rows: Codes
     """All that pass its tests, whether or not they reach it."""
-    place: int
+    position: int
     counts: Floats
     saving: float
-    price: float
+    penalty: float
 
     @property
-    def profit(self) -> float:
-        return self.saving - self.price
+    def net_gain(self) -> float:
+        return self.saving - self.penalty
 
     def rank(self) -> int:
-        """Sorts the most profitable first."""
-        return -round(self.profit / NOISE)
+        """Sorts the highest net gain first."""
+        return -round(self.net_gain / NOISE)
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    ledger: Ledger
+    list_loss: ListLoss
     rules: tuple[Tests, ...]
-    prices: tuple[float, ...]
+    penalties: tuple[float, ...]
     covers: NDArray[np.uint8]
     """For each rule, a bit per row."""
     ends: Codes
-    """The place of the rule that takes each row. The default's is the last."""
+    """The position of the rule that takes each row. The default's is the last."""
 
     @classmethod
-    def empty(cls, ledger: Ledger, n_rows: int) -> "Draft":
+    def empty(cls, list_loss: ListLoss, n_rows: int) -> "Draft":
         covers = np.empty((0, -(-n_rows // 8)), dtype=np.uint8)
-        return cls(ledger, (), (), covers, np.zeros(n_rows, dtype=np.int32))
+        return cls(list_loss, (), (), covers, np.zeros(n_rows, dtype=np.int32))
 
     def __len__(self) -> int:
         return len(self.rules)
 
     @cached_property
     def counts(self) -> Floats:
-        return self.ledger.counts(self.ends, len(self) + 1)
+        return self.list_loss.counts(self.ends, len(self) + 1)
 
     @cached_property
     def row_losses(self) -> Floats:
-        return self.ledger.row_losses(self.counts)
+        return self.list_loss.row_losses(self.counts)
 
     @cached_property
     def loss(self) -> float:
-        return self.ledger.loss(self.counts)
+        return self.list_loss.loss(self.counts)
 
     @cached_property
     def cost(self) -> float:
         """What the search makes least."""
-        return self.loss + sum(self.prices)
+        return self.loss + sum(self.penalties)
 
     def beats(self, other: "Draft") -> bool:
         return self.cost < other.cost - NOISE
 
-    def without(self, place: int) -> "Draft":
-        rules = self.rules[:place] + self.rules[place + 1 :]
-        prices = self.prices[:place] + self.prices[place + 1 :]
-        covers = np.concatenate([self.covers[:place], self.covers[place + 1 :]])
-        return Draft(self.ledger, rules, prices, covers, ends_without(self.ends, covers, place))
+    def without(self, position: int) -> "Draft":
+        rules = self.rules[:position] + self.rules[position + 1 :]
+        penalties = self.penalties[:position] + self.penalties[position + 1 :]
+        covers = np.concatenate([self.covers[:position], self.covers[position + 1 :]])
+        return Draft(
+            self.list_loss, rules, penalties, covers, ends_without(self.ends, covers, position)
+        )
 
-    def accepting(self, offer: RuleCandidate) -> "Draft":
-        """With the rule in its place, and without any rule whose rows it takes over."""
-        place = offer.place
-        rules = (*self.rules[:place], offer.tests, *self.rules[place:])
-        prices = (*self.prices[:place], offer.price, *self.prices[place:])
+    def accepting(self, candidate: RuleCandidate) -> "Draft":
+        """With the rule in its position, and without any rule whose rows it takes over."""
+        position = candidate.position
+        rules = (*self.rules[:position], candidate.tests, *self.rules[position:])
+        penalties = (*self.penalties[:position], candidate.penalty, *self.penalties[position:])
         passes = np.zeros(len(self.ends), dtype=np.bool_)
-        passes[offer.rows] = True
-        covers = np.vstack([self.covers[:place], np.packbits(passes), self.covers[place:]])
-        ends = self.ends + (self.ends >= place)
-        ends[offer.rows] = np.minimum(ends[offer.rows], place)
-        draft = Draft(self.ledger, rules, prices, covers, ends)
+        passes[candidate.rows] = True
+        covers = np.vstack([self.covers[:position], np.packbits(passes), self.covers[position:]])
+        ends = self.ends + (self.ends >= position)
+        ends[candidate.rows] = np.minimum(ends[candidate.rows], position)
+        draft = Draft(self.list_loss, rules, penalties, covers, ends)
         for idle in np.flatnonzero(~draft.counts[:-1].any(axis=1))[::-1].tolist():
             draft = draft.without(idle)
         return draft

@@ -1,4 +1,4 @@
-"""Grows rule lists for one table, at any level of prices and to any length."""
+"""Grows rule lists for one table, at any level of penalties and to any length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,9 @@ from plainfit.learn.rules.draft import (
     RuleCandidate,
     Test,
     Tests,
-    ledger_of,
+    list_loss_of,
+    penalties_of,
     perplexity,
-    prices_of,
 )
 from plainfit.learn.rules.search import Proposer, RuleSearch
 from plainfit.learn.tree.cuts import short_cuts
@@ -33,10 +33,10 @@ from plainfit.work import Work
 
 def assemble(draft: Draft, bins: RuleBins) -> RuleList:
     data, rules = bins.data, []
-    for place, tests in enumerate((*draft.rules, ())):
-        rows = data.rows[draft.ends == place]
+    for position, tests in enumerate((*draft.rules, ())):
+        rows = data.rows[draft.ends == position]
         counts = np.bincount(data.y[rows].astype(np.intp), data.weights[rows], data.n_classes)
-        conditions = conditions_of(tests, bins, np.flatnonzero(draft.ends >= place))
+        conditions = conditions_of(tests, bins, np.flatnonzero(draft.ends >= position))
         shares = counts / counts.sum()
         rules.append(Rule(conditions, tuple(counts.tolist()), tuple(shares.tolist())))
     return RuleList(tuple(rules[:-1]), rules[-1])
@@ -105,18 +105,22 @@ class RuleRecorder:
         self._changes: list[RuleChange] = []
 
     def added(
-        self, draft: Draft, bins: RuleBins, offer: RuleCandidate, rivals: Sequence[RuleCandidate]
+        self,
+        draft: Draft,
+        bins: RuleBins,
+        candidate: RuleCandidate,
+        rivals: Sequence[RuleCandidate],
     ) -> None:
-        new, *others = (self._offered(draft, bins, o) for o in (offer, *rivals[:_MOST_RIVALS]))
-        self._note(draft, draft.accepting(offer), None, new, others)
+        new, *others = (self._proposed(draft, bins, o) for o in (candidate, *rivals[:_MOST_RIVALS]))
+        self._note(draft, draft.accepting(candidate), None, new, others)
 
     def replaced(
-        self, draft: Draft, bins: RuleBins, place: int, offer: RuleCandidate | None
+        self, draft: Draft, bins: RuleBins, position: int, candidate: RuleCandidate | None
     ) -> None:
-        rest = draft.without(place)
-        new = self._offered(rest, bins, offer) if offer else None
-        after = rest.accepting(offer) if offer else rest
-        self._note(draft, after, self._standing(draft, bins, place), new, ())
+        rest = draft.without(position)
+        new = self._proposed(rest, bins, candidate) if candidate else None
+        after = rest.accepting(candidate) if candidate else rest
+        self._note(draft, after, self._standing(draft, bins, position), new, ())
 
     def steps(
         self, empty: Draft, final: Draft, bins: RuleBins, refused: Sequence[RuleCandidate]
@@ -124,8 +128,10 @@ class RuleRecorder:
         return RuleSteps(
             first_cost=empty.cost,
             changes=tuple(self._changes),
-            kept=tuple(self._standing(final, bins, place) for place in range(len(final))),
-            refused=tuple(self._offered(final, bins, offer) for offer in refused[:_MOST_RIVALS]),
+            kept=tuple(self._standing(final, bins, position) for position in range(len(final))),
+            refused=tuple(
+                self._proposed(final, bins, candidate) for candidate in refused[:_MOST_RIVALS]
+            ),
         )
 
     def _note(
@@ -139,17 +145,24 @@ class RuleRecorder:
         emptied = len(before) + bool(new) - bool(old) - len(after)
         self._changes.append(RuleChange(old, new, tuple(rivals), emptied, after.cost))
 
-    def _offered(self, draft: Draft, bins: RuleBins, offer: RuleCandidate) -> Proposal:
-        conditions = conditions_of(offer.tests, bins, np.flatnonzero(draft.ends >= offer.place))
-        stats = tuple((offer.counts * self._unit).tolist())
-        return Proposal(conditions, offer.place, stats, offer.saving, offer.price)
+    def _proposed(self, draft: Draft, bins: RuleBins, candidate: RuleCandidate) -> Proposal:
+        conditions = conditions_of(
+            candidate.tests, bins, np.flatnonzero(draft.ends >= candidate.position)
+        )
+        stats = tuple((candidate.counts * self._unit).tolist())
+        return Proposal(conditions, candidate.position, stats, candidate.saving, candidate.penalty)
 
-    def _standing(self, draft: Draft, bins: RuleBins, place: int) -> Proposal:
+    def _standing(self, draft: Draft, bins: RuleBins, position: int) -> Proposal:
         """A rule of the draft, with what the others would lose without it."""
-        conditions = conditions_of(draft.rules[place], bins, np.flatnonzero(draft.ends >= place))
-        stats, price = tuple((draft.counts[place] * self._unit).tolist()), draft.prices[place]
-        saving = draft.without(place).cost - draft.cost + price
-        return Proposal(conditions, place, stats, saving, price)
+        conditions = conditions_of(
+            draft.rules[position], bins, np.flatnonzero(draft.ends >= position)
+        )
+        stats, penalty = (
+            tuple((draft.counts[position] * self._unit).tolist()),
+            draft.penalties[position],
+        )
+        saving = draft.without(position).cost - draft.cost + penalty
+        return Proposal(conditions, position, stats, saving, penalty)
 
 
 @dataclass(frozen=True)
@@ -166,7 +179,7 @@ class Grower:
     def empty(self, data: Dataset) -> Draft:
         """Return the list of no rules for the table, or for one of its folds."""
         rows, min_leaf = self.bins.data.rows, self.options.get("min_leaf", 0)
-        return Draft.empty(ledger_of(data, rows, self.unit, min_leaf, self.ranks), len(rows))
+        return Draft.empty(list_loss_of(data, rows, self.unit, min_leaf, self.ranks), len(rows))
 
     def drafts(self, data: Dataset) -> Iterator[Draft]:
         """Yield the drafts of a single search, from the empty one on."""
@@ -176,15 +189,15 @@ class Grower:
         )
 
     def finds_signal(self) -> bool:
-        """Return whether any one rule explains the classes better than luck, answers apart.
+        """Return whether any one rule explains the classes better than chance, answers apart.
 
-        A lucky rule is paid twice, for its chances and for its answers, so the prices alone would
+        A spurious rule gains twice, in log loss and in errors, so the penalties alone would
         often let one through. Each class past two is one more chance for a rule to fit.
         """
         data = self.bins.data
         search = RuleSearch(self._proposer(self.bins, FOR_SIGNAL), inf, None)
-        offers = search.offers(replace(self, ranks=True).empty(data), None, set())
-        return bool(offers) and offers[0].profit > max(perplexity(data) - 2, 0)
+        candidates = search.candidates(replace(self, ranks=True).empty(data), None, set())
+        return bool(candidates) and candidates[0].net_gain > max(perplexity(data) - 2, 0)
 
     def best(self, limit: float, head_start: tuple[Tests, ...] = ()) -> Learned:
         """Return the best list of several searches with exact cuts, and its steps if asked.
@@ -197,7 +210,7 @@ class Grower:
         roles = (None, *np.argsort(-empty.counts[0], kind="stable")[:2].tolist())
         proposer, tries, share = self._proposer(self.bins, self.level), [], 0.0
         for barred in roles:
-            if proposer.has_time:
+            if proposer.has_budget:
                 recorder = RuleRecorder(self.unit) if self.options.get("steps") else None
                 search, draft = RuleSearch(proposer, most, recorder), empty
                 if barred is None:
@@ -219,10 +232,10 @@ class Grower:
         self.work.report("Finding rules", 1.0)
         if not recorder:
             return Learned(assemble(draft, bins))
-        steps = recorder.steps(empty, draft, bins, search.offers(draft, None, set()))
+        steps = recorder.steps(empty, draft, bins, search.candidates(draft, None, set()))
         steps = structs.replace(steps, ranks=self.ranks, was_cut_short=len(draft) == limit)
         return Learned(assemble(draft, bins), steps=steps)
 
     def _proposer(self, bins: RuleBins, level: float) -> Proposer:
         most = min(self.options.get("max_conditions", 2**30), 2 * len(bins.columns))
-        return Proposer(bins, prices_of(self.bins, level), most, self.work)
+        return Proposer(bins, penalties_of(self.bins, level), most, self.work)

@@ -13,116 +13,131 @@ from plainfit.learn.rules.draft import NOISE, Draft, Penalties, RuleBins, RuleCa
 from plainfit.work import Work
 
 # Wrong rows are first counted at a fraction of their loss, so that a rule narrows by degrees.
-PATIENTLY = np.array([0.125, 0.25, 0.5, 1.0])
-LOOSELY = np.array([0.4, 1.0])
-AT_ONCE = np.ones(1)
+IN_FOUR_STAGES = np.array([0.125, 0.25, 0.5, 1.0])
+IN_TWO_STAGES = np.array([0.4, 1.0])
+IN_ONE_STAGE = np.ones(1)
 _MOST_ROUNDS = 3
 _CELLS_WORTH_THREADS = 250_000
 _CELLS_FOR_EXTRAS = 300_000_000
 
 
-class Lead(NamedTuple):
+class Seed(NamedTuple):
     """A first guess at a rule."""
 
-    place: int
+    position: int
     counts: Floats
     """The mix of classes to aim for."""
     tests: Tests
-    cautions: Floats
+    loss_scales: Floats
 
 
 class Proposer:
-    def __init__(self, bins: RuleBins, prices: Penalties, max_conditions: int, work: Work) -> None:
-        self.bins, self.rule_price = bins, prices.rule
+    def __init__(
+        self, bins: RuleBins, penalties: Penalties, max_conditions: int, work: Work
+    ) -> None:
+        self.bins, self.rule_penalty = bins, penalties.rule
         self._work = work if bins.by_row.size > _CELLS_WORTH_THREADS else work.alone()
-        self._climbers = [Climber(bins, prices, max_conditions) for _ in range(self._work.threads)]
+        self._climbers = [
+            Climber(bins, penalties, max_conditions) for _ in range(self._work.threads)
+        ]
         """Those that are idle. A thread takes one for each climb."""
         self._tester = self._climbers[0]  # testing rows changes nothing, so any thread may
         self._cells_read = 0
 
     @property
-    def has_time(self) -> bool:
+    def has_budget(self) -> bool:
         """Whether the effort so far is small, by a measure that is the same on every machine."""
         return self._cells_read < _CELLS_FOR_EXTRAS
 
-    def best(self, draft: Draft, groups: Sequence[Sequence[Lead]]) -> list[RuleCandidate | None]:
-        """The best offer that each group of leads comes to."""
-        leads = [lead for group in groups for lead in group]
-        followed = self._work.map(partial(self._follow, draft), leads)
+    def best(self, draft: Draft, groups: Sequence[Sequence[Seed]]) -> list[RuleCandidate | None]:
+        """Return the best rule that hill climbing reaches from each group of seeds."""
+        seeds = [seed for group in groups for seed in group]
+        followed = self._work.map(partial(self._follow, draft), seeds)
         self._cells_read += sum(climbs for _, climbs in followed) * self.bins.by_row.size
-        offers = (offer for offer, _ in followed)
+        candidates = (candidate for candidate, _ in followed)
         return [
-            min(filter(None, islice(offers, len(group))), key=RuleCandidate.rank, default=None)
+            min(filter(None, islice(candidates, len(group))), key=RuleCandidate.rank, default=None)
             for group in groups
         ]
 
-    def placed(self, draft: Draft, tests: Tests, first: int = 0) -> RuleCandidate | None:
-        """A rule at its best place from `first` on, if it has any."""
+    def positioned(self, draft: Draft, tests: Tests, first: int = 0) -> RuleCandidate | None:
+        """A rule at its best position from `first` on, if it has any."""
         if not tests:
             return None
         rows = self._tester.covered_rows(tests)
-        place, saving, counts = draft.ledger.best_place(draft.ends, draft.counts, rows, first)
-        price = self.rule_price + sum(test.price for test in tests)
-        return RuleCandidate(tests, rows, place, counts, saving, price) if place >= 0 else None
+        position, saving, counts = draft.list_loss.best_position(
+            draft.ends, draft.counts, rows, first
+        )
+        penalty = self.rule_penalty + sum(test.penalty for test in tests)
+        return (
+            RuleCandidate(tests, rows, position, counts, saving, penalty) if position >= 0 else None
+        )
 
-    def _follow(self, draft: Draft, lead: Lead) -> tuple[RuleCandidate | None, int]:
-        """By turns, fit the tests to the place and the mix of classes, and those to the tests.
+    def _follow(self, draft: Draft, seed: Seed) -> tuple[RuleCandidate | None, int]:
+        """By turns, fit the tests to the position and the mix of classes, and those to the tests.
 
         Also returns how many climbs that took.
         """
         best, climbs = None, 0
         while climbs < _MOST_ROUNDS:
-            tests, climbs = self._climb(draft, lead), climbs + 1
+            tests, climbs = self._climb(draft, seed), climbs + 1
             if best and tests == best.tests:
                 break
-            offer = self.placed(draft, tests)
-            if not offer or (best and offer.profit <= best.profit + NOISE):
+            candidate = self.positioned(draft, tests)
+            if not candidate or (best and candidate.net_gain <= best.net_gain + NOISE):
                 break
-            best = offer
-            if offer.place == lead.place and np.abs(offer.counts - lead.counts).max() < NOISE:
+            best = candidate
+            if (
+                candidate.position == seed.position
+                and np.abs(candidate.counts - seed.counts).max() < NOISE
+            ):
                 break
-            lead = Lead(offer.place, offer.counts, tests, AT_ONCE)
+            seed = Seed(candidate.position, candidate.counts, tests, IN_ONE_STAGE)
         return best, climbs
 
-    def _climb(self, draft: Draft, lead: Lead) -> Tests:
+    def _climb(self, draft: Draft, seed: Seed) -> Tests:
         self._work.check()
         if not self.bins.columns:
             return ()
-        savings = draft.row_losses - draft.ledger.row_losses(lead.counts[None])
-        savings[: lead.place] = 0
-        gains = draft.ledger.gains(draft.ends, savings)
+        savings = draft.row_losses - draft.list_loss.row_losses(seed.counts[None])
+        savings[: seed.position] = 0
+        gains = draft.list_loss.gains(draft.ends, savings)
         climber = self._climbers.pop()
-        found = climber.climb(lead.tests, gains, lead.cautions)
+        found = climber.climb(seed.tests, gains, seed.loss_scales)
         self._climbers.append(climber)
         return tuple(map(Test._make, found))
 
 
 _PURE_ROWS = 30
-"""A lead to a rule of one class aims for the certainty that so many rows give."""
+"""The seed of a rule of one class aims for the certainty that so many rows give."""
 _RICHER = 5
-"""A lead to a richer part of a rule aims for so many times the odds."""
+"""The seed of a richer part of a rule aims for so many times the odds."""
 _GROWTH_BETWEEN_REVISIONS = 1.2
 _SETTLED = 1e-3
 """The share of the cost that a round must save for another to be worth its time."""
-_NEAR, _NEAR_IN_HASTE = 0.5, 0.3
-"""The share of the best new rule's profit at which another is added in the same round."""
+_NEAR, _NEAR_PAST_BUDGET = 0.5, 0.3
+"""The share of the best new rule's net gain at which another is added in the same round."""
 
 
-class Witness(Protocol):
+class Observer(Protocol):
     """Is told of every change, with the draft as it was before."""
 
     def added(
-        self, draft: Draft, bins: RuleBins, offer: RuleCandidate, rivals: Sequence[RuleCandidate]
+        self,
+        draft: Draft,
+        bins: RuleBins,
+        candidate: RuleCandidate,
+        rivals: Sequence[RuleCandidate],
     ) -> None: ...
 
     def replaced(
-        self, draft: Draft, bins: RuleBins, place: int, offer: RuleCandidate | None
+        self, draft: Draft, bins: RuleBins, position: int, candidate: RuleCandidate | None
     ) -> None: ...
 
 
 class RuleSearch:
-    def __init__(self, proposer: Proposer, max_rules: float, witness: Witness | None) -> None:
-        self._proposer, self._max_rules, self._witness = proposer, max_rules, witness
+    def __init__(self, proposer: Proposer, max_rules: float, observer: Observer | None) -> None:
+        self._proposer, self._max_rules, self._observer = proposer, max_rules, observer
 
     def drafts(self, draft: Draft, barred: int | None = None) -> Iterator[Draft]:
         """Yield the draft, and ever better ones until no change helps.
@@ -147,43 +162,45 @@ class RuleSearch:
     def appended(self, draft: Draft, rules: Sequence[Tests]) -> Draft:
         """Return the draft with these rules at its end, less any that no row would reach."""
         for tests in rules:
-            if offer := self._proposer.placed(draft, tests, first=len(draft)):
-                if self._witness:
-                    self._witness.added(draft, self._proposer.bins, offer, ())
-                draft = draft.accepting(offer)
+            if candidate := self._proposer.positioned(draft, tests, first=len(draft)):
+                if self._observer:
+                    self._observer.added(draft, self._proposer.bins, candidate, ())
+                draft = draft.accepting(candidate)
         return draft
 
     def revised(self, draft: Draft, *, afresh: bool = False) -> Draft:
-        """Each rule in turn is taken out, and the best rule for the gap is put in if it pays."""
+        """Take out each rule in turn, and put in the best for the gap if that lowers the cost."""
         for tests in draft.rules:
             if tests not in draft.rules:
                 continue
-            place = draft.rules.index(tests)
-            rest, counts = draft.without(place), draft.counts[place]
-            leads = [Lead(place, counts, tests, AT_ONCE)]
+            position = draft.rules.index(tests)
+            rest, counts = draft.without(position), draft.counts[position]
+            seeds = [Seed(position, counts, tests, IN_ONE_STAGE)]
             if afresh and self._is_worth_effort(draft):
-                leads += [Lead(end, counts, tests, LOOSELY) for end in (0, len(rest))]
+                seeds += [Seed(end, counts, tests, IN_TWO_STAGES) for end in (0, len(rest))]
             if afresh:
-                leads.append(Lead(place, counts, (), PATIENTLY))
-            (offer,) = self._proposer.best(rest, [leads])
-            offer = offer if offer and offer.profit > NOISE else None
-            if rest.cost - (offer.profit if offer else 0) < draft.cost - NOISE:
-                if self._witness:
-                    self._witness.replaced(draft, self._proposer.bins, place, offer)
-                draft = rest.accepting(offer) if offer else rest
+                seeds.append(Seed(position, counts, (), IN_FOUR_STAGES))
+            (candidate,) = self._proposer.best(rest, [seeds])
+            candidate = candidate if candidate and candidate.net_gain > NOISE else None
+            if rest.cost - (candidate.net_gain if candidate else 0) < draft.cost - NOISE:
+                if self._observer:
+                    self._observer.replaced(draft, self._proposer.bins, position, candidate)
+                draft = rest.accepting(candidate) if candidate else rest
         return draft
 
-    def offers(self, draft: Draft, barred: int | None, spent: set[Hashable]) -> list[RuleCandidate]:
-        """New rules, the best first. What gives none that pays is added to `spent`."""
-        offers, leads = {}, dict(self._leads(draft, barred, spent))
-        for mistake, offer in zip(
-            leads, self._proposer.best(draft, [*leads.values()]), strict=True
+    def candidates(
+        self, draft: Draft, barred: int | None, spent: set[Hashable]
+    ) -> list[RuleCandidate]:
+        """New rules, the best first. What gives no net gain is added to `spent`."""
+        candidates, seeds = {}, dict(self._seeds(draft, barred, spent))
+        for mistake, candidate in zip(
+            seeds, self._proposer.best(draft, [*seeds.values()]), strict=True
         ):
-            if offer:
-                offers[offer.tests] = offer
-            if not offer or offer.profit <= NOISE or len(draft) >= self._max_rules:
+            if candidate:
+                candidates[candidate.tests] = candidate
+            if not candidate or candidate.net_gain <= NOISE or len(draft) >= self._max_rules:
                 spent.add(mistake)
-        return sorted(offers.values(), key=RuleCandidate.rank)
+        return sorted(candidates.values(), key=RuleCandidate.rank)
 
     def _extensions(
         self, draft: Draft, barred: int | None, spent: set[Hashable]
@@ -191,66 +208,68 @@ class RuleSearch:
         """Yield the draft with the best new rule, then with others that are nearly as good."""
         while self._is_worth_effort(draft):
             n_spent, earlier = len(spent), draft
-            offers = self.offers(draft, barred, spent)
-            near = _NEAR if self._proposer.has_time else _NEAR_IN_HASTE
-            for index, found in enumerate(offers):
-                enough = max(near * offers[0].profit, NOISE)
-                if found.profit <= enough:
+            candidates = self.candidates(draft, barred, spent)
+            near = _NEAR if self._proposer.has_budget else _NEAR_PAST_BUDGET
+            for index, found in enumerate(candidates):
+                enough = max(near * candidates[0].net_gain, NOISE)
+                if found.net_gain <= enough:
                     break
-                offer = self._proposer.placed(draft, found.tests)
-                if offer and offer.profit > enough:
-                    rivals = offers[index + 1 :] if draft is earlier else []
-                    yield (draft := self._adding(draft, offer, rivals))
+                candidate = self._proposer.positioned(draft, found.tests)
+                if candidate and candidate.net_gain > enough:
+                    rivals = candidates[index + 1 :] if draft is earlier else []
+                    yield (draft := self._adding(draft, candidate, rivals))
             if draft is not earlier or len(spent) == n_spent:
                 return
 
     def _is_worth_effort(self, draft: Draft) -> bool:
         """Return whether to look widely. In a full list that gains little, so it must be cheap."""
-        return len(draft) < self._max_rules or self._proposer.has_time
+        return len(draft) < self._max_rules or self._proposer.has_budget
 
-    def _adding(self, draft: Draft, offer: RuleCandidate, rivals: Sequence[RuleCandidate]) -> Draft:
+    def _adding(
+        self, draft: Draft, candidate: RuleCandidate, rivals: Sequence[RuleCandidate]
+    ) -> Draft:
         """In a full list, a new rule must push out the one that is missed least."""
-        longer = result = draft.accepting(offer)
+        longer = result = draft.accepting(candidate)
         weakest = None
         if len(longer) > self._max_rules:
             weakest = min(range(len(longer)), key=lambda p: round(longer.without(p).cost / NOISE))
             result = longer.without(weakest)
         if not result.beats(draft):
             return draft
-        if self._witness:
-            self._witness.added(draft, self._proposer.bins, offer, rivals)
+        if self._observer:
+            self._observer.added(draft, self._proposer.bins, candidate, rivals)
             if weakest is not None:
-                self._witness.replaced(longer, self._proposer.bins, weakest, None)
+                self._observer.replaced(longer, self._proposer.bins, weakest, None)
         return result
 
-    def _leads(
+    def _seeds(
         self, draft: Draft, barred: int | None, spent: set[Hashable]
-    ) -> Iterator[tuple[Hashable, list[Lead]]]:
+    ) -> Iterator[tuple[Hashable, list[Seed]]]:
         """Where the draft loses most: on each class as a whole, and on a class within a rule.
 
         Each comes with a name that changes only when the loss does by much.
         """
-        losses, least = draft.counts * draft.row_losses, 2 * self._proposer.rule_price
+        losses, least = draft.counts * draft.row_losses, 2 * self._proposer.rule_penalty
         if barred is not None:
             losses[:, barred] = 0
         n_classes = losses.shape[1]
         one = np.eye(n_classes)
         for c, loss in enumerate(losses.sum(axis=0).tolist()):
             if loss > least and (mistake := (c, round(loss / least))) not in spent:
-                yield mistake, [Lead(0, _PURE_ROWS * one[c], (), PATIENTLY)]
+                yield mistake, [Seed(0, _PURE_ROWS * one[c], (), IN_FOUR_STAGES)]
 
         wanted = n_classes + 2
-        places, classes = np.nonzero(losses > least)
-        for index in np.argsort(-np.rint(losses[places, classes] / NOISE), kind="stable"):
-            place, c = int(places[index]), int(classes[index])
-            tests, counts = (*draft.rules, ())[place], draft.counts[place]
-            within = (tests, c, round(2 * np.log2(losses[place, c])))
+        positions, classes = np.nonzero(losses > least)
+        for index in np.argsort(-np.rint(losses[positions, classes] / NOISE), kind="stable"):
+            position, c = int(positions[index]), int(classes[index])
+            tests, counts = (*draft.rules, ())[position], draft.counts[position]
+            within = (tests, c, round(2 * np.log2(losses[position, c])))
             if within in spent:
                 continue
             starts = dict.fromkeys([(), tests])
-            leads = [Lead(place, _PURE_ROWS * one[c], start, PATIENTLY) for start in starts]
+            seeds = [Seed(position, _PURE_ROWS * one[c], start, IN_FOUR_STAGES) for start in starts]
             if barred is None and (n_classes == 2 or 2 * counts[c] < counts.sum()):
-                leads.append(Lead(place, counts * _RICHER ** one[c], tests, PATIENTLY))
-            yield within, leads
+                seeds.append(Seed(position, counts * _RICHER ** one[c], tests, IN_FOUR_STAGES))
+            yield within, seeds
             if not (wanted := wanted - 1):
                 return

@@ -1,23 +1,28 @@
 """CART: binary splits, and cost-complexity pruning sized by cross-validation."""
 
-from plainfit.errors import PlainfitError
+from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learned
+from plainfit.learn.tree.answers import answering
 from plainfit.learn.tree.cost_complexity import cross_validated
-from plainfit.learn.tree.encoding import Criterion
 from plainfit.learn.tree.gains import tree_steps
-from plainfit.learn.tree.greedy import Greedy
-from plainfit.models.tree import collapsed
+from plainfit.learn.tree.greedy import Greedy, criterion_for
+from plainfit.learn.tree.steering import is_steered, steered
+from plainfit.models.tree import Tree, recounted
+from plainfit.models.tree_building import collapsed
 from plainfit.options import Options
 from plainfit.selection.losses import sizing_metric
-from plainfit.selection.sizing import (
-    FEWEST_ROWS,
-    TOO_FEW_ROWS,
-)
-from plainfit.table.dataset import Dataset, Problem
+from plainfit.selection.sizing import FEWEST_ROWS, TOO_FEW_ROWS
+from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    if is_steered(options):
+        return steered(_grown_and_pruned, data, options, work, shrinks=False)
+    return with_ranks(_grown_and_pruned, data, options, work)
+
+
+def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
     greedy = Greedy.from_options(options, criterion_for(data, options))
     grown = greedy.grow(data, work)
     wants_pruning = options.get("prune", True) and grown.size > 1
@@ -32,12 +37,5 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
     return Learned(collapsed(grown, pruning.splits), sizing=pruning.sizing, steps=steps)
 
 
-def criterion_for(data: Problem, options: Options) -> Criterion:
-    suitable: tuple[Criterion, ...] = ("gini", "entropy") if data.n_classes else ("squared_error",)
-    criterion = options.get("criterion", suitable[0])
-    if criterion not in suitable:
-        raise PlainfitError(
-            f"The criterion {criterion} does not suit {data.schema.target.task}. "
-            f"Use {' or '.join(suitable)}, or change --task."
-        )
-    return criterion
+def recount(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
+    return Learned(answering(recounted(tree, data), data, len(data.rows), options, shrinks=False))

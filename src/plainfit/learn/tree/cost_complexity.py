@@ -1,4 +1,4 @@
-"""Cost-complexity pruning of any grown tree, with the price of a leaf set by held-out rows."""
+"""Cost-complexity pruning of any grown tree. Held-out rows set alpha, the penalty per leaf."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -36,15 +36,15 @@ _SAVED = {
 
 
 class Pruning(NamedTuple):
-    prices: Floats
-    """The price of a leaf at which each split is pruned."""
-    price: float
+    alphas: Floats
+    """The alpha at which each split is pruned."""
+    alpha: float
     sizing: Sizing
 
     @property
     def splits(self) -> Mask:
         """Which nodes stay split."""
-        return self.prices > self.price
+        return self.alphas > self.alpha
 
     def steps(self, grown: Tree, data: Dataset) -> tuple[PruneStep, ...]:
         saved = _SAVED.get(self.sizing.metric, "bits of entropy")
@@ -53,8 +53,8 @@ class Pruning(NamedTuple):
             self.splits,
             data,
             lambda node: (
-                f"Each extra leaf saves at most {self.prices[node]:.4g} {saved} in training, "
-                f"and {self.sizing.method} set the price of a leaf at {self.price:.4g}."
+                f"Each extra leaf saves at most {self.alphas[node]:.4g} {saved} in training, "
+                f"and {self.sizing.method} set the price of a leaf at {self.alpha:.4g}."
             ),
         )
 
@@ -92,27 +92,27 @@ def chosen_pruning(
     Breiman's rule takes the smallest tree within one standard error of the best. For ranking that
     gives away too much, and the size is penalized. `own` tallies the grown tree's rows, for MAE.
     """
-    prices = _prices(grown, data, metric)
-    bounds = np.unique(np.append(prices, 0))[::-1]
+    alphas = _alphas(grown, data, metric)
+    bounds = np.unique(np.append(alphas, 0))[::-1]
     bounds = bounds[np.append(True, bounds[1:] < bounds[:-1] * (1 - 1e-9))]
-    # Each tree of the sequence is best over a range of prices: try the middle of each range.
+    # Each tree of the sequence is best over a range of alpha: try the middle of each range.
     tried = np.append(np.inf, np.sqrt(bounds[:-1]) * np.sqrt(bounds[1:]))
     added = grown.n_branches[:, None].astype(np.float64) - 1
-    sizes = 1 + _kept_at(tried, prices, added)[:, 0].astype(np.intp)
+    sizes = 1 + _kept_at(tried, alphas, added)[:, 0].astype(np.intp)
     if metric == "auc":
         spaced = _spaced(sizes)
         tried, sizes = tried[spaced], sizes[spaced]
 
-    def sums(tree: Tree, prices: Floats, tallies: Floats) -> Floats:
+    def sums(tree: Tree, alphas: Floats, tallies: Floats) -> Floats:
         if metric == "auc":
-            return loss_sums(metric, _cells(tree, tried, prices, tallies), data.costs)
+            return loss_sums(metric, _cells(tree, tried, alphas, tallies), data.costs)
         losses = HeldOutLosses.of(tree, tallies, metric, data.costs)
-        saved = _kept_at(tried, prices, losses.saved_by_splits(tree))
+        saved = _kept_at(tried, alphas, losses.saved_by_splits(tree))
         return np.asarray(np.maximum(losses.as_leaf[0] - saved, 0))
 
-    training = sums(grown, prices, _counted(grown, data) if own is None else own)
+    training = sums(grown, alphas, _counted(grown, data) if own is None else own)
     held = sum(
-        sums(tree, _prices(tree, data, metric) * (grown.weight[0] / tree.weight[0]), tallies)
+        sums(tree, _alphas(tree, data, metric) * (grown.weight[0] / tree.weight[0]), tallies)
         for tree, tallies in trials
     )
     curve = LossCurve(sizes, training[:, 0] / grown.weight[0], np.asarray(held), held_out, metric)
@@ -120,11 +120,11 @@ def chosen_pruning(
         sizing = penalized_tree_sizing(curve)
     else:
         sizing = tree_sizing(curve, curve.within_one_error)
-    price = min(tried[np.searchsorted(sizes, sizing.chosen)], 2 * bounds[0])
-    return Pruning(prices, float(price), sizing)
+    alpha = min(tried[np.searchsorted(sizes, sizing.chosen)], 2 * bounds[0])
+    return Pruning(alphas, float(alpha), sizing)
 
 
-def _prices(tree: Tree, data: Problem, metric: Metric) -> Floats:
+def _alphas(tree: Tree, data: Problem, metric: Metric) -> Floats:
     losses = impurities(tree, "entropy") if metric in RANKING else training_losses(tree, data)
     return collapse_penalties(tree, losses)
 
@@ -140,16 +140,16 @@ def _spaced(sizes: Rows) -> Rows:
     return np.unique(np.minimum(sizes, _EVERY_SIZE_TO) + ranks, return_index=True)[1]
 
 
-def _kept_at(tried: Floats, prices: Floats, amounts: Floats) -> Floats:
-    """Return for each price tried the sum of the amounts of the splits that are worth more."""
-    order = np.argsort(-prices, kind="stable")
+def _kept_at(tried: Floats, alphas: Floats, amounts: Floats) -> Floats:
+    """Return for each alpha tried the sum of the amounts of the splits that are worth more."""
+    order = np.argsort(-alphas, kind="stable")
     running = np.vstack([np.zeros(amounts.shape[1]), np.cumsum(amounts[order], axis=0)])
-    return running[np.searchsorted(-prices[order], -tried)]
+    return running[np.searchsorted(-alphas[order], -tried)]
 
 
-def _cells(tree: Tree, tried: Floats, prices: Floats, tallies: Floats) -> CellModels:
-    """Return the tree at each price tried: its leaves, and the splits at which rows stop."""
-    split_from = np.searchsorted(-tried, -prices, side="right")
+def _cells(tree: Tree, tried: Floats, alphas: Floats, tallies: Floats) -> CellModels:
+    """Return the tree at each alpha tried: its leaves, and the splits at which rows stop."""
+    split_from = np.searchsorted(-tried, -alphas, side="right")
     leaf_from = np.append(0, split_from[tree.parent[1:]])
     stops = tallies[1].any(axis=1)
     first = np.concatenate([leaf_from, split_from])

@@ -1,7 +1,7 @@
 """Each column's best split and candidate cuts, and the record of a greedy tree's decisions.
 
 It is made afterwards, by asking the kernel that grew the tree about each column at each node,
-so a fit that does not want it pays nothing.
+so a fit that does not want it is no slower.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 
 from plainfit.arrays import Codes, Floats, Mask, totals
 from plainfit.learn.tree.cuts import placed_cuts
-from plainfit.learn.tree.encoding import Criterion, Scoring, class_stakes, encoded, impurities
+from plainfit.learn.tree.encoding import Criterion, Scoring, cost_weights, encoded, impurities
 from plainfit.learn.tree.greedy import Greedy, Log, assemble_parts
 from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.models.steps import Branch, ColumnSplit, Cuts, NodeStep, PruneStep, TreeSteps
@@ -21,8 +21,8 @@ from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
 
 
-class SplitCandidate(NamedTuple):
-    candidate: ColumnSplit
+class ScoredSplit(NamedTuple):
+    split: ColumnSplit
     score: float
     """The kernel's own rounded gain, which is what decides ties."""
 
@@ -32,21 +32,19 @@ def column_gains(data: Dataset, work: Work, midpoint: bool = False) -> tuple[Col
     scoring = Scoring(
         data, "entropy" if data.n_classes else "squared_error", multiway=True, midpoint=midpoint
     )
-    return tuple(offer.candidate for offer in split_candidates(data, scoring, scoring.rows, work))
+    return tuple(each.split for each in split_candidates(data, scoring, scoring.rows, work))
 
 
-def split_candidates(
-    data: Dataset, scoring: Scoring, rows: Codes, work: Work
-) -> list[SplitCandidate]:
+def split_candidates(data: Dataset, scoring: Scoring, rows: Codes, work: Work) -> list[ScoredSplit]:
     encoding = encoded(data, work)
     grower = Grower(encoding, scoring, rows.copy(), 1, lambda _: work.check())
     found = []
     for index, name in enumerate(encoding.names):
-        grower.skim(index, index + 1)
-        if (score := grower.finish()) == -np.inf:
+        grower.scan_bins(index, index + 1)
+        if (score := grower.scan_inside()) == -np.inf:
             remark = "no split leaves enough rows in each branch" if scoring.min_leaf else ""
             found.append(
-                SplitCandidate(ColumnSplit(name, remark=remark or "only one value here"), -np.inf)
+                ScoredSplit(ColumnSplit(name, remark=remark or "only one value here"), -np.inf)
             )
             continue
         grower.split_as_found()
@@ -54,7 +52,7 @@ def split_candidates(
         stump = assemble_parts(
             [Log(*grower.log())], encoding, bool(data.n_classes), scoring.midpoint
         )
-        found.append(SplitCandidate(candidate_of(stump, data, scoring.measure), score))
+        found.append(ScoredSplit(candidate_of(stump, data, scoring.measure), score))
     return found
 
 
@@ -62,7 +60,7 @@ def candidate_of(stump: Tree, data: Problem, measure: Criterion) -> ColumnSplit:
     """The split at the root of a tree, in the terms of a worked step."""
     children = stump.children(0)
     total = impurities(stump, measure, data.costs)
-    amount = stump.weight if data.costs is None else stump.stats @ class_stakes(data.costs)
+    amount = stump.weight if data.costs is None else stump.stats @ cost_weights(data.costs)
     branches = tuple(
         Branch(
             condition,
@@ -86,26 +84,28 @@ def candidate_cuts(data: Dataset, column: NumberColumn, midpoint: bool) -> Cuts:
     """
     values, y, weights = column.values[data.rows], data.y[data.rows], data.weights[data.rows]
     distinct = np.unique(values[~np.isnan(values)])
-    place = np.searchsorted(distinct, values)  # a blank comes after every value
+    position = np.searchsorted(distinct, values)  # a blank comes after every value
     size, classes = len(distinct) + 1, data.n_classes
     centre = 0.0 if classes else float(np.average(y, weights=weights))
     if classes:
-        sums = totals(place * classes + y.astype(np.intp), weights, size * classes).reshape(
+        sums = totals(position * classes + y.astype(np.intp), weights, size * classes).reshape(
             size, -1
         )
     else:
-        sums = np.column_stack([totals(place, w, size) for w in (weights, weights * (y - centre))])
+        sums = np.column_stack(
+            [totals(position, w, size) for w in (weights, weights * (y - centre))]
+        )
     known = sums[:-1]
     below, above = known.cumsum(axis=0)[:-1], known[::-1].cumsum(axis=0)[::-1][1:]
     loss = _total_entropy if classes else _squared_error_less_constant
     removed = loss(sums.sum(axis=0)) - loss(sums[-1]) - loss(below) - loss(above)
-    offered = np.ones(len(below), dtype=np.bool_)
+    eligible = np.ones(len(below), dtype=np.bool_)
     if classes and (changes := ((known[:-1] + known[1:]) > 0).sum(axis=1) > 1).any():
-        offered = changes
+        eligible = changes
     if not classes:
         for side in (below, above):
             side[:, 1] = centre + side[:, 1] / side[:, 0]
-    kept = np.flatnonzero(offered)
+    kept = np.flatnonzero(eligible)
     kept = np.sort(kept[np.argsort(-removed[kept], kind="stable")[:_MOST_KEPT]])
     low, high = distinct[kept], distinct[kept + 1]
     return Cuts(
@@ -114,8 +114,8 @@ def candidate_cuts(data: Dataset, column: NumberColumn, midpoint: bool) -> Cuts:
         below=below[kept],
         above=above[kept],
         gains=np.maximum(removed[kept], 0) / weights.sum(),
-        tried=int(offered.sum()),
-        passed_over=int((~offered).sum()),
+        tried=int(eligible.sum()),
+        passed_over=int((~eligible).sum()),
     )
 
 
@@ -144,7 +144,7 @@ def tree_steps(
     scoring = Scoring(
         data, greedy.measure, greedy.min_leaf, greedy.multiway, midpoint=greedy.midpoint
     )
-    amount = tree.weight if data.costs is None else tree.stats @ class_stakes(data.costs)
+    amount = tree.weight if data.costs is None else tree.stats @ cost_weights(data.costs)
     impurity = impurities(tree, greedy.measure, data.costs) / np.where(amount > 0, amount, 1)
     rows_at = rows_by_node(tree, data)
     nodes = []
@@ -152,21 +152,21 @@ def tree_steps(
         if node >= MOST_NODES:
             continue
         stop = "" if tree.n_branches[node] else _stop(tree, node, depth, impurity[node], greedy)
-        offered = [] if stop else split_candidates(data, scoring, rows_at(node), work)
+        found = [] if stop else split_candidates(data, scoring, rows_at(node), work)
         winner = tree.names[tree.column[node]] if tree.n_branches[node] else None
         if winner:
             remark = _COSTS_REMARK if data.costs is not None and not node else ""
         else:
-            remark = stop or _stop_after_offers(offered, greedy)
+            remark = stop or _stop_despite_candidates(found, greedy)
         nodes.append(
             NodeStep(
                 path=tuple(tree.path(node, data.schema)),
                 weight=float(tree.weight[node]),
                 stats=tuple(tree.stats[node].tolist()),
                 impurity=float(impurity[node]),
-                candidates=tuple(offer.candidate for offer in offered),
+                candidates=tuple(each.split for each in found),
                 winner=winner,
-                ties=_ties(offered) if winner else (),
+                ties=_ties(found) if winner else (),
                 remark=remark,
             )
         )
@@ -191,7 +191,7 @@ def removed_subtrees(
 
 
 def _stop(tree: Tree, node: int, depth: int, impurity: float, greedy: Greedy) -> str:
-    """Why a leaf was not even offered to the columns."""
+    """Return why no split of a leaf was even tried."""
     if not tree.weight[node]:
         return "No rows come this way, so it answers as the node above."
     if impurity == 0:
@@ -203,14 +203,14 @@ def _stop(tree: Tree, node: int, depth: int, impurity: float, greedy: Greedy) ->
     return ""
 
 
-def _stop_after_offers(offered: list[SplitCandidate], greedy: Greedy) -> str:
-    if any(offer.candidate.branches for offer in offered):
+def _stop_despite_candidates(found: list[ScoredSplit], greedy: Greedy) -> str:
+    if any(each.split.branches for each in found):
         return f"Its split does not fit within {greedy.max_leaves} leaves."
     if greedy.min_leaf:
         return f"No column separates its rows into leaves of at least {greedy.min_leaf:g}."
     return "No column separates its rows."
 
 
-def _ties(offered: list[SplitCandidate]) -> tuple[str, ...]:
-    best = max(offer.score for offer in offered)
-    return tuple(offer.candidate.column for offer in offered if offer.score == best)[1:]
+def _ties(found: list[ScoredSplit]) -> tuple[str, ...]:
+    best = max(each.score for each in found)
+    return tuple(each.split.column for each in found if each.score == best)[1:]

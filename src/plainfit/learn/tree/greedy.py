@@ -15,7 +15,7 @@ from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.learn.tree.pruning import best_first
 from plainfit.models.tree import STOP, Question, Tree, runs, with_values
 from plainfit.options import Options
-from plainfit.table.dataset import Dataset
+from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
 
 
@@ -91,11 +91,11 @@ def grow(
     max_depth: int | None = None,
     min_leaf: float = 0,
     multiway: bool = False,
-    fair: bool = False,
+    penalize_levels: bool = False,
     midpoint: bool = False,
 ) -> Tree:
-    """The unpruned tree. See Scoring for `multiway` and `fair`."""
-    scoring = Scoring(data, criterion, min_leaf, multiway, fair, midpoint=midpoint)
+    """The unpruned tree. See Scoring for `multiway` and `penalize_levels`."""
+    scoring = Scoring(data, criterion, min_leaf, multiway, penalize_levels, midpoint=midpoint)
     depth = len(data) if max_depth is None else min(max_depth, len(data))
     return _TreeGrowth(data, scoring, depth, work).tree()
 
@@ -146,23 +146,23 @@ class _TreeGrowth:
         bounds = np.minimum(blocks * BLOCK, n_columns)
         shares = [(self._grower(span), first, last) for first, last in pairwise(bounds)]
         # A share of useless columns would open every bin, were it not told what the others gain.
-        lead = max(self.work.map(lambda share: share[0].skim(*share[1:]), shares))
-        gains = self.work.map(lambda share: share[0].finish(lead), shares)
+        lead = max(self.work.map(lambda share: share[0].scan_bins(*share[1:]), shares))
+        gains = self.work.map(lambda share: share[0].scan_inside(lead), shares)
         winner = shares[int(np.argmax(gains))][0]
         if max(gains) > -np.inf:
             winner.split_as_found()
-        return self._placed(winner, span)
+        return self._in_whole_tree(winner, span)
 
     def _grow_whole(self, span: _Span) -> Log:
         grower = self._grower(span)
         grower.grow()
-        return self._placed(grower, span)
+        return self._in_whole_tree(grower, span)
 
     def _grower(self, span: _Span) -> Grower:
         rows, depth_left = self.scoring.rows[span.start : span.end], self.max_depth - span.depth
         return Grower(self.encoding, self.scoring, rows, depth_left, self._pause)
 
-    def _placed(self, grower: Grower, span: _Span) -> Log:
+    def _in_whole_tree(self, grower: Grower, span: _Span) -> Log:
         """A grower's log, with rows and depths counted as in the whole tree."""
         log = Log(*grower.log())
         log.nodes["start"] += span.start
@@ -206,3 +206,14 @@ class Greedy:
             midpoint=self.midpoint,
         )
         return best_first(tree, self.max_leaves, self.measure, data.costs)
+
+
+def criterion_for(data: Problem, options: Options) -> Criterion:
+    suitable: tuple[Criterion, ...] = ("gini", "entropy") if data.n_classes else ("squared_error",)
+    criterion = options.get("criterion", suitable[0])
+    if criterion not in suitable:
+        raise PlainfitError(
+            f"The criterion {criterion} does not suit {data.schema.target.task}. "
+            f"Use {' or '.join(suitable)}, or change --task."
+        )
+    return criterion

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from plainfit.learn.coding import with_codes
 from plainfit.learn.learner import Learned
 from plainfit.learn.tree.cost_complexity import cross_validated
 from plainfit.learn.tree.gains import removed_subtrees, tree_steps
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.pruning import held_out_losses, reduced_error
-from plainfit.models.tree import Node, Question, Tree, collapsed, from_nodes, recounted
+from plainfit.models.tree import Question, Tree, recounted
+from plainfit.models.tree_building import Node, collapsed, from_nodes
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, sizing_metric
@@ -19,6 +21,10 @@ from plainfit.work import Work
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    return with_codes(_grown_and_pruned, data, options, work)
+
+
+def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
     greedy = Greedy.from_options(options, "entropy", multiway=True)
     if options.get("prune") and len(data.rows) >= 3:
         if (metric := sizing_metric(data, options)) in RANKING:
@@ -82,11 +88,11 @@ def with_declared_branches(tree: Tree, schema: Schema, options: Options) -> Tree
     nodes = [
         Node(float(w), stats) for w, stats in zip(tree.weight, tree.stats.tolist(), strict=True)
     ]
-    for place in np.flatnonzero(tree.n_branches).tolist():
-        node, children = nodes[place], [nodes[child] for child in tree.children(place)]
-        node.question, node.column = Question(tree.question[place]), tree.names[tree.column[place]]
-        node.cut, node.blank, node.children = tree.cut[place], int(tree.blank[place]), children
-        own = slice(tree.first_level[place], tree.first_level[place] + tree.n_levels[place])
+    for index in np.flatnonzero(tree.n_branches).tolist():
+        node, children = nodes[index], [nodes[child] for child in tree.children(index)]
+        node.question, node.column = Question(tree.question[index]), tree.names[tree.column[index]]
+        node.cut, node.blank, node.children = tree.cut[index], int(tree.blank[index]), children
+        own = slice(tree.first_level[index], tree.first_level[index] + tree.n_levels[index])
         routes = dict(
             zip(tree.levels[own].tolist(), tree.level_branches[own].tolist(), strict=True)
         )

@@ -1,6 +1,6 @@
 """Isotonic regression over a partial order of leaves, and monotone growth that uses it.
 
-A learner sees one node at a time, so its leaves may clash with those of other branches, and
+A learner sees one node at a time, so its leaves may be out of order with other branches, and
 pooling them then undoes much of the fit. Here a split is worth only what it gains with each side
 held between its neighbours' answers. The questions to choose from are those of trees already grown.
 """
@@ -16,7 +16,8 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from plainfit.arrays import Floats, Mask, Rows, totals
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.models.conditions import Among, Condition, Interval
-from plainfit.models.tree import Node, Question, Tree, from_nodes
+from plainfit.models.tree import Question, Tree
+from plainfit.models.tree_building import Node, from_nodes
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, table_of
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
@@ -46,8 +47,8 @@ def isotonic(values: Floats, weights: Floats, lower: Rows, upper: Rows) -> Float
             fitted[members] = mean
             continue
         for part, bounds in ((rises, (mean, high)), (~rises, (low, mean))):
-            inside, places = part[below] & part[above], np.cumsum(part) - 1
-            blocks.append((members[part], places[below[inside]], places[above[inside]], *bounds))
+            inside, indices = part[below] & part[above], np.cumsum(part) - 1
+            blocks.append((members[part], indices[below[inside]], indices[above[inside]], *bounds))
     return fitted
 
 
@@ -93,16 +94,22 @@ def regrown(
         values = isotonic(sums / weights, weights, *np.nonzero(below))
         if grid.squares - weights @ values**2 <= error:
             break
-        offers = [
-            (*grid.best(leaf, regions, values, place, below, limits.min_leaf), place)
-            for place, leaf in enumerate(leaves)
+        candidates = [
+            (*grid.best(leaf, regions, values, index, below, limits.min_leaf), index)
+            for index, leaf in enumerate(leaves)
             if limits.deepest is None or leaf.depth < limits.deepest
         ]
         room = min(size - len(leaves), 1 + int(len(leaves) * _SPLIT_AT_ONCE))
-        if not (taken := [offer for offer in sorted(offers, reverse=True)[:room] if offer[0] > 0]):
+        if not (
+            taken := [
+                candidate
+                for candidate in sorted(candidates, reverse=True)[:room]
+                if candidate[0] > 0
+            ]
+        ):
             break
-        for _, question, place in taken:
-            leaves[place], other = grid.split(leaves[place], question)
+        for _, question, index in taken:
+            leaves[index], other = grid.split(leaves[index], question)
             leaves.append(other)
     return from_nodes(root, data.schema)
 
@@ -138,9 +145,9 @@ class _Grid:
         self._columns = np.array([self._names.index(condition.column) for condition in asked])
         self._sides = np.zeros((2, len(asked), self.size))
         """For each side of each question, the bins of its column that go there."""
-        for place, (condition, column) in enumerate(zip(asked, self._columns, strict=True)):
+        for index, (condition, column) in enumerate(zip(asked, self._columns, strict=True)):
             first = condition.covers(table_of(binned[column][1]))
-            self._sides[:, place, self.spans[column]] = first, ~first
+            self._sides[:, index, self.spans[column]] = first, ~first
         is_cut = [isinstance(condition, Interval) for condition in asked]
         self._rises = np.array(self._signs)[self._columns] * is_cut
         y, weights = data.y[data.rows], data.weights[data.rows]
@@ -176,9 +183,9 @@ class _Grid:
         return below
 
     def best(
-        self, leaf: _Leaf, regions: Mask, values: Floats, place: int, below: Mask, least: float
+        self, leaf: _Leaf, regions: Mask, values: Floats, index: int, below: Mask, least: float
     ) -> tuple[float, int]:
-        """Return the most squared error that a question removes from a leaf, and its place."""
+        """Return the most squared error that a question removes from a leaf, and its index."""
         weights, sums = np.moveaxis(self._sides @ leaf.sums.T, 2, 0)
 
         def bounds(neighbours: Mask, sign: int) -> Floats:
@@ -189,9 +196,9 @@ class _Grid:
             return np.asarray(sign * nearest)
 
         own = sums / np.where(weights > 0, weights, 1)
-        answers = own.clip(bounds(below[:, place], -1), bounds(below[place], 1))
-        steps = answers - values[place]
-        gains = (steps * (2 * (sums - weights * values[place]) - weights * steps)).sum(axis=0)
+        answers = own.clip(bounds(below[:, index], -1), bounds(below[index], 1))
+        steps = answers - values[index]
+        gains = (steps * (2 * (sums - weights * values[index]) - weights * steps)).sum(axis=0)
         is_allowed = (weights.min(axis=0) >= max(least, 1e-300)) & (
             self._rises * (answers[1] - answers[0]) >= 0
         )

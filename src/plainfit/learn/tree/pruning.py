@@ -8,14 +8,8 @@ import numpy as np
 
 from plainfit.arrays import Floats, Mask, Rows
 from plainfit.learn.tree.encoding import Criterion, impurities
-from plainfit.models.tree import (
-    Tree,
-    class_counts,
-    collapsed,
-    routed,
-    sum_over_children,
-    summed_upward,
-)
+from plainfit.models.tree import Tree, class_counts, routed, sum_over_children, summed_upward
+from plainfit.models.tree_building import collapsed
 from plainfit.selection.losses import Metric, cell_losses
 from plainfit.table.dataset import Dataset, Problem
 
@@ -89,41 +83,41 @@ def best_first(
     impurity = impurities(tree, measure, costs)
     gains = np.rint((impurity - sum_over_children(tree, impurity)) / (impurity[0] * _ROUNDING or 1))
     splits = np.zeros(len(tree), dtype=np.bool_)
-    offers, leaves = [(0.0, 0)], 1
-    while offers and leaves < max_leaves:
-        _, node = heappop(offers)
+    candidates, leaves = [(0.0, 0)], 1
+    while candidates and leaves < max_leaves:
+        _, node = heappop(candidates)
         if tree.n_branches[node] and leaves + tree.n_branches[node] - 1 <= max_leaves:
             splits[node] = True
             leaves += int(tree.n_branches[node]) - 1
             for child in tree.children(node):
-                heappush(offers, (-gains[child], child))
+                heappush(candidates, (-gains[child], child))
     return collapsed(tree, splits)
 
 
 def collapse_penalties(tree: Tree, losses: Floats) -> Floats:
-    """For each split, the price per leaf at which cost-complexity prunes it.
+    """For each split, the penalty per leaf at which cost-complexity prunes it.
 
     A split is kept for the sake of those below it that save more than it does, so it joins
     them in a block that stands or falls together, at the block's mean saving.
     """
     saved = losses - sum_over_children(tree, losses)
     saved[saved < _ROUNDING * losses] = 0
-    prices = np.zeros(len(tree))
-    blocks_below: dict[int, list[tuple[float, int]]] = {}  # heaps of (-price, leaves added)
+    alphas = np.zeros(len(tree))
+    blocks_below: dict[int, list[tuple[float, int]]] = {}  # heaps of (-alpha, leaves added)
     for node in np.flatnonzero(tree.n_branches)[::-1].tolist():
         *fewer, blocks = sorted((blocks_below.pop(c, []) for c in tree.children(node)), key=len)
         for block in chain(*fewer):
             heappush(blocks, block)
         total, added = float(saved[node]), len(fewer)
         while blocks and -blocks[0][0] * added >= total * (1 - _ROUNDING):
-            minus_price, more = heappop(blocks)
-            total, added = total - minus_price * more, added + more
-        prices[node] = total / added
+            minus_alpha, more = heappop(blocks)
+            total, added = total - minus_alpha * more, added + more
+        alphas[node] = total / added
         heappush(blocks, (-total / added, added))
         blocks_below[node] = blocks
     for layer in tree.layers[1:]:
-        prices[layer] = np.minimum(prices[layer], prices[tree.parent[layer]])
-    return prices
+        alphas[layer] = np.minimum(alphas[layer], alphas[tree.parent[layer]])
+    return alphas
 
 
 def reduced_error(tree: Tree, held_out: HeldOutLosses) -> tuple[Mask, Floats]:

@@ -1,189 +1,57 @@
-"""A tree that starts as it is told to, and is monotone where it is told to be.
-
-Checking each split is not enough, as a grandchild on one side can pass one on the other. A row
-whose x rises goes from region to neighbouring region, so a tree is monotone in x exactly if every
-two regions that meet along x, and overlap in all other columns, are in order. Blanks, special
-codes and unseen levels of x lie outside its order. Those of other columns count like any value.
-"""
+"""Steering: a tree that starts as it is told to, and is monotone where it is told to be."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import heappop, heappush
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats, Mask, Rows
+from plainfit.arrays import Mask, Rows
 from plainfit.errors import PlainfitError, listing
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learn, Learned
-from plainfit.learn.outline import check_start, lines_of, may_grow, outline_notes, read_tree
-from plainfit.learn.tree import cart
-from plainfit.learn.tree.encoding import impurities
-from plainfit.learn.tree.greedy import Greedy
-from plainfit.learn.tree.searched import shrunk
-from plainfit.models.conditions import Among, Blank, Condition, as_interval
-from plainfit.models.tree import (
-    STOP,
-    Tree,
-    collapsed,
-    grafted,
-    recounted,
-    routed,
-    sum_over_children,
-    with_values,
+from plainfit.learn.outline import (
+    check_no_steps,
+    check_start,
+    lines_of,
+    may_grow,
+    outline_notes,
+    read_tree,
 )
+from plainfit.learn.tree.answers import answering, made_monotone, signs_of
+from plainfit.learn.tree.encoding import impurities
+from plainfit.learn.tree.greedy import Greedy, criterion_for
+from plainfit.models.tree import STOP, Tree, recounted, routed, sum_over_children, with_values
+from plainfit.models.tree_building import collapsed, grafted
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.columns import table_of
 from plainfit.table.dataset import Dataset, Problem
 from plainfit.table.names import counted
-from plainfit.table.roles import directions, predictor_named
-from plainfit.table.schema import ColumnSpec, Schema
+from plainfit.table.roles import predictor_named
 from plainfit.work import Work
 
-_PAIRS_AT_ONCE = 2**22
-
-
-def signs_of(schema: Schema, options: Options) -> dict[str, int]:
-    """Return the way that the number, or the second class's chance, may go with each column."""
-    flip = -1 if schema.target.positive == 0 else 1
-    return {name: way * flip for name, way in directions(schema, options).items()}
-
-
-def made_monotone(tree: Tree, schema: Schema, signs: Mapping[str, int]) -> Tree:
-    """Return the tree itself if it is monotone, and else with the nearest answers that are."""
-    lower, upper = _ordered_pairs(tree, schema, signs)
-    if _in_order(tree, lower, upper):
-        return tree
-    from plainfit.learn.tree.isotonic import isotonic
-
-    # Rows end at an inner node too, such as on an unseen level. With none there, it follows.
-    weights = np.maximum(
-        tree.weight - sum_over_children(tree, tree.weight),
-        1e-6 * tree.weight[tree.weight > 0].min(),
-    )
-    last = isotonic(tree.value[:, -1], weights, lower, upper)
-    value = np.column_stack([1 - last, last]) if schema.target.classes else last[:, None]
-    tree = structs.replace(tree, value=value)
-    assert _in_order(tree, lower, upper)
-    return tree
-
-
-def _in_order(tree: Tree, lower: Rows, upper: Rows) -> bool:
-    """Return whether the pairs of nodes are in order, to the last bit of both classes' chances."""
-    rises = tree.value[upper] - tree.value[lower]
-    return bool((rises[:, -1] >= 0).all() and (rises[:, :-1] <= 0).all())
-
-
-class _Extents(NamedTuple):
-    """The values of one column that each region allows."""
-
-    low: Floats
-    high: Floats
-    others: Mask
-    """Each level and an unseen one, or each special code; and last, a blank."""
-
-    @classmethod
-    def of(cls, spec: ColumnSpec, conditions: Sequence[Condition | None]) -> "_Extents":
-        is_number, count = spec.kind != "category", len(conditions)
-        low, high = np.full(count, -np.inf if is_number else np.inf), np.full(count, np.inf)
-        others = np.ones(
-            (count, len(spec.special if is_number else (*spec.levels, None)) + 1), np.bool_
-        )
-        places = {level: place for place, level in enumerate(spec.levels)}
-        for region, condition in enumerate(conditions):
-            if condition and is_number:
-                own = as_interval(condition)
-                low[region] = -np.inf if own.low is None else own.low
-                high[region] = np.inf if own.high is None else own.high
-                others[region] = own.blank
-                others[region, [*own.apart]] = not own.blank
-            elif isinstance(condition, Among | Blank):
-                levels = condition.levels if isinstance(condition, Among) else ()
-                others[region] = condition.negated
-                others[region, [places[level] for level in levels]] = not condition.negated
-                others[region, -1] = condition.blank
-        return cls(low, high, others)
-
-    def overlap(self, first: Rows, second: Rows) -> Mask:
-        """Return whether each pair of regions has a value in common."""
-        low, high = (
-            np.maximum(self.low[first], self.low[second]),
-            np.minimum(self.high[first], self.high[second]),
-        )
-        bits = np.packbits(self.others, axis=1)
-        common: Mask = (low < high) | (bits[first] & bits[second]).any(axis=1)
-        return common
-
-    def borders(self, spec: ColumnSpec) -> Iterator[tuple[Rows, Rows]]:
-        """Yield, for each cut, the regions that end at it and those that start there."""
-        if spec.kind == "category":
-            for before, after in pairwise(self.others[:, :-2].T):
-                yield np.flatnonzero(before & ~after), np.flatnonzero(after & ~before)
-            return
-        filled = self.low < self.high
-        for cut in np.unique(self.high[filled & (self.high < np.inf)]):
-            yield (
-                np.flatnonzero(filled & (self.high == cut)),
-                np.flatnonzero(filled & (self.low == cut)),
-            )
-
-
-def _ordered_pairs(tree: Tree, schema: Schema, signs: Mapping[str, int]) -> tuple[Rows, Rows]:
-    """Return pairs of nodes where rows end, of which the first may not answer above the second."""
-    segments = tree.plan(schema).segments
-    conditions = [{each.column: each for each in segment.conditions} for segment in segments]
-    extents = {n: _Extents.of(schema[n], [own.get(n) for own in conditions]) for n in tree.names}
-    found = [np.empty((2, 0), dtype=np.intp)]
-    for name in signs.keys() & extents.keys():
-        for ending, starting in extents[name].borders(schema[name]):
-            for some in np.array_split(ending, len(ending) * len(starting) // _PAIRS_AT_ONCE + 1):
-                pairs = np.array([np.repeat(some, len(starting)), np.tile(starting, len(some))])
-                for other in extents.keys() - {name}:
-                    pairs = pairs[:, extents[other].overlap(*pairs)]
-                found.append(pairs[:: signs[name]])
-    nodes = np.array([segment.node for segment in segments], dtype=np.intp)
-    lower, upper = nodes[np.unique(np.concatenate(found, axis=1), axis=1)]
-    return lower, upper
-
-
-OPTIONS = ("monotone", "first", "start", "grow")
 _MOST_REGROWN = 256
 """Leaves. The work grows with their cube."""
-_SPOILT = 0.02
+_MOST_POOLED = 0.02
 """The share of what a tree explains that pooling must undo for another tree to be tried."""
 
 
-def searched(learn: Learn, data: Dataset, options: Options, work: Work) -> Learned:
-    """Steer the default tree, whose answers lean on those of the nodes above."""
-    return _Steering(learn, data, options, work, shrinks=True).learned()
+def is_steered(options: Options) -> bool:
+    return any(option in options for option in ("monotone", "first", "start", "grow"))
 
 
-def greedy(learn: Learn, data: Dataset, options: Options, work: Work) -> Learned:
-    """Steer CART, whose answers are its leaves' own."""
-    return _Steering(learn, data, options, work, shrinks=False).learned()
+def steered(learn: Learn, data: Dataset, options: Options, work: Work, shrinks: bool) -> Learned:
+    """Return what `learn` grows within the analyst's outline, first columns and directions.
 
-
-def recount_searched(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
-    return Learned(answering(recounted(tree, data), data, len(data.rows), options, shrinks=True))
-
-
-def recount_greedy(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
-    return Learned(answering(recounted(tree, data), data, len(data.rows), options, shrinks=False))
-
-
-def answering(tree: Tree, problem: Problem, rows: int, options: Options, shrinks: bool) -> Tree:
-    """Return the tree with the answers that follow from its counts, of so many rows."""
-    tree = with_values(tree, bool(problem.n_classes))
-    if shrinks and options.get("target_scale") != "log":
-        tree = shrunk(tree, problem, rows)
-    signs = signs_of(problem.schema, options)
-    return made_monotone(tree, problem.schema, signs) if signs else tree
+    If it `shrinks`, the answers are shrunk toward those of the nodes above.
+    """
+    check_start(options)
+    check_no_steps(options)
+    return _Steering(learn, data, options, work, shrinks).learned()
 
 
 @dataclass(frozen=True)
@@ -199,7 +67,6 @@ class _Steering:
         return replace(self.given, signs=signs_of(self.given.schema, self.options))
 
     def learned(self) -> Learned:
-        check_start(self.options)
         if "start" in self.options:
             return self._from_outline(self.options["start"])
         if self.options.get("first"):
@@ -208,24 +75,24 @@ class _Steering:
             return Learned(tree, notes + pooling)
         if not self.data.signs:
             return with_ranks(self.learn, self.data, self.options, self.work)
-        learned = with_ranks(self._with_fewest_clashes, self.data, self.options, self.work)
+        learned = with_ranks(self._with_least_pooling, self.data, self.options, self.work)
         tree, pooling = self._settled(_tree_of(learned), self._root())
         return replace(learned, predictor=tree, notes=learned.notes + pooling)
 
-    def _with_fewest_clashes(self, data: Dataset, options: Options, work: Work) -> Learned:
+    def _with_least_pooling(self, data: Dataset, options: Options, work: Work) -> Learned:
         """Return the learner's tree; or, if pooling spoils it, one that makes up for the loss."""
         learned = self.learn(data, options, work)
         tree = _tree_of(learned)
         if not 1 < tree.size <= _MOST_REGROWN:
             return learned
         error, free = _error(tree, data, data.signs), _error(tree, data, {})
-        if error - free <= _SPOILT * (_error(recounted(self._root(), data), data, {}) - free):
+        if error - free <= _MOST_POOLED * (_error(recounted(self._root(), data), data, {}) - free):
             return learned
         from plainfit.learn.tree.isotonic import regrown
 
-        wider: Options = {**options, "prune": False, "max_leaves": 4 * tree.size, "steps": False}
+        wider: Options = {**options, "max_leaves": 4 * tree.size}
         questions, limits = (
-            _tree_of(cart.learn(data, wider, work)),
+            _tree_of(_unpruned(data, wider, work)),
             Greedy.from_options(options, "gini"),
         )
         most = min(2 * tree.size, options.get("max_leaves", 2 * tree.size))
@@ -238,10 +105,10 @@ class _Steering:
         errors = [_error(rival, data, data.signs) for rival in rivals]
         if min(errors) >= error * (1 - 1e-9):
             return learned
-        place = int(np.argmin(errors))
-        how = "again" if place else f"on from {tree.size:,} leaves"
+        index = int(np.argmin(errors))
+        how = "again" if index else f"on from {tree.size:,} leaves"
         note = Note("Monotone", f"branches clashed, so the tree was grown {how} to make up for it")
-        return replace(learned, predictor=rivals[place], notes=(*learned.notes, note))
+        return replace(learned, predictor=rivals[index], notes=(*learned.notes, note))
 
     def _root(self) -> Tree:
         root = read_tree([], self.data.schema).predictor
@@ -274,7 +141,7 @@ class _Steering:
         data, first = self.data, self.options["first"]
         specs = [predictor_named(name, data.schema, "--first") for name in first]
         self._check_limits(len(specs) + 1, len(specs), "With --first, the tree")
-        stump: Options = {**self.options, "max_depth": 1, "prune": False, "steps": False}
+        stump: Options = {**self.options, "max_depth": 1}
         top = recounted(self._root(), data)
         notes = [
             Note("First", f"asks about {', then '.join(spec.name for spec in specs)}, as told")
@@ -283,7 +150,7 @@ class _Steering:
             schema = structs.replace(data.schema, columns=(spec,))
             alone = data.with_features(table_of(data.features[spec.name]), schema)
             found = {
-                leaf: _tree_of(with_ranks(cart.learn, alone.only(rows), stump, self.work))
+                leaf: _tree_of(with_ranks(_unpruned, alone.only(rows), stump, self.work))
                 for leaf, rows in self._leaves(top)
             }
             before, top = top, self._joined(top, found)
@@ -342,6 +209,10 @@ class _Steering:
         return tree, (Note("Monotone", text),)
 
 
+def _unpruned(data: Dataset, options: Options, work: Work) -> Learned:
+    return Learned(Greedy.from_options(options, criterion_for(data, options)).grow(data, work))
+
+
 def _tree_of(learned: Learned) -> Tree:
     assert isinstance(learned.predictor, Tree)
     return learned.predictor
@@ -364,11 +235,11 @@ def _with_blanks_placed(tree: Tree) -> Tree:
 
 def _splits_of(top: Tree, tree: Tree) -> Mask:
     """Return which nodes of a tree are the splits of `top`, from which it was grown."""
-    places, splits = [0], np.zeros(len(tree), dtype=np.bool_)
+    indices, splits = [0], np.zeros(len(tree), dtype=np.bool_)
     for node in range(len(top)):
         if top.n_branches[node]:
-            splits[places[node]] = True
-            places.extend(tree.children(places[node]))
+            splits[indices[node]] = True
+            indices.extend(tree.children(indices[node]))
     return splits
 
 
@@ -387,18 +258,18 @@ def _best_within(tree: Tree, kept: Mask, most: int, problem: Problem) -> Tree:
     """Return the tree cut back to so many leaves by its least useful splits, outside `kept`."""
     impurity = impurities(tree, "gini" if problem.n_classes else "squared_error", problem.costs)
     gains, splits = impurity - sum_over_children(tree, impurity), tree.n_branches > 0
-    size, twigs = tree.size, list[tuple[float, int]]()
+    size, prunable = tree.size, list[tuple[float, int]]()
 
-    def offer(node: int) -> None:
+    def queue(node: int) -> None:
         if splits[node] and not kept[node] and not splits[tree.children(node)].any():
-            heappush(twigs, (gains[node], -node))
+            heappush(prunable, (gains[node], -node))
 
     for node in range(len(tree)):
-        offer(node)
+        queue(node)
     while size > most:
-        node = -heappop(twigs)[1]
+        node = -heappop(prunable)[1]
         splits[node], size = False, size - int(tree.n_branches[node]) + 1
-        offer(int(tree.parent[node]))
+        queue(int(tree.parent[node]))
     return collapsed(tree, splits)
 
 

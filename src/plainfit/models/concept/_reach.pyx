@@ -57,14 +57,14 @@ def maximal(
 ):
     """The vectors, taken in `order`, that are <= none of the first `most_rivals` already kept."""
     cdef uint64_t[::1] own = signatures(vectors, tightest)
-    cdef Py_ssize_t place, row, rival, n_kept = 0, dials = tightest.shape[0]
+    cdef Py_ssize_t index, row, rival, n_kept = 0, dials = tightest.shape[0]
     if not dials:
         return np.array(order[:1])
     cdef Py_ssize_t[::1] kept = np.empty(order.shape[0], dtype=np.intp)
     cdef uint64_t[::1] theirs = np.empty(order.shape[0], dtype=np.uint64)
     with nogil:
-        for place in range(order.shape[0]):
-            row = order[place]
+        for index in range(order.shape[0]):
+            row = order[index]
             for rival in range(min(n_kept, most_rivals)):
                 if not theirs[rival] & ~own[row]:
                     if at_most(&vectors[row, 0], &vectors[kept[rival], 0], dials):

@@ -210,8 +210,8 @@ class CountGrid:
         self.count = int(self._counts.flat[-1])
 
     def votes(self, reach: Codes, dtype: type) -> Counts:
-        places = np.minimum(reach[:, self._dials], self._tightest)
-        return np.asarray(self._counts[tuple(places.T)], dtype=dtype)
+        indices = np.minimum(reach[:, self._dials], self._tightest)
+        return np.asarray(self._counts[tuple(indices.T)], dtype=dtype)
 
 
 class Circuit:
@@ -251,7 +251,7 @@ class _Compiler:
         budget.spend(part.edges.size * self._cost_of_edge // 4)
         self._budget = budget
         self._tightest: list[int] = part.tightest.tolist()
-        self._places: dict[Span | Gate, int] = {}
+        self._indices: dict[Span | Gate, int] = {}
         self._known: dict[frozenset[int], int] = {}
         self._notch_of_bit: list[int] = []
         self._dial_of_top: dict[int, tuple[int, int]] = {}
@@ -262,7 +262,7 @@ class _Compiler:
             edges = [edge | masks.get(need, 0) for edge, need in zip(edges, needs, strict=True)]
         self._tops = sum(1 << top for top in self._dial_of_top)
         root = self._product(set(edges), self._tops, [], 0)
-        self.nodes = list(self._places)[: root + 1]
+        self.nodes = list(self._indices)[: root + 1]
 
     def _lay_out(self, dial: int, needs: list[int]) -> dict[int, int]:
         """Give the dial its bits. Returns the mask of each notch that an edge needs."""
@@ -331,7 +331,7 @@ class _Compiler:
         return inputs[0] if len(inputs) == 1 else self._node(Gate(adds, tuple(inputs)))
 
     def _node(self, node: Span | Gate) -> int:
-        return self._places.setdefault(node, len(self._places))
+        return self._indices.setdefault(node, len(self._indices))
 
 
 def _without_supersets(edges: set[int]) -> set[int]:

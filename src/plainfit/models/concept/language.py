@@ -156,11 +156,11 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     @cached_property
     def by_column(self) -> list[tuple[Domain, list[int]]]:
-        """The columns that have dials, each with the places of its own."""
-        places: dict[str, list[int]] = {}
-        for place, dial in enumerate(self.dials):
-            places.setdefault(dial.column, []).append(place)
-        return [(d, places[d.column]) for d in self.domains if d.column in places]
+        """The columns that have dials, each with the indices of its own."""
+        indices: dict[str, list[int]] = {}
+        for index, dial in enumerate(self.dials):
+            indices.setdefault(dial.column, []).append(index)
+        return [(d, indices[d.column]) for d in self.domains if d.column in indices]
 
     @cached_property
     def continuous(self) -> Mask:
@@ -174,10 +174,10 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         With `widest`, each notch is read as the widest of the real bounds that it stands for.
         """
         by_dial = np.empty((len(self.dials), len(table)), dtype=np.int32)
-        for domain, places in self.by_column:
-            reaches = self._reaches(table, domain, places, widest and domain.is_continuous)
-            for place, reach in zip(places, reaches, strict=True):
-                by_dial[place] = reach
+        for domain, indices in self.by_column:
+            reaches = self._reaches(table, domain, indices, widest and domain.is_continuous)
+            for index, reach in zip(indices, reaches, strict=True):
+                by_dial[index] = reach
         return np.ascontiguousarray(by_dial.T)
 
     def has_new_number(self, table: Table) -> Mask:
@@ -194,8 +194,8 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         `widest` is as for `reach`.
         """
         conditions, turns = [], notches.tolist()
-        for domain, places in self.by_column:
-            turned = [(self.dials[place], turns[place]) for place in places if turns[place]]
+        for domain, indices in self.by_column:
+            turned = [(self.dials[index], turns[index]) for index in indices if turns[index]]
             if turned:
                 spell = _widest_interval if widest and domain.is_continuous else _condition
                 condition = spell(domain, turned)
@@ -208,8 +208,8 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         """How many vectors up to the tightest are hypotheses other than ∅."""
         turns = tightest.tolist()
         return prod(
-            _sound_choices(domain, [(self.dials[place], turns[place]) for place in places])
-            for domain, places in self.by_column
+            _sound_choices(domain, [(self.dials[index], turns[index]) for index in indices])
+            for domain, indices in self.by_column
         )
 
     def contradictions(self, tightest: Codes) -> int:
@@ -223,13 +223,13 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             domain.check(schema)
         require(len(set(self.dials)) == len(self.dials), "a condition is listed twice")
         require(all(dial.column in domains for dial in self.dials), "a column is unknown")
-        for domain, places in self.by_column:
-            _check_dials(domain, [self.dials[place] for place in places])
+        for domain, indices in self.by_column:
+            _check_dials(domain, [self.dials[index] for index in indices])
 
     def _reaches(
-        self, table: Table, domain: Domain, places: list[int], widest: bool
+        self, table: Table, domain: Domain, indices: list[int], widest: bool
     ) -> Iterator[np.ndarray]:
-        dials = [self.dials[place] for place in places]
+        dials = [self.dials[index] for index in indices]
         if domain.kind != "category":
             values = table.numbers(domain.column)
             if domain.declared:  # like a level outside its domain, such a number meets only `?`

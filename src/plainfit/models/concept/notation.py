@@ -13,7 +13,8 @@ from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError, listing
 from plainfit.models.concept.language import NOTHING, Conjunction, closed, ends
 from plainfit.models.conditions import Among, Interval
-from plainfit.models.tree import Node, Question, Tree, from_nodes
+from plainfit.models.tree import Question, Tree
+from plainfit.models.tree_building import Node, from_nodes
 from plainfit.table.dataset import Dataset
 from plainfit.table.date_text import parse_clock
 from plainfit.table.dates import date_text, to_days

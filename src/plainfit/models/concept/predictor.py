@@ -81,7 +81,7 @@ class Memory(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
 
 class Concept(Predictor, frozen=True, eq=False, tag="concept"):
     positive: int
-    """The place of the class that is the concept. The other of the two means no."""
+    """The index of the class that is the concept. The other of the two means no."""
     domains: tuple[Domain, ...]
     value_sets: bool
     hypothesis: Conjunction

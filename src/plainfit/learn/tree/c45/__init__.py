@@ -10,8 +10,9 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Mask, Rows
+from plainfit.learn.coding import with_codes
 from plainfit.learn.learner import Learned
-from plainfit.learn.tree.c45._offers import OFFER, Chooser
+from plainfit.learn.tree.c45._candidates import CANDIDATE, Chooser
 from plainfit.learn.tree.c45._parts import FEED, PART, fork_nodes, pour_nodes
 from plainfit.learn.tree.c45.nodes import (
     NO_BETTER,
@@ -34,7 +35,8 @@ from plainfit.learn.tree.c45.steps import (
 from plainfit.learn.tree.cost_complexity import cross_validated
 from plainfit.learn.tree.pruning import best_first
 from plainfit.models.steps import TreeSteps
-from plainfit.models.tree import Tree, collapsed
+from plainfit.models.tree import Tree
+from plainfit.models.tree_building import collapsed
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, sizing_metric
@@ -45,6 +47,72 @@ from plainfit.work import Work
 _CELLS_PER_TASK = 200_000
 _PARTS_PER_BATCH = 1_000_000
 """Blanks multiply as they go down every branch, so a whole layer might not fit in memory."""
+_RARE = Note(
+    "Rare class",
+    "C4.5 prunes by errors, which drops splits that only separate risk (--metric auc)",
+)
+
+
+def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    return with_codes(_grown_and_pruned, data, options, work)
+
+
+def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
+    min_leaf, max_depth = _limits(options)
+    coded = Coded(data, work, midpoint=options.get("cuts") == "midpoint")
+    recorder = C45Recorder(coded, min_leaf, max_depth) if options.get("steps") else None
+    nodes = grow(coded, work, min_leaf, max_depth, recorder.note_choices if recorder else None)
+    grown, indices = nodes.tree(coded)
+    if recorder:
+        recorder.note_growth(grown, indices)
+
+    metric = sizing_metric(data, options)
+    if metric in RANKING and ("metric" in options or "cutoff" in options):  # else it stays J48
+        steps = recorder.steps() if recorder else None
+        return _for_ranking(grown, steps, data, metric, options, work)
+
+    costs = scaled_costs(data.costs, grown.stats[0])
+    as_leaf, as_subtree = training_errors(grown, costs)
+    useless = as_subtree >= as_leaf - NO_BETTER
+    nodes.n_branches[indices[useless]] = 0
+    if recorder:
+        recorder.note_collapses(grown, useless, as_leaf, as_subtree)
+    if options.get("prune", True):
+        prune(nodes, coded, costs, work, recorder.pruning_log(nodes) if recorder else None)
+    tree = best_first(nodes.tree(coded)[0], options.get("max_leaves"), costs=data.costs)
+    notes = (_RARE,) if metric in RANKING and grown.size > tree.size else ()
+    return Learned(tree, notes, steps=recorder.steps() if recorder else None)
+
+
+def _for_ranking(
+    grown: Tree,
+    steps: TreeSteps | None,
+    data: Dataset,
+    metric: Metric,
+    options: Options,
+    work: Work,
+) -> Learned:
+    """Return C4.5's grown tree, cut back by cost and complexity in place of its own pruning."""
+
+    def limited(tree: Tree) -> Tree:
+        return best_first(tree, options.get("max_leaves"), costs=data.costs)
+
+    def regrown(rows: Dataset, work: Work) -> Tree:
+        coded = Coded(rows, work, midpoint=options.get("cuts") == "midpoint")
+        return limited(grow(coded, work, *_limits(options)).tree(coded)[0])
+
+    grown = limited(grown)
+    if not options.get("prune", True) or len(data.rows) < FEWEST_ROWS:
+        return Learned(grown, steps=steps)
+    pruning = cross_validated(grown, regrown, data, metric, options.get("seed", 0), work)
+    if steps:
+        steps = structs.replace(steps, pruning=pruning.steps(grown, data))
+    return Learned(collapsed(grown, pruning.splits), sizing=pruning.sizing, steps=steps)
+
+
+def _limits(options: Options) -> tuple[float, float]:
+    """Return the fewest rows in a leaf, and the greatest depth."""
+    return options.get("min_leaf", 2.0), options.get("max_depth", inf)
 
 
 @dataclass(frozen=True)
@@ -111,13 +179,13 @@ class _Grower:
         tried = np.flatnonzero(self._may_split(nodes, batch.depth))
         if not len(tried):
             return nodes, []
-        offers = self._offers(parts, spans[tried], by_class[tried].sum(axis=1))
-        choice = choose(offers, averaged_columns(self.coded))
+        candidates = self._candidates(parts, spans[tried], by_class[tried].sum(axis=1))
+        choice = choose(candidates, averaged_columns(self.coded))
         if self.observer:
             self.observer(batch.first + tried, parts, spans[tried], choice)
         won = np.flatnonzero(choice.winner != NO_WINNER)
         split, column = tried[won], choice.winner[won]
-        cut, nodes.threshold[split] = self._cuts(column, offers[column, won])
+        cut, nodes.threshold[split] = self._cuts(column, candidates[column, won])
         n_branches = np.where(cut == NO_CUT, self.coded.n_codes[column], 2)
         nodes.column[split], nodes.cut[split], nodes.n_branches[split] = column, cut, n_branches
         nodes.first_child[split] = self.n_nodes + np.cumsum(n_branches) - n_branches
@@ -142,90 +210,26 @@ class _Grower:
         may_split: Mask = mixed & (weight >= 2 * self.min_leaf - SAME) & room
         return may_split
 
-    def _offers(self, parts: Records, spans: Rows, weights: NDArray[np.int64]) -> Records:
+    def _candidates(self, parts: Records, spans: Rows, weights: NDArray[np.int64]) -> Records:
         coded, sizes = self.coded, np.diff(spans)
-        offers = np.zeros((len(coded.columns), len(spans)), dtype=OFFER)
+        candidates = np.zeros((len(coded.columns), len(spans)), dtype=CANDIDATE)
         step = max(1, _CELLS_PER_TASK // sizes.sum())
 
         def fill(first: int) -> None:
             own = slice(first, first + step)
             columns = coded.codes[own], coded.n_codes[own], coded.is_category[own].view(np.uint8)
             chooser = Chooser(sizes.max(), coded.data.n_classes, coded.unit, self.min_leaf)
-            chooser.fill(offers[own], *columns, parts, spans, weights)
+            chooser.fill(candidates[own], *columns, parts, spans, weights)
 
-        self.work.map(fill, range(0, len(offers), step))
-        return offers
+        self.work.map(fill, range(0, len(candidates), step))
+        return candidates
 
-    def _cuts(self, columns: Codes, offers: Records) -> tuple[Codes, Floats]:
-        """Return each winning offer's cut, as a code and as a number."""
+    def _cuts(self, columns: Codes, candidates: Records) -> tuple[Codes, Floats]:
+        """Return each winning candidate's cut, as a code and as a number."""
         cuts, thresholds = np.full(len(columns), NO_CUT, dtype=np.int32), np.zeros(len(columns))
         for column in np.unique(columns[~self.coded.is_category[columns]]):
             here = columns == column
-            gaps = offers["low"][here], offers["high"][here]
+            gaps = candidates["low"][here], candidates["high"][here]
             cuts[here] = self.coded.cuts(column, *gaps)
             thresholds[here] = self.coded.thresholds(column, *gaps, cuts[here])
         return cuts, thresholds
-
-
-_RARE = Note(
-    "Rare class",
-    "C4.5 prunes by errors, which drops splits that only separate risk (--metric auc)",
-)
-
-
-def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    min_leaf, max_depth = _limits(options)
-    coded = Coded(data, work, midpoint=options.get("cuts") == "midpoint")
-    recorder = C45Recorder(coded, min_leaf, max_depth) if options.get("steps") else None
-    nodes = grow(coded, work, min_leaf, max_depth, recorder.note_choices if recorder else None)
-    grown, places = nodes.tree(coded)
-    if recorder:
-        recorder.note_growth(grown, places)
-
-    metric = sizing_metric(data, options)
-    if metric in RANKING and ("metric" in options or "cutoff" in options):  # else it stays J48
-        steps = recorder.steps() if recorder else None
-        return _for_ranking(grown, steps, data, metric, options, work)
-
-    costs = scaled_costs(data.costs, grown.stats[0])
-    as_leaf, as_subtree = training_errors(grown, costs)
-    useless = as_subtree >= as_leaf - NO_BETTER
-    nodes.n_branches[places[useless]] = 0
-    if recorder:
-        recorder.note_collapses(grown, useless, as_leaf, as_subtree)
-    if options.get("prune", True):
-        prune(nodes, coded, costs, work, recorder.pruning_log(nodes) if recorder else None)
-    tree = best_first(nodes.tree(coded)[0], options.get("max_leaves"), costs=data.costs)
-    notes = (_RARE,) if metric in RANKING and grown.size > tree.size else ()
-    return Learned(tree, notes, steps=recorder.steps() if recorder else None)
-
-
-def _for_ranking(
-    grown: Tree,
-    steps: TreeSteps | None,
-    data: Dataset,
-    metric: Metric,
-    options: Options,
-    work: Work,
-) -> Learned:
-    """Return C4.5's grown tree, cut back by cost and complexity in place of its own pruning."""
-
-    def limited(tree: Tree) -> Tree:
-        return best_first(tree, options.get("max_leaves"), costs=data.costs)
-
-    def regrown(rows: Dataset, work: Work) -> Tree:
-        coded = Coded(rows, work, midpoint=options.get("cuts") == "midpoint")
-        return limited(grow(coded, work, *_limits(options)).tree(coded)[0])
-
-    grown = limited(grown)
-    if not options.get("prune", True) or len(data.rows) < FEWEST_ROWS:
-        return Learned(grown, steps=steps)
-    pruning = cross_validated(grown, regrown, data, metric, options.get("seed", 0), work)
-    if steps:
-        steps = structs.replace(steps, pruning=pruning.steps(grown, data))
-    return Learned(collapsed(grown, pruning.splits), sizing=pruning.sizing, steps=steps)
-
-
-def _limits(options: Options) -> tuple[float, float]:
-    """Return the fewest rows in a leaf, and the greatest depth."""
-    return options.get("min_leaf", 2.0), options.get("max_depth", inf)

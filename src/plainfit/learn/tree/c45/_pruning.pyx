@@ -92,11 +92,11 @@ cdef class Pruner:
             while self.depth and self.parts_moved < parts:
                 visit = &self.stack[self.depth - 1]
                 if not self.n_branches[visit.node]:
-                    self.finish(visit.as_leaf, 1)
+                    self.scan_inside(visit.as_leaf, 1)
                 elif visit.branches_done < self.n_branches[visit.node]:
                     self.enter_next_branch(visit)
                 elif visit.trial:
-                    self.finish(visit.as_subtree, visit.n_leaves)
+                    self.scan_inside(visit.as_subtree, visit.n_leaves)
                 elif not visit.tried_raising:
                     self.try_raising(visit)
                 else:
@@ -172,10 +172,10 @@ cdef class Pruner:
             self.first_child[node] = self.first_child[child]
             self.open_branches(visit)
         else:
-            self.finish(visit.as_subtree, visit.n_leaves)
+            self.scan_inside(visit.as_subtree, visit.n_leaves)
         return 0
 
-    cdef void finish(self, double errors, Py_ssize_t n_leaves) noexcept nogil:
+    cdef void scan_inside(self, double errors, Py_ssize_t n_leaves) noexcept nogil:
         """Leave a node, and hand its result to the one above."""
         self.leave()
         if not self.depth:

@@ -74,28 +74,28 @@ cdef class Tally:
 
     cdef void sort_by_byte(self, int shift) noexcept nogil:
         """One stable pass of a radix sort."""
-        cdef Py_ssize_t places[256]
+        cdef Py_ssize_t indices[256]
         cdef Py_ssize_t i, digit, total = 0, count = self.n_cells
         cdef Cell* source = self.cells
         cdef Cell* target = self.spare
-        memset(places, 0, sizeof(places))
+        memset(indices, 0, sizeof(indices))
         for i in range(count):
-            places[source[i].code >> shift & 255] += 1
+            indices[source[i].code >> shift & 255] += 1
         for digit in range(256):
-            places[digit], total = total, total + places[digit]
+            indices[digit], total = total, total + indices[digit]
         for i in range(count):
             digit = source[i].code >> shift & 255
-            target[places[digit]] = source[i]
-            places[digit] += 1
+            target[indices[digit]] = source[i]
+            indices[digit] += 1
         self.cells, self.spare = target, source
 
 
 cdef void sort_by_insertion(Cell* cells, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, place
+    cdef Py_ssize_t i, index
     cdef Cell cell
     for i in range(1, count):
-        cell, place = cells[i], i
-        while place and cells[place - 1].code > cell.code:
-            cells[place] = cells[place - 1]
-            place -= 1
-        cells[place] = cell
+        cell, index = cells[i], i
+        while index and cells[index - 1].code > cell.code:
+            cells[index] = cells[index - 1]
+            index -= 1
+        cells[index] = cell

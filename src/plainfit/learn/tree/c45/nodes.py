@@ -12,16 +12,8 @@ from plainfit.arrays import Codes, Floats, Rows
 from plainfit.learn.tree.c45._parts import PART
 from plainfit.learn.tree.c45._pruning import Pruner
 from plainfit.learn.tree.cuts import midpoints
-from plainfit.models.tree import (
-    MIX,
-    STOP,
-    Question,
-    Tree,
-    reachable,
-    runs,
-    summed_upward,
-    with_values,
-)
+from plainfit.models.tree import MIX, STOP, Question, Tree, runs, summed_upward, with_values
+from plainfit.models.tree_building import reachable
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -95,9 +87,9 @@ class Coded:
 def _codes(columns: list[Column], rows: int, work: Work) -> Codes:
     codes = np.empty((len(columns), rows), dtype=np.int32)
 
-    def encode(place: int) -> None:
-        column = columns[place]
-        codes[place] = column.codes if isinstance(column, CategoryColumn) else column.ranked[1]
+    def encode(index: int) -> None:
+        column = columns[index]
+        codes[index] = column.codes if isinstance(column, CategoryColumn) else column.ranked[1]
 
     work.map(encode, range(len(columns)))
     return codes
@@ -117,7 +109,7 @@ class Nodes:
     n_branches: Codes
     first_child: Codes
     column: Codes
-    """A place in the coded columns."""
+    """An index in the coded columns."""
     cut: Codes
     """The highest code of the first branch, or NO_CUT."""
 
@@ -131,7 +123,7 @@ class Nodes:
         return Nodes(*(np.concatenate([getattr(g, name) for g in groups]) for name in names))
 
     def tree(self, coded: Coded) -> tuple[Tree, Rows]:
-        """The tree, and each of its nodes' place among these."""
+        """The tree, and each of its nodes' index among these."""
         inner = self.n_branches > 0
         by_level = inner & (self.cut == NO_CUT)
         n_levels = np.where(by_level, self.n_branches, 0)
@@ -150,8 +142,8 @@ class Nodes:
             stats=self.stats,
             value=self.stats,
         )
-        tree, places = reachable(pool, self.first_child, self.n_branches)
-        return with_values(tree, classifies=True), places
+        tree, indices = reachable(pool, self.first_child, self.n_branches)
+        return with_values(tree, classifies=True), indices
 
 
 Log: TypeAlias = Callable[[list[tuple[int, int]], str, tuple[float, float, float], int, int], None]

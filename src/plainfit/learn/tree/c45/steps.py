@@ -23,7 +23,7 @@ _MANY_LEVELS = 0.3
 class SplitChoice:
     """For several nodes at once. Arrays of two dimensions are [column, node]."""
 
-    offers: Records
+    candidates: Records
     average: Floats
     """NaN where no column takes part in it."""
     ratio: Floats
@@ -43,15 +43,15 @@ def averaged_columns(coded: Coded) -> Mask:
     return averaged
 
 
-def choose(offers: Records, averaged: Mask) -> SplitChoice:
-    valid, gain, split_info = offers["valid"] > 0, offers["gain"], offers["split_info"]
+def choose(candidates: Records, averaged: Mask) -> SplitChoice:
+    valid, gain, split_info = candidates["valid"] > 0, candidates["gain"], candidates["split_info"]
     counted = valid & averaged[:, None]
     with np.errstate(invalid="ignore"):
         average = (gain * counted).sum(axis=0) / counted.sum(axis=0)
     ratio = np.divide(gain, split_info, out=np.zeros(gain.shape), where=split_info > 0)
     eligible = valid & (gain >= average - _NEAR_AVERAGE) & (ratio > SAME)
     highest = np.max(ratio, axis=0, where=eligible, initial=0)
-    return SplitChoice(offers, average, ratio, eligible, eligible & (ratio >= highest - SAME))
+    return SplitChoice(candidates, average, ratio, eligible, eligible & (ratio >= highest - SAME))
 
 
 MOST_NODES = 200
@@ -135,13 +135,13 @@ class C45Recorder:
     def _candidate(
         self, column: int, node: int, parts: Records, choice: SplitChoice
     ) -> ColumnSplit:
-        coded, offer = self._coded, choice.offers[column, node]
+        coded, candidate = self._coded, choice.candidates[column, node]
         name = coded.columns[column].name
-        if not offer["split_info"]:
-            return ColumnSplit(name, remark=_no_split(offer, coded.is_category[column]))
+        if not candidate["split_info"]:
+            return ColumnSplit(name, remark=_no_split(candidate, coded.is_category[column]))
         cut, threshold = NO_CUT, 0.0
         if not coded.is_category[column]:
-            gap = offer["low"][None], offer["high"][None]
+            gap = candidate["low"][None], candidate["high"][None]
             cuts = coded.cuts(column, *gap)
             cut, threshold = cuts[0], coded.thresholds(column, *gap, cuts)[0]
         branches = self._branches(column, cut, threshold, parts)
@@ -149,24 +149,26 @@ class C45Recorder:
         remarks = []
         if (known := sum(branch.weight for branch in branches) / weight) < 1 - SAME:
             remarks.append(f"gain scaled by the {known:.1%} not blank")
-        penalty = log2(offer["n_cuts"]) / weight if offer["n_cuts"] > 1 else 0.0
+        penalty = log2(candidate["n_cuts"]) / weight if candidate["n_cuts"] > 1 else 0.0
         if penalty:
             remarks.append(
-                f"penalty = log₂({offer['n_cuts']:,} cuts) / {round(weight, 1):,.10g} rows"
+                f"penalty = log₂({candidate['n_cuts']:,} cuts) / {round(weight, 1):,.10g} rows"
             )
-        if not offer["valid"]:
-            remarks.append("no gain is left after it" if cut != NO_CUT else _no_split(offer, True))
+        if not candidate["valid"]:
+            remarks.append(
+                "no gain is left after it" if cut != NO_CUT else _no_split(candidate, True)
+            )
         elif not self._averaged[column]:
             remarks.append("too many levels to count in the average")
         if (
-            offer["valid"]
+            candidate["valid"]
             and not choice.eligible[column, node]
             and choice.ratio[column, node] > SAME
         ):
             remarks.append("gain below the average")
-        gain = max(float(offer["gain"]) + penalty, 0.0)
-        ratio = float(choice.ratio[column, node]) if offer["gain"] >= 0 else None
-        split_info = float(offer["split_info"])
+        gain = max(float(candidate["gain"]) + penalty, 0.0)
+        ratio = float(choice.ratio[column, node]) if candidate["gain"] >= 0 else None
+        split_info = float(candidate["split_info"])
         return ColumnSplit(name, branches, gain, ratio, "; ".join(remarks), penalty, split_info)
 
     def _branches(
@@ -175,9 +177,9 @@ class C45Recorder:
         """The branches that have rows, with the rows whose value is known."""
         codes = self._coded.codes[column, parts["row"]]
         parts, codes = parts[codes >= 0], codes[codes >= 0]
-        taken, places = np.unique(codes if cut == NO_CUT else codes > cut, return_inverse=True)
+        taken, indices = np.unique(codes if cut == NO_CUT else codes > cut, return_inverse=True)
         by_class = np.zeros((len(taken), self._coded.data.n_classes), dtype=np.int64)
-        np.add.at(by_class, (places, parts["label"]), parts["weight"])
+        np.add.at(by_class, (indices, parts["label"]), parts["weight"])
         return tuple(
             Branch(self._condition(column, threshold, int(branch)), **_summary(stats))
             for branch, stats in zip(taken, by_class * self._coded.unit, strict=True)
@@ -214,12 +216,12 @@ def _summary(stats: Floats) -> dict[str, Any]:
     }
 
 
-def _no_split(offer: Records, is_category: bool) -> str:
+def _no_split(candidate: Records, is_category: bool) -> str:
     if is_category:
-        return f"fewer than two levels have {offer['least']:g} rows"
-    if offer["n_cuts"]:
+        return f"fewer than two levels have {candidate['least']:g} rows"
+    if candidate["n_cuts"]:
         return "no cut gains anything"
-    return f"no cut leaves {offer['least']:.3g} rows on both sides"
+    return f"no cut leaves {candidate['least']:.3g} rows on both sides"
 
 
 def _verdict(choice: SplitChoice, node: int) -> str:
@@ -228,6 +230,6 @@ def _verdict(choice: SplitChoice, node: int) -> str:
             "The highest gain ratio among the columns whose gain, less any penalty, reaches "
             f"the average, {choice.average[node]:.4f}."
         )
-    if np.isnan(choice.average[node]) and choice.offers["valid"][:, node].any():
+    if np.isnan(choice.average[node]) and choice.candidates["valid"][:, node].any():
         return "Only columns of too many levels offer a split."
     return "No column offers a split that gains anything."

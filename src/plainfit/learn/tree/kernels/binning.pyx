@@ -63,7 +63,7 @@ def fill_bins(columns, edges, bins):
     which is nearly always the right one or the one before it.
     """
     cdef Py_ssize_t count = len(columns), rows = len(columns[0]), c, start = 0
-    cdef Py_ssize_t[:, ::1] places = np.empty((count, 6), dtype=np.intp)
+    cdef Py_ssize_t[:, ::1] indices = np.empty((count, 6), dtype=np.intp)
     cdef double[::1] centres = np.empty(count)
     cdef const double[:] values
     cdef const double[::1] own_edges
@@ -72,23 +72,23 @@ def fill_bins(columns, edges, bins):
         return
     for c in range(count):
         values, own_edges, own_bins = columns[c], edges[c], bins[c]
-        places[c, 0], places[c, 1] = <Py_ssize_t>&values[0], values.strides[0]
-        places[c, 2], places[c, 3] = <Py_ssize_t>&own_bins[0], own_bins.strides[0]
-        places[c, 4], places[c, 5] = <Py_ssize_t>&own_edges[0], own_edges.shape[0]
+        indices[c, 0], indices[c, 1] = <Py_ssize_t>&values[0], values.strides[0]
+        indices[c, 2], indices[c, 3] = <Py_ssize_t>&own_bins[0], own_bins.strides[0]
+        indices[c, 4], indices[c, 5] = <Py_ssize_t>&own_edges[0], own_edges.shape[0]
         centres[c] = max(own_edges[(own_edges.shape[0] - 1) // 2], -1e300)
     cdef uint8_t[:, ::1] first_bins = np.empty((count, SLOTS), dtype=np.uint8)
     with nogil:
         for c in range(count):
-            index_edges(<const double*>places[c, 4], places[c, 5], centres[c], &first_bins[c, 0])
+            index_edges(<const double*>indices[c, 4], indices[c, 5], centres[c], &first_bins[c, 0])
         while start < rows:
             for c in range(count):
                 fill_tile(
-                    <const char*>(places[c, 0] + start * places[c, 1]),
-                    places[c, 1],
-                    <uint8_t*>(places[c, 2] + start * places[c, 3]),
-                    places[c, 3],
+                    <const char*>(indices[c, 0] + start * indices[c, 1]),
+                    indices[c, 1],
+                    <uint8_t*>(indices[c, 2] + start * indices[c, 3]),
+                    indices[c, 3],
                     min(TILE, rows - start),
-                    <const double*>places[c, 4],
+                    <const double*>indices[c, 4],
                     centres[c],
                     &first_bins[c, 0],
                 )

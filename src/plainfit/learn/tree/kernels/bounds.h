@@ -2,7 +2,7 @@
 
    A block's histogram is sums[bin][lane][column], so every step below is one vector instruction
    across the columns. The bounds only decide which columns get an exact look: no tree depends on
-   how they are rounded. They are those of `squared_ceiling` in criterion.pyx. */
+   how they are rounded. They are those of `squared_bound` in criterion.pyx. */
 
 #include <math.h>
 #include <stddef.h>

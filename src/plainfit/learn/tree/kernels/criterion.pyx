@@ -5,7 +5,10 @@ amount, the sum of the target and the sum of its squares. An amount is a row's w
 and multiplied by its class's cost. All sums are exact, so their order cannot matter.
 
 A gain is the impurity removed, times the node's amount. Gains are rounded to 2**-36 of the
-node's impurity, so that splits that are equally good tie, and the first one offered wins.
+node's impurity, so that splits that are equally good tie, and the first one tried wins.
+
+With a Tweedie `power` p, a gain is the deviance removed times the node's mean to the power p.
+That is in the unit of the node's squared error, which still serves as its impurity.
 """
 
 cimport cython
@@ -22,11 +25,12 @@ cdef inline double x_log_x(double x) noexcept nogil:
 
 @cython.final
 cdef class Chooser:
-    def __init__(self, int criterion, bint multiway, double min_leaf, weight_per_amount):
-        self.criterion, self.multiway = criterion, multiway
-        self.min_leaf = min_leaf * (1 - 1e-9)  # weights come back from amounts rounded
-        self.weight_per_amount = np.array(weight_per_amount, dtype=np.float64)
-        vectors = np.zeros((6, len(weight_per_amount)))
+    def __init__(self, scoring):
+        self.criterion, self.multiway = scoring.criterion, scoring.multiway
+        self.power = scoring.power
+        self.min_leaf = scoring.min_leaf * (1 - 1e-9)  # weights come back from amounts rounded
+        self.weight_per_amount = np.array(scoring.weight_per_amount, dtype=np.float64)
+        vectors = np.zeros((6, len(scoring.weight_per_amount)))
         self.total, self.whole, self.blanks, self.left, self.left_and_blanks, self.walked = vectors
 
     cdef void enter(
@@ -69,7 +73,7 @@ cdef class Chooser:
         cdef Py_ssize_t g, k, found = -1, lanes = self.lanes
         cdef double* left = &self.left[0]
         cdef double* with_blanks = &self.left_and_blanks[0]
-        if self.blank_amount == 0 and (
+        if self.blank_amount == 0 and not self.power and (
             self.criterion == SQUARED_ERROR or (self.criterion == GINI and lanes == 2)
         ):
             return self.scan_one_signal(groups, count)
@@ -84,9 +88,9 @@ cdef class Chooser:
             if self.blank_amount and not self.multiway:
                 for k in range(lanes):
                     with_blanks[k] = left[k] + self.blanks[k]
-                if self.offer(with_blanks, self.left_amount + self.blank_amount):
+                if self.try_split(with_blanks, self.left_amount + self.blank_amount):
                     found, self.blank_branch = g, 0
-            if self.offer(left, self.left_amount):
+            if self.try_split(left, self.left_amount):
                 found = g
                 if self.blank_amount:
                     self.blank_branch = 2 if self.multiway else 1
@@ -105,7 +109,7 @@ cdef class Chooser:
             apart = left * (amount - left_amount) - (total - left) * left_amount
             if apart * apart > bar * left_amount * (amount - left_amount):
                 self.left[0], self.left[1] = left_amount - two_classes * left, left
-                if self.offer(&self.left[0], left_amount):
+                if self.try_split(&self.left[0], left_amount):
                     found = g
                     bar = self.gain * amount / (1 + two_classes) * (1 - 1e-12)
         self.left_amount, self.left[1] = left_amount, left
@@ -119,12 +123,12 @@ cdef class Chooser:
         self.whole_amount, self.base, self.sign = self.amount, 0, 0
         for k in range(self.lanes):
             self.whole[k] = self.total[k]
-        if not self.offer(&self.blanks[0], self.blank_amount):
+        if not self.try_split(&self.blanks[0], self.blank_amount):
             return False
         self.blank_branch = 1
         return True
 
-    cdef bint offer(self, const double* left, double amount) noexcept nogil:
+    cdef bint try_split(self, const double* left, double amount) noexcept nogil:
         """Whether `left` against the rest sets a record. Blanks then go the default way."""
         cdef double gain = self.rounded(self.base + self.two_way_gain(left, amount))
         if gain <= self.gain or not self.fills_both_sides(left):
@@ -135,7 +139,7 @@ cdef class Chooser:
         self.blank_branch = STOP if self.multiway else self.heavier_side(left)
         return True
 
-    cdef bint offer_parts(self, const double* groups, Py_ssize_t count) noexcept nogil:
+    cdef bint try_multiway(self, const double* groups, Py_ssize_t count) noexcept nogil:
         """Whether a branch for every group sets a record."""
         cdef double gain = 0
         cdef const double* group
@@ -150,7 +154,7 @@ cdef class Chooser:
         self.gain, self.blank_branch = self.rounded(gain), STOP
         return True
 
-    cdef double ceilings(
+    cdef double max_gains(
         self, const double* groups, const unsigned char* coarse, Py_ssize_t count, double* out
     ) noexcept nogil:
         """For each coarse group, a gain that no cut inside it can pass. Returns the highest.
@@ -158,14 +162,14 @@ cdef class Chooser:
         It may be -inf for a group in which no cut can reach the record.
         """
         cdef Py_ssize_t g, k, way, lanes = self.lanes
-        cdef double before, amount, ceiling, highest = -INFINITY
+        cdef double before, amount, max_gain, highest = -INFINITY
         cdef double margin = self.base + self.margin()
         cdef double* left = &self.walked[0]
         cdef const double* group
         for g in range(count):
             out[g] = -INFINITY
         if self.criterion == GINI and lanes == 2 and not self.blank_amount:
-            return self.two_class_ceilings(groups, coarse, count, margin, out)
+            return self.two_class_gains(groups, coarse, count, margin, out)
         for way in range(2 if self.blank_amount and not self.multiway else 1):
             before = way * self.blank_amount
             for k in range(lanes):
@@ -175,17 +179,19 @@ cdef class Chooser:
                 amount = self.amount_of(group)
                 if coarse[g] & (amount >= 2 * self.lightest):  # one row holds no cut
                     if self.criterion == ENTROPY:
-                        ceiling = self.entropy_ceiling(left, before, group, amount)
+                        max_gain = self.entropy_bound(left, before, group, amount)
+                    elif self.power:
+                        max_gain = self.deviance_bound(left, before, group, amount)
                     else:
-                        ceiling = self.squared_ceiling(left, before, group, amount)
-                    out[g] = max(out[g], ceiling + margin)
+                        max_gain = self.squared_bound(left, before, group, amount)
+                    out[g] = max(out[g], max_gain + margin)
                     highest = max(highest, out[g])
                 before += amount
                 for k in range(lanes):
                     left[k] += group[k]
         return highest
 
-    cdef inline double two_class_ceilings(
+    cdef inline double two_class_gains(
         self,
         const double* groups,
         const unsigned char* coarse,
@@ -193,27 +199,27 @@ cdef class Chooser:
         double margin,
         double* out,
     ) noexcept nogil:
-        """`squared_ceiling`'s bound is first held against the record, with no division or jump."""
+        """`squared_bound`'s bound is first held against the record, with no division or jump."""
         cdef double whole = self.amount, mean = self.total[1] / whole, highest = -INFINITY
         cdef double bar = (self.gain - 2 * margin) / (2 * whole), two_rows = 2 * self.lightest
         cdef double before = 0, ones = 0, spread_before = 0, spread, amount, d
         cdef double left[2]
-        cdef bint hopeless
+        cdef bint cannot_win
         cdef Py_ssize_t g
         for g in range(count):
             amount = groups[2 * g] + groups[2 * g + 1]
             spread = (before + amount) * (whole - before - amount)
             d = ones - mean * before
             d = max(d + (1 - mean) * groups[2 * g + 1], mean * groups[2 * g] - d)
-            hopeless = d * d < bar * min(spread_before, spread)
-            if coarse[g] & (amount >= two_rows) & (not hopeless):
+            cannot_win = d * d < bar * min(spread_before, spread)
+            if coarse[g] & (amount >= two_rows) & (not cannot_win):
                 left[0], left[1] = before - ones, ones
-                out[g] = self.squared_ceiling(left, before, groups + 2 * g, amount) + margin
+                out[g] = self.squared_bound(left, before, groups + 2 * g, amount) + margin
                 highest = max(highest, out[g])
             before, ones, spread_before = before + amount, ones + groups[2 * g + 1], spread
         return highest
 
-    cdef inline double squared_ceiling(
+    cdef inline double squared_bound(
         self, const double* left, double before, const double* group, double amount
     ) noexcept nogil:
         """Gini is the squared error of class indicators, so one bound serves both.
@@ -224,17 +230,17 @@ cdef class Chooser:
         """
         cdef double whole = self.whole_amount, after = before + amount
         cdef double least = min(before * (whole - before), after * (whole - after))
-        cdef double drift = 0, scatter = 0, mean, d, lean, spread, per_amount = 1 / whole
+        cdef double drift = 0, scatter = 0, mean, d, shift, spread, per_amount = 1 / whole
         cdef Py_ssize_t k
         if self.criterion == SQUARED_ERROR:
             mean = self.whole[SUM] * per_amount
-            d, lean = left[SUM] - mean * before, group[SUM] - mean * amount
+            d, shift = left[SUM] - mean * before, group[SUM] - mean * amount
             spread = (group[SQUARES] + self.square_slack) * self.square_unit * amount
             spread = max(spread - group[SUM] * group[SUM], 0)
-            drift = max(fabs(d), fabs(d + lean)) + sqrt(spread) / 2
+            drift = max(fabs(d), fabs(d + shift)) + sqrt(spread) / 2
             drift *= drift
             if not least:
-                scatter = (spread + lean * lean) / amount
+                scatter = (spread + shift * shift) / amount
         else:
             for k in range(self.lanes):
                 mean = self.whole[k] * per_amount
@@ -246,7 +252,35 @@ cdef class Chooser:
             return drift * whole / least
         return scatter * whole / (whole - amount) if amount < whole else INFINITY
 
-    cdef double entropy_ceiling(
+    cdef double deviance_bound(
+        self, const double* left, double before, const double* group, double amount
+    ) noexcept nogil:
+        """The gain is convex in the left side's amount and sum, and both only rise in a group.
+
+        So it is highest at a corner of the box that they span.
+        """
+        cdef double highest = 0, total, own
+        cdef int corner
+        for corner in range(4):
+            total, own = left[SUM] + (corner & 1) * group[SUM], before + (corner >> 1) * amount
+            if 0 < own < self.whole_amount:
+                highest = max(highest, self.deviance_gain(total, own))
+            elif total != (self.whole[SUM] if own else 0):  # a side with a sum, but no amount
+                return INFINITY
+        return highest
+
+    cdef inline double deviance_gain(self, double total, double amount) noexcept nogil:
+        """Of a left side with this sum. The frame's centre is 0, so sums are in proportion to y."""
+        cdef double mean = self.whole[SUM] / self.whole_amount, other = self.whole_amount - amount
+        cdef double low = total, high = self.whole[SUM] - total
+        if self.power == 2:  # a tiny y may have been rounded to 0, whose deviance is infinite
+            low, high = max(low, 0.5), max(high, 0.5)
+        return mean * mean * (
+            amount * unit_deviance(low / amount / mean, self.power)
+            + other * unit_deviance(high / other / mean, self.power)
+        )
+
+    cdef double entropy_bound(
         self, const double* left, double before, const double* group, double amount
     ) noexcept nogil:
         """The gain is convex in each class's left amount but for one concave term in their sum.
@@ -255,15 +289,15 @@ cdef class Chooser:
         """
         cdef double whole = self.whole_amount, middle = before + amount / 2
         cdef double slope = log((whole - middle) / middle), low, high
-        cdef double ceiling = x_log_x(whole) - x_log_x(middle) - x_log_x(whole - middle)
+        cdef double max_gain = x_log_x(whole) - x_log_x(middle) - x_log_x(whole - middle)
         cdef Py_ssize_t k
         for k in range(self.lanes):
             low, high = left[k], left[k] + group[k]
-            ceiling += max(
+            max_gain += max(
                 x_log_x(low) + x_log_x(self.whole[k] - low),
                 x_log_x(high) + x_log_x(self.whole[k] - high) + slope * group[k],
             ) - x_log_x(self.whole[k])
-        return ceiling - slope * amount / 2
+        return max_gain - slope * amount / 2
 
     cdef inline double two_way_gain(self, const double* left, double amount) noexcept nogil:
         """The same to the last bit if the two sides are swapped."""
@@ -274,6 +308,8 @@ cdef class Chooser:
             for k in range(self.lanes):
                 gain += (x_log_x(left[k]) + x_log_x(total[k] - left[k])) - x_log_x(total[k])
             return gain + (x_log_x(whole) - (x_log_x(amount) + x_log_x(other)))
+        if self.power:
+            return self.deviance_gain(left[SUM], amount)
         if self.criterion == SQUARED_ERROR:
             apart = left[SUM] * other - (total[SUM] - left[SUM]) * amount
             gain = apart * apart
@@ -303,7 +339,7 @@ cdef class Chooser:
         return 2 * self.weight_of(left) < self.weight * (1 - 1e-9)
 
     cdef inline double margin(self) noexcept nogil:
-        """More than rounding can take from a ceiling."""
+        """More than rounding can take from a bound."""
         return 1e-9 * self.impurity + 1e-12 * self.amount
 
     cdef inline double rounded(self, double gain) noexcept nogil:

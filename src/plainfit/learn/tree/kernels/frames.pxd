@@ -26,8 +26,9 @@ cdef inline double whole(double x) noexcept nogil:
     return x + 6755399441055744.0 - 6755399441055744.0  # 1.5 * 2**52
 
 
-cdef inline Frame frame_of(double low, double high, double amount) noexcept nogil:
-    cdef double centre = low / 2 + high / 2
+cdef inline Frame frame_of(double low, double high, double amount, double power) noexcept nogil:
+    """A deviance depends on ratios of means, so with a `power` the target is not shifted."""
+    cdef double centre = 0 if power else low / 2 + high / 2
     cdef int bits = 51 - exponent(amount)
     cdef double scale = ldexp(1, min(bits - exponent(max(high - centre, centre - low)), 1023))
     return Frame(centre, scale, ldexp(1, bits), ldexp(1, -bits))

@@ -21,7 +21,7 @@ cdef struct Node:
 
 cdef struct Visit:  # a node that waits to be grown
     int32_t node
-    int16_t shelf  # for its histograms
+    int16_t buffer  # for its histograms
     int16_t inherits  # whether they are there already
 
 
@@ -30,7 +30,7 @@ cdef class Grower:
     cdef Splitter splitter
     cdef int32_t[::1] rows
     cdef Py_ssize_t n_waiting
-    cdef Py_ssize_t first, last  # the columns that were skimmed
+    cdef Py_ssize_t first, last  # the columns that `scan_bins` was given
     cdef Py_ssize_t n_columns, max_depth, n_nodes, n_routes, cells_since_pause, rows_in_leaves
     cdef Node[::1] nodes
     cdef double[:, ::1] stats
@@ -41,7 +41,7 @@ cdef class Grower:
     cdef object pause
 
     cdef Py_ssize_t add(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t depth) except -1 nogil
-    cdef bint enter(self, Py_ssize_t node, Py_ssize_t shelf=*, bint inherits=*) except -1 nogil
+    cdef bint enter(self, Py_ssize_t node, Py_ssize_t buffer=*, bint inherits=*) except -1 nogil
     cdef double gain_needed(self) noexcept nogil
     cdef int split(self, Py_ssize_t index) except -1 nogil
     cdef int grow_below(self, Py_ssize_t node) except -1 nogil

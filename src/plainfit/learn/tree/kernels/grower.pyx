@@ -1,7 +1,7 @@
 """The loop over nodes. A Grower belongs to one thread, and logs the nodes that it makes."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, pow
 from libc.string cimport memset
 
 from plainfit.learn.tree.kernels.criterion cimport STOP
@@ -44,20 +44,20 @@ cdef class Grower:
         with nogil:
             self.grow_below(self.add(0, self.rows.shape[0], 0))
 
-    def skim(self, Py_ssize_t first, Py_ssize_t last):
+    def scan_bins(self, Py_ssize_t first, Py_ssize_t last):
         """Log the rows as a leaf. Returns a gain that some columns reach, or else -inf."""
         with nogil:
             self.n_nodes = self.n_routes = 0
             if not self.enter(self.add(0, self.rows.shape[0], 0)):
                 last = first
             self.first, self.last = first, last
-            self.splitter.skim(first, last)
+            self.splitter.scan_bins(first, last)
         return self.splitter.best.gain
 
-    def finish(self, double elsewhere=-INFINITY):
-        """The best gain of the skimmed columns, exact if it reaches the gain found `elsewhere`."""
+    def scan_inside(self, double elsewhere=-INFINITY):
+        """The best gain of the scanned columns, exact if it reaches the gain found `elsewhere`."""
         with nogil:
-            self.splitter.finish(self.first, self.last, elsewhere)
+            self.splitter.scan_inside(self.first, self.last, elsewhere)
         return self.splitter.best.gain
 
     def split_as_found(self):
@@ -95,7 +95,7 @@ cdef class Grower:
             self.n_waiting -= 1
             visit = self.waiting[self.n_waiting]
             if (
-                self.enter(visit.node, visit.shelf, visit.inherits)
+                self.enter(visit.node, visit.buffer, visit.inherits)
                 and self.splitter.find(0, self.n_columns, self.gain_needed())
             ):
                 self.split(visit.node)
@@ -105,9 +105,9 @@ cdef class Grower:
         return 0
 
     cdef void queue_children(self, Py_ssize_t index) noexcept nogil:
-        """Of two, only the smaller is summed from its rows. It goes first, to free its shelf."""
+        """Of two, only the smaller is summed from its rows. It goes first, to free its buffer."""
         cdef const Node* node = &self.nodes[index]
-        cdef Py_ssize_t child = node.first_child, shelf = self.splitter.node.shelf
+        cdef Py_ssize_t child = node.first_child, buffer = self.splitter.node.buffer
         cdef Py_ssize_t side = 2 * self.nodes[child].end > <Py_ssize_t>node.start + node.end
         cdef const Node* small = &self.nodes[child + side]
         cdef Visit* waiting = &self.waiting[self.n_waiting]
@@ -115,13 +115,13 @@ cdef class Grower:
         if (
             node.n_branches == 2
             and small.depth < self.max_depth
-            and self.splitter.node.hand_down(&self.rows[small.start], small.end - small.start)
+            and self.splitter.node.subtract_child(&self.rows[small.start], small.end - small.start)
         ):
-            waiting[0] = Visit(child + 1 - side, shelf, True)
-            waiting[1] = Visit(child + side, shelf + 1, True)
+            waiting[0] = Visit(child + 1 - side, buffer, True)
+            waiting[1] = Visit(child + side, buffer + 1, True)
         else:
             for side in range(node.n_branches):
-                waiting[side] = Visit(child + side, shelf, False)
+                waiting[side] = Visit(child + side, buffer, False)
 
     cdef inline double gain_needed(self) noexcept nogil:
         """`least_gain` in the splitter's unit at the entered node, unless any gain will do."""
@@ -142,7 +142,9 @@ cdef class Grower:
         self.n_nodes += 1
         return self.n_nodes - 1
 
-    cdef bint enter(self, Py_ssize_t node, Py_ssize_t shelf=0, bint inherits=False) except -1 nogil:
+    cdef bint enter(
+        self, Py_ssize_t node, Py_ssize_t buffer=0, bint inherits=False
+    ) except -1 nogil:
         """Count a node's rows, and say whether it may be split."""
         cdef Py_ssize_t start = self.nodes[node].start, count = self.nodes[node].end - start, k
         self.cells_since_pause += count * self.n_columns
@@ -150,13 +152,15 @@ cdef class Grower:
             with gil:
                 self.pause(self.rows_in_leaves)
             self.cells_since_pause = self.rows_in_leaves = 0
-        cdef bint mixed = self.splitter.node.enter(&self.rows[start], count, shelf, inherits)
+        cdef bint mixed = self.splitter.node.enter(&self.rows[start], count, buffer, inherits)
         self.nodes[node].weight = self.splitter.node.weight
         for k in range(self.stats.shape[1]):
             self.stats[node, k] = self.splitter.node.stats[k]
         self.impurity = self.splitter.chooser.impurity if mixed else 0
         if not self.splitter.node.n_classes:
             self.impurity = self.stats[node, 1]
+            if mixed and self.splitter.chooser.power:  # Pearson's statistic, in deviance's unit
+                self.impurity /= pow(self.stats[node, 0], self.splitter.chooser.power)
         return (
             mixed
             and self.impurity >= self.least_gain

@@ -31,10 +31,10 @@ cdef class Gatherer:
     cdef double[::1] row_sums, class_amounts, stats
     cdef double weight
     cdef bint loaded  # whether `row_lanes` and `row_sums` are filled in
-    # Histograms of blocks: the node's are on one shelf, and those of waiting nodes below it.
-    cdef double[:, :, ::1] shelves
+    # Histograms of blocks: the node's are in one buffer, and those of waiting nodes below it.
+    cdef double[:, :, ::1] buffers
     cdef Py_ssize_t[:, ::1] block_in_slot
-    cdef Py_ssize_t shelf
+    cdef Py_ssize_t buffer
     cdef double[::1] room
     cdef const uint8_t[::1] all_coarse
     cdef double[:, ::1] bounds  # by slot: for each bin and column, and last for each column
@@ -46,21 +46,21 @@ cdef class Gatherer:
     cdef Entry[::1] entries, spare
 
     cdef bint enter(
-        self, const int32_t* rows, Py_ssize_t count, Py_ssize_t shelf, bint inherits
+        self, const int32_t* rows, Py_ssize_t count, Py_ssize_t buffer, bint inherits
     ) noexcept nogil
     cdef void count_classes(self) noexcept nogil
     cdef bint enter_classes(self) noexcept nogil
     cdef bint enter_numbers(self) noexcept nogil
     cdef void load(self) noexcept nogil
-    cdef void clear_shelf(self) noexcept nogil
-    cdef bint hand_down(self, const int32_t* rows, Py_ssize_t count) noexcept nogil
-    cdef bint copy_to(self, Py_ssize_t shelf) noexcept nogil
+    cdef void clear_buffer(self) noexcept nogil
+    cdef bint subtract_child(self, const int32_t* rows, Py_ssize_t count) noexcept nogil
+    cdef bint copy_to(self, Py_ssize_t buffer) noexcept nogil
     cdef bint bound(self, Py_ssize_t block, double* highest) noexcept nogil
-    cdef Py_ssize_t gather(self, Py_ssize_t column, double hopeless=*) noexcept nogil
+    cdef Py_ssize_t gather(self, Py_ssize_t column, double min_gain=*) noexcept nogil
     cdef double* block_histogram(self, Py_ssize_t block, int shift=*) noexcept nogil
     cdef Py_ssize_t gather_dense(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil
-    cdef Py_ssize_t gather_hopeful(
-        self, Py_ssize_t column, Py_ssize_t lanes, double hopeless
+    cdef Py_ssize_t gather_merged(
+        self, Py_ssize_t column, Py_ssize_t lanes, double min_gain
     ) noexcept nogil
     cdef Py_ssize_t gather_sparse(self, Py_ssize_t column, Py_ssize_t lanes) noexcept nogil
     cdef Py_ssize_t sort_opened(self, Py_ssize_t column, const uint8_t* opened) noexcept nogil
@@ -70,20 +70,20 @@ cdef class Gatherer:
         return 2 * BLOCK * self.count > self.block_bins[block]
 
     cdef inline bint holds(self, Py_ssize_t block) noexcept nogil:
-        return self.block_in_slot[self.shelf, block % self.shelves.shape[1]] == block
+        return self.block_in_slot[self.buffer, block % self.buffers.shape[1]] == block
 
-    cdef inline void load_row(self, Py_ssize_t place) noexcept nogil:
-        self.row_lanes[place] = self.class_lanes[self.classes[self.rows[place]]]
+    cdef inline void load_row(self, Py_ssize_t index) noexcept nogil:
+        self.row_lanes[index] = self.class_lanes[self.classes[self.rows[index]]]
         if not self.all_alike:
-            self.row_sums[place] = self.amounts[self.rows[place]]
+            self.row_sums[index] = self.amounts[self.rows[index]]
 
-    cdef inline void add_row(self, double* sums, Py_ssize_t place) noexcept nogil:
+    cdef inline void add_row(self, double* sums, Py_ssize_t index) noexcept nogil:
         cdef Py_ssize_t k
         if self.n_classes:
-            sums[self.row_lanes[place]] += 1 if self.all_alike else self.row_sums[place]
+            sums[self.row_lanes[index]] += 1 if self.all_alike else self.row_sums[index]
         else:
             for k in range(3):
-                sums[k] += self.row_sums[3 * place + k]
+                sums[k] += self.row_sums[3 * index + k]
 
     cdef inline const uint8_t* bins(self, Py_ssize_t column) noexcept nogil:
         """A row's bin is at BLOCK * row."""

@@ -28,7 +28,7 @@ cdef enum:
 
 
 cdef inline Py_ssize_t pooled(Py_ssize_t b, int shift) noexcept nogil:
-    """A bin's place once every 2**shift are pooled. The blanks stay alone."""
+    """A bin's index once every 2**shift are pooled. The blanks stay alone."""
     return (b + (1 << shift) - 1) >> shift
 
 
@@ -54,9 +54,7 @@ cdef class Gatherer:
         self.weights, self.amounts = scoring.weights, scoring.amounts
         self.weight_per_amount, self.all_alike = scoring.weight_per_amount, scoring.all_alike
         self.lightest = scoring.lightest
-        self.chooser = Chooser(
-            scoring.criterion, scoring.multiway, scoring.min_leaf, scoring.weight_per_amount
-        )
+        self.chooser = Chooser(scoring)
         most_bins, most_lanes = encoding.most_bins, self.n_classes or 3
         self.row_lanes = np.empty(most_rows, dtype=np.int32)
         self.row_sums = np.empty(most_rows * (1 if self.n_classes else 3))
@@ -65,9 +63,9 @@ cdef class Gatherer:
         self.class_amounts, self.stats = np.zeros(most_lanes), np.zeros(self.n_classes or 2)
         block_sums = encoding.block_bins.max(initial=1) * most_lanes * BLOCK
         slots = len(encoding.blocks) if 0 < len(encoding.blocks) * block_sums <= KEPT_SUMS else 1
-        shelves = max(1, min(int(most_rows).bit_length(), KEPT_SUMS // block_sums // slots))
-        self.shelves = aligned(shelves * slots * block_sums).reshape(shelves, slots, -1)
-        self.block_in_slot = np.empty((shelves, slots), dtype=np.intp)
+        buffers = max(1, min(int(most_rows).bit_length(), KEPT_SUMS // block_sums // slots))
+        self.buffers = aligned(buffers * slots * block_sums).reshape(buffers, slots, -1)
+        self.block_in_slot = np.empty((buffers, slots), dtype=np.intp)
         self.bounds = aligned(slots * 257 * BLOCK).reshape(slots, -1)
         self.all_coarse = np.append(0, np.full(255, 255)).astype(np.uint8)
         self.room = aligned(most_lanes * (BLOCK + 1))
@@ -77,21 +75,21 @@ cdef class Gatherer:
         self.group_is_coarse = np.empty(most_bins, dtype=np.uint8)
 
     cdef bint enter(
-        self, const int32_t* rows, Py_ssize_t count, Py_ssize_t shelf, bint inherits
+        self, const int32_t* rows, Py_ssize_t count, Py_ssize_t buffer, bint inherits
     ) noexcept nogil:
         """Start on a node, filling in its `weight` and `stats`. False if it is pure.
 
-        If it `inherits`, `hand_down` has left its histograms on the shelf.
+        If it `inherits`, `subtract_child` has left its histograms in the buffer.
         """
-        self.rows, self.count, self.shelf = rows, count, shelf
+        self.rows, self.count, self.buffer = rows, count, buffer
         if not inherits:
-            self.clear_shelf()
+            self.clear_buffer()
         return self.enter_classes() if self.n_classes else self.enter_numbers()
 
-    cdef inline void clear_shelf(self) noexcept nogil:
+    cdef inline void clear_buffer(self) noexcept nogil:
         cdef Py_ssize_t slot
         for slot in range(self.block_in_slot.shape[1]):
-            self.block_in_slot[self.shelf, slot] = -1
+            self.block_in_slot[self.buffer, slot] = -1
 
     cdef void count_classes(self) noexcept nogil:
         """Fill in each class's amount, and its weight in `stats`."""
@@ -109,7 +107,7 @@ cdef class Gatherer:
         if self.holds(0):
             for i in range(self.n_bins[0] if self.n_bins[0] <= 256 else 1):
                 for k in range(n_classes):
-                    amounts[k] += self.shelves[self.shelf, 0, (i * n_classes + k) * BLOCK]
+                    amounts[k] += self.buffers[self.buffer, 0, (i * n_classes + k) * BLOCK]
         elif n_classes == 2:
             for i in range(self.count):
                 ones += classes[rows[i]]
@@ -135,7 +133,7 @@ cdef class Gatherer:
         if self.lanes == 1:
             return False
         if self.lanes < self.n_classes:
-            self.clear_shelf()  # what it inherited has other lanes
+            self.clear_buffer()  # what it inherited has other lanes
         self.chooser.enter(self.lanes, self.lightest, 0, 0)
         return True
 
@@ -147,44 +145,44 @@ cdef class Gatherer:
                 self.load_row(i)
         self.loaded = True
 
-    cdef bint hand_down(self, const int32_t* rows, Py_ssize_t count) noexcept nogil:
-        """Leave the histograms of these rows on the next shelf, and of the others on this one.
+    cdef bint subtract_child(self, const int32_t* rows, Py_ssize_t count) noexcept nogil:
+        """Leave the histograms of these rows in the next buffer, and of the others on this one.
 
         Sums are exact, so the others' are a subtraction. False if that is not worth it, or not
         possible: each node of a regression has a frame of its own.
         """
-        cdef Py_ssize_t block, n_blocks = self.blocks.shape[0], shelf = self.shelf
+        cdef Py_ssize_t block, n_blocks = self.blocks.shape[0], buffer = self.buffer
         if (
             self.lanes != self.n_classes
-            or shelf + 1 == self.shelves.shape[0]
+            or buffer + 1 == self.buffers.shape[0]
             or 2 * (self.count - count) < ROWS_WORTH_SUBTRACTING * self.lanes
         ):
             return False
         for block in range(n_blocks):
             if not self.holds(block):
                 return False
-        self.rows, self.count, self.shelf, self.loaded = rows, count, shelf + 1, False
-        self.clear_shelf()
+        self.rows, self.count, self.buffer, self.loaded = rows, count, buffer + 1, False
+        self.clear_buffer()
         for block in range(n_blocks):
             subtract(
-                &self.shelves[shelf, block, 0],
+                &self.buffers[buffer, block, 0],
                 self.block_histogram(block),
                 self.block_bins[block] * self.lanes * BLOCK,
             )
         return True
 
-    cdef bint copy_to(self, Py_ssize_t shelf) noexcept nogil:
-        """Copy the first shelf, so that its rows can be split again. False if there is no other."""
-        cdef Py_ssize_t slot, length = self.shelves.shape[2] * sizeof(double)
-        for slot in range(self.shelves.shape[1] if shelf else 0):
-            self.block_in_slot[shelf, slot] = self.block_in_slot[0, slot]
+    cdef bint copy_to(self, Py_ssize_t buffer) noexcept nogil:
+        """Copy the first buffer, to split its rows again. False if there is no other."""
+        cdef Py_ssize_t slot, length = self.buffers.shape[2] * sizeof(double)
+        for slot in range(self.buffers.shape[1] if buffer else 0):
+            self.block_in_slot[buffer, slot] = self.block_in_slot[0, slot]
             if self.block_in_slot[0, slot] >= 0:
-                memcpy(&self.shelves[shelf, slot, 0], &self.shelves[0, slot, 0], length)
-        return shelf > 0
+                memcpy(&self.buffers[buffer, slot, 0], &self.buffers[0, slot, 0], length)
+        return buffer > 0
 
     cdef bint bound(self, Py_ssize_t block, double* highest) noexcept nogil:
         """For each column of a block, a gain that no cut can pass. False if there is none."""
-        if self.chooser.criterion == ENTROPY or self.chooser.multiway:
+        if self.chooser.criterion == ENTROPY or self.chooser.multiway or self.chooser.power:
             if self.is_dense(block):
                 self.block_histogram(block)
             return False
@@ -237,7 +235,7 @@ cdef class Gatherer:
         self.stats[0], self.stats[1] = low, 0
         if low == high:
             return False
-        cdef Frame frame = frame_of(low, high, amount)
+        cdef Frame frame = frame_of(low, high, amount, self.chooser.power)
         for i in range(self.count):
             sums = &self.row_sums[3 * i]
             put_in_frame(sums, frame)
@@ -246,22 +244,22 @@ cdef class Gatherer:
         self.chooser.total[SQUARES] = squares
         return enter_frame(self.chooser, frame, lightest, self.count, &self.stats[0])
 
-    cdef Py_ssize_t gather(self, Py_ssize_t column, double hopeless=0) noexcept nogil:
+    cdef Py_ssize_t gather(self, Py_ssize_t column, double min_gain=0) noexcept nogil:
         """Sum the node's rows by bin into `groups`, and count the groups.
 
         Group 0 is the blanks, even if there are none. Other empty bins are left out.
-        After `bound`, neighbouring bins in which no cut can pass `hopeless` become one group.
+        After `bound`, neighbouring bins in which no cut can pass `min_gain` become one group.
         """
         cdef Py_ssize_t count, g, lanes = self.lanes
         cdef const uint8_t* coarse = &self.coarse[column, 0]
         cdef const int32_t* group_bins = &self.group_bins[0]
         cdef uint8_t* group_is_coarse = &self.group_is_coarse[0]
         cdef bint dense = self.n_bins[column] <= 256 and self.holds(column // BLOCK)
-        if dense and hopeless > 0:
-            hopeless = (hopeless - self.chooser.margin()) / self.chooser.amount
+        if dense and min_gain > 0:
+            min_gain = (min_gain - self.chooser.margin()) / self.chooser.amount
             if lanes == 2:
-                return self.gather_hopeful(column, 2, hopeless)
-            return self.gather_hopeful(column, lanes, hopeless)
+                return self.gather_merged(column, 2, min_gain)
+            return self.gather_merged(column, lanes, min_gain)
         if lanes == 2:  # as a constant, so that the compiler unrolls the loops over lanes
             count = self.gather_dense(column, 2) if dense else self.gather_sparse(column, 2)
         else:
@@ -287,22 +285,22 @@ cdef class Gatherer:
             count += occupied
         return count
 
-    cdef inline Py_ssize_t gather_hopeful(
-        self, Py_ssize_t column, Py_ssize_t lanes, double hopeless
+    cdef inline Py_ssize_t gather_merged(
+        self, Py_ssize_t column, Py_ssize_t lanes, double min_gain
     ) noexcept nogil:
         cdef Py_ssize_t block = column // BLOCK, count = 0, b = 0, end, k, i
         cdef Py_ssize_t n_bins = self.n_bins[column]
         cdef const double* sums = self.block_histogram(block) + column % BLOCK
         cdef const double* bounds = &self.bounds[block % self.bounds.shape[0], column % BLOCK]
         cdef double total
-        cdef bint occupied, hopeful
+        cdef bint occupied, may_win
         while b < n_bins:
             occupied = b == 0
             for k in range(lanes):
                 occupied |= sums[(b * lanes + k) * BLOCK] > 0
-            hopeful, end = b == 0 or bounds[b * BLOCK] > hopeless, b + 1
+            may_win, end = b == 0 or bounds[b * BLOCK] > min_gain, b + 1
             if occupied:
-                while not hopeful and end < n_bins and bounds[end * BLOCK] <= hopeless:
+                while not may_win and end < n_bins and bounds[end * BLOCK] <= min_gain:
                     end += 1
                 for k in range(lanes):
                     total = 0
@@ -310,7 +308,7 @@ cdef class Gatherer:
                         total += sums[(i * lanes + k) * BLOCK]
                     self.groups[count * lanes + k] = total
                 self.group_bins[count] = b
-                self.group_is_coarse[count] = hopeful and self.coarse[column, b]
+                self.group_is_coarse[count] = may_win and self.coarse[column, b]
                 count += 1
             b = end
         return count
@@ -320,12 +318,12 @@ cdef class Gatherer:
 
         The sums lie by bin, then lane, then column. Those of `pooled` bins are not kept.
         """
-        cdef Py_ssize_t slot = block % self.shelves.shape[1], stride = self.lanes * BLOCK, i, c
-        cdef double* histogram = &self.shelves[self.shelf, slot, 0]
+        cdef Py_ssize_t slot = block % self.buffers.shape[1], stride = self.lanes * BLOCK, i, c
+        cdef double* histogram = &self.buffers[self.buffer, slot, 0]
         if self.holds(block):
             return histogram
         self.load()
-        self.block_in_slot[self.shelf, slot] = -1 if shift else block
+        self.block_in_slot[self.buffer, slot] = -1 if shift else block
         cdef Py_ssize_t n_bins = pooled(self.block_bins[block] - 1, shift) + 1
         memset(histogram, 0, n_bins * stride * sizeof(double))
         cdef const uint8_t* cells = &self.blocks[block, 0, 0]

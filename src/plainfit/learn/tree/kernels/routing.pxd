@@ -20,5 +20,5 @@ cdef class Router:
         self, Py_ssize_t index, int32_t* rows, Py_ssize_t count, int32_t* spare
     ) noexcept nogil
     cdef void tally(
-        self, Py_ssize_t index, const int32_t* rows, Py_ssize_t count, int power, double* sums
+        self, double mean, const int32_t* rows, Py_ssize_t count, bint absolute, double* sums
     ) noexcept nogil

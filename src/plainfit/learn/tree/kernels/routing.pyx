@@ -1,10 +1,10 @@
 """Sends any rows through the two-way splits that a Grower has logged."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, fabs, isnan, pow
 from libc.string cimport memcpy
 
-from plainfit.learn.tree.kernels.criterion cimport STOP
+from plainfit.learn.tree.kernels.criterion cimport STOP, unit_deviance
 from plainfit.learn.tree.kernels.grower cimport Node
 from plainfit.learn.tree.kernels.splitting cimport CUT, PRESENCE
 
@@ -55,21 +55,25 @@ cdef class Router:
         return Parts(left, left + right)
 
     cdef void tally(
-        self, Py_ssize_t index, const int32_t* rows, Py_ssize_t count, int power, double* sums
+        self, double mean, const int32_t* rows, Py_ssize_t count, bint absolute, double* sums
     ) noexcept nogil:
-        """Add up the rows' weights by class, or else their losses and squared losses at a node.
+        """Add up the rows' weights by class, or else their losses and squared losses.
 
-        A number's loss is its distance from the node's mean, to the `power` 1 or 2.
+        A number's loss is its `absolute` distance from `mean`, or else its deviance from it.
         """
         cdef Py_ssize_t i
-        cdef double loss, mean = self.grower.stats[index, 0], total = 0, squares = 0
+        cdef double loss, total = 0, squares = 0, power = self.table.chooser.power
+        cdef double scale = pow(mean, 2 - power)
         if self.table.n_classes:
             for i in range(count):
                 sums[self.table.classes[rows[i]]] += self.weights[rows[i]]
             return
         for i in range(count):
             loss = fabs(self.table.targets[rows[i]] - mean)
-            loss *= loss if power == 2 else 1
+            if power and not absolute:
+                loss = scale * unit_deviance(self.table.targets[rows[i]] / mean, power)
+            elif not absolute:
+                loss *= loss
             total += self.weights[rows[i]] * loss
             squares += self.weights[rows[i]] * loss * loss
         sums[0], sums[1] = total, squares

@@ -1,8 +1,8 @@
 """Looks past the greedy choice.
 
 At a node, the next best columns are tried too, each with a greedy tree below it. Which is best
-depends on what a leaf costs, so there is a ladder of prices. The search goes on below the
-leader at each price, and thus spends its effort on trees that are the best of some size.
+depends on the penalty per leaf, so a falling series of penalties is tried. The search goes on
+below the best split at each, and so spends its effort on trees that are the best of some size.
 """
 
 cimport cython
@@ -32,13 +32,13 @@ cdef class Searcher:
     cdef Router router
     cdef const Py_ssize_t[::1] widths
     cdef bint thorough
-    cdef const double[::1] prices, least_gains
-    cdef Entry[::1] offers, spare
+    cdef const double[::1] penalties, least_gains
+    cdef Entry[::1] candidates, spare
 
     def __init__(self, Grower grower, objective, slot_of_size):
         self.grower, self.splitter, self.router = grower, grower.splitter, Router(grower)
         self.frontiers = Frontiers(grower, objective, slot_of_size)
-        self.offers, self.spare = np.empty((2, grower.n_columns + 1), dtype=ENTRY)
+        self.candidates, self.spare = np.empty((2, grower.n_columns + 1), dtype=ENTRY)
         grower.enter(grower.add(0, grower.rows.shape[0], 0))
 
     def deepen(self, double least_gain):
@@ -52,15 +52,15 @@ cdef class Searcher:
             self.frontiers.n_nodes = self.frontiers.n_points = 0
             self.frontiers.catch_up()
 
-    def search(self, widths, prices, least_gains, bint thorough):
+    def search(self, widths, penalties, least_gains, bint thorough):
         """At each depth try `widths` columns. If `thorough`, go on below all, leading or not.
 
-        `prices` fall. A tree that is grown for the sake of one stops at its `least_gains`.
+        `penalties` fall. A tree that is grown for the sake of one stops at its `least_gains`.
         """
         self.widths, self.thorough = widths, thorough
-        self.prices, self.least_gains = prices, least_gains
+        self.penalties, self.least_gains = penalties, least_gains
         with nogil:
-            self.improve(0, (1U << self.prices.shape[0]) - 1)
+            self.improve(0, (1U << self.penalties.shape[0]) - 1)
 
     def points(self):
         """Every point, and the range of those that are trees on all the rows."""
@@ -68,21 +68,21 @@ cdef class Searcher:
         points = self.frontiers.points.base[: self.frontiers.n_points]
         return points, slice(root.first, root.first + root.count)
 
-    cdef int improve(self, Py_ssize_t node, uint32_t rungs) except -1 nogil:
-        """`rungs` has a bit for each price at which this node is part of a leading tree."""
+    cdef int improve(self, Py_ssize_t node, uint32_t active) except -1 nogil:
+        """`active` has a bit for each penalty at which this node is part of a leading tree."""
         cdef Node own = self.grower.nodes[node]
         cdef Py_ssize_t count, r, child
         cdef Py_ssize_t rivals[MOST_RIVALS]
         cdef uint32_t led[MOST_RIVALS]
-        for r in range(self.prices.shape[0]):
-            if self.prices[r] >= self.frontiers.of[node].leaf_loss:
-                rungs &= ~(1U << r)
-            elif rungs >> r & 1:
+        for r in range(self.penalties.shape[0]):
+            if self.penalties[r] >= self.frontiers.of[node].leaf_loss:
+                active &= ~(1U << r)
+            elif active >> r & 1:
                 self.grower.least_gain = self.least_gains[r]
-        if not rungs or own.depth >= self.widths.shape[0] or not own.n_branches:
+        if not active or own.depth >= self.widths.shape[0] or not own.n_branches:
             return 0
         count = self.add_rivals(node, min(self.widths[own.depth], MOST_RIVALS), rivals)
-        self.find_leaders(rivals, count, rungs, led)
+        self.find_leaders(rivals, count, active, led)
         for r in range(count):
             if led[r] and own.depth + 1 < self.widths.shape[0]:
                 self.router.divide(  # the later rivals have rearranged its rows
@@ -101,15 +101,15 @@ cdef class Searcher:
     ) except -1 nogil:
         """Grow a greedy tree below each of the next best columns. The node itself is rival 0."""
         cdef Node node = self.grower.nodes[index]
-        cdef Py_ssize_t column, count, r, shelf = self.splitter.node.shelves.shape[0] > 1
+        cdef Py_ssize_t column, count, r, buffer = self.splitter.node.buffers.shape[0] > 1
         if not self.grower.enter(index):
             return 0
         cdef bint is_whole = self.splitter.node.lanes >= self.splitter.node.n_classes
         rivals[0], count = index, 1 + self.rank_columns(node.column, width - 1)
         for r in range(1, count):
-            column = self.offers[r - 1].index
+            column = self.candidates[r - 1].index
             rivals[r] = self.grower.add(node.start, node.end, node.depth)
-            self.grower.enter(rivals[r], shelf, is_whole and self.splitter.node.copy_to(shelf))
+            self.grower.enter(rivals[r], buffer, is_whole and self.splitter.node.copy_to(buffer))
             self.splitter.find(column, column + 1)
             self.grower.split(rivals[r])
             self.grower.grow_children(rivals[r])
@@ -118,7 +118,7 @@ cdef class Searcher:
         return count
 
     cdef Py_ssize_t rank_columns(self, Py_ssize_t taken, Py_ssize_t wanted) noexcept nogil:
-        """Put the best columns but the one `taken` in `offers`, and count them.
+        """Put the best columns but the one `taken` in `candidates`, and count them.
 
         Bins are opened only in the columns that may be among those `wanted`.
         """
@@ -128,55 +128,55 @@ cdef class Searcher:
             if column % BLOCK == 0 and self.splitter.node.is_dense(column // BLOCK):
                 self.splitter.node.block_histogram(column // BLOCK)
             if column != taken:
-                self.splitter.skim(column, column + 1)
-                self.offers[count] = Entry(-self.splitter.best.gain, column)
+                self.splitter.scan_bins(column, column + 1)
+                self.candidates[count] = Entry(-self.splitter.best.gain, column)
                 count += 1
-        sort_entries(&self.offers[0], &self.spare[0], count)
+        sort_entries(&self.candidates[0], &self.spare[0], count)
         if 0 < wanted <= count:
-            bar = -self.offers[wanted - 1].key - self.splitter.chooser.step
+            bar = -self.candidates[wanted - 1].key - self.splitter.chooser.step
         for r in range(count):
-            self.spare[self.offers[r].index] = self.offers[r]
+            self.spare[self.candidates[r].index] = self.candidates[r]
         for column in range(self.grower.n_columns):
             if column != taken:
                 gain = -self.spare[column].key
-                if self.splitter.column_ceilings[column] > max(bar, gain):
+                if self.splitter.column_bounds[column] > max(bar, gain):
                     self.splitter.find(column, column + 1)
                     gain = self.splitter.best.gain
-                self.offers[found] = Entry(-gain, column)
+                self.candidates[found] = Entry(-gain, column)
                 found += gain > -INFINITY
-        sort_entries(&self.offers[0], &self.spare[0], found)
+        sort_entries(&self.candidates[0], &self.spare[0], found)
         return min(found, wanted)
 
     cdef void find_leaders(
-        self, const Py_ssize_t* rivals, Py_ssize_t count, uint32_t rungs, uint32_t* led
+        self, const Py_ssize_t* rivals, Py_ssize_t count, uint32_t active, uint32_t* led
     ) noexcept nogil:
-        """Set in `led` the rungs at which each rival is the best."""
-        cdef Py_ssize_t rung, r, leader
+        """Set in `led` the penalties at which each rival is the best."""
+        cdef Py_ssize_t step, r, leader
         cdef double loss, least
         for r in range(count):
-            led[r] = rungs if self.thorough else 0
-        for rung in range(self.prices.shape[0] if count else 0):
-            if rungs >> rung & 1:
-                least, leader = self.frontiers.of[rivals[0]].leaf_loss + self.prices[rung], -1
+            led[r] = active if self.thorough else 0
+        for step in range(self.penalties.shape[0] if count else 0):
+            if active >> step & 1:
+                least, leader = self.frontiers.of[rivals[0]].leaf_loss + self.penalties[step], -1
                 for r in range(count):
-                    loss = self.frontiers.least_if_split(rivals[r], self.prices[rung])
+                    loss = self.frontiers.least_if_split(rivals[r], self.penalties[step])
                     if loss < least:
                         least, leader = loss, r
                 if leader >= 0:
-                    led[leader] |= 1U << rung
+                    led[leader] |= 1U << step
 
     def layout(self):
         """The logged nodes of the trees on all the rows, each after its parent, and their uses.
 
-        Returns the nodes, the place of each one's parent, and for each use the tree's number and
-        a cell: twice the node's place, plus 1 if the tree splits it.
+        Returns the nodes, the index of each one's parent, and for each use the tree's number and
+        a cell: twice the node's index, plus 1 if the tree splits it.
         """
         points, whole = self.points()
         cdef Py_ssize_t total = 2 * points["leaves"][whole].sum(), n_uses = 0, n_nodes = 0
-        cdef Py_ssize_t first = whole.start, n_trees = whole.stop - first, tree, use, place
+        cdef Py_ssize_t first = whole.start, n_trees = whole.stop - first, tree, use, position
         cdef Py_ssize_t[:, ::1] out = np.empty((4, total), dtype=np.intp)
-        cdef int32_t[:, ::1] queue = np.empty((total, 2), dtype=np.int32)  # point, parent's place
-        cdef int32_t[::1] places = np.full(self.grower.n_nodes, -1, dtype=np.int32)
+        cdef int32_t[:, ::1] queue = np.empty((total, 2), dtype=np.int32)  # point, parent's index
+        cdef int32_t[::1] indices = np.full(self.grower.n_nodes, -1, dtype=np.int32)
         cdef Point point
         with nogil:
             for tree in range(n_trees):
@@ -184,49 +184,51 @@ cdef class Searcher:
                 n_uses += 1
                 while use < n_uses:
                     point = self.frontiers.points[queue[use, 0]]
-                    if places[point.node] < 0:
+                    if indices[point.node] < 0:
                         out[0, n_nodes], out[1, n_nodes] = point.node, queue[use, 1]
-                        places[point.node] = n_nodes
+                        indices[point.node] = n_nodes
                         n_nodes += 1
-                    place = places[point.node]
-                    out[2, use], out[3, use] = tree, 2 * place + (point.left >= 0)
+                    position = indices[point.node]
+                    out[2, use], out[3, use] = tree, 2 * position + (point.left >= 0)
                     if point.left >= 0:
                         queue[n_uses, 0], queue[n_uses + 1, 0] = point.left, point.right
-                        queue[n_uses, 1] = queue[n_uses + 1, 1] = place
+                        queue[n_uses, 1] = queue[n_uses + 1, 1] = position
                         n_uses += 2
                     use += 1
         nodes, parents, trees, cells = np.asarray(out)
         return nodes[:n_nodes], parents[:n_nodes], trees[:n_uses], cells[:n_uses]
 
-    def tallies(self, nodes, rows, weights, int power):
+    def tallies(self, nodes, const double[:] means, rows, weights, bint absolute):
         """For each cell of the `layout`, the Router's tally of the rows that end there."""
-        cdef int32_t[::1] places = np.full(self.grower.n_nodes, -1, dtype=np.int32)
-        np.asarray(places)[nodes] = np.arange(len(nodes))
+        cdef int32_t[::1] indices = np.full(self.grower.n_nodes, -1, dtype=np.int32)
+        np.asarray(indices)[nodes] = np.arange(len(nodes))
         cdef int32_t[::1] own = np.append(rows, 0).astype(np.int32)
         cdef int32_t[::1] spare = np.empty_like(own)
         cdef double[:, ::1] sums = np.zeros((2 * len(nodes), self.grower.stats.shape[1]))
         cdef int32_t[:, ::1] waiting = np.empty((self.grower.n_nodes + 1, 3), dtype=np.int32)
-        cdef Py_ssize_t n_waiting = 1, node, start, end, place, child
+        cdef Py_ssize_t n_waiting = 1, node, start, end, position, child
         cdef Parts parts
+        cdef double mean
         self.router.weights = weights
         waiting[0, 0], waiting[0, 1], waiting[0, 2] = 0, 0, len(rows)
         with nogil:
             while n_waiting:
                 n_waiting -= 1
                 node, start = waiting[n_waiting, 0], waiting[n_waiting, 1]
-                end, place = waiting[n_waiting, 2], places[node]
+                end, position = waiting[n_waiting, 2], indices[node]
                 if self.frontiers.of[node].rival:  # it has the same rows, once these are done
                     waiting[n_waiting, 0] = self.frontiers.of[node].rival
                     n_waiting += 1
-                if place < 0 or start == end:
+                if position < 0 or start == end:
                     continue
-                self.router.tally(node, &own[start], end - start, power, &sums[2 * place, 0])
+                mean = means[position]
+                self.router.tally(mean, &own[start], end - start, absolute, &sums[2 * position, 0])
                 if not self.grower.nodes[node].n_branches:
                     continue
                 parts = self.router.divide(node, &own[start], end - start, &spare[0])
                 parts = Parts(start + parts.left, start + parts.right)
                 self.router.tally(
-                    node, &own[parts.right], end - parts.right, power, &sums[2 * place + 1, 0]
+                    mean, &own[parts.right], end - parts.right, absolute, &sums[2 * position + 1, 0]
                 )
                 child = self.grower.nodes[node].first_child
                 waiting[n_waiting, 0], waiting[n_waiting + 1, 0] = child, child + 1

@@ -54,14 +54,14 @@ cdef inline void bucket_sort(
 
 
 cdef inline void insertion_sort(Entry* entries, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, place
+    cdef Py_ssize_t i, position
     cdef Entry moving
     for i in range(1, count):
-        moving, place = entries[i], i
-        while place and entries[place - 1].key > moving.key:
-            entries[place] = entries[place - 1]
-            place -= 1
-        entries[place] = moving
+        moving, position = entries[i], i
+        while position and entries[position - 1].key > moving.key:
+            entries[position] = entries[position - 1]
+            position -= 1
+        entries[position] = moving
 
 
 cdef inline void merge_sort(Entry* entries, Entry* spare, Py_ssize_t count) noexcept nogil:

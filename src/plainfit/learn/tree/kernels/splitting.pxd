@@ -30,24 +30,24 @@ cdef class Splitter:
     cdef Gatherer node
     cdef Chooser chooser
     cdef SubsetChooser subsets
-    cdef double handicap, elsewhere
+    cdef double selection_weight, elsewhere
     cdef const int32_t[::1] signs
     cdef Split best
     cdef double last_left  # while dividing, the highest value that may go left
     cdef int32_t[::1] levels, level_branches, branch_of_bin, row_branches, moved_rows
     cdef Py_ssize_t[::1] branch_ends
-    cdef double[::1] column_ceilings, group_ceilings, no_blanks, batch
+    cdef double[::1] column_bounds, group_bounds, no_blanks, batch
     cdef uint8_t[::1] is_bounded
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last, double least=*) noexcept nogil
-    cdef void skim(self, Py_ssize_t first, Py_ssize_t last, double least=*) noexcept nogil
-    cdef bint finish(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil
+    cdef void scan_bins(self, Py_ssize_t first, Py_ssize_t last, double least=*) noexcept nogil
+    cdef bint scan_inside(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil
     cdef Py_ssize_t gather_cuts(self, Py_ssize_t column) noexcept nogil
     cdef double floor_for(self, Py_ssize_t column) noexcept nogil
     cdef void try_levels(self, Py_ssize_t column, Py_ssize_t count) noexcept nogil
     cdef double try_between_bins(self, Py_ssize_t column) noexcept nogil
     cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil
-    cdef Py_ssize_t scan_values(self, Py_ssize_t place, Py_ssize_t end) noexcept nogil
+    cdef Py_ssize_t scan_values(self, Py_ssize_t index, Py_ssize_t end) noexcept nogil
     cdef void keep(self, int question, Py_ssize_t column) noexcept nogil
     cdef void keep_cut(
         self, Py_ssize_t column, Py_ssize_t group, Py_ssize_t count, double low

@@ -1,13 +1,13 @@
 """Finds a node's best split exactly, without sorting the node, and divides its rows.
 
 Numbers are in at most 255 bins. The cuts between bins are scored first. A bin with several
-values is then opened, and its rows sorted, only if its ceiling reaches the best gain so far:
+values is then opened, and its rows sorted, only if its bound reaches the best gain so far:
 
     bin           1     2     3     4     5
     cut after it  0.9   3.1   4.0   1.2
-    ceiling       1.0   3.4   4.6   4.1   1.5     so only bins 3 and 4 are opened
+    bound         1.0   3.4   4.6   4.1   1.5     so only bins 3 and 4 are opened
 
-Before that, one vector sweep gives a ceiling for each of eight columns, and most need no scan.
+Before that, one vector sweep gives a bound for each of eight columns, and most need no scan.
 """
 
 cimport cython
@@ -32,34 +32,39 @@ cdef class Splitter:
         self.node = Gatherer(encoding, scoring, most_rows)
         self.chooser = self.node.chooser
         self.subsets = SubsetChooser(self.chooser, encoding.most_bins)
-        self.handicap, self.elsewhere = scoring.handicap, -INFINITY
+        self.selection_weight, self.elsewhere = scoring.selection_weight, -INFINITY
         self.signs = scoring.signs
         by_bin = np.empty((3, encoding.most_bins), dtype=np.int32)
         self.levels, self.level_branches, self.branch_of_bin = by_bin
         self.row_branches, self.moved_rows = np.empty((2, most_rows + 1), dtype=np.int32)
         self.branch_ends = np.empty(encoding.most_bins + 1, dtype=np.intp)
-        self.column_ceilings = np.empty(len(encoding.names) + 1)  # there may be no column
+        self.column_bounds = np.empty(len(encoding.names) + 1)  # there may be no column
         self.is_bounded = np.empty(len(encoding.names), dtype=np.uint8)
-        self.group_ceilings = np.empty(256)
+        self.group_bounds = np.empty(256)
         self.no_blanks = np.zeros_like(self.chooser.total)
         self.batch = np.empty(BATCH * len(self.chooser.total))
 
     cdef bint find(self, Py_ssize_t first, Py_ssize_t last, double least=-INFINITY) noexcept nogil:
         """Whether a column from `first` up to `last` gains at `least` so much. See `best`."""
-        self.skim(first, last, least)
-        return self.finish(first, last, least) and self.best.gain >= least
+        self.scan_bins(first, last, least)
+        return self.scan_inside(first, last, least) and self.best.gain >= least
 
-    cdef void skim(self, Py_ssize_t first, Py_ssize_t last, double least=-INFINITY) noexcept nogil:
+    cdef void scan_bins(
+        self, Py_ssize_t first, Py_ssize_t last, double least=-INFINITY
+    ) noexcept nogil:
         """The first half of `find`: all that needs no bin opened."""
         cdef Py_ssize_t column, block = -1, likeliest = -1
         cdef double bounds[BLOCK]
-        cdef double* ceilings = &self.column_ceilings[0]
+        cdef double* max_gains = &self.column_bounds[0]
         cdef bint bounded = False
+        cdef double perfect = self.chooser.rounded(self.chooser.impurity)
+        if self.chooser.power:  # a deviance can exceed the squared error
+            perfect = INFINITY
         self.best.gain, self.best.question, self.best.column = -INFINITY, NONE, -1
         self.elsewhere = least
         for column in range(first, last):
-            ceilings[column], self.is_bounded[column] = -INFINITY, False
-            if self.best.gain >= self.chooser.rounded(self.chooser.impurity) and likeliest < 0:
+            max_gains[column], self.is_bounded[column] = -INFINITY, False
+            if self.best.gain >= perfect and likeliest < 0:
                 continue  # a later column can at most tie with a perfect split
             if block != column // BLOCK and last - first > 1:
                 block = column // BLOCK
@@ -67,30 +72,30 @@ cdef class Splitter:
             if self.node.is_category[column]:
                 self.try_levels(column, self.node.gather(column))
             elif bounded:
-                ceilings[column], self.is_bounded[column] = bounds[column % BLOCK], True
-                if likeliest < 0 or ceilings[column] > ceilings[likeliest]:
+                max_gains[column], self.is_bounded[column] = bounds[column % BLOCK], True
+                if likeliest < 0 or max_gains[column] > max_gains[likeliest]:
                     likeliest = column
             else:
-                ceilings[column] = self.try_between_bins(column)
-        if likeliest < 0 or ceilings[likeliest] <= least - self.chooser.step:
+                max_gains[column] = self.try_between_bins(column)
+        if likeliest < 0 or max_gains[likeliest] <= least - self.chooser.step:
             return
-        ceilings[likeliest] = self.try_between_bins(likeliest)
+        max_gains[likeliest] = self.try_between_bins(likeliest)
         for column in range(first, last):
             if self.is_bounded[column] and column != likeliest:
-                if ceilings[column] > max(self.best.gain, least) - self.chooser.step:
-                    ceilings[column] = self.try_between_bins(column)
+                if max_gains[column] > max(self.best.gain, least) - self.chooser.step:
+                    max_gains[column] = self.try_between_bins(column)
 
     cdef inline Py_ssize_t gather_cuts(self, Py_ssize_t column) noexcept nogil:
         """Gather a numeric column, and count the groups that follow its blanks."""
-        cdef double hopeless = self.floor_for(column) - 2 * self.chooser.step
-        return self.node.gather(column, hopeless if self.is_bounded[column] else 0) - 1
+        cdef double min_gain = self.floor_for(column) - 2 * self.chooser.step
+        return self.node.gather(column, min_gain if self.is_bounded[column] else 0) - 1
 
-    cdef bint finish(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil:
+    cdef bint scan_inside(self, Py_ssize_t first, Py_ssize_t last, double elsewhere) noexcept nogil:
         """The second half. No bin is opened for less than other columns gain `elsewhere`."""
         cdef Py_ssize_t column
         self.elsewhere = elsewhere
         for column in range(first, last):
-            if self.column_ceilings[column] > max(self.best.gain, elsewhere) - self.chooser.step:
+            if self.column_bounds[column] > max(self.best.gain, elsewhere) - self.chooser.step:
                 self.try_inside_bins(column)
         return self.best.question != NONE
 
@@ -111,11 +116,12 @@ cdef class Splitter:
         # The blanks are one more level, and come last.
         memcpy(groups + count * lanes, groups, lanes * sizeof(double))
         groups, count = groups + lanes, n_levels + has_blanks
-        if self.handicap:
-            penalty = self.chooser.rounded(self.handicap * selection_penalty(self.chooser, count))
+        if self.selection_weight:
+            penalty = self.selection_weight * selection_penalty(self.chooser, count)
+            penalty = self.chooser.rounded(penalty)
         self.chooser.begin(&self.no_blanks[0], self.floor_for(column) + penalty)
         if not (
-            self.chooser.offer_parts(groups, count)
+            self.chooser.try_multiway(groups, count)
             if multiway
             else self.subsets.choose(groups, count)
         ):
@@ -146,12 +152,12 @@ cdef class Splitter:
         found = self.chooser.scan(groups, count)
         if found >= 0:
             self.keep_cut(column, found + 1, count, INFINITY)
-        cdef double ceiling = self.chooser.ceilings(
-            groups, &self.node.group_is_coarse[1], count, &self.group_ceilings[0]
+        cdef double max_gain = self.chooser.max_gains(
+            groups, &self.node.group_is_coarse[1], count, &self.group_bounds[0]
         )
         if self.chooser.try_presence():
             self.keep(PRESENCE, column)
-        return ceiling
+        return max_gain
 
     cdef void try_inside_bins(self, Py_ssize_t column) noexcept nogil:
         """Scan the column again, with the bins that might hold the best cut value by value."""
@@ -162,12 +168,12 @@ cdef class Splitter:
         cdef double edge
         self.chooser.begin(&self.node.groups[0], self.floor_for(column))
         self.chooser.sign = self.signs[column]
-        self.chooser.ceilings(
-            &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_ceilings[1]
+        self.chooser.max_gains(
+            &self.node.groups[lanes], &self.node.group_is_coarse[1], count, &self.group_bounds[1]
         )
         memset(opened, 0, sizeof(opened))
         for closed in range(1, count + 1):
-            opened[bins[closed]] = self.group_ceilings[closed] > self.chooser.gain
+            opened[bins[closed]] = self.group_bounds[closed] > self.chooser.gain
         n_entries = self.node.sort_opened(column, opened)
         while g <= count:
             closed = 0
@@ -188,19 +194,19 @@ cdef class Splitter:
                 self.keep_cut(column, g, count, self.node.entries[found].key)
             g, start = g + 1, end
 
-    cdef Py_ssize_t scan_values(self, Py_ssize_t place, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t scan_values(self, Py_ssize_t position, Py_ssize_t end) noexcept nogil:
         """Scan sorted entries as a group per value. Returns the last to set a record, or -1."""
         cdef const Entry* entries = &self.node.entries[0]
         cdef Py_ssize_t lanes = self.node.lanes, count, record, found = -1
         cdef Py_ssize_t last_entries[BATCH]
-        while place < end:
-            memset(&self.batch[0], 0, min(BATCH, end - place) * lanes * sizeof(double))
+        while position < end:
+            memset(&self.batch[0], 0, min(BATCH, end - position) * lanes * sizeof(double))
             count = 0
-            while place < end and count < BATCH:
-                self.node.add_row(&self.batch[count * lanes], entries[place].index)
-                last_entries[count] = place
-                place += 1
-                count += place == end or entries[place].key != entries[place - 1].key
+            while position < end and count < BATCH:
+                self.node.add_row(&self.batch[count * lanes], entries[position].index)
+                last_entries[count] = position
+                position += 1
+                count += position == end or entries[position].key != entries[position - 1].key
             record = self.chooser.scan(&self.batch[0], count)
             if record >= 0:
                 found = last_entries[record]

@@ -121,4 +121,4 @@ cdef class SubsetChooser:
         for k in range(self.chooser.lanes):
             self.left[k] += sign * group[k]
         cdef double amount = self.chooser.amount_of(&self.left[0])
-        return 0 < amount < self.chooser.amount and self.chooser.offer(&self.left[0], amount)
+        return 0 < amount < self.chooser.amount and self.chooser.try_split(&self.left[0], amount)

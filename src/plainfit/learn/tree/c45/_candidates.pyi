@@ -3,13 +3,13 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Rows
 
-OFFER: np.dtype[np.void]
+CANDIDATE: np.dtype[np.void]
 
 class Chooser:
     def __init__(self, most_rows: int, n_classes: int, unit: float, min_leaf: float) -> None: ...
     def fill(
         self,
-        offers: NDArray[np.void],
+        candidates: NDArray[np.void],
         codes: Codes,
         n_codes: Codes,
         is_category: NDArray[np.uint8],

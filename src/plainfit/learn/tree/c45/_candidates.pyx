@@ -1,4 +1,4 @@
-"""Chooses the split that a column offers at a node, from its tally."""
+"""Finds each column's candidate split at a node, from its tally."""
 
 cimport cython
 from libc.math cimport log2
@@ -11,15 +11,15 @@ from plainfit.learn.tree.c45._tally cimport Cell, Tally
 
 cdef double SAME = 1e-6  # as in coding.SAME
 
-cdef struct Offer:
-    double gain  # for a number, after the price of its cuts
+cdef struct SplitCandidate:
+    double gain  # for a number, after the penalty of its cuts
     double split_info
     double least  # the weight that a branch needs
     int32_t n_cuts  # how many were eligible
     int32_t low, high  # the codes on either side of the best
     int32_t valid
 
-OFFER = np.dtype(
+CANDIDATE = np.dtype(
     [(name, np.float64) for name in ("gain", "split_info", "least")]
     + [(name, np.int32) for name in ("n_cuts", "low", "high", "valid")]
 )
@@ -47,11 +47,11 @@ cdef class Chooser:
         self.terms = np.zeros(n_classes)
 
     def fill(
-        self, Offer[:, ::1] offers, const int32_t[:, ::1] codes, const int32_t[::1] n_codes,
-        const uint8_t[::1] is_category, const Part[::1] parts, const Py_ssize_t[:, ::1] spans,
-        const int64_t[::1] weights,
+        self, SplitCandidate[:, ::1] candidates, const int32_t[:, ::1] codes,
+        const int32_t[::1] n_codes, const uint8_t[::1] is_category, const Part[::1] parts,
+        const Py_ssize_t[:, ::1] spans, const int64_t[::1] weights,
     ):
-        """Fill in offers[column, node], which start as zeros."""
+        """Fill in candidates[column, node], which start as zeros."""
         cdef Py_ssize_t column, node
         with nogil:
             for column in range(codes.shape[0]):
@@ -62,9 +62,9 @@ cdef class Chooser:
                     )
                     self.add_up_known()
                     if is_category[column]:
-                        self.offer_levels(&offers[column, node], weights[node])
+                        self.try_levels(&candidates[column, node], weights[node])
                     else:
-                        self.offer_cut(&offers[column, node], weights[node])
+                        self.try_cuts(&candidates[column, node], weights[node])
 
     cdef void add_up_known(self) noexcept nogil:
         cdef const Cell* cells = self.tally.cells
@@ -77,22 +77,22 @@ cdef class Chooser:
         for i in range(self.classes.shape[0]):
             self.known += self.classes[i]
 
-    cdef double known_disorder(self) noexcept nogil:
+    cdef double known_entropy(self) noexcept nogil:
         """The entropy of the known rows, times their weight."""
         cdef Py_ssize_t label
-        cdef double disorder = n_log_n(self.known)
+        cdef double entropy = n_log_n(self.known)
         for label in range(self.classes.shape[0]):
             self.terms[label] = n_log_n(self.classes[label])
-            disorder -= self.terms[label]
-        return disorder
+            entropy -= self.terms[label]
+        return entropy
 
-    cdef void offer_levels(self, Offer* offer, int64_t weight) noexcept nogil:
+    cdef void try_levels(self, SplitCandidate* candidate, int64_t weight) noexcept nogil:
         """A branch per level."""
         cdef const Cell* cells = self.tally.cells
         cdef Py_ssize_t i, label, count = self.tally.n_cells, large = 0
         cdef int64_t branch = 0
         cdef double sizes = 0, within = 0
-        offer.least = self.min_leaf
+        candidate.least = self.min_leaf
         if not count or cells[0].code == cells[count - 1].code:
             return
         for i in range(count):
@@ -105,20 +105,21 @@ cdef class Chooser:
                 sizes += n_log_n(branch)
                 large += branch * self.unit > self.min_leaf - SAME
                 branch = 0
-        offer.valid = large >= 2
-        offer.gain = max(0.0, (self.known_disorder() - sizes + within) / weight)
-        offer.split_info = (n_log_n(weight) - sizes - n_log_n(weight - self.known)) / weight
+        candidate.valid = large >= 2
+        candidate.gain = max(0.0, (self.known_entropy() - sizes + within) / weight)
+        candidate.split_info = (n_log_n(weight) - sizes - n_log_n(weight - self.known)) / weight
 
-    cdef void offer_cut(self, Offer* offer, int64_t weight) noexcept nogil:
-        """The cut of highest gain, which then pays for having been the best of many."""
+    cdef void try_cuts(self, SplitCandidate* candidate, int64_t weight) noexcept nogil:
+        """The cut of highest gain, less the MDL penalty for the number of cuts tried."""
         cdef const Cell* cells = self.tally.cells
         cdef Py_ssize_t i
         cdef int64_t below = 0, best_below = 0
         cdef double gain, least = 0.1 * self.known * self.unit / self.classes.shape[0]
-        least = offer.least = self.min_leaf if least < self.min_leaf + SAME else min(least, 25.0)
+        least = self.min_leaf if least < self.min_leaf + SAME else min(least, 25.0)
+        candidate.least = least
         if self.tally.known_rows < 2 * least - SAME:
             return
-        cdef double disorder = self.known_disorder()
+        cdef double entropy = self.known_entropy()
         for i in range(self.tally.n_cells - 1):
             self.left[cells[i].label] += cells[i].weight
             below += cells[i].weight
@@ -126,29 +127,29 @@ cdef class Chooser:
                 continue
             if min(below, self.known - below) * self.unit <= least - SAME:
                 continue
-            offer.n_cuts += 1
-            gain = (disorder - self.cut_disorder(below)) / weight
-            if gain > offer.gain + SAME:
-                offer.gain, best_below = gain, below
-                offer.low, offer.high = cells[i].code, cells[i + 1].code
+            candidate.n_cuts += 1
+            gain = (entropy - self.cut_entropy(below)) / weight
+            if gain > candidate.gain + SAME:
+                candidate.gain, best_below = gain, below
+                candidate.low, candidate.high = cells[i].code, cells[i + 1].code
         if not best_below:
             return
-        offer.gain -= log2(offer.n_cuts) / (weight * self.unit)
-        offer.valid = offer.gain >= SAME
-        offer.split_info = (
+        candidate.gain -= log2(candidate.n_cuts) / (weight * self.unit)
+        candidate.valid = candidate.gain >= SAME
+        candidate.split_info = (
             n_log_n(weight) - n_log_n(best_below) - n_log_n(self.known - best_below)
             - n_log_n(weight - self.known)
         ) / weight
 
-    cdef inline double cut_disorder(self, int64_t below) noexcept nogil:
+    cdef inline double cut_entropy(self, int64_t below) noexcept nogil:
         """Entropy times weight, over both sides. Only classes that moved are worked out again."""
         cdef Py_ssize_t label
         cdef int64_t left
-        cdef double disorder = n_log_n(below) + n_log_n(self.known - below)
+        cdef double entropy = n_log_n(below) + n_log_n(self.known - below)
         for label in range(self.classes.shape[0]):
             left = self.left[label]
             if left != self.scored[label]:
                 self.terms[label] = n_log_n(left) + n_log_n(self.classes[label] - left)
                 self.scored[label] = left
-            disorder -= self.terms[label]
-        return disorder
+            entropy -= self.terms[label]
+        return entropy
