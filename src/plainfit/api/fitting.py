@@ -70,11 +70,6 @@ def chosen(model: object, options: Mapping[str, Any]) -> tuple[LearnerName, Opti
     """The learner, and its options checked."""
     learner = DEFAULT if model is None else learner_named(model)
     given = checked(options, options_of(learner), f"the model {learner}")
-    if given.get("steps") and LEARNERS[learner].steering and {"start", "first"} & given.keys():
-        raise PlainfitError(
-            "--steps works through a learner's own choices, so it does not go with --start or "
-            "--first. Leave one out."
-        )
     if "start" in given:  # read once, and saved with the model
         from plainfit.learn.outline import text_of_outline
 

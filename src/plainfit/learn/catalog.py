@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from math import inf
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -37,14 +36,12 @@ class LearnerSpec:
     """Its `learn(table, spec, options)` for more rows than one process holds."""
     recount: str | None = None
     """Its `recount(predictor, data, options, work)`, if the predictor cannot recount itself."""
-    steering: str | None = None
-    """A `steer(learn, data, options, work)` that runs it beneath what the analyst has laid down."""
     candidates: tuple[LearnerName, ...] = ()
     """The learners that it chooses among, if that is all it does."""
 
     def load(self) -> Learn:
         learn: Learn = resolve_name(self.home)
-        return partial(resolve_name(self.steering), learn) if self.steering else learn
+        return learn
 
     def learn(self, data: Dataset, options: Options, work: Work) -> Learned:
         learn = self.load()
@@ -92,8 +89,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         (*_TREE, *_DECIDING, *_STEERING, "target_scale"),
         reads_in_place=True,
         size_option="max_leaves",
-        recount="plainfit.learn.tree.steering:recount_searched",
-        steering="plainfit.learn.tree.steering:searched",
+        recount="plainfit.learn.tree.searched:recount",
     ),
     "id3": LearnerSpec(
         "plainfit.learn.tree.id3:learn",
@@ -102,14 +98,12 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         reads_in_place=True,
         prunes=False,
         partitioned="plainfit.learn.partitioned:id3",
-        steering="plainfit.learn.coding:with_codes",
     ),
     "c45": LearnerSpec(
         "plainfit.learn.tree.c45:learn",
         _CLASSES,
         (*_TREE, *_DECIDING, "domains"),
         reads_in_place=True,
-        steering="plainfit.learn.coding:with_codes",
     ),
     "cart": LearnerSpec(
         "plainfit.learn.tree.cart:learn",
@@ -117,15 +111,13 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         (*_TREE, *_DECIDING, *_STEERING, "criterion", "target_scale"),
         reads_in_place=True,
         partitioned="plainfit.learn.partitioned:cart",
-        recount="plainfit.learn.tree.steering:recount_greedy",
-        steering="plainfit.learn.tree.steering:greedy",
+        recount="plainfit.learn.tree.cart:recount",
     ),
     "rules": LearnerSpec(
         "plainfit.learn.rules:learn",
         _CLASSES,
         ("max_rules", "max_conditions", "min_leaf", "prune", "start", "grow", *_DECIDING),
         size_option="max_rules",
-        steering="plainfit.learn.rules:steered",
     ),
     "linear": LearnerSpec(
         "plainfit.learn.glm.linear:learn",

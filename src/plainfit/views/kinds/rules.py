@@ -187,7 +187,7 @@ def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
         blocks.append(Paragraph("Longer lists gained too little on unseen rows."))
     elif steps.was_cut_short:
         blocks.append(Paragraph("It found no rule whose chances alone are better than luck."))
-    elif any(rule.saving > rule.price for rule in steps.refused):
+    elif any(rule.saving > rule.penalty for rule in steps.refused):
         blocks.append(Paragraph("The last round of changes saved too little to go on."))
     else:
         blocks.append(Paragraph("It found no other rule that saves more than its price."))
@@ -211,8 +211,8 @@ def _grid(labelled: Iterable[tuple[str, Proposal | None]], fitted: Fitted) -> Gr
             conditions = conjunction_text(rule.conditions, fitted.schema, most=_MOST_LEVELS)
             text = Branching("", f"{conditions} → {fitted.schema.target.class_names[answer]}")
             right = f"{count(rule.stats[answer])}/{count(weight)}"
-            sums = (f"{rule.saving:z,.1f}", f"{rule.price:,.1f}")
-            rows.append((label, str(rule.place + 1), text, right, *sums))
+            sums = (f"{rule.saving:z,.1f}", f"{rule.penalty:,.1f}")
+            rows.append((label, str(rule.position + 1), text, right, *sums))
     return Grid(_HEADER, tuple(rows), "<><>>>")
 
 
