@@ -64,7 +64,7 @@ class Difference(Shown):
                 "new": found.moves[place.move].new,
                 "mean_change": place.mean_change,
             }
-            for place in found.places
+            for place in found.segments
         ]
         moves = to_builtins(list(found.moves))
         return {"rows": found.rows, "changed": self.changed, "moves": moves, "segments": segments}

@@ -23,7 +23,7 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.names import find
 from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training, training_on
-from plainfit.views import pictures
+from plainfit.views.pictures.catalog import PictureName, picture
 from plainfit.work import Work
 
 _NEEDS = {
@@ -34,6 +34,9 @@ _NEEDS = {
     "degrees": 'model="linear" on one numeric column, with degree="auto"',
     "top-down": "a tree",
 }
+_UNITS = {"max_leaves": "leaves", "max_rules": "rules", "max_terms": "terms", "degree": "degree"}
+_MOST_SIZES = 14
+_LEAST_TOP_DEGREE = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,17 +71,17 @@ def model_picture(
 ) -> Picture:
     """Return a picture of the model, with the rows of `data`, or else those it was fitted on."""
     fitted = model.fitted
-    if name not in (names := get_args(pictures.PictureName)):
+    if name not in (names := get_args(PictureName)):
         raise not_found("picture", name, names)
     if name == "regions":
         return _regions(model, data, target, columns)
     if columns is not None:
         raise PlainfitError('columns= is only for the picture "regions". Leave it out.')
     if name == "overfitting":
-        svg = pictures.picture(fitted, name) or _refitted(model, data, target)
+        svg = picture(fitted, name) or _refitted(model, data, target)
     else:
         rows = model.rows if data is None else model.labelled(data, target)
-        svg = pictures.picture(fitted, name, rows)
+        svg = picture(fitted, name, rows)
     if svg is None:
         raise PlainfitError(f'The picture "{name}" needs {_NEEDS.get(name, "another model")}.')
     return Picture(svg)
@@ -140,11 +143,6 @@ def _kept_rows(model: Subject, name: str) -> Dataset:
             f'Give the table: picture("{name}", data).'
         )
     return model.rows
-
-
-_UNITS = {"max_leaves": "leaves", "max_rules": "rules", "max_terms": "terms", "degree": "degree"}
-_MOST_SIZES = 14
-_LEAST_TOP_DEGREE = 5
 
 
 def size_option(learner: str) -> str | None:

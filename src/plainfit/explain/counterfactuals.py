@@ -1,6 +1,6 @@
 """Counterfactuals: the smallest edits of a row that would give it another class.
 
-Here a cell of any kind is a float: a number, a date's days or a level's place; NaN is a blank.
+Here a cell of any kind is a float: a number, a date's days or a level's index; NaN is a blank.
 
 Nothing here knows how a model decides. Changes are proposed from its conditions, and one counts
 only if the model itself, asked about the changed row, gives another answer.
@@ -83,8 +83,8 @@ class Editor:
             return [*range(len(self._schema[name].levels))]
         sets = [set(c.levels) for c in self.conditions[name] if isinstance(c, Among)]
         groups: dict[tuple[bool, ...], float] = {}
-        for place, level in enumerate(self._schema[name].levels):
-            groups.setdefault(tuple(level in levels for levels in sets), place)
+        for index, level in enumerate(self._schema[name].levels):
+            groups.setdefault(tuple(level in levels for levels in sets), index)
         return list(groups.values())
 
     def into(self, condition: Condition, column: Column) -> Floats:
@@ -173,9 +173,9 @@ _CUTS_AWAY = (*range(12), *(round(12 * 1.5**power) for power in range(24)))
 
 class Change(NamedTuple):
     answer: int
-    """The place of the class that the changed row gets."""
+    """The index of the class that the changed row gets."""
     cells: tuple[tuple[str, float], ...]
-    """Each changed column with its new cell: a number, days or a level's place; NaN is a blank."""
+    """Each changed column with its new cell: a number, days or a level's index; NaN is a blank."""
 
 
 def counterfactuals(
@@ -232,9 +232,9 @@ def _across_cuts(cells: Floats, up: Floats, down: Floats) -> Iterator[Floats]:
     next_up = np.searchsorted(up, np.where(np.isnan(cells), -np.inf, cells), side="right")
     next_down = np.searchsorted(down, np.where(np.isnan(cells), np.inf, cells)) - 1
     for away in _CUTS_AWAY:
-        for landings, places in ((up, next_up + away), (down, next_down - away)):
-            if (exists := (places >= 0) & (places < len(landings))).any():
-                yield np.where(exists, landings.take(places, mode="clip"), cells)
+        for landings, indices in ((up, next_up + away), (down, next_down - away)):
+            if (exists := (indices >= 0) & (indices < len(landings))).any():
+                yield np.where(exists, landings.take(indices, mode="clip"), cells)
 
 
 class _Search:

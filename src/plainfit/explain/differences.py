@@ -26,7 +26,7 @@ class ChangedSegment(Struct, frozen=True):
     rows: int
     changed: int
     move: int
-    """The place of its commonest move."""
+    """The index of its commonest move."""
     mean_change: float | None = None
 
 
@@ -34,7 +34,7 @@ class Differences(Struct, frozen=True):
     rows: int
     moves: tuple[Move, ...]
     """The commonest first."""
-    places: tuple[ChangedSegment, ...]
+    segments: tuple[ChangedSegment, ...]
 
     @property
     def changed(self) -> int:

@@ -115,9 +115,9 @@ MOST, NOTHING, check_count = reasons.MOST_REASONS, reasons.NOTHING, reasons.chec
 
 
 def in_order(charges: ReasonCodes, plan: Plan) -> list[tuple[str, ...]]:
-    places = {spec.name: place for place, spec in enumerate(plan.schema.columns)}
+    indices = {spec.name: index for index, spec in enumerate(plan.schema.columns)}
     found = {charge.columns for own in charges for charge in own}
-    return sorted(found, key=lambda names: (len(names), [*map(places.get, names)]))
+    return sorted(found, key=lambda names: (len(names), [*map(indices.get, names)]))
 
 
 class Factor(Struct, frozen=True, gc=False):

@@ -54,7 +54,7 @@ class Cases:
 
     @cached_property
     def codes(self) -> dict[str, list[int]]:
-        """The place of each cell's special code, or -1."""
+        """The index of each cell's special code, or -1."""
         none = [-1] * len(self.table)
         return {
             name: code_places(self.table.numbers(name)).tolist()
@@ -132,8 +132,8 @@ class Cases:
             distinct, codes = column.ranked
             spellings = tuple(cell_text(x, column.name, self.schema) for x in distinct.tolist())
         if special := self.schema[column.name].special:
-            places = np.array(self.codes[column.name], dtype=np.intp)
-            codes = np.where(places < 0, codes, len(spellings) + places)
+            indices = np.array(self.codes[column.name], dtype=np.intp)
+            codes = np.where(indices < 0, codes, len(spellings) + indices)
             spellings += tuple(map(exact, special))
         texts: list[str] = np.array([*spellings, "blank"], dtype=object)[codes].tolist()
         return texts

@@ -48,11 +48,11 @@ def _words(text: str, cells: int) -> Iterator[str]:
 
 def _pieces(word: str, cells: int) -> Iterator[str]:
     start = used = 0
-    for place, character in enumerate(word):
+    for index, character in enumerate(word):
         used += _cells(character)
         if used > cells:
-            yield word[start:place]
-            start, used = place, _cells(character)
+            yield word[start:index]
+            start, used = index, _cells(character)
     yield word[start:]
 
 

@@ -27,7 +27,7 @@ def difference_blocks(
         Paragraph(f"{opening} {changes} ({share})."),
         *note_blocks(notes),
         *_moves(found, new),
-        _places(found, new, schema),
+        _indices(found, new, schema),
     ]
 
 
@@ -74,17 +74,17 @@ def _moves(found: Differences, new: Fitted) -> Iterator[Block]:
         yield Paragraph(" ".join(sentences))
 
 
-def _places(found: Differences, new: Fitted, schema: Schema) -> Grid:
+def _indices(found: Differences, new: Fitted, schema: Schema) -> Grid:
     rows = tuple(
         (
-            conjunction_text(place.conditions, schema, most=4),
-            f"{place.rows:,}",
-            f"{place.changed:,}",
-            _name(found.moves[place.move], new)
-            if place.mean_change is None
-            else _signed(place.mean_change, new),
+            conjunction_text(segment.conditions, schema, most=4),
+            f"{segment.rows:,}",
+            f"{segment.changed:,}",
+            _name(found.moves[segment.move], new)
+            if segment.mean_change is None
+            else _signed(segment.mean_change, new),
         )
-        for place in found.places
+        for segment in found.segments
     )
     last = "mostly" if new.schema.target.classes else "mean change"
     return Grid(("where", "rows", "changed", last), rows, "<>>" + "<>"[last != "mostly"])

@@ -79,11 +79,11 @@ Block: TypeAlias = Heading | Paragraph | Lines | Formula | Grid
 def filled_grid(header: Sequence[str], rows: Iterable[Sequence[Cell]], align: str) -> Grid:
     """The grid without the columns that hold nothing."""
     rows = list(rows)
-    kept = [place for place in range(len(align)) if any(row[place] for row in rows)]
+    kept = [index for index in range(len(align)) if any(row[index] for row in rows)]
     return Grid(
-        tuple(header[place] for place in kept),
-        tuple(tuple(row[place] for place in kept) for row in rows),
-        "".join(align[place] for place in kept),
+        tuple(header[index] for index in kept),
+        tuple(tuple(row[index] for index in kept) for row in rows),
+        "".join(align[index] for index in kept),
     )
 
 

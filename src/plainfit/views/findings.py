@@ -1,38 +1,45 @@
 """What a report says first: a model's segments by risk, and the finding in a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import Any
 
 import numpy as np
 
 from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
-from plainfit.views.kind import KindView, view_of
-from plainfit.views.pictures.outcomes import Measure, typeset
+from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.views.words import condition_text, count, counted, share_text
 
 MOST_SEGMENTS = 40
 LEAST_IMPORTANCE = 0.05
 """The share of what the model explains that a column needs for a highlight."""
 _MOST_SEGMENT_CONDITIONS = 12
+_MOST_CONDITIONS = 4
+MOST_HIGHLIGHTS = 3
+
+
+@dataclass(frozen=True)
+class Highlight:
+    figure: str
+    colour: str
+    words: str
+    """What follows the figure."""
+    where: tuple[str, ...] = ()
 
 
 class ReportSegment:
     """A leaf or rule. It is put into words only if it is shown."""
 
-    def __init__(self, view: KindView[Any], region: Region) -> None:
-        self._fitted, self._region = view.fitted, region
-        self._measure = Measure(view.fitted)
-        self.node, self.outcome = region.node, view.outcome(region)
-        self.rule = view.region_name(region)
-        """In a rule list, which rule it is."""
-        self.is_answer = not (self._measure.is_rate or self.outcome.equation)
+    def __init__(self, fitted: Fitted, region: Region, outcome: Outcome, rule: str) -> None:
+        self._fitted, self._region, self._measure = fitted, region, Measure(fitted)
+        self.node, self.outcome, self.rule = region.node, outcome, rule
+        """`rule` names it in a rule list, where its conditions do not say it all."""
+        self.is_answer = not (self._measure.is_rate or outcome.equation)
         """Whether its figure is the model's answer, and not the rate or mean of its rows."""
-        self.level = region.value[0] if self.is_answer else self.outcome.seen or 0.0
+        self.level = region.value[0] if self.is_answer else outcome.seen or 0.0
 
     @property
     def figure(self) -> str:
@@ -68,17 +75,15 @@ class ReportSegment:
             sentence = f"{seen} of {rows} had {measure.title}"
             sentence += _against(outcome.seen or 0, measure.overall or 0)
         chance = f"; the model puts the chance at {outcome.chance}"
-        return sentence + chance * measure.leans(outcome)
+        return sentence + chance * measure.is_shrunk(outcome)
 
 
-def segments(fitted: Fitted) -> list[ReportSegment]:
-    """Return all the model's segments, the highest first; with many classes, class by class."""
-    view = view_of(fitted)
-    found = [ReportSegment(view, region) for region in view.regions()]
+def ordered(fitted: Fitted, found: Iterable[ReportSegment]) -> list[ReportSegment]:
+    """Return segments with the highest rate or mean first; of many classes, class by class."""
     if Measure(fitted).overall is not None:
         return sorted(found, key=lambda segment: -segment.level)
-    places = {name: place for place, name in enumerate(fitted.schema.target.class_names)}
-    return sorted(found, key=lambda each: (places[each.outcome.answer], -each.outcome.weight))
+    indices = {name: index for index, name in enumerate(fitted.schema.target.class_names)}
+    return sorted(found, key=lambda each: (indices[each.outcome.answer], -each.outcome.weight))
 
 
 def largest(
@@ -91,42 +96,6 @@ def largest(
         by_size.sort(key=lambda segment: segment is not first[segment.outcome.answer])
     kept = set(by_size[:most])
     return [segment for segment in found if segment in kept]
-
-
-def _against(rate: float, overall: float) -> str:
-    if not overall:
-        return ""
-    if rate >= 1.15 * overall:
-        return f", {rate / overall:.1f} times the overall rate"
-    return f", against {share_text(overall)} overall"
-
-
-_MOST_CONDITIONS = 4
-_MOST_HIGHLIGHTS = 3
-
-
-@dataclass(frozen=True)
-class Highlight:
-    figure: str
-    colour: str
-    words: str
-    """What follows the figure."""
-    where: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Finding:
-    about: tuple[str, ...]
-    """The table, its rows, and the kind and size of the model."""
-    sentence: str
-    highlights: Sequence[Highlight]
-
-
-def finding(fitted: Fitted, segments: Sequence[ReportSegment]) -> Finding:
-    view = view_of(fitted)
-    about = tuple(filter(None, (fitted.source, counted(fitted.rows, "row"), view.title)))
-    sentence, highlights = view.finding(segments)
-    return Finding(about, sentence, highlights[:_MOST_HIGHLIGHTS])
 
 
 def of_segments(
@@ -161,11 +130,19 @@ def of_segments(
     ]
 
 
+def _against(rate: float, overall: float) -> str:
+    if not overall:
+        return ""
+    if rate >= 1.15 * overall:
+        return f", {rate / overall:.1f} times the overall rate"
+    return f", against {share_text(overall)} overall"
+
+
 def _of_classes(fitted: Fitted) -> str:
     names, model = fitted.schema.target.class_names, fitted.predictor
     given = set(fitted.decide(np.array([r.value for r in model.regions(fitted.schema)])).tolist())
     columns = counted(len(model.used_columns), "column")
-    if never := [f'"{name}"' for place, name in enumerate(names) if place not in given]:
+    if never := [f'"{name}"' for index, name in enumerate(names) if index not in given]:
         return (
             f"From {columns}, the model answers {len(given):,} of the {len(names):,} classes. "
             f"It never answers {listing(never, 5)}."
@@ -176,7 +153,7 @@ def _of_classes(fitted: Fitted) -> str:
 def _class_highlights(fitted: Fitted, segments: Sequence[ReportSegment]) -> list[Highlight]:
     """Return each class's largest segment; or of many classes, the best and the worst found."""
     names, score = fitted.schema.target.class_names, fitted.score
-    if len(names) <= _MOST_HIGHLIGHTS:
+    if len(names) <= MOST_HIGHLIGHTS:
         shown = largest(fitted, segments, len({each.outcome.answer for each in segments}))
         return [_highlight(each, "of", f" are {each.outcome.answer}") for each in shown]
     recall = {k: r for k, r in enumerate(score.recall if score else ()) if r is not None}
@@ -185,12 +162,12 @@ def _class_highlights(fitted: Fitted, segments: Sequence[ReportSegment]) -> list
         return []
     return [
         Highlight(
-            share_text(recall[place]),
-            Measure(fitted).colour(place),
-            f'of the {count(sum(score.confusion[place]))} unseen "{names[place]}" were found. '
+            share_text(recall[index]),
+            Measure(fitted).colour(index),
+            f'of the {count(sum(score.confusion[index]))} unseen "{names[index]}" were found. '
             f"No class does {comparison}",
         )
-        for place, comparison in ((ranked[-1], "better."), (ranked[0], "worse."))
+        for index, comparison in ((ranked[-1], "better."), (ranked[0], "worse."))
     ]
 
 

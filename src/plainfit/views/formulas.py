@@ -14,6 +14,34 @@ from plainfit.views.characters import pad, safe, width
 from plainfit.views.document import Formula
 
 _LINE = 76
+_OPEN, _CLOSE = "\x02", "\x03"
+"""They mark words. `safe` removes both from any text, so users' own cannot end the mark."""
+_WORDS = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}"
+_SCREEN = 80
+_LEAST_ROOM = 30
+_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
+_TOKEN = re.compile(
+    rf"(?P<words>{_WORDS})"
+    rf"|(?P<mantissa>{_NUMBER})e(?P<power>[-+]?\d+)"
+    rf"|(?P<above>{_NUMBER})/(?P<below>{_NUMBER})(?![\de])"
+    rf"|(?P<number>{_NUMBER})"
+    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻ⁿᵀ]+)|(?P<lowered>[₀-₉ₐ-ₜᵢⱼᵥ]+)"
+    r"|(?P<hatted>ŷ|.\u0302)|(?P<name>[A-Za-z][a-z]{1,})|.",
+    re.DOTALL,
+)
+_FUNCTIONS = ("log", "ln", "exp", "min", "max")
+_SYMBOLS = {
+    **{"−": "-", "×": r"\times", "·": r"\cdot", "…": r"\dots", "±": r"\pm", "≈": r"\approx"},
+    **{"≤": r"\le", "≥": r"\ge", "<": r"\lt", ">": r"\gt", "|": r"\mid", "→": r"\to"},
+    **{"Σ": r"\sum", "∇": r"\nabla", "∂": r"\partial", "∞": r"\infty", "‖": r"\Vert"},
+    **{"θ": r"\theta", "λ": r"\lambda", "φ": r"\phi", "σ": r"\sigma", "%": r"\%"},
+}
+# Typesetters differ on escapes inside \text, so these are set outside it, as symbols.
+_OUTSIDE_TEXT = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "`": r"\grave{\ }", "*": r"\ast"},
+    **{"<": r"\lt", ">": r"\gt", "[": r"\lbrack", "]": r"\rbrack"},
+}
 
 
 def equation_text(equation: Equation, schema: Schema | None = None) -> str:
@@ -88,37 +116,6 @@ def _times(term: Term, schema: Schema | None) -> str:
     if len(term.factors) == 1 and term.is_indicator:
         return f" * [{term.name}]"
     return f" * {term_text(term, schema)}" if term.factors else ""
-
-
-_OPEN, _CLOSE = "\x02", "\x03"
-"""They mark words. `safe` removes both from any text, so users' own cannot end the mark."""
-_WORDS = f"{_OPEN}[^{_CLOSE}]*{_CLOSE}"
-_SCREEN = 80
-_LEAST_ROOM = 30
-
-_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_TOKEN = re.compile(
-    rf"(?P<words>{_WORDS})"
-    rf"|(?P<mantissa>{_NUMBER})e(?P<power>[-+]?\d+)"
-    rf"|(?P<above>{_NUMBER})/(?P<below>{_NUMBER})(?![\de])"
-    rf"|(?P<number>{_NUMBER})"
-    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻ⁿᵀ]+)|(?P<lowered>[₀-₉ₐ-ₜᵢⱼᵥ]+)"
-    r"|(?P<hatted>ŷ|.\u0302)|(?P<name>[A-Za-z][a-z]{1,})|.",
-    re.DOTALL,
-)
-_FUNCTIONS = ("log", "ln", "exp", "min", "max")
-_SYMBOLS = {
-    **{"−": "-", "×": r"\times", "·": r"\cdot", "…": r"\dots", "±": r"\pm", "≈": r"\approx"},
-    **{"≤": r"\le", "≥": r"\ge", "<": r"\lt", ">": r"\gt", "|": r"\mid", "→": r"\to"},
-    **{"Σ": r"\sum", "∇": r"\nabla", "∂": r"\partial", "∞": r"\infty", "‖": r"\Vert"},
-    **{"θ": r"\theta", "λ": r"\lambda", "φ": r"\phi", "σ": r"\sigma", "%": r"\%"},
-}
-# Typesetters differ on escapes inside \text, so these are set outside it, as symbols.
-_OUTSIDE_TEXT = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    **{"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim", "`": r"\grave{\ }", "*": r"\ast"},
-    **{"<": r"\lt", ">": r"\gt", "[": r"\lbrack", "]": r"\rbrack"},
-}
 
 
 def verbatim(text: str) -> str:

@@ -118,7 +118,7 @@ class GainSteps:
 
     def _entropy(self, limit: int) -> Iterator[Block]:
         target, unit, counts = self.schema.target, self.unit, self._counts(self.target_stats)
-        names, total = [target.class_names[place] for place in class_order(target)], sum(counts)
+        names, total = [target.class_names[index] for index in class_order(target)], sum(counts)
         yield Heading(f"Y = {target.name}")
         yield Paragraph(
             f"{counted(total, 'row')}: {counts_text(self.target_stats, target)}. "
@@ -217,14 +217,14 @@ class GainSteps:
 
         rows = (
             (
-                cell_text(found.cuts[place], name, self.schema),
-                " and ".join(cell_text(end, name, self.schema) for end in found.between[place]),
-                side(found.below[place].tolist()),
-                side(found.above[place].tolist()),
-                decimals(gains[place]) if gains[place] > 1e-12 * gains.max() else "0",
-                "best" * bool(found.cuts[place] == chosen),
+                cell_text(found.cuts[index], name, self.schema),
+                " and ".join(cell_text(end, name, self.schema) for end in found.between[index]),
+                side(found.below[index].tolist()),
+                side(found.above[index].tolist()),
+                decimals(gains[index]) if gains[index] > 1e-12 * gains.max() else "0",
+                "best" * bool(found.cuts[index] == chosen),
             )
-            for place in np.sort(np.argsort(-gains, kind="stable")[:limit])
+            for index in np.sort(np.argsort(-gains, kind="stable")[:limit])
         )
         gaps = "gap" if found.tried == 1 else "gaps"
         text = f"{counted(found.tried, 'candidate threshold')}, in the {gaps} between its values"
@@ -237,7 +237,7 @@ class GainSteps:
         yield from not_shown(len(gains) - limit, "weaker cut")
 
     def _counts(self, stats: Sequence[float]) -> list[float]:
-        return [stats[place] for place in class_order(self.schema.target)]
+        return [stats[index] for index in class_order(self.schema.target)]
 
     def _h(self, counts: Sequence[float]) -> float:
         return entropy(counts=counts, base=self.unit.base)

@@ -22,7 +22,7 @@ class Box:
 class Graph:
     boxes: list[Box] = field(default_factory=list)
     arrows: list[tuple[int, int, str]] = field(default_factory=list)
-    """From one box's place to another's, with a label."""
+    """From one box's index to another's, with a label."""
 
     def add(self, box: Box, source: int | None = None, label: str = "") -> int:
         self.boxes.append(box)
@@ -35,8 +35,8 @@ def answer_line(value: Sequence[float], fitted: Fitted) -> str:
     target = fitted.schema.target
     if not target.classes:
         return rounded(value[0], 6)
-    place = fitted.decide(np.array([value]))[0]
-    return f"{target.class_names[place]} ({share_text(value[place])})"
+    index = fitted.decide(np.array([value]))[0]
+    return f"{target.class_names[index]} ({share_text(value[index])})"
 
 
 def conjunction_lines(conditions: Sequence[Condition], schema: Schema) -> tuple[str, ...]:

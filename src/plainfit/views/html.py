@@ -20,11 +20,29 @@ from plainfit.views.document import (
 )
 from plainfit.views.formulas import latex, plain_lines
 from plainfit.views.kind import view_of
-from plainfit.views.pictures import picture
+from plainfit.views.pictures.catalog import picture
 from plainfit.views.scores import model_headline
 from plainfit.views.sizing import sizing_blocks
 from plainfit.views.standings import choice_blocks
 from plainfit.views.summary import opening
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>main > svg {{ max-width: 100%; height: auto }}</style>
+</head>
+<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: auto; padding: 1em">
+<main><h1>{title}</h1>{content}{picture}</main>
+</body>
+</html>
+"""
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def html(blocks: Iterable[Block]) -> str:
@@ -96,25 +114,6 @@ def _cell(cell: Cell) -> str:
 
 def _text(text: str) -> str:
     return escape(safe(text))
-
-
-_PAGE = """<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>main > svg {{ max-width: 100%; height: auto }}</style>
-</head>
-<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: auto; padding: 1em">
-<main><h1>{title}</h1>{content}{picture}</main>
-</body>
-</html>
-"""
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def page(title: str, blocks: Iterable[Block], picture: str = "") -> str:

@@ -1,10 +1,9 @@
 """The words and pictures of one kind of model, and the registry that finds them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import (
-    TYPE_CHECKING,
     Any,
     ClassVar,
     Generic,
@@ -16,20 +15,18 @@ from typing import (
 )
 
 from plainfit.errors import PlainfitError
+from plainfit.explain.reasons import ReasonCodes
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
 from plainfit.table.dataset import Dataset
+from plainfit.views.cases import Cases, Grounds, required_unwanted
 from plainfit.views.document import Block
+from plainfit.views.findings import Highlight, ReportSegment, of_segments, ordered
+from plainfit.views.graph import Graph, list_graph
+from plainfit.views.pictures.flow import Flow
+from plainfit.views.pictures.outcomes import Measure, Outcome
 from plainfit.views.words import counted
-
-if TYPE_CHECKING:  # printing a model needs none of these
-    from plainfit.explain.reasons import ReasonCodes
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.findings import Highlight, ReportSegment
-    from plainfit.views.graph import Graph
-    from plainfit.views.pictures.flow import Flow
-    from plainfit.views.pictures.outcomes import Outcome
 
 Kind = TypeVar("Kind", bound=Predictor)
 Scale: TypeAlias = Literal["amount", "log", "log-odds", "points"]
@@ -117,8 +114,6 @@ class KindView(Generic[Kind]):
 
     def plan_with_reasons(self) -> Plan:
         """Return the plan, with each segment's reason codes against the unwanted answer."""
-        from plainfit.views.cases import required_unwanted
-
         unwanted, plan = required_unwanted(self.fitted), self.fitted.plan()
         if plan.has_scores and len(self.classes) > 2:
             raise PlainfitError(
@@ -176,17 +171,21 @@ class KindView(Generic[Kind]):
 
     def graph(self) -> "Graph":
         """Return the model as boxes and arrows, for DOT and Mermaid."""
-        from plainfit.views.graph import list_graph
-
         return list_graph(self.fitted, self.model.regions(self.fitted.schema))
 
     def on_page(self) -> list[Block]:
         """Return the text for the report. Its reader cannot ask for more, so little is folded."""
         return self.describe(whole=self.model.size <= 300)
 
-    def regions(self) -> Iterator[Region]:
-        """Yield the groups of training rows that the report lists as segments."""
-        return (region for region in self.model.regions(self.fitted.schema) if region.weight)
+    def segments(self) -> list[ReportSegment]:
+        """Return the leaves or rules that have training rows, in the report's order."""
+        fitted, regions = self.fitted, self.model.regions(self.fitted.schema)
+        found = (
+            ReportSegment(fitted, each, self.outcome(each), self.region_name(each))
+            for each in regions
+            if each.weight
+        )
+        return ordered(fitted, found)
 
     def region_name(self, region: Region) -> str:
         """Return what a region is called, such as "rule 2", if its conditions don't say it all."""
@@ -194,12 +193,8 @@ class KindView(Generic[Kind]):
 
     def outcome(self, region: Region) -> "Outcome":
         """Return the figures that pictures and segments show of a region."""
-        from plainfit.views.pictures.outcomes import Measure
-
         return Measure(self.fitted).of(region)
 
     def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
         """Return the report's opening sentence, and the figures under it."""
-        from plainfit.views.findings import of_segments
-
         return of_segments(self.fitted, segments, self.model.importance())

@@ -23,6 +23,7 @@ _READABLE = {
 _SMALL = 16
 _NOTICED = 0.01
 """A reader wonders at this gap between two shares, or at five times it as a share of a loss."""
+_MOST_ROWS = 20
 
 
 def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
@@ -37,6 +38,38 @@ def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     table = _every_trial(sizing) if every else [_neighbours(sizing)]
     remarks = (_beside_headline(fitted, sizing), _smaller_model(sizing))
     return [why, *table, *(Paragraph(remark) for remark in remarks if remark)]
+
+
+def importance_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
+    shares = fitted.predictor.importance()
+    if len(shares) < 2:
+        return []
+    if whole:
+        return [_shares(("column", "importance"), list(shares.items()))]
+    each = (f"{name} {share_text(share)}" for name, share in shares.items())
+    return [Paragraph(f"Importance: {listing(each, 5)}.")]
+
+
+def stability_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
+    if (stability := fitted.stability) is None:
+        return []
+    smallest, median, largest = stability.sizes
+    spread = f"Sizes ran from {smallest:,} to {largest:,}, with a median of {median:,}."
+    splits = [
+        (condition_text(split.condition, fitted.schema, most=4), split.share)
+        for split in stability.splits
+    ]
+    blocks: list[Block] = [
+        Heading(f"Stability over {counted(stability.resamples, 'resample')}"),
+        Paragraph(f"The size was {median:,} every time." if smallest == largest else spread),
+    ]
+    columns = list(stability.columns.items())
+    for titles, rows in ((("split", "recurs in"), splits), (("column", "used in"), columns)):
+        if rows:
+            blocks.append(_shares(titles, rows if whole else rows[:_MOST_ROWS]))
+        if not whole:
+            blocks += not_shown(len(rows) - _MOST_ROWS, f"more {titles[0]}")
+    return blocks
 
 
 def _beside_headline(fitted: Fitted, sizing: Sizing) -> str:
@@ -137,41 +170,6 @@ def _score(value: float, sizing: Sizing) -> str:
     if sizing.metric in ("mse", "mae"):
         return rounded(max(value, 0) ** (0.5 if sizing.metric == "mse" else 1))
     return f"{value:.3f}" if sizing.metric == "auc" else f"{value:#.3g}"
-
-
-_MOST_ROWS = 20
-
-
-def importance_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
-    shares = fitted.predictor.importance()
-    if len(shares) < 2:
-        return []
-    if whole:
-        return [_shares(("column", "importance"), list(shares.items()))]
-    each = (f"{name} {share_text(share)}" for name, share in shares.items())
-    return [Paragraph(f"Importance: {listing(each, 5)}.")]
-
-
-def stability_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
-    if (stability := fitted.stability) is None:
-        return []
-    smallest, median, largest = stability.sizes
-    spread = f"Sizes ran from {smallest:,} to {largest:,}, with a median of {median:,}."
-    splits = [
-        (condition_text(split.condition, fitted.schema, most=4), split.share)
-        for split in stability.splits
-    ]
-    blocks: list[Block] = [
-        Heading(f"Stability over {counted(stability.resamples, 'resample')}"),
-        Paragraph(f"The size was {median:,} every time." if smallest == largest else spread),
-    ]
-    columns = list(stability.columns.items())
-    for titles, rows in ((("split", "recurs in"), splits), (("column", "used in"), columns)):
-        if rows:
-            blocks.append(_shares(titles, rows if whole else rows[:_MOST_ROWS]))
-        if not whole:
-            blocks += not_shown(len(rows) - _MOST_ROWS, f"more {titles[0]}")
-    return blocks
 
 
 def _shares(titles: tuple[str, str], shares: list[tuple[str, float]]) -> Grid:

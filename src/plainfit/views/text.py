@@ -19,13 +19,15 @@ from plainfit.views.document import (
 from plainfit.views.formulas import latex, plain_lines
 
 __all__ = ["bar", "safe", "text"]
-
 SCREEN = 80
 _GAP = "  "
 _BAR_CELLS = 10
 _HANG = 2
 _NARROWEST = 12
 """No text is wrapped to fewer cells than this, even if the grid then passes the screen's edge."""
+# Only what could be read as markup, so that the source stays readable: x <= 5, max_depth.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|<(?![= ])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(r"^(\d*)([#>]|[+.)-](?= |$))")
 
 
 def text(blocks: Iterable[Block]) -> str:
@@ -35,6 +37,10 @@ def text(blocks: Iterable[Block]) -> str:
             lines.append("")
         lines.extend(line.rstrip(" ") for line in _lines(block))
     return "\n".join(lines)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_block, blocks))
 
 
 def bar(share: float, cells: int = _BAR_CELLS) -> str:
@@ -141,16 +147,16 @@ def _less(spare: list[int], excess: int) -> list[int]:
 def _columns(grid: Grid, bar_cells: int) -> list[_Column]:
     """Each column that holds anything. An untitled bar joins the figure on its left."""
     columns: list[_Column] = []
-    for place, align in enumerate(grid.align):
-        title = [_plain(grid.header[place], 0)] if grid.header else []
-        cells = [_plain(row[place], bar_cells) for row in grid.rows]
+    for index, align in enumerate(grid.align):
+        title = [_plain(grid.header[index], 0)] if grid.header else []
+        cells = [_plain(row[index], bar_cells) for row in grid.rows]
         untitled = not (title and title[0].text)
-        if columns and untitled and any(isinstance(row[place], Bar) for row in grid.rows):
+        if columns and untitled and any(isinstance(row[index], Bar) for row in grid.rows):
             left = columns[-1]
             left.cells[len(title) :] = _with_bars(left.cells[len(title) :], cells)
             left.align = "<"
         else:
-            is_outline = any(isinstance(row[place], Branching) for row in grid.rows)
+            is_outline = any(isinstance(row[index], Branching) for row in grid.rows)
             columns.append(_Column([*title, *cells], align, is_outline))
     for column in columns:
         column.width = min(max((width(c.guide + c.text) for c in column.cells), default=0), SCREEN)
@@ -169,15 +175,6 @@ def _plain(cell: Cell, bar_cells: int) -> Branching:
     if isinstance(cell, Branching):
         return Branching(cell.guide, safe(cell.text))
     return Branching("", bar(cell.share, bar_cells) if isinstance(cell, Bar) else safe(cell))
-
-
-# Only what could be read as markup, so that the source stays readable: x <= 5, max_depth.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|<(?![= ])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(\d*)([#>]|[+.)-](?= |$))")
-
-
-def markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks))
 
 
 def _block(block: Block) -> str:

@@ -40,7 +40,7 @@ class Unit:
 
 
 def class_order(target: Target) -> list[int]:
-    """Return the places of the classes as counts are written: of two, the positive one first."""
+    """Return the indices of the classes as counts are written: of two, the positive one first."""
     if has_signs(target):
         assert target.positive is not None
         return [target.positive, 1 - target.positive]
@@ -53,7 +53,7 @@ def has_signs(target: Target) -> bool:
 
 def sign_key(target: Target) -> str:
     """Return the sentence that says what + and − count, unless the classes are so named."""
-    names = [target.class_names[place] for place in class_order(target)]
+    names = [target.class_names[index] for index in class_order(target)]
     if not has_signs(target) or names == ["+", "-"]:
         return ""
     return f'+ counts "{names[0]}" and − counts "{names[1]}".'
@@ -64,7 +64,7 @@ def counts_text(stats: Sequence[float], target: Target) -> str:
     if not target.classes:
         return f"mean {rounded(stats[0], 6)}"
     if has_signs(target):
-        return "{}+, {}−".format(*(count(stats[place]) for place in class_order(target)))
+        return "{}+, {}−".format(*(count(stats[index]) for index in class_order(target)))
     named = zip(target.class_names, stats, strict=True)
     return listing((f"{name}: {count(w)}" for name, w in named if w), MOST_TERMS) or "no rows"
 

@@ -4,10 +4,10 @@ A condition's effect is how the vote differs from what it would be had the row f
 way on that condition alone.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from math import isinf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +24,11 @@ from plainfit.table.dates import date_text
 from plainfit.table.schema import Schema
 from plainfit.views.cases import REASON_LEVELS, Cases, Clause, Grounds, strongest_first
 from plainfit.views.document import Block, Grid, Paragraph
+from plainfit.views.findings import Highlight, ReportSegment
+from plainfit.views.graph import Graph
 from plainfit.views.kind import KindView
 from plainfit.views.kinds import concept_steps as worked
+from plainfit.views.kinds.concept_pictures import concept_graph, lattice_svg
 from plainfit.views.kinds.concept_steps import (
     WIDEST,
     concept_of,
@@ -37,12 +40,6 @@ from plainfit.views.kinds.concept_steps import (
 from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.words import condition_text, conjunction_text, counted, share_text
 
-if TYPE_CHECKING:
-    from plainfit.views.cases import Cases, Grounds
-    from plainfit.views.findings import Highlight, ReportSegment
-    from plainfit.views.graph import Graph
-
-
 _SHOWN = 8
 _SHOWN_IN_WORDS = 4
 _BETWEEN = 12
@@ -50,49 +47,100 @@ _BETWEEN = 12
 _SHOWN_WHOLE = 1_000
 _IN_JSON = 100
 _SECOND = 1 / 86_400
+_MOST_COUNTED = 10**9
+"""Past this many voters, a share says more than a count."""
+_MOST_CONDITIONS = 4
 
 
-def describe(fitted: Fitted, whole: bool) -> list[Block]:
-    concept, most = concept_of(fitted), _SHOWN_WHOLE if whole else _SHOWN
-    if concept.collapsed:
-        return _collapse(concept)
-    if concept.space is None:
-        rows = listed("Find-S", [concept.hypothesis], True, fitted)
-        body: list[Block] = [_grid(rows, fitted), Paragraph(_rule(concept.hypothesis, fitted))]
-    else:
-        specific = concept.space.specific()
-        few = _SHOWN_IN_WORDS if most == _SHOWN and len(concept.columns) > WIDEST else most
-        rows = listed("S, most specific", specific[:few], len(specific) <= few, fitted)
-        general, is_all = concept.space.first_general(few)
-        if between := _between(concept, [*specific, *general], most if whole else _BETWEEN):
-            rows += listed("Between", between, True, fitted)
-        rows += listed("G, most general", general, is_all, fitted)
-        body = [Paragraph(_standing(concept)), _grid(rows, fitted), Paragraph(_reading(fitted))]
-    return [*body, *_noise(fitted, most), *_blanks(fitted)]
+class ConceptView(KindView[Concept]):
+    unit = ("condition", "conditions")
 
+    @property
+    def title(self) -> str:
+        return "a version space" if self.model.space else "one hypothesis, by Find-S"
 
-def facts(fitted: Fitted) -> dict[str, Any]:
-    concept, schema = concept_of(fitted), fitted.schema
-    space, noise, collapse = concept.space, concept.noise, concept.collapse
-    keys: dict[str, Any] = {
-        "positive": schema.target.classes[concept.positive],
-        "specific": None if concept.collapsed else _as_object(concept.hypothesis, schema),
-        "instances": concept.instances,
-        "hypotheses": concept.hypotheses,
-        "noise": None if noise is None or concept.collapsed else _noise_facts(noise),
-    }
-    if space is None:
-        return keys
-    general, is_all = space.first_general(_IN_JSON)
-    return keys | {
-        "general": [_as_object(member, schema) for member in general],
-        "general_complete": is_all,
-        "count": space.count,
-        "count_exact": concept.count_is_exact,
-        "converged": concept.converged,
-        "collapsed": concept.collapsed,
-        "collapse": collapse and {"row": collapse.row, "forced_by": list(collapse.forced_by)},
-    }
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        concept, fitted, most = self.model, self.fitted, _SHOWN_WHOLE if whole else _SHOWN
+        if concept.collapsed:
+            return _collapse(concept)
+        if concept.space is None:
+            rows = listed("Find-S", [concept.hypothesis], True, fitted)
+            body: list[Block] = [_grid(rows, fitted), Paragraph(_rule(concept.hypothesis, fitted))]
+        else:
+            specific = concept.space.specific()
+            few = _SHOWN_IN_WORDS if most == _SHOWN and len(concept.columns) > WIDEST else most
+            rows = listed("S, most specific", specific[:few], len(specific) <= few, fitted)
+            general, is_all = concept.space.first_general(few)
+            if between := _between(concept, [*specific, *general], most if whole else _BETWEEN):
+                rows += listed("Between", between, True, fitted)
+            rows += listed("G, most general", general, is_all, fitted)
+            body = [Paragraph(_standing(concept)), _grid(rows, fitted), Paragraph(_reading(fitted))]
+        return [*body, *_noise(fitted, most), *_blanks(fitted)]
+
+    def facts(self) -> dict[str, Any]:
+        concept, schema = self.model, self.fitted.schema
+        space, noise, collapse = concept.space, concept.noise, concept.collapse
+        keys: dict[str, Any] = {
+            "positive": schema.target.classes[concept.positive],
+            "specific": None if concept.collapsed else _as_object(concept.hypothesis, schema),
+            "instances": concept.instances,
+            "hypotheses": concept.hypotheses,
+            "noise": None if noise is None or concept.collapsed else _noise_facts(noise),
+        }
+        if space is None:
+            return keys
+        general, is_all = space.first_general(_IN_JSON)
+        return keys | {
+            "general": [_as_object(member, schema) for member in general],
+            "general_complete": is_all,
+            "count": space.count,
+            "count_exact": concept.count_is_exact,
+            "converged": concept.converged,
+            "collapsed": concept.collapsed,
+            "collapse": collapse and {"row": collapse.row, "forced_by": list(collapse.forced_by)},
+        }
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        return worked.worked_steps(self.fitted, steps, limit)
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+        concept = self.model
+        specific = concept.space.specific() if concept.space else []
+        specific = [member for member in specific if not member.empty] or [concept.hypothesis]
+        # Under noise S may have several members. The first that agrees with the vote is used.
+        says_yes = cases.answers == concept.positive
+        told = np.argmax([member.covers(cases.table) == says_yes for member in specific], axis=0)
+        clauses_of = cache(lambda condition: _clauses(concept, condition, cases))
+        verdict = cache(lambda *vote: _verdict(concept, cases, *vote))
+        votes, sureness = (
+            concept.votes(cases.table).tolist(),
+            concept.verdicts(cases.table).tolist(),
+        )
+        for row, vote in enumerate(zip(cases.answers.tolist(), votes, sureness, strict=True)):
+            conditions = specific[told[row]].conditions
+            clauses = strongest_first(clauses_of(condition)[row] for condition in conditions)
+            yield Grounds(verdict(*vote), cases.factors(row, clauses))
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        return lattice_svg(self.fitted, phone=phone) if name == "model" else None
+
+    def caption(self, data: Dataset | None) -> str:
+        if self.model.space is None or self.model.collapsed:
+            return "A hypothesis says yes to a row that meets every one of its conditions."
+        return (
+            "From the most specific hypotheses (S) down to the most general (G). "
+            "Each covers all that those above it cover."
+        )
+
+    def graph(self) -> "Graph":
+        return concept_graph(self.model, self.fitted.schema)
+
+    def on_page(self) -> list[Block]:
+        return self.describe()
+
+    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
+
+        return _finding(self.fitted, self.model), ()
 
 
 def _between(concept: Concept, boundaries: list[Conjunction], most: int) -> list[Conjunction]:
@@ -242,27 +290,6 @@ def _as_value(condition: Among | Interval, schema: Schema) -> object:
     return low if low == high else {"low": low, "high": high, **limits}
 
 
-_MOST_COUNTED = 10**9
-"""Past this many voters, a share says more than a count."""
-
-
-def grounds(cases: Cases) -> Iterator[Grounds]:
-    concept = cases.fitted.predictor
-    assert isinstance(concept, Concept)
-    specific = concept.space.specific() if concept.space else []
-    specific = [member for member in specific if not member.empty] or [concept.hypothesis]
-    # Under noise S may have several members. A row is told of the first that agrees with the vote.
-    says_yes = cases.answers == concept.positive
-    told = np.argmax([member.covers(cases.table) == says_yes for member in specific], axis=0)
-    clauses_of = cache(lambda condition: _clauses(concept, condition, cases))
-    verdict = cache(lambda *vote: _verdict(concept, cases, *vote))
-    votes, sureness = concept.votes(cases.table).tolist(), concept.verdicts(cases.table).tolist()
-    for row, vote in enumerate(zip(cases.answers.tolist(), votes, sureness, strict=True)):
-        conditions = specific[told[row]].conditions
-        clauses = strongest_first(clauses_of(condition)[row] for condition in conditions)
-        yield Grounds(verdict(*vote), cases.factors(row, clauses))
-
-
 def _verdict(concept: Concept, cases: Cases, answer: int, votes: int, sureness: int) -> str:
     target, stats = cases.schema.target, cases.fitted.target_stats
     yes = f'"{target.class_names[concept.positive]}"'
@@ -298,10 +325,7 @@ def _clauses(concept: Concept, condition: Condition, cases: Cases) -> list[Claus
     return list(map(clause, meets.tolist(), effects.tolist()))
 
 
-_MOST_CONDITIONS = 4
-
-
-def sentence(fitted: Fitted, model: Concept) -> str:
+def _finding(fitted: Fitted, model: Concept) -> str:
     target, hypothesis = fitted.schema.target, model.hypothesis
     concept = f"{target.name} = {target.class_names[model.positive]}"
     if model.collapsed:
@@ -323,49 +347,3 @@ def sentence(fitted: Fitted, model: Concept) -> str:
         which = "One hypothesis is left" if model.converged else "The most specific hypothesis"
         return f"{which}: {concept} {where}."
     return f"{count_text(model)} hypotheses fit the rows. The most specific says {concept} {where}."
-
-
-class ConceptView(KindView[Concept]):
-    unit = ("condition", "conditions")
-
-    @property
-    def title(self) -> str:
-        return "a version space" if self.model.space else "one hypothesis, by Find-S"
-
-    def describe(self, *, whole: bool = False) -> list[Block]:
-        return describe(self.fitted, whole)
-
-    def facts(self) -> dict[str, Any]:
-        return facts(self.fitted)
-
-    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
-        return worked.worked_steps(self.fitted, steps, limit)
-
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return grounds(cases)
-
-    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        from plainfit.views.kinds.concept_pictures import lattice_svg
-
-        return lattice_svg(self.fitted, phone=phone) if name == "model" else None
-
-    def caption(self, data: Dataset | None) -> str:
-        if self.model.space is None or self.model.collapsed:
-            return "A hypothesis says yes to a row that meets every one of its conditions."
-        return (
-            "From the most specific hypotheses (S) down to the most general (G). "
-            "Each covers all that those above it cover."
-        )
-
-    def graph(self) -> "Graph":
-        from plainfit.views.kinds.concept_pictures import concept_graph
-
-        return concept_graph(self.model, self.fitted.schema)
-
-    def on_page(self) -> list[Block]:
-        return self.describe()
-
-    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
-
-        return sentence(self.fitted, self.model), ()

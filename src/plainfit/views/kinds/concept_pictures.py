@@ -40,6 +40,7 @@ _MOST_CONDITIONS = 8
 _MOST_IN_NOTATION = 7
 """Past this many columns, a hypothesis is easier to read as its conditions."""
 _GUTTER, _MARGIN, _BETWEEN_BOXES, _BETWEEN_ROWS = 34.0, 12.0, 14.0, 46.0
+_MOST_GENERAL = 200
 
 
 @dataclass
@@ -218,9 +219,6 @@ def _draw_boundaries(drawing: Element, rows: list[list[_HypothesisBox]]) -> None
             if any(box.colour == colour for box in row):
                 x, middle = -_GUTTER + 14 * (letter == "G" and row is rows[0]), row[0].top + 14
                 write(drawing, [letter], x, middle, fill=colour, font_weight="bold", font_size=17)
-
-
-_MOST_GENERAL = 200
 
 
 def concept_graph(concept: Concept, schema: Schema) -> Graph:

@@ -15,8 +15,21 @@ from plainfit.views.words import cell_text, conjunction_text, counted
 
 WIDEST = 12
 """With more columns than this, a hypothesis names its conditions and leaves out every `?`."""
-
 _LONGEST_IN_FULL = 10**30
+_MOST_GENERAL = 1_000
+
+
+def worked_steps(fitted: Fitted, steps: ConceptSteps, limit: int) -> list[Block]:
+    blocks: list[Block] = []
+    for step in islice(steps.replay(), limit):
+        if not blocks:
+            start = (*legend(fitted), *_state(step.before, fitted))
+            blocks += [Paragraph(_opening(fitted)), Grid((), start, "<<")]
+        rows = (*_changes(step, fitted), *_state(step.after, fitted))
+        blocks += [Paragraph(_row(step, fitted)), Grid((), rows, "<<")]
+    if steps.rows > limit:
+        blocks.append(Paragraph(f"{counted(steps.rows - limit, 'more row')}: --all shows them."))
+    return [*blocks, *_under_noise(fitted, steps, limit)]
 
 
 def concept_of(fitted: Fitted) -> Concept:
@@ -41,7 +54,7 @@ def listed(
     mark = "• " * (len(hypotheses) > 1 and len(concept_of(fitted).columns) > WIDEST)
     texts = [mark + hypothesis_text(h, fitted) for h in hypotheses]
     texts += ["... and more"] * (not is_all)
-    return [("" if place else label, text) for place, text in enumerate(texts or ["none"])]
+    return [("" if index else label, text) for index, text in enumerate(texts or ["none"])]
 
 
 def legend(fitted: Fitted) -> list[tuple[str, str]]:
@@ -63,22 +76,6 @@ def count_text(concept: Concept) -> str:
         return "1"
     partial = concept.noise is not None and not concept.noise.complete
     return "at least " * partial + number_text(concept.space.count, bool(concept.space.sample))
-
-
-_MOST_GENERAL = 1_000
-
-
-def worked_steps(fitted: Fitted, steps: ConceptSteps, limit: int) -> list[Block]:
-    blocks: list[Block] = []
-    for step in islice(steps.replay(), limit):
-        if not blocks:
-            start = (*legend(fitted), *_state(step.before, fitted))
-            blocks += [Paragraph(_opening(fitted)), Grid((), start, "<<")]
-        rows = (*_changes(step, fitted), *_state(step.after, fitted))
-        blocks += [Paragraph(_row(step, fitted)), Grid((), rows, "<<")]
-    if steps.rows > limit:
-        blocks.append(Paragraph(f"{counted(steps.rows - limit, 'more row')}: --all shows them."))
-    return [*blocks, *_under_noise(fitted, steps, limit)]
 
 
 def _under_noise(fitted: Fitted, steps: ConceptSteps, limit: int) -> Iterator[Block]:
@@ -131,11 +128,11 @@ def _state(state: State, fitted: Fitted) -> list[tuple[str, str]]:
 
 def _changes(step: Step, fitted: Fitted) -> Iterator[tuple[str, str]]:
     yield "Why", _effect(step, fitted)
-    for place, member in enumerate(step.dropped):
+    for index, member in enumerate(step.dropped):
         why = "covers this negative row"
         if step.is_positive:
             why = f"misses this positive row, where {_misfit(member, step, fitted)}"
-        yield "" if place else "Dropped", f"{hypothesis_text(member, fitted)} {why}"
+        yield "" if index else "Dropped", f"{hypothesis_text(member, fitted)} {why}"
 
 
 def _effect(step: Step, fitted: Fitted) -> str:

@@ -35,13 +35,15 @@ from plainfit.views.document import (
     filled_grid,
     not_shown,
 )
-from plainfit.views.findings import Highlight, ReportSegment
+from plainfit.views.findings import Highlight, ReportSegment, of_segments
 from plainfit.views.formulas import equation_lines, equation_text, notation
 from plainfit.views.graph import Graph
 from plainfit.views.kind import Effects, KindView, Scale
 from plainfit.views.kinds.sums import reference_text, term_factors
-from plainfit.views.kinds.tree import CAPTION, Ways, leaf_rules, path_codes
+from plainfit.views.kinds.tree import CAPTION, leaf_rules
 from plainfit.views.kinds.tree_branches import BranchLine, outline
+from plainfit.views.kinds.tree_pictures import tree_flow, tree_graph
+from plainfit.views.kinds.tree_reasons import PathWords, path_codes
 from plainfit.views.pictures.flow import Flow
 from plainfit.views.pictures.outcomes import Outcome
 from plainfit.views.reason_codes import code_of_terms
@@ -60,63 +62,141 @@ from plainfit.views.words import (
 )
 
 _MOST_LINES = 30
+_MOST_LEVELS = 4
+_METHOD = (
+    "Each column offers the split whose two sides are best fitted by an equation each. Its saving "
+    "is the share of the squared error that it removes, after paying for the added terms and for "
+    "what so many choices would save by luck. The leaf with the most to save is split next."
+)
 
 
-def as_rules(fitted: Fitted) -> list[Block]:
-    model = _model(fitted)
-    blocks: list[Block] = []
-    for number, (leaf, conditions) in enumerate(leaf_rules(model.tree, fitted.schema), 1):
-        where = conjunction_text(conditions, fitted.schema)
-        rows = counted(model.tree.weight[leaf], row_noun(fitted))
-        blocks.append(Paragraph(f"{number}. {'If' if conditions else 'For'} {where} ({rows}):"))
-        blocks.append(Lines(_equation(model.equations[leaf], fitted, whole=False)))
-    return blocks + _footnotes(fitted, model.equations, whole=False)
+class ModelTreeView(KindView[ModelTree]):
+    @property
+    def title(self) -> str:
+        return f"a tree of {counted(self.model.size, 'equation')}"
 
+    def as_rules(self) -> list[Block]:
+        model, fitted = self.model, self.fitted
+        blocks: list[Block] = []
+        for number, (leaf, conditions) in enumerate(leaf_rules(model.tree, fitted.schema), 1):
+            where = conjunction_text(conditions, fitted.schema)
+            rows = counted(model.tree.weight[leaf], row_noun(fitted))
+            blocks.append(Paragraph(f"{number}. {'If' if conditions else 'For'} {where} ({rows}):"))
+            blocks.append(Lines(_equation(model.equations[leaf], fitted, whole=False)))
+        return blocks + _footnotes(fitted, model.equations, whole=False)
 
-def facts(fitted: Fitted) -> dict[str, Any]:
-    model = _model(fitted)
-    rules = list(leaf_rules(model.tree, fitted.schema))
-    return {
-        "depth": len(model.tree.layers) - 1,
-        "terms": sum(len(model.equations[leaf].factors) for leaf, _ in rules),
-        "leaves": [
-            {
-                "where": conjunction_text(conditions, fitted.schema),
-                "rows": float(model.tree.weight[leaf]),
-                "equation": equation_text(model.equations[leaf]),
-                **dict(zip(("low", "high"), _limits(model.equations[leaf]), strict=True)),
-                "ranges": {p.column: [p.low, p.high] for p in _powers(model.equations[leaf])},
-            }
-            for leaf, conditions in rules
-        ],
-    }
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        model, fitted, most = self.model, self.fitted, None if whole else _MOST_LINES
+        tree = model.tree
+        if len(tree) == 1:
+            only = _equation(model.equations[0], fitted, whole)
+            return [Lines(only), *_footnotes(fitted, model.equations, whole)]
+        lines = outline(tree, fitted.schema, most)
+        # Numbered as the rules are, so that a leaf keeps its number however much is folded.
+        ends = [node for node, _ in tree.depth_first() if not tree.n_branches[node]]
+        ends += [line.node for line in lines if line.stops]
+        shown = {line.node for line in lines if line.stops or not tree.n_branches[line.node]}
+        numbers = {node: number for number, node in enumerate(ends, 1) if node in shown}
+        blocks: list[Block] = [_outline(lines, numbers, fitted)]
+        for node, number in numbers.items():
+            blocks.append(Lines(_equation(model.equations[node], fitted, whole, f"({number}) ")))
+        blocks += _footnotes(fitted, [model.equations[node] for node in numbers], whole)
+        if hidden := sum(line.folded for line in lines):
+            advice = "Use --max-leaves for a smaller tree, or --all to see every leaf."
+            blocks.append(Paragraph(f"{hidden:,} of {tree.size:,} leaves are folded. {advice}"))
+        return blocks
+
+    def facts(self) -> dict[str, Any]:
+        model, fitted = self.model, self.fitted
+        rules = list(leaf_rules(model.tree, fitted.schema))
+        return {
+            "depth": len(model.tree.layers) - 1,
+            "terms": sum(len(model.equations[leaf].factors) for leaf, _ in rules),
+            "leaves": [
+                {
+                    "where": conjunction_text(conditions, fitted.schema),
+                    "rows": float(model.tree.weight[leaf]),
+                    "equation": equation_text(model.equations[leaf]),
+                    **dict(zip(("low", "high"), _limits(model.equations[leaf]), strict=True)),
+                    "ranges": {p.column: [p.low, p.high] for p in _powers(model.equations[leaf])},
+                }
+                for leaf, conditions in rules
+            ],
+        }
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        assert isinstance(steps, tuple)
+        fitted, kept = self.fitted, self.model.size - 1
+        shown = steps[: min(kept + 1, limit)]  # and the first that was not kept
+        yield Paragraph(_METHOD)
+        for number, step in enumerate(shown, 1):
+            where = conjunction_text(step.path, fitted.schema, most=_MOST_LEVELS)
+            yield Heading(f"Step {number}: {where}")
+            yield from _choice(step, fitted, limit, is_kept=number <= kept)
+        yield from not_shown(kept - len(shown), "later split")
+        if fitted.sizing:
+            yield Heading("The size")
+            yield from sizing_blocks(fitted, whole=len(steps) <= 2 * limit)
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+        model = self.model
+        words, ends = PathWords(model.tree, cases), model.tree.apply(cases.table)
+        by_row: dict[int, Grounds] = {}
+        for end in np.unique(ends).tolist():
+            rows = np.flatnonzero(ends == end)
+            by_row.update(zip(rows.tolist(), _at(end, rows, model, words, cases), strict=True))
+        return [by_row[row] for row in range(len(ends))]
+
+    @property
+    def scale(self) -> Scale:
+        return _scale(self.model)
+
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        schema, node = self.fitted.schema, segment.node
+        equation, means = self.model.equations[node], _means(self.model, node)
+        return Effects(
+            path_codes(self._paths, node, 0, schema),
+            tuple(code_of_terms(*each, schema) for each in column_effects(equation, means).items()),
+            float(equation.in_target_units(np.dot(equation.coefficients, means))),
+        )
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.model.tree, self.fitted.schema)
+
+    def flow(self) -> "Flow":
+        return tree_flow(self.model.tree, self.fitted, self.outcome)
+
+    def caption(self, data: Dataset | None) -> str:
+        return CAPTION
+
+    def graph(self) -> "Graph":
+        tree, equations, fitted = self.model.tree, self.model.equations, self.fitted
+        return tree_graph(
+            tree,
+            fitted.schema,
+            lambda n: equation_lines(equations[n], fitted),
+            noun=row_noun(fitted),
+        )
+
+    def outcome(self, region: Region) -> "Outcome":
+        outcome, equation = super().outcome(region), self.model.equations[region.node]
+        if not equation.used_columns:
+            return outcome
+        return replace(
+            outcome, equation=equation_text(equation, self.fitted.schema).replace(" * ", " × ")
+        )
+
+    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
+        if len(segments) < 2 and self.model.used_columns:
+            target = self.fitted.schema.target.name
+            return f"No split helped, so one equation predicts {target} for every row.", ()
+        return of_segments(self.fitted, segments, self.model.importance())
 
 
 def _model(fitted: Fitted) -> ModelTree:
     assert isinstance(fitted.predictor, ModelTree)
     return fitted.predictor
-
-
-def describe(fitted: Fitted, whole: bool) -> list[Block]:
-    model, most = _model(fitted), None if whole else _MOST_LINES
-    tree = model.tree
-    if len(tree) == 1:
-        only = _equation(model.equations[0], fitted, whole)
-        return [Lines(only), *_footnotes(fitted, model.equations, whole)]
-    lines = outline(tree, fitted.schema, most)
-    # Numbered as the rules are, so that a leaf keeps its number however much is folded.
-    ends = [node for node, _ in tree.depth_first() if not tree.n_branches[node]]
-    ends += [line.node for line in lines if line.stops]
-    shown = {line.node for line in lines if line.stops or not tree.n_branches[line.node]}
-    numbers = {node: number for number, node in enumerate(ends, 1) if node in shown}
-    blocks: list[Block] = [_outline(lines, numbers, fitted)]
-    for node, number in numbers.items():
-        blocks.append(Lines(_equation(model.equations[node], fitted, whole, f"({number}) ")))
-    blocks += _footnotes(fitted, [model.equations[node] for node in numbers], whole)
-    if hidden := sum(line.folded for line in lines):
-        advice = "Use --max-leaves for a smaller tree, or --all to see every leaf."
-        blocks.append(Paragraph(f"{hidden:,} of {tree.size:,} leaves are folded. {advice}"))
-    return blocks
 
 
 def _outline(lines: Sequence[BranchLine], numbers: dict[int, int], fitted: Fitted) -> Grid:
@@ -190,29 +270,6 @@ def _treatments(fitted: Fitted, equations: Sequence[Equation], whole: bool) -> I
         yield f"--all shows every range{', and the way of each blank' * had_blanks}."
 
 
-_MOST_LEVELS = 4
-_METHOD = (
-    "Each column offers the split whose two sides are best fitted by an equation each. Its saving "
-    "is the share of the squared error that it removes, after paying for the added terms and for "
-    "what so many choices would save by luck. The leaf with the most to save is split next."
-)
-
-
-def worked_steps(fitted: Fitted, steps: object, limit: int) -> Iterator[Block]:
-    assert isinstance(steps, tuple)
-    kept = fitted.predictor.size - 1
-    shown = steps[: min(kept + 1, limit)]  # and the first that was not kept
-    yield Paragraph(_METHOD)
-    for number, step in enumerate(shown, 1):
-        place = conjunction_text(step.path, fitted.schema, most=_MOST_LEVELS)
-        yield Heading(f"Step {number}: {place}")
-        yield from _choice(step, fitted, limit, is_kept=number <= kept)
-    yield from not_shown(kept - len(shown), "later split")
-    if fitted.sizing:
-        yield Heading("The size")
-        yield from sizing_blocks(fitted, whole=len(steps) <= 2 * limit)
-
-
 def _choice(step: SplitStep, fitted: Fitted, limit: int, is_kept: bool) -> Iterator[Block]:
     rows = counted(step.weight, row_noun(fitted))
     yield Paragraph(f"{rows}. One equation leaves a typical error of {rounded(step.error)}:")
@@ -222,9 +279,9 @@ def _choice(step: SplitStep, fitted: Fitted, limit: int, is_kept: bool) -> Itera
             option.sides[0].column,
             answer_text(option.sides[0], fitted.schema, most=_MOST_LEVELS),
             percent(option.share, 1),
-            "chosen" if is_kept and not place else "",
+            "chosen" if is_kept and not index else "",
         )
-        for place, option in enumerate(step.options[: 2 * limit])
+        for index, option in enumerate(step.options[: 2 * limit])
     ]
     if options:
         yield filled_grid(("column", "split", "saving", ""), options, "<<><")
@@ -243,18 +300,9 @@ def _why_not(step: SplitStep, fitted: Fitted) -> str:
     return "the tree has the most leaves allowed (--max-leaves)"
 
 
-def grounds(cases: Cases) -> list[Grounds]:
-    model = cases.fitted.predictor
-    assert isinstance(model, ModelTree)
-    ways, ends = Ways(model.tree, cases), model.tree.apply(cases.table)
-    by_row: dict[int, Grounds] = {}
-    for end in np.unique(ends).tolist():
-        rows = np.flatnonzero(ends == end)
-        by_row.update(zip(rows.tolist(), _at(end, rows, model, ways, cases), strict=True))
-    return [by_row[row] for row in range(len(ends))]
-
-
-def _at(end: int, rows: Rows, model: ModelTree, ways: Ways, cases: Cases) -> Iterator[Grounds]:
+def _at(
+    end: int, rows: Rows, model: ModelTree, words: PathWords, cases: Cases
+) -> Iterator[Grounds]:
     equation, table, mean = model.equations[end], cases.table.take(rows), model.tree.stats[end, 0]
     means = _means(model, end)
     typical = {
@@ -265,7 +313,7 @@ def _at(end: int, rows: Rows, model: ModelTree, ways: Ways, cases: Cases) -> Ite
     }
     amounts = {names: each.total(table) for names, each in column_effects(equation, means).items()}
     by_row = term_factors(amounts, typical, _scale(model), cases, rows)
-    clauses, remarks = ways.clauses(ways.paths.to(end), shown=0), ways.stop_remarks(end)
+    clauses, remarks = words.clauses(words.paths.to(end), shown=0), words.stop_remarks(end)
     start = float(equation.in_target_units(np.dot(equation.coefficients, means)))
     if abs(start - mean) > 0.01 * cases.fitted.target_stats[1] or equation.smearing:
         remarks += (f"The terms start from {cases.figure(start)}, a typical answer here.",)
@@ -300,77 +348,3 @@ def _held(equation: Equation, table: Table, cases: Cases) -> list[tuple[str, ...
             nearest = cell_text(inputs[row], name, cases.schema)
             remarks[row] += (f"{name} counts as {nearest}, the nearest that its leaf saw.",)
     return remarks
-
-
-class ModelTreeView(KindView[ModelTree]):
-    @property
-    def title(self) -> str:
-        return f"a tree of {counted(self.model.size, 'equation')}"
-
-    def as_rules(self) -> list[Block]:
-        return as_rules(self.fitted)
-
-    def describe(self, *, whole: bool = False) -> list[Block]:
-        return describe(self.fitted, whole)
-
-    def facts(self) -> dict[str, Any]:
-        return facts(self.fitted)
-
-    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
-        return worked_steps(self.fitted, steps, limit)
-
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return grounds(cases)
-
-    @property
-    def scale(self) -> Scale:
-        return _scale(self.model)
-
-    def effects(self, segment: Segment, toward: int) -> Effects:
-        schema, node = self.fitted.schema, segment.node
-        equation, means = self.model.equations[node], _means(self.model, node)
-        return Effects(
-            path_codes(self._paths, node, 0, schema),
-            tuple(code_of_terms(*each, schema) for each in column_effects(equation, means).items()),
-            float(equation.in_target_units(np.dot(equation.coefficients, means))),
-        )
-
-    @cached_property
-    def _paths(self) -> Paths:
-        return Paths(self.model.tree, self.fitted.schema)
-
-    def flow(self) -> "Flow":
-        from plainfit.views.kinds.tree_pictures import tree_flow
-
-        return tree_flow(self.model.tree, self.fitted, self.outcome)
-
-    def caption(self, data: Dataset | None) -> str:
-        return CAPTION
-
-    def graph(self) -> "Graph":
-        from plainfit.views.kinds.tree_pictures import tree_graph
-
-        tree, equations, fitted = self.model.tree, self.model.equations, self.fitted
-        return tree_graph(
-            tree,
-            fitted.schema,
-            lambda n: equation_lines(equations[n], fitted),
-            noun=row_noun(fitted),
-        )
-
-    def outcome(self, region: Region) -> "Outcome":
-        outcome, equation = super().outcome(region), self.model.equations[region.node]
-        if not equation.used_columns:
-            return outcome
-        return replace(
-            outcome, equation=equation_text(equation, self.fitted.schema).replace(" * ", " × ")
-        )
-
-    def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
-        from plainfit.views.findings import of_segments
-
-        if len(segments) < 2 and self.model.used_columns:
-            target = self.fitted.schema.target.name
-            return f"No split helped, so one equation predicts {target} for every row.", ()
-        return of_segments(self.fitted, segments, self.model.importance())

@@ -63,58 +63,156 @@ from plainfit.views.words import (
     share_text,
 )
 
-MOST_RULES = 25
+_MOST_RULES = 25
+_MOST_LEVELS = 4
+_HEADER = ("", "place", "rule", "accuracy", "saves", "price")
+_WIDE = FlowStyle(narrow=True, thickest=26, label_width=400, question_width=240)
+_PHONE = FlowStyle(narrow=True, thickest=10, label_width=150, question_width=150)
 
 
-def facts(fitted: Fitted) -> dict[str, Any]:
-    model, names = _model(fitted), fitted.schema.target.class_names
-    answers = fitted.decide(model.value).tolist()
-    rules = [
-        {
-            "conditions": [condition_text(c, fitted.schema) for c in rule.conditions],
-            "answer": names[answer],
-            "rows": rule.weight,
-            "precision": rule.stats[answer] / rule.weight if rule.weight else None,
-            "counts": dict(zip(names, rule.stats, strict=True)),
-        }
-        for rule, answer in zip(model.with_default, answers, strict=True)
-    ]
-    return {"conditions": model.parts, "rules": rules[:-1], "default": rules[-1]}
+class RulesView(KindView[RuleList]):
+    unit = ("rule", "rules")
+
+    @property
+    def title(self) -> str:
+        return f"a list of {self.size_text}"
+
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        model, fitted, schema = self.model, self.fitted, self.fitted.schema
+        listed = (
+            model.rules if whole or model.size <= _MOST_RULES + 1 else model.rules[:_MOST_RULES]
+        )
+        shown = positive_class(schema.target, fitted.target_stats)
+        answers = fitted.decide(model.value).tolist()
+        rows: list[Sequence[Cell]] = []
+        for index, rule in enumerate(listed):
+            labels = _labels(rule, index, schema, None if whole else MOST_LEVELS)
+            rows.extend((*label, *[""] * 6) for label in labels[:-1])
+            rows.append((*labels[-1], *_figures(rule, answers[index], shown, fitted)))
+        if hidden := model.rules[len(listed) :]:
+            weight = count(sum(rule.weight for rule in hidden))
+            rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 5))
+        last = ("else", "") if model.rules else ("", "all rows")
+        rows.append(("", *last, *_figures(model.default, answers[-1], shown, fitted)))
+        share = "" if shown is None else f"{schema.target.name}={schema.target.class_names[shown]}"
+        figures = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
+        grid = filled_grid(("", "", "", *figures), rows, ">><>><><>")
+        if fitted.sizing and not model.rules:
+            return [grid]  # the sizes say why
+        return [grid, Paragraph(" ".join(_footnotes(model, listed, schema, whole)))]
+
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        codes = []
+        for _, amount, met, missed in _effects(self.model, segment.node, toward):
+            failed = (opposite for _, each, _ in missed for opposite in _opposites(each))
+            codes.append(code_of_conditions(amount, met or [*failed], self.fitted.schema))
+        return Effects(tuple(codes))
+
+    def outline(self) -> Iterable[tuple[str, str]]:
+        for rule in self.model.with_default:
+            text = (
+                f"if {write_conditions(rule.conditions, self.fitted.schema)}"
+                if rule.conditions
+                else "else"
+            )
+            yield text, answer_comment(rule.weight, np.array(rule.probabilities), self.fitted)
+
+    def facts(self) -> dict[str, Any]:
+        model, fitted, names = self.model, self.fitted, self.classes
+        answers = fitted.decide(model.value).tolist()
+        rules = [
+            {
+                "conditions": [condition_text(c, fitted.schema) for c in rule.conditions],
+                "answer": names[answer],
+                "rows": rule.weight,
+                "precision": rule.stats[answer] / rule.weight if rule.weight else None,
+                "counts": dict(zip(names, rule.stats, strict=True)),
+            }
+            for rule, answer in zip(model.with_default, answers, strict=True)
+        ]
+        return {"conditions": model.parts, "rules": rules[:-1], "default": rules[-1]}
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        assert isinstance(steps, RuleSteps)
+        fitted = self.fitted
+        for_errors = "" if steps.ranks else ", and more if its answer is wrong"
+        blocks: list[Block] = [
+            Paragraph(
+                f"A row loses −ln of the chance that the list gives its class{for_errors}. "
+                "Each rule has a price, which grows with its conditions and with the "
+                "choices that it had. The search lowers the total of losses and prices, which with "
+                f"no rules is {steps.first_cost:,.1f}."
+            )
+        ]
+        for number, change in enumerate(steps.changes[:limit], 1):
+            blocks.append(Heading(f"Step {number}: {_action(change)}, total {change.cost:,.1f}"))
+            weighed = [("was", change.old), ("now" if change.old else "best", change.new)]
+            blocks.append(_grid([*weighed, *(("or", rival) for rival in change.rivals)], fitted))
+        blocks += not_shown(len(steps.changes) - limit, "later step")
+        if steps.kept:
+            blocks.append(Heading("What each rule saves in the final list"))
+            blocks.append(_grid((("", rule) for rule in steps.kept[:limit]), fitted))
+        blocks += not_shown(len(steps.kept) - limit, "later rule")
+        blocks.append(Heading("Why it stopped"))
+        if len(steps.kept) == fitted.options.get("max_rules"):
+            blocks.append(Paragraph("The list has all the rules that --max-rules allows."))
+        elif steps.was_cut_short and fitted.sizing:
+            blocks.append(Paragraph("Longer lists gained too little on unseen rows."))
+        elif steps.was_cut_short:
+            blocks.append(Paragraph("It found no rule whose chances alone are better than luck."))
+        elif any(rule.saving > rule.penalty for rule in steps.refused):
+            blocks.append(Paragraph("The last round of changes saved too little to go on."))
+        else:
+            blocks.append(Paragraph("It found no other rule that saves more than its price."))
+        if steps.refused:
+            blocks.append(_grid((("next", rule) for rule in steps.refused), fitted))
+        return blocks
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+        model = self.model
+        answers = cases.fitted.decide(model.value).tolist()
+        ends, by_row = model.apply(cases.table), {}
+        for end in np.unique(ends).tolist():
+            rows, verdict = np.flatnonzero(ends == end), _verdict(model, end, answers[end], cases)
+            table, effects = cases.table.take(rows), _effects(model, end, cases.shown(answers[end]))
+            by_column = [_clauses(effect, table, cases) for effect in effects]
+            for index, row in enumerate(rows.tolist()):
+                clauses = strongest_first(filter(None, (each[index] for each in by_column)))
+                by_row[row] = Grounds(verdict, cases.factors(row, clauses))
+        return [by_row[row] for row in range(len(ends))]
+
+    def flow(self) -> "Flow":
+        model, schema, measure = self.model, self.fitted.schema, Measure(self.fitted)
+        forks = [
+            Fork(
+                (rule.node,),
+                rule.weight,
+                _label(rule, schema),
+                conjunction_text(rule.conditions, schema, most=100),
+                outcome=measure.of(rule),
+            )
+            for rule in model.regions(schema)
+        ]
+        title = f"A list of {counted(model.size, 'rule')} for {schema.target.name}"
+        return Flow(
+            Collapsible(title, model.size, partial(_opened, forks)), measure, (_WIDE,), _PHONE
+        )
+
+    def caption(self, data: Dataset | None) -> str:
+        return (
+            "Read down: the first rule that a row meets gives its answer. "
+            "Its figures are those of the training rows."
+        )
+
+    def region_name(self, region: Region) -> str:
+        return f"rule {region.node + 1}" if region.conditions else "the default"
 
 
-def _model(fitted: Fitted) -> RuleList:
-    assert isinstance(fitted.predictor, RuleList)
-    return fitted.predictor
-
-
-def describe(fitted: Fitted, whole: bool) -> list[Block]:
-    model, schema = _model(fitted), fitted.schema
-    listed = model.rules if whole or model.size <= MOST_RULES + 1 else model.rules[:MOST_RULES]
-    shown = positive_class(schema.target, fitted.target_stats)
-    answers = fitted.decide(model.value).tolist()
-    rows: list[Sequence[Cell]] = []
-    for place, rule in enumerate(listed):
-        labels = _labels(rule, place, schema, None if whole else MOST_LEVELS)
-        rows.extend((*label, *[""] * 6) for label in labels[:-1])
-        rows.append((*labels[-1], *_figures(rule, answers[place], shown, fitted)))
-    if hidden := model.rules[len(listed) :]:
-        weight = count(sum(rule.weight for rule in hidden))
-        rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 5))
-    last = ("else", "") if model.rules else ("", "all rows")
-    rows.append(("", *last, *_figures(model.default, answers[-1], shown, fitted)))
-    share = "" if shown is None else f"{schema.target.name}={schema.target.class_names[shown]}"
-    figures = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
-    grid = filled_grid(("", "", "", *figures), rows, ">><>><><>")
-    if fitted.sizing and not model.rules:
-        return [grid]  # the sizes say why
-    return [grid, Paragraph(" ".join(_footnotes(model, listed, schema, whole)))]
-
-
-def _labels(rule: Rule, place: int, schema: Schema, most: int | None) -> list[tuple[Cell, ...]]:
+def _labels(rule: Rule, index: int, schema: Schema, most: int | None) -> list[tuple[Cell, ...]]:
     """A line for each condition, so that an "or" within one cannot be misread."""
     first, *others = (Branching("", condition_text(c, schema, most=most)) for c in rule.conditions)
     return [
-        (str(place + 1), "else if" if place else "if", first),
+        (str(index + 1), "else if" if index else "if", first),
         *(("", "and", text) for text in others),
     ]
 
@@ -148,54 +246,6 @@ def _footnotes(
         yield "Use --all to see every value."
 
 
-def rule_lines(rules: RuleList, fitted: Fitted) -> Iterator[tuple[str, str]]:
-    for rule in rules.with_default:
-        text = (
-            f"if {write_conditions(rule.conditions, fitted.schema)}" if rule.conditions else "else"
-        )
-        yield text, answer_comment(rule.weight, np.array(rule.probabilities), fitted)
-
-
-_MOST_LEVELS = 4
-_HEADER = ("", "place", "rule", "accuracy", "saves", "price")
-
-
-def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
-    assert isinstance(steps, RuleSteps)
-    for_errors = "" if steps.ranks else ", and more if its answer is wrong"
-    blocks: list[Block] = [
-        Paragraph(
-            f"A row loses −ln of the chance that the list gives its class{for_errors}. "
-            "Each rule has a price, which grows with its conditions and with the "
-            "choices that it had. The search lowers the total of losses and prices, which with "
-            f"no rules is {steps.first_cost:,.1f}."
-        )
-    ]
-    for number, change in enumerate(steps.changes[:limit], 1):
-        blocks.append(Heading(f"Step {number}: {_action(change)}, total {change.cost:,.1f}"))
-        weighed = [("was", change.old), ("now" if change.old else "best", change.new)]
-        blocks.append(_grid([*weighed, *(("or", rival) for rival in change.rivals)], fitted))
-    blocks += not_shown(len(steps.changes) - limit, "later step")
-    if steps.kept:
-        blocks.append(Heading("What each rule saves in the final list"))
-        blocks.append(_grid((("", rule) for rule in steps.kept[:limit]), fitted))
-    blocks += not_shown(len(steps.kept) - limit, "later rule")
-    blocks.append(Heading("Why it stopped"))
-    if len(steps.kept) == fitted.options.get("max_rules"):
-        blocks.append(Paragraph("The list has all the rules that --max-rules allows."))
-    elif steps.was_cut_short and fitted.sizing:
-        blocks.append(Paragraph("Longer lists gained too little on unseen rows."))
-    elif steps.was_cut_short:
-        blocks.append(Paragraph("It found no rule whose chances alone are better than luck."))
-    elif any(rule.saving > rule.penalty for rule in steps.refused):
-        blocks.append(Paragraph("The last round of changes saved too little to go on."))
-    else:
-        blocks.append(Paragraph("It found no other rule that saves more than its price."))
-    if steps.refused:
-        blocks.append(_grid((("next", rule) for rule in steps.refused), fitted))
-    return blocks
-
-
 def _action(change: RuleChange) -> str:
     verb = "add" if not change.old else "rewrite" if change.new else "drop"
     emptied = f" and drop {counted(change.emptied, 'other')} left with no rows"
@@ -216,36 +266,16 @@ def _grid(labelled: Iterable[tuple[str, Proposal | None]], fitted: Fitted) -> Gr
     return Grid(_HEADER, tuple(rows), "<><>>>")
 
 
-_WIDE = FlowStyle(narrow=True, thickest=26, label_width=400, question_width=240)
-_PHONE = FlowStyle(narrow=True, thickest=10, label_width=150, question_width=150)
-
-
-def rules_flow(fitted: Fitted) -> Flow:
-    model, schema, measure = fitted.predictor, fitted.schema, Measure(fitted)
-    forks = [
-        Fork(
-            (rule.node,),
-            rule.weight,
-            _label(rule, schema),
-            conjunction_text(rule.conditions, schema, most=100),
-            outcome=measure.of(rule),
-        )
-        for rule in model.regions(schema)
-    ]
-    title = f"A list of {counted(model.size, 'rule')} for {schema.target.name}"
-    return Flow(Collapsible(title, model.size, partial(_opened, forks)), measure, (_WIDE,), _PHONE)
-
-
 def _opened(forks: Sequence[Fork], lines: int) -> Fork:
     """Return some rules and the default in so many lines, with the later ones folded."""
     shown = list(forks)
     if len(forks) > lines:
         hidden = forks[lines - 1 :]
-        places, more = tuple(f.nodes[0] for f in hidden), counted(len(hidden) - 1, "more rule")
+        indices, more = tuple(f.nodes[0] for f in hidden), counted(len(hidden) - 1, "more rule")
         title = f"{more} and the default, for rows that meet no earlier rule"
         fold = Collapsible(title, len(hidden) - 1, partial(_opened, hidden))
         weight = sum(fork.weight for fork in hidden)
-        shown[lines - 1 :] = [Fork(places, weight, hint=more, folded=more, fold=fold)]
+        shown[lines - 1 :] = [Fork(indices, weight, hint=more, folded=more, fold=fold)]
     total = sum(fork.weight for fork in forks)
     return Fork((), total, hint="all rows", question="First rule that fits", branches=shown)
 
@@ -258,24 +288,9 @@ def _label(rule: Region, schema: Schema) -> tuple[str, ...]:
     return tuple(lines) or ("otherwise",)
 
 
-def grounds(cases: Cases) -> list[Grounds]:
-    model = cases.fitted.predictor
-    assert isinstance(model, RuleList)
-    answers = cases.fitted.decide(model.value).tolist()
-    ends, by_row = model.apply(cases.table), {}
-    for end in np.unique(ends).tolist():
-        rows, verdict = np.flatnonzero(ends == end), _verdict(model, end, answers[end], cases)
-        table, effects = cases.table.take(rows), _effects(model, end, cases.shown(answers[end]))
-        by_column = [_clauses(effect, table, cases) for effect in effects]
-        for index, row in enumerate(rows.tolist()):
-            clauses = strongest_first(filter(None, (each[index] for each in by_column)))
-            by_row[row] = Grounds(verdict, cases.factors(row, clauses))
-    return [by_row[row] for row in range(len(ends))]
-
-
-def _verdict(model: RuleList, place: int, answer: int, cases: Cases) -> str:
-    rule, shown = model.with_default[place], cases.shown(answer)
-    which = f"rule {place + 1}" if rule.conditions else "the default"
+def _verdict(model: RuleList, index: int, answer: int, cases: Cases) -> str:
+    rule, shown = model.with_default[index], cases.shown(answer)
+    which = f"rule {index + 1}" if rule.conditions else "the default"
     chance = rule.probabilities[shown]
     if not rule.weight:
         target = cases.schema.target
@@ -360,51 +375,3 @@ def _opposites(condition: Condition) -> Iterator[Condition]:
             yield Interval(name, high=nextafter(own.low, -inf) if own.includes_low else own.low)
         if own.high is not None:
             yield Interval(name, low=own.high)
-
-
-class RulesView(KindView[RuleList]):
-    unit = ("rule", "rules")
-
-    @property
-    def title(self) -> str:
-        return f"a list of {self.size_text}"
-
-    def describe(self, *, whole: bool = False) -> list[Block]:
-        return describe(self.fitted, whole)
-
-    def effects(self, segment: Segment, toward: int) -> Effects:
-        codes = []
-        for _, amount, met, missed in _effects(self.model, segment.node, toward):
-            failed = (opposite for _, each, _ in missed for opposite in _opposites(each))
-            codes.append(code_of_conditions(amount, met or [*failed], self.fitted.schema))
-        return Effects(tuple(codes))
-
-    def outline(self) -> Iterable[tuple[str, str]]:
-
-        return rule_lines(self.model, self.fitted)
-
-    def facts(self) -> dict[str, Any]:
-        return facts(self.fitted)
-
-    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
-        return worked_steps(self.fitted, steps, limit)
-
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return grounds(cases)
-
-    def flow(self) -> "Flow":
-
-        return rules_flow(self.fitted)
-
-    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        return self.flow().svg(phone=phone) if name == "model" else None
-
-    def caption(self, data: Dataset | None) -> str:
-        return (
-            "Read down: the first rule that a row meets gives its answer. "
-            "Its figures are those of the training rows."
-        )
-
-    def region_name(self, region: Region) -> str:
-        return f"rule {region.node + 1}" if region.conditions else "the default"

@@ -1,32 +1,28 @@
-"""The view of a tree: its text, its outline file and its reasons."""
+"""The view of a tree: its text, as an outline or as rules, and its outline file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import structs
 
-from plainfit.explain.reasons import Paths, Steps
+from plainfit.explain.reasons import Paths
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Blank, Condition, merged, within
-from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.fitted import Fitted
-from plainfit.models.plan import ReasonCode, Segment
+from plainfit.models.plan import Segment
 from plainfit.models.score import mean_range, positive_class, wilson
 from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.views.cases import (
-    REASON_LEVELS,
     Cases,
-    Clause,
     Grounds,
-    strongest_first,
 )
 from plainfit.views.document import Bar, Block, Cell, Grid, Paragraph, filled_grid
-from plainfit.views.graph import Graph
+from plainfit.views.graph import Graph, answer_line
 from plainfit.views.kind import Effects, KindView
 from plainfit.views.kinds import tree_steps as worked
 from plainfit.views.kinds.tree_branches import (
@@ -39,9 +35,10 @@ from plainfit.views.kinds.tree_branches import (
     risk_order,
     stopping_cells,
 )
+from plainfit.views.kinds.tree_pictures import tree_flow, tree_graph, tree_top_down
+from plainfit.views.kinds.tree_reasons import path_codes, tree_grounds
 from plainfit.views.outlines import answer_comment
 from plainfit.views.pictures.flow import Flow
-from plainfit.views.reason_codes import code_of_conditions
 from plainfit.views.words import (
     condition_text,
     conjunction_text,
@@ -54,16 +51,134 @@ from plainfit.views.words import (
     share_text,
 )
 
+_SHORT = 68
+_MOST_LINES = 60
+_MOST_STOPS = 6
+CAPTION = (
+    "Start at the leftmost question and follow the answers. "
+    "Its figures are those of the training rows."
+)
+
+
+class TreeView(KindView[Tree]):
+    states_size = True
+
+    @property
+    def title(self) -> str:
+        return f"a tree of {self.size_text}"
+
+    def describe(self, *, whole: bool = False) -> list[Block]:
+        return _described(self.model, self.fitted, whole)
+
+    def on_page(self) -> list[Block]:
+        return _described(self.model, self.fitted, self.model.size <= 300, unseen=False)
+
+    def as_rules(self) -> list[Block]:
+        tree, fitted, schema = self.model, self.fitted, self.fitted.schema
+        figures = _figures_of(tree, fitted, [0])
+        rows: list[tuple[str, str, str]] = []
+        for number, (leaf, conditions) in enumerate(leaf_rules(tree, schema), 1):
+            outcome = (
+                f"{schema.target.name} = {figures.answer(leaf)} ({_counts(tree, leaf, fitted)})"
+            )
+            first, *others = _lines(conditions, schema)
+            rows.append((f"{number}.", "if", first))
+            rows.extend(("", "and", other) for other in others)
+            rows.append(("", "then", outcome))
+        blocks: list[Block] = [Grid((), tuple(rows), "><<")]
+        inner = np.flatnonzero(tree.n_branches).tolist()
+        if any(stopping_cells(tree, node, schema) for node in inner):
+            text = "A row that no rule fits gets the answer for all the rows at its last question."
+            blocks.append(Paragraph(text))
+        if any(mixes_blanks(tree, node, schema) for node in inner):
+            blocks.append(Paragraph("A row with a blank mixes the rules that it could meet."))
+        return blocks
+
+    def effects(self, segment: Segment, toward: int) -> Effects:
+        return Effects(path_codes(self._paths, segment.node, toward, self.fitted.schema))
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(self.model, self.fitted.schema)
+
+    def outline(self) -> Iterable[tuple[str, str]]:
+        """Yield a line for each branch, indented beneath the branch that it splits."""
+        tree, fitted, schema = self.model, self.fitted, self.fitted.schema
+        ways = {0: tuple[Condition, ...]()}
+        texts: dict[int, str] = {}
+        for node, depth in tree.depth_first():
+            way, is_leaf = ways.pop(node), not tree.n_branches[node]
+            if node:
+                about = (
+                    answer_comment(tree.weight[node], tree.value[node], fitted) if is_leaf else ""
+                )
+                yield "  " * (depth - 1) + texts.pop(node), about
+            if not is_leaf:
+                for child, branch in zip(
+                    tree.children(node), tree.branches(node, schema), strict=True
+                ):
+                    said = _without_idle_blank(branch, way, tree, child, schema)
+                    ways[child] = (*way, branch)
+                    texts[child] = write_condition(within(said, way, schema), schema)
+
+    @property
+    def outline_learner(self) -> str | None:
+        return "cart" if self.fitted.learner == "cart" else None
+
+    def facts(self) -> dict[str, Any]:
+        return {"depth": len(self.model.layers) - 1}
+
+    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        return worked.worked_steps(self.fitted, steps, limit)
+
+    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
+
+        return tree_grounds(self.model, cases)
+
+    def flow(self) -> "Flow":
+        return tree_flow(self.model, self.fitted, self.outcome)
+
+    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        if name == "top-down":
+            return tree_top_down(self.model, self.fitted)
+        return super().picture(name, data, phone=phone)
+
+    def caption(self, data: Dataset | None) -> str:
+        return CAPTION
+
+    def graph(self) -> "Graph":
+        tree, fitted = self.model, self.fitted
+        order = risk_order(tree, fitted)
+        return tree_graph(
+            tree,
+            fitted.schema,
+            lambda n: (answer_line(tree.value[n], fitted),),
+            order,
+            row_noun(fitted),
+        )
+
+
+def leaf_rules(tree: Tree, schema: Schema) -> Iterator[tuple[int, tuple[Condition, ...]]]:
+    """Each leaf in reading order, with the conditions of its path merged to one per column."""
+    waiting: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
+    while waiting:
+        node, conditions = waiting.pop()
+        if not tree.n_branches[node]:
+            yield node, conditions
+            continue
+        branches = zip(tree.children(node), tree.branches(node, schema), strict=True)
+        waiting.extend([(child, merged((*conditions, last))) for child, last in branches][::-1])
+
 
 @dataclass(frozen=True)
-class ClassFigures:
+class _ClassFigures:
     """Counts, probabilities and decisions, each in a column of its own."""
 
     tree: Tree
     fitted: Fitted
     shown: int | None
     """The class whose share is shown. With None, it is each leaf's own answer."""
-    leans: bool
+    is_shrunk: bool
     """Whether the probabilities differ from the shares that were counted."""
 
     @property
@@ -84,28 +199,28 @@ class ClassFigures:
         if not weight:
             return (
                 "0",
-                "" if self.leans else f"({chance})",
+                "" if self.is_shrunk else f"({chance})",
                 "",
                 "",
-                chance * self.leans,
+                chance * self.is_shrunk,
                 self.answer(node),
             )
         share = float(self.tree.stats[node, shown]) / weight
         between = share_range(*wilson(share, self.fitted.effective_rows(weight)))
         seen = (share_text(share), Bar(share), between)
-        return (count(weight), *seen, chance * self.leans, self.answer(node))
+        return (count(weight), *seen, chance * self.is_shrunk, self.answer(node))
 
     def _decision(self, node: int) -> int:
         return int(self.fitted.decide(self.tree.value[node : node + 1])[0])
 
 
 @dataclass(frozen=True)
-class NumberFigures:
+class _NumberFigures:
     tree: Tree
     fitted: Fitted
     ends: tuple[float, float]
     """The values of an empty and of a full bar."""
-    leans: bool
+    is_shrunk: bool
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -119,13 +234,13 @@ class NumberFigures:
         weight = float(self.tree.weight[node]) if counted else 0.0
         answer = self.answer(node)
         if not weight:
-            return ("0", "" if self.leans else answer, "", "", "", answer * self.leans)
+            return ("0", "" if self.is_shrunk else answer, "", "", "", answer * self.is_shrunk)
         mean, squared_error = self.tree.stats[node].tolist()
         low, high = self.ends
         in_rows = map(self.fitted.effective_rows, (squared_error, weight))
         between = self._range(*mean_range(mean, *in_rows) or (mean, mean))
         bar = Bar((mean - low) / (high - low) if high > low else 0)
-        return (count(weight), self._figure(mean), bar, between, "", answer * self.leans)
+        return (count(weight), self._figure(mean), bar, between, "", answer * self.is_shrunk)
 
     def _range(self, low: float, high: float) -> str:
         ends = [self._figure(low), self._figure(high)]
@@ -135,58 +250,22 @@ class NumberFigures:
         return figure(value, self.fitted.target_stats[1])
 
 
-Figures: TypeAlias = ClassFigures | NumberFigures
+_Figures: TypeAlias = _ClassFigures | _NumberFigures
 
 
-def figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> Figures:
+def _figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> _Figures:
     """The columns that suit the target, and the nodes that are to be shown."""
     filled = [node for node in nodes if tree.weight[node]] or [0]
     if fitted.schema.target.classes:
         shares = tree.stats[filled] / tree.weight[filled, None]
-        leans = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
-        return ClassFigures(
-            tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), leans
+        is_shrunk = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
+        return _ClassFigures(
+            tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), is_shrunk
         )
     means, spread = tree.stats[filled, 0], fitted.target_stats[1]
-    leans = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
+    is_shrunk = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
     low, high = float(means.min()), float(means.max())
-    return NumberFigures(tree, fitted, (min(low, 0), high), leans)
-
-
-_SHORT = 68
-
-
-def as_rules(fitted: Fitted) -> list[Block]:
-    tree, schema = fitted.predictor, fitted.schema
-    assert isinstance(tree, Tree)
-    figures = figures_of(tree, fitted, [0])
-    rows: list[tuple[str, str, str]] = []
-    for number, (leaf, conditions) in enumerate(leaf_rules(tree, schema), 1):
-        outcome = f"{schema.target.name} = {figures.answer(leaf)} ({_counts(tree, leaf, fitted)})"
-        first, *others = _lines(conditions, schema)
-        rows.append((f"{number}.", "if", first))
-        rows.extend(("", "and", other) for other in others)
-        rows.append(("", "then", outcome))
-    blocks: list[Block] = [Grid((), tuple(rows), "><<")]
-    inner = np.flatnonzero(tree.n_branches).tolist()
-    if any(stopping_cells(tree, node, schema) for node in inner):
-        text = "A row that no rule fits gets the answer for all the rows at its last question."
-        blocks.append(Paragraph(text))
-    if any(mixes_blanks(tree, node, schema) for node in inner):
-        blocks.append(Paragraph("A row with a blank mixes the rules that it could meet."))
-    return blocks
-
-
-def leaf_rules(tree: Tree, schema: Schema) -> Iterator[tuple[int, tuple[Condition, ...]]]:
-    """Each leaf in reading order, with the conditions of its path merged to one per column."""
-    waiting: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
-    while waiting:
-        node, conditions = waiting.pop()
-        if not tree.n_branches[node]:
-            yield node, conditions
-            continue
-        branches = zip(tree.children(node), tree.branches(node, schema), strict=True)
-        waiting.extend([(child, merged((*conditions, last))) for child, last in branches][::-1])
+    return _NumberFigures(tree, fitted, (min(low, 0), high), is_shrunk)
 
 
 def _lines(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:
@@ -208,16 +287,12 @@ def _counts(tree: Tree, leaf: int, fitted: Fitted) -> str:
     return f"{rows}; " + ", ".join(f"{name}: {count(amount)}" for amount, name in present)
 
 
-MOST_LINES = 60
-_MOST_STOPS = 6
-
-
-def describe(tree: Tree, fitted: Fitted, whole: bool, *, unseen: bool = True) -> list[Block]:
+def _described(tree: Tree, fitted: Fitted, whole: bool, *, unseen: bool = True) -> list[Block]:
     """Return the outline and its footnotes. `unseen` is as for `outline`."""
-    schema, most = fitted.schema, None if whole else MOST_LINES
+    schema, most = fitted.schema, None if whole else _MOST_LINES
     lines = outline(tree, schema, most, risk_order(tree, fitted), unseen=unseen)
     ends = [line for line in lines if _is_end(tree, line)]
-    figures = figures_of(tree, fitted, (line.node for line in ends if line.node != NO_NODE))
+    figures = _figures_of(tree, fitted, (line.node for line in ends if line.node != NO_NODE))
     rows = tuple((line.label, *_cells(tree, line, figures)) for line in lines)
     asked = [0] * (len(tree) > 1) + [line.node for line in lines if not _is_end(tree, line)]
     footnotes = [
@@ -235,22 +310,22 @@ def _is_end(tree: Tree, line: BranchLine) -> bool:
     return bool(line.folded or line.stops or not tree.n_branches[line.node])
 
 
-def _cells(tree: Tree, line: BranchLine, figures: Figures) -> tuple[Cell, ...]:
+def _cells(tree: Tree, line: BranchLine, figures: _Figures) -> tuple[Cell, ...]:
     cells: tuple[Cell, ...] = ("",) * len(figures.header)
     if line.node != NO_NODE and _is_end(tree, line):
         cells = figures.cells(line.node, counted=not line.stops)
     if line.folded:
-        has_one_share = not isinstance(figures, ClassFigures) or figures.shown is not None
+        has_one_share = not isinstance(figures, _ClassFigures) or figures.shown is not None
         shares = cells[1:3] if has_one_share else ("", "")  # a fold has no answer to be right
         return (cells[0], *shares, "", "", f"+{counted(line.folded, 'leaf', 'leaves')}")
     return cells
 
 
 def _about_figures(
-    fitted: Fitted, tree: Tree, ends: Sequence[BranchLine], figures: Figures
+    fitted: Fitted, tree: Tree, ends: Sequence[BranchLine], figures: _Figures
 ) -> Iterator[str]:
-    if figures.leans:
-        classifies = isinstance(figures, ClassFigures)
+    if figures.is_shrunk:
+        classifies = isinstance(figures, _ClassFigures)
         what = "Chance is the model's probability, which" if classifies else "The answer"
         how = "in a small leaf leans toward the rows above it"
         if fitted.options.get("monotone"):
@@ -268,7 +343,7 @@ def _about_mixing(tree: Tree, schema: Schema, asked: Sequence[int], unseen: bool
 
 
 def _about_stops(
-    tree: Tree, schema: Schema, asked: Sequence[int], figures: Figures
+    tree: Tree, schema: Schema, asked: Sequence[int], figures: _Figures
 ) -> Iterator[str]:
     stops = {node: cells for node in asked if (cells := stopping_cells(tree, node, schema))}
     if not stops:
@@ -297,22 +372,6 @@ def _about_folds(
     return ""
 
 
-def tree_lines(tree: Tree, fitted: Fitted) -> Iterator[tuple[str, str]]:
-    """Yield a line for each branch, indented beneath the branch that it splits."""
-    schema, ways = fitted.schema, {0: tuple[Condition, ...]()}
-    texts: dict[int, str] = {}
-    for node, depth in tree.depth_first():
-        way, is_leaf = ways.pop(node), not tree.n_branches[node]
-        if node:
-            about = answer_comment(tree.weight[node], tree.value[node], fitted) if is_leaf else ""
-            yield "  " * (depth - 1) + texts.pop(node), about
-        if not is_leaf:
-            for child, branch in zip(tree.children(node), tree.branches(node, schema), strict=True):
-                said = _without_idle_blank(branch, way, tree, child, schema)
-                ways[child] = (*way, branch)
-                texts[child] = write_condition(within(said, way, schema), schema)
-
-
 def _without_idle_blank(
     branch: Condition, way: Sequence[Condition], tree: Tree, node: int, schema: Schema
 ) -> Condition:
@@ -327,160 +386,3 @@ def _without_idle_blank(
         if can_come and (spec.missing or node != heaviest)
         else structs.replace(branch, blank=False)
     )
-
-
-def grounds(cases: Cases) -> Iterator[Grounds]:
-    tree = cases.fitted.predictor
-    assert isinstance(tree, Tree)
-    ways, ends = Ways(tree, cases), tree.apply(cases.table)
-    mixed = ways.paths.mixed(cases.table, ends.astype(np.intp))
-    estimates = tree.estimate(cases.table) if mixed else None
-    shared = cache(ways.shared)
-    for row, (end, answer) in enumerate(zip(ends.tolist(), cases.answers.tolist(), strict=True)):
-        if estimates is not None and row in mixed:
-            shown = cases.shown(answer) if cases.schema.target.classes else 0
-            verdict, clauses, remarks = ways.mixture(end, mixed[row], answer, estimates[row, shown])
-        else:
-            verdict, clauses, remarks = shared(end, answer)
-        yield Grounds(verdict, cases.factors(row, clauses), remarks)
-
-
-class Ways:
-    """The ways through one tree, in words."""
-
-    def __init__(self, tree: Tree, cases: Cases) -> None:
-        self._tree, self._cases = tree, cases
-        self.paths = Paths(tree, cases.schema)
-        self._text = cache(
-            lambda conditions: condition_text(
-                merged(conditions)[0], cases.schema, most=REASON_LEVELS
-            )
-        )
-
-    def shared(self, end: int, answer: float) -> tuple[str, list[Clause], tuple[str, ...]]:
-        """What is said of every row whose way ends at a node."""
-        tree, cases = self._tree, self._cases
-        shown = cases.shown(int(answer)) if cases.schema.target.classes else 0
-        similar, remarks = end, self.stop_remarks(end)
-        while not tree.weight[similar]:
-            similar = tree.parent[similar]
-            remarks = ("No training row came this way, so the rows one question up decide.",)
-        seen, rows = float(self.paths.seen[similar, shown]), float(tree.weight[similar])
-        if cases.schema.target.classes:
-            chance = float(tree.value[end, shown])
-            alike = counted(rows, f"similar {row_noun(cases.fitted)}")
-            verdict = cases.class_verdict(int(answer), seen, alike, chance)
-        else:
-            verdict = cases.number_verdict(answer, seen, rows)
-        return verdict, self.clauses(self.paths.to(end), shown), remarks
-
-    def mixture(
-        self, end: int, steps: Steps, answer: int, rate: float
-    ) -> tuple[str, list[Clause], tuple[str, ...]]:
-        """The same for one row that a blank sent down every branch of a node."""
-        verdict = self._cases.class_verdict(answer, rate, "similar rows", rate)
-        remark = f"Every branch of {self._asked(end)} counts, in proportion to its rows."
-        return (
-            verdict,
-            self.clauses(self.paths.to(end) + steps, self._cases.shown(answer)),
-            (remark,),
-        )
-
-    def clauses(self, steps: Steps, shown: int) -> list[Clause]:
-        return strongest_first(
-            Clause(met[0].column, self._text(met), effect, self._cases.effect_text(effect))
-            for met, effect in self.paths.effects(steps, shown)
-        )
-
-    def stop_remarks(self, end: int) -> tuple[str, ...]:
-        if not self._tree.n_branches[end]:
-            return ()
-        return (f"No branch of {self._asked(end)} fits, so all the rows at that question decide.",)
-
-    def _asked(self, node: int) -> str:
-        return self._tree.names[int(self._tree.column[node])]
-
-
-def path_codes(paths: Paths, node: int, toward: int, schema: Schema) -> tuple[ReasonCode, ...]:
-    """Return, for each column on the way to a node, how far its questions move the rate or mean."""
-    return tuple(
-        code_of_conditions(Equation((INTERCEPT,), (effect,)), [merged(met)[0]], schema)
-        for met, effect in paths.effects(paths.to(node), toward)
-    )
-
-
-CAPTION = (
-    "Start at the leftmost question and follow the answers. "
-    "Its figures are those of the training rows."
-)
-
-
-class TreeView(KindView[Tree]):
-    states_size = True
-
-    @property
-    def title(self) -> str:
-        return f"a tree of {self.size_text}"
-
-    def describe(self, *, whole: bool = False) -> list[Block]:
-        return describe(self.model, self.fitted, whole)
-
-    def on_page(self) -> list[Block]:
-        return describe(self.model, self.fitted, self.model.size <= 300, unseen=False)
-
-    def as_rules(self) -> list[Block]:
-        return as_rules(self.fitted)
-
-    def effects(self, segment: Segment, toward: int) -> Effects:
-        return Effects(path_codes(self._paths, segment.node, toward, self.fitted.schema))
-
-    @cached_property
-    def _paths(self) -> Paths:
-        return Paths(self.model, self.fitted.schema)
-
-    def outline(self) -> Iterable[tuple[str, str]]:
-
-        return tree_lines(self.model, self.fitted)
-
-    @property
-    def outline_learner(self) -> str | None:
-        return "cart" if self.fitted.learner == "cart" else None
-
-    def facts(self) -> dict[str, Any]:
-        return {"depth": len(self.model.layers) - 1}
-
-    def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
-        return worked.worked_steps(self.fitted, steps, limit)
-
-    def grounds(self, cases: "Cases") -> Iterable["Grounds"]:
-
-        return grounds(cases)
-
-    def flow(self) -> "Flow":
-        from plainfit.views.kinds.tree_pictures import tree_flow
-
-        return tree_flow(self.model, self.fitted, self.outcome)
-
-    def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        if name == "top-down":
-            from plainfit.views.kinds.tree_pictures import tree_top_down
-
-            return tree_top_down(self.model, self.fitted)
-        return self.flow().svg(phone=phone) if name == "model" else None
-
-    def caption(self, data: Dataset | None) -> str:
-        return CAPTION
-
-    def graph(self) -> "Graph":
-        from plainfit.views.graph import answer_line
-        from plainfit.views.kinds.tree_pictures import tree_graph
-
-        tree, fitted = self.model, self.fitted
-        order = risk_order(tree, fitted)
-        return tree_graph(
-            tree,
-            fitted.schema,
-            lambda n: (answer_line(tree.value[n], fitted),),
-            order,
-            row_noun(fitted),
-        )

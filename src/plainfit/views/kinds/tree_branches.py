@@ -14,6 +14,58 @@ from plainfit.table.schema import Schema
 from plainfit.views.document import Branching
 from plainfit.views.words import condition_text, counted
 
+MOST_LEVELS = 12
+"""Of one condition, in a folded outline."""
+_MOST_BRANCHES = 24
+_DEEPEST = 10
+NO_NODE = -1
+
+
+class BranchLine(NamedTuple):
+    node: int
+    """NO_NODE for the line that stands for the lightest of very many branches."""
+    label: Branching
+    folded: int = 0
+    """The leaves that are hidden under it."""
+    stops: bool = False
+    """Whether it is for the rows that take none of the node's branches."""
+
+
+def outline(
+    tree: Tree,
+    schema: Schema,
+    most: int | None,
+    order: list[float] | None = None,
+    *,
+    unseen: bool = True,
+) -> list[BranchLine]:
+    """Return at most about `most` lines, or with None every branch.
+
+    If `unseen`, the whole outline also says where blanks and values go that training never had.
+    The two sides of a split are listed by rising `order`, if there is one.
+    """
+    if len(tree) == 1:
+        return [BranchLine(0, Branching("", "all rows"))]
+    leaves = summed_upward(tree, (tree.n_branches == 0).astype(np.float64))
+    lister = _Lister(
+        tree, schema, most is None, unseen and most is None, order, leaves.astype(int).tolist()
+    )
+    opened = lister.opened(most)
+    lines = []
+    waiting = [(line, "", "", 0) for line in reversed(opened[0])]
+    while waiting:
+        line, guide, guide_below, depth = waiting.pop()
+        below = [] if line.stops else opened.get(line.node, [])
+        text = f"[{depth + 1}] {line.label.text}" if depth > _DEEPEST else line.label.text
+        lines.append(
+            line._replace(label=Branching(guide, text), folded=0 if below else line.folded)
+        )
+        for index, child in enumerate(reversed(below)):
+            fork, stem = ("├ ", "│ ") if index else ("└ ", "  ")
+            indent = guide_below if depth < _DEEPEST else guide_below[:-2]
+            waiting.append((child, indent + fork, indent + stem, depth + 1))
+    return lines
+
 
 def risk_order(tree: Tree, fitted: Fitted) -> list[float] | None:
     """Return each node's chance or number, by which the default tree lists its lower side first.
@@ -102,59 +154,6 @@ def _parts_again(tree: Tree, node: int, way: Condition, schema: Schema) -> bool:
 def _beyond(tree: Tree, node: int, way: Condition, schema: Schema) -> list[tuple[int, Condition]]:
     pairs = zip(tree.children(node), tree.branches(node, schema), strict=True)
     return [(child, merged([way, last])[0]) for child, last in pairs]
-
-
-MOST_LEVELS = 12
-"""Of one condition, in a folded outline."""
-_MOST_BRANCHES = 24
-_DEEPEST = 10
-NO_NODE = -1
-
-
-class BranchLine(NamedTuple):
-    node: int
-    """NO_NODE for the line that stands for the lightest of very many branches."""
-    label: Branching
-    folded: int = 0
-    """The leaves that are hidden under it."""
-    stops: bool = False
-    """Whether it is for the rows that take none of the node's branches."""
-
-
-def outline(
-    tree: Tree,
-    schema: Schema,
-    most: int | None,
-    order: list[float] | None = None,
-    *,
-    unseen: bool = True,
-) -> list[BranchLine]:
-    """Return at most about `most` lines, or with None every branch.
-
-    If `unseen`, the whole outline also says where blanks and values go that training never had.
-    The two sides of a split are listed by rising `order`, if there is one.
-    """
-    if len(tree) == 1:
-        return [BranchLine(0, Branching("", "all rows"))]
-    leaves = summed_upward(tree, (tree.n_branches == 0).astype(np.float64))
-    lister = _Lister(
-        tree, schema, most is None, unseen and most is None, order, leaves.astype(int).tolist()
-    )
-    opened = lister.opened(most)
-    lines = []
-    waiting = [(line, "", "", 0) for line in reversed(opened[0])]
-    while waiting:
-        line, guide, guide_below, depth = waiting.pop()
-        below = [] if line.stops else opened.get(line.node, [])
-        text = f"[{depth + 1}] {line.label.text}" if depth > _DEEPEST else line.label.text
-        lines.append(
-            line._replace(label=Branching(guide, text), folded=0 if below else line.folded)
-        )
-        for place, child in enumerate(reversed(below)):
-            fork, stem = ("├ ", "│ ") if place else ("└ ", "  ")
-            indent = guide_below if depth < _DEEPEST else guide_below[:-2]
-            waiting.append((child, indent + fork, indent + stem, depth + 1))
-    return lines
 
 
 @dataclass(frozen=True)

@@ -32,14 +32,82 @@ _FORMS = (
     FlowStyle(narrow=True, thickest=16, label_width=300, question_width=240, indent=14),
 )
 _PHONE = FlowStyle(narrow=True, thickest=9, label_width=130, question_width=120)
-
 Branches: TypeAlias = dict[int, Condition]
+_MOST_LEAVES = 12
+"""Past this, the nodes with the fewest rows are folded. The root may have more branches."""
+_MOST_TOP_DOWN_BRANCHES = 40
+_LEAST_SHARE = 0.05
 
 
 def tree_flow(tree: Tree, fitted: Fitted, outcome: Callable[[Region], Outcome]) -> Flow:
     title = f"A tree of {counted(tree.size, 'leaf', 'leaves')} for {fitted.schema.target.name}"
     whole = Collapsible(title, tree.size, partial(_Folder(tree, fitted, outcome).opened, 0, None))
     return Flow(whole, Measure(fitted), _FORMS, _PHONE)
+
+
+def tree_top_down(tree: Tree, fitted: Fitted) -> str:
+    schema, target = fitted.schema, fitted.schema.target
+    leaves, opened = summed_upward(tree, (tree.n_branches == 0).astype(np.float64)), _opened(tree)
+    measure, removed = ("H", "gain") if target.classes else ("Var", "removed")
+
+    def impurity(node: int) -> float:
+        if not tree.weight[node]:
+            return 0.0
+        stats = tree.stats[node]
+        return entropy(counts=stats) if target.classes else float(stats[1] / tree.weight[node])
+
+    def drawn(node: int, branch: str) -> DiagramNode:
+        stats, value = tree.stats[node].tolist(), tree.value[node]
+        figures = [f"{measure} = {decimals(impurity(node))}"] * bool(tree.weight[node])
+        if not target.classes:
+            figures.insert(0, counted(tree.weight[node], "row"))
+        if not (children := tree.children(node)):
+            if not target.classes:
+                return DiagramNode(rounded(value[0]), stats, figures, branch)
+            return DiagramNode(
+                target.class_names[fitted.decide(value[None])[0]], stats, figures, branch
+            )
+        if tree.weight[node]:
+            left = sum(tree.weight[c] * impurity(c) for c in children) / tree.weight[node]
+            figures.append(f"{removed} = {decimals(round(max(impurity(node) - left, 0), 12))}")
+        name = f"{tree.names[tree.column[node]]}?"
+        if node not in opened:
+            below = f"{counted(leaves[node], 'leaf', 'leaves')} below"
+            return DiagramNode(name, stats, [*figures, below], branch, is_folded=True)
+        answers = (typeset(answer_text(c, schema, most=3), c) for c in tree.branches(node, schema))
+        return DiagramNode(name, stats, figures, branch, list(map(drawn, children, answers)))
+
+    key = "H is the entropy in bits." if target.classes else "Var is the variance."
+    if tree.mixes and any(schema[name].missing for name in tree.names):
+        key += " Blanks are shared among the branches, so a gain differs from that in the steps."
+    return top_down_svg([drawn(0, "")], target, key, f"The tree for {target.name}")
+
+
+def tree_graph(
+    tree: Tree,
+    schema: Schema,
+    answer: Callable[[int], tuple[str, ...]],
+    order: list[float] | None = None,
+    noun: str = "row",
+) -> Graph:
+    graph = Graph()
+    waiting: list[tuple[int, int | None, Condition | None]] = [(0, None, None)]
+    for node, source, way in waiting:
+        rows, label = (
+            counted(float(tree.weight[node]), noun),
+            answer_text(way, schema) if way else "",
+        )
+        if not tree.n_branches[node]:
+            graph.add(Box((*answer(node), rows), is_answer=True), source, label)
+            continue
+        blanks: tuple[str, ...] = ()
+        if mixes_blanks(tree, node, schema):
+            blanks = ("blank: every branch",)
+        elif "blank" in stopping_cells(tree, node, schema):
+            blanks = (f"blank: {' '.join(answer(node))}",)
+        box = graph.add(Box((tree.names[tree.column[node]], rows, *blanks)), source, label)
+        waiting.extend((n, box, each) for n, each in fork_of(tree, node, schema, order).items())
+    return graph
 
 
 class _Folder:
@@ -140,50 +208,6 @@ class _Folder:
         return nodes
 
 
-_MOST_LEAVES = 12
-"""Past this, the nodes with the fewest rows are folded. The root may have more branches."""
-_MOST_TOP_DOWN_BRANCHES = 40
-_LEAST_SHARE = 0.05
-
-
-def tree_top_down(tree: Tree, fitted: Fitted) -> str:
-    schema, target = fitted.schema, fitted.schema.target
-    leaves, opened = summed_upward(tree, (tree.n_branches == 0).astype(np.float64)), _opened(tree)
-    measure, removed = ("H", "gain") if target.classes else ("Var", "removed")
-
-    def impurity(node: int) -> float:
-        if not tree.weight[node]:
-            return 0.0
-        stats = tree.stats[node]
-        return entropy(counts=stats) if target.classes else float(stats[1] / tree.weight[node])
-
-    def drawn(node: int, branch: str) -> DiagramNode:
-        stats, value = tree.stats[node].tolist(), tree.value[node]
-        figures = [f"{measure} = {decimals(impurity(node))}"] * bool(tree.weight[node])
-        if not target.classes:
-            figures.insert(0, counted(tree.weight[node], "row"))
-        if not (children := tree.children(node)):
-            if not target.classes:
-                return DiagramNode(rounded(value[0]), stats, figures, branch)
-            return DiagramNode(
-                target.class_names[fitted.decide(value[None])[0]], stats, figures, branch
-            )
-        if tree.weight[node]:
-            left = sum(tree.weight[c] * impurity(c) for c in children) / tree.weight[node]
-            figures.append(f"{removed} = {decimals(round(max(impurity(node) - left, 0), 12))}")
-        name = f"{tree.names[tree.column[node]]}?"
-        if node not in opened:
-            below = f"{counted(leaves[node], 'leaf', 'leaves')} below"
-            return DiagramNode(name, stats, [*figures, below], branch, is_folded=True)
-        answers = (typeset(answer_text(c, schema, most=3), c) for c in tree.branches(node, schema))
-        return DiagramNode(name, stats, figures, branch, list(map(drawn, children, answers)))
-
-    key = "H is the entropy in bits." if target.classes else "Var is the variance."
-    if tree.mixes and any(schema[name].missing for name in tree.names):
-        key += " Blanks are shared among the branches, so a gain differs from that in the steps."
-    return top_down_svg([drawn(0, "")], target, key, f"The tree for {target.name}")
-
-
 def _opened(tree: Tree) -> set[int]:
     """Return the inner nodes whose branches are drawn: the heaviest that fit."""
     opened: set[int] = set()
@@ -202,30 +226,3 @@ def _opened(tree: Tree) -> set[int]:
             ends += more
             waiting.extend(tree.children(node))
     return opened
-
-
-def tree_graph(
-    tree: Tree,
-    schema: Schema,
-    answer: Callable[[int], tuple[str, ...]],
-    order: list[float] | None = None,
-    noun: str = "row",
-) -> Graph:
-    graph = Graph()
-    waiting: list[tuple[int, int | None, Condition | None]] = [(0, None, None)]
-    for node, source, way in waiting:
-        rows, label = (
-            counted(float(tree.weight[node]), noun),
-            answer_text(way, schema) if way else "",
-        )
-        if not tree.n_branches[node]:
-            graph.add(Box((*answer(node), rows), is_answer=True), source, label)
-            continue
-        blanks: tuple[str, ...] = ()
-        if mixes_blanks(tree, node, schema):
-            blanks = ("blank: every branch",)
-        elif "blank" in stopping_cells(tree, node, schema):
-            blanks = (f"blank: {' '.join(answer(node))}",)
-        box = graph.add(Box((tree.names[tree.column[node]], rows, *blanks)), source, label)
-        waiting.extend((n, box, each) for n, each in fork_of(tree, node, schema, order).items())
-    return graph

@@ -32,7 +32,6 @@ _MEASURES = {"entropy": "entropy", "gini": "Gini", "squared_error": "variance"}
 _AFTER_A_SPLIT = {"entropy": "H(Y|X)", "Gini": "Gini after", "variance": "variance after"}
 _MOST_LEVELS = 4
 _BITS = Unit(2)
-
 Numbered: TypeAlias = tuple[int, NodeStep]
 
 
@@ -44,7 +43,7 @@ def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
         children.setdefault(numbered[1].path[:-1], []).append(numbered)
     blocks: list[Block] = [Paragraph(key)] if (key := sign_key(schema.target)) else []
     for number, node in _nearest_root(steps.nodes, limit):
-        blocks.append(Heading(f"Node {number}: {_place(node.path, schema)}"))
+        blocks.append(Heading(f"Node {number}: {_path_text(node.path, schema)}"))
         blocks.extend(_impurity(node, measure, schema, limit // 2))
         blocks.extend(_choice(node, children.get(node.path, []), measure, schema, limit))
     blocks += not_shown(len(steps.nodes) - limit, "deeper node")
@@ -60,7 +59,7 @@ def _nearest_root(nodes: Sequence[NodeStep], limit: int) -> list[Numbered]:
     return sorted(numbered[:limit], key=lambda pair: pair[0])
 
 
-def _place(path: Sequence[Condition], schema: Schema) -> str:
+def _path_text(path: Sequence[Condition], schema: Schema) -> str:
     last = conjunction_text(path[-MOST_TERMS:], schema, most=_MOST_LEVELS)
     return last if len(path) <= MOST_TERMS else f"… and {last}"
 
@@ -74,7 +73,7 @@ def _impurity(node: NodeStep, measure: str, schema: Schema, most: int) -> Iterat
         yield Paragraph(f"{rows} {measure.capitalize()} = 0.")
         return
     yield Paragraph(rows)
-    counts = [node.stats[place] for place in class_order(schema.target)]
+    counts = [node.stats[index] for index in class_order(schema.target)]
     if measure == "entropy":
         line = f"H(Y) = {_BITS.entropy_sum(counts, most)} = {_BITS.result(node.impurity)}"
     elif measure == "Gini":
@@ -197,7 +196,9 @@ def _pruning(steps: Sequence[PruneStep], schema: Schema, limit: int) -> Iterator
     yield Heading("Pruning")
     for step in steps[:limit]:
         change = f"{counted(step.leaves_before, 'leaf', 'leaves')} to {step.leaves_after:,}"
-        yield Paragraph(f"At {_place(step.path, schema)}, from {change}. {_sentence(step.reason)}")
+        yield Paragraph(
+            f"At {_path_text(step.path, schema)}, from {change}. {_sentence(step.reason)}"
+        )
     yield from not_shown(len(steps) - limit, "more cut")
 
 

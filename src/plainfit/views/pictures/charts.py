@@ -37,7 +37,6 @@ from plainfit.views.words import rounded
 
 HALF = (420, 290)
 """The size of a chart that stands beside another, or alone on a phone."""
-
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "plainfit",  # the same picture gets the same ids
@@ -70,6 +69,8 @@ _STYLE: dict[Any, Any] = {
 }
 _POINTS_PER_INCH = 72
 _settings_in_use = Lock()  # matplotlib reads its settings from one object for all threads
+MOST_POINTS = 1_500
+_MOST_BARS = 30
 
 
 def chart(draw: Callable[[Figure], None], size: tuple[float, float], description: str) -> str:
@@ -117,9 +118,6 @@ def legend_above(axes: Axes, columns: int = 3) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
 
 
-MOST_POINTS = 1_500
-
-
 def residuals_svg(fitted: Fitted, data: Dataset) -> str:
     rows, target = some_rows(data), label(fitted.schema.target.name, 130)
     predicted = fitted.predictor.estimate(data.features.take(rows))[:, 0]
@@ -157,9 +155,6 @@ def sampling_remark(data: Dataset | None) -> str:
     """Return a sentence to end a caption with, if only some of the rows are drawn."""
     many = data is not None and len(data.rows) > MOST_POINTS
     return f" At most {MOST_POINTS:,} rows are drawn, evenly spaced through the table." * many
-
-
-_MOST_BARS = 30
 
 
 def bars_svg(names: Sequence[str], amounts: Sequence[float], measure: str) -> str:

@@ -41,10 +41,117 @@ from plainfit.views.pictures.svg import (
 from plainfit.views.words import count
 
 _NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
+MOST_LINES = 32
+_FEWER_LINES = (MOST_LINES, 26, 20, 15, 11, 8, 5, 3)
+_WIDEST_FLOW = 720
+_PAGE = (1_000, 1_330)
+"""The largest picture that prints on A4 or Letter with type of 6 points or more."""
+_MARGIN = 12.0
+_FEW_OUTCOMES = 12
+_BLANK_KEYS: dict[BlankMark, str] = {
+    "follows": "a blank goes this way",
+    "stops": "a blank stops here",
+    "mixes": "a blank takes every branch",
+}
 
 
-class Panel:
-    """A compact one writes the rate and the rows over the bar, to fit a phone."""
+class Sheet(NamedTuple):
+    """A part of a picture that fits a page."""
+
+    title: str
+    svg: str
+    phone_svg: str
+    left_out: int
+    """The leaves or rules of its folds that no later sheet shows."""
+
+
+class _Drawn(NamedTuple):
+    drawing: Element
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Flow:
+    """A tree or rule list, ready to be drawn as one folded picture or on several sheets."""
+
+    whole: Collapsible
+    measure: Measure
+    forms: tuple[FlowStyle, ...]
+    """From the roomiest to the narrowest. The first that fits is used."""
+    phone_form: FlowStyle
+
+    def svg(self, *, phone: bool = False) -> str:
+        root = self.whole.opened(MOST_LINES)
+        fitting = (form for form in self.forms if reach(laid_out(root, form)) <= _WIDEST_FLOW)
+        form = self.phone_form if phone else next(fitting, self.forms[-1])
+        return finished(*self._drawn(root, form), self.whole.title)
+
+    def sheets(self, most_lines: float) -> Iterator[Sheet]:
+        """Yield the top of the picture, then each fold opened, to about `most_lines` in all."""
+        folds, lines = [self.whole], 0
+        for fold in folds:
+            for limit in _FEWER_LINES:
+                root = fold.opened(limit)
+                inner, more, left_out = list[Collapsible](), 0, 0
+                for fork, beyond in _folds(root):
+                    if lines + more < most_lines:
+                        inner.append(beyond)
+                        fork.sheet = len(folds) + len(inner)
+                        more += min(beyond.size, MOST_LINES)
+                    else:
+                        left_out += beyond.size
+                drawn = self._for_page(root)
+                if drawn.width <= _PAGE[0] and drawn.height <= _PAGE[1]:
+                    break
+            folds.extend(inner)
+            lines += more
+            narrow = self._drawn(root, self.phone_form, traced=True)
+            yield Sheet(
+                fold.title, finished(*drawn, fold.title), finished(*narrow, fold.title), left_out
+            )
+
+    def _for_page(self, root: Fork) -> _Drawn:
+        """Return the roomiest drawing that a page can hold, or else the narrowest."""
+        for form in self.forms:
+            drawn = self._drawn(root, form)
+            if drawn.width <= _PAGE[0]:
+                break
+        return drawn
+
+    def _drawn(self, root: Fork, form: FlowStyle, *, traced: bool = False) -> _Drawn:
+        """If `traced`, each part names the nodes above and beyond it, for the report's form."""
+        positions, compact = laid_out(root, form), form is self.phone_form
+        outcomes = [position.fork.outcome for position in positions if position.fork.outcome]
+        left, links = (
+            reach(positions) + (10 if compact else 28),
+            any(p.fork.sheet for p in positions),
+        )
+        panel = _Panel(outcomes, self.measure, left, compact=compact, has_links=links)
+        heights = [panel.height_of(position.fork.outcome) for position in positions]
+        pitch = 34 if form.narrow or len(outcomes) > _FEW_OUTCOMES else 50
+        bottom = stack(positions, panel.top, heights, pitch) + 6
+
+        drawing = Element("g", transform=f"translate({_MARGIN:g} {_MARGIN:g})")
+        bottom = panel.draw_frame(drawing, bottom)
+        # A question is drawn after its ribbons, to cover their roots.
+        for position in sorted(positions, key=lambda position: -len(_above(position))):
+            fork = position.fork
+            beyond = fork.fold.nodes() if traced and fork.fold else ()
+            group = add(drawing, "g", data_nodes=" ".join(map(str, {*fork.nodes, *beyond})))
+            if traced:
+                group.set("data-above", " ".join(str(n) for f in _above(position) for n in f.nodes))
+            hint(group, fork.hint)
+            _draw_fork(group, position, panel)
+        bottom = _draw_key(drawing, positions, self.measure, bottom, panel.right)
+        return _Drawn(drawing, panel.right + 2 * _MARGIN, bottom + 2 * _MARGIN)
+
+
+class _Panel:
+    """The columns right of a flow: each outcome's answer, rows, rate or mean, and range.
+
+    A compact one writes the rate and the rows over the bar, to fit a phone.
+    """
 
     def __init__(
         self,
@@ -57,7 +164,7 @@ class Panel:
     ) -> None:
         self._measure, self._compact = measure, compact
         self._scale = measure.scale(outcomes)
-        self._has_chances = not compact and any(map(measure.leans, outcomes))
+        self._has_chances = not compact and any(map(measure.is_shrunk, outcomes))
         self.left = left
         answers = (widest(self._lines(o), bold=not o.equation) for o in outcomes)
         self.answer_width = max(44 if has_links else 30, max(answers, default=0)) + 18
@@ -165,8 +272,8 @@ class Panel:
         if self._measure.is_rate:
             add(group, "rect", **track, width=x - self._bar_left, fill=tint(outcome.colour, 0.7))
         start = x
-        for place, share in outcome.others:
-            width, colour = share * self._bar_width, tint(self._measure.colour(place), 0.7)
+        for position, share in outcome.others:
+            width, colour = share * self._bar_width, tint(self._measure.colour(position), 0.7)
             add(group, "rect", **track | {"x": start}, width=width, fill=colour)
             start += width
         if self._measure.overall is not None:
@@ -184,109 +291,6 @@ class Panel:
         return self._bar_left + self._bar_width * min(max((value - low) / (high - low), 0), 1)
 
 
-MOST_LINES = 32
-_FEWER_LINES = (MOST_LINES, 26, 20, 15, 11, 8, 5, 3)
-_WIDEST_FLOW = 720
-_PAGE = (1_000, 1_330)
-"""The largest picture that prints on A4 or Letter with type of 6 points or more."""
-_MARGIN = 12.0
-_FEW_OUTCOMES = 12
-_BLANK_KEYS: dict[BlankMark, str] = {
-    "follows": "a blank goes this way",
-    "stops": "a blank stops here",
-    "mixes": "a blank takes every branch",
-}
-
-
-class Sheet(NamedTuple):
-    """A part of a picture that fits a page."""
-
-    title: str
-    svg: str
-    phone_svg: str
-    left_out: int
-    """The leaves or rules of its folds that no later sheet shows."""
-
-
-class _Drawn(NamedTuple):
-    drawing: Element
-    width: float
-    height: float
-
-
-@dataclass(frozen=True)
-class Flow:
-    """A tree or rule list, ready to be drawn as one folded picture or on several sheets."""
-
-    whole: Collapsible
-    measure: Measure
-    forms: tuple[FlowStyle, ...]
-    """From the roomiest to the narrowest. The first that fits is used."""
-    phone_form: FlowStyle
-
-    def svg(self, *, phone: bool = False) -> str:
-        root = self.whole.opened(MOST_LINES)
-        fitting = (form for form in self.forms if reach(laid_out(root, form)) <= _WIDEST_FLOW)
-        form = self.phone_form if phone else next(fitting, self.forms[-1])
-        return finished(*self._drawn(root, form), self.whole.title)
-
-    def sheets(self, most_lines: float) -> Iterator[Sheet]:
-        """Yield the top of the picture, then each fold opened, to about `most_lines` in all."""
-        folds, lines = [self.whole], 0
-        for fold in folds:
-            for limit in _FEWER_LINES:
-                root = fold.opened(limit)
-                inner, more, left_out = list[Collapsible](), 0, 0
-                for fork, beyond in _folds(root):
-                    if lines + more < most_lines:
-                        inner.append(beyond)
-                        fork.sheet = len(folds) + len(inner)
-                        more += min(beyond.size, MOST_LINES)
-                    else:
-                        left_out += beyond.size
-                drawn = self._for_page(root)
-                if drawn.width <= _PAGE[0] and drawn.height <= _PAGE[1]:
-                    break
-            folds.extend(inner)
-            lines += more
-            narrow = self._drawn(root, self.phone_form, traced=True)
-            yield Sheet(
-                fold.title, finished(*drawn, fold.title), finished(*narrow, fold.title), left_out
-            )
-
-    def _for_page(self, root: Fork) -> _Drawn:
-        """Return the roomiest drawing that a page can hold, or else the narrowest."""
-        for form in self.forms:
-            drawn = self._drawn(root, form)
-            if drawn.width <= _PAGE[0]:
-                break
-        return drawn
-
-    def _drawn(self, root: Fork, form: FlowStyle, *, traced: bool = False) -> _Drawn:
-        """If `traced`, each part names the nodes above and beyond it, for the report's form."""
-        places, compact = laid_out(root, form), form is self.phone_form
-        outcomes = [place.fork.outcome for place in places if place.fork.outcome]
-        left, links = reach(places) + (10 if compact else 28), any(p.fork.sheet for p in places)
-        panel = Panel(outcomes, self.measure, left, compact=compact, has_links=links)
-        heights = [panel.height_of(place.fork.outcome) for place in places]
-        pitch = 34 if form.narrow or len(outcomes) > _FEW_OUTCOMES else 50
-        bottom = stack(places, panel.top, heights, pitch) + 6
-
-        drawing = Element("g", transform=f"translate({_MARGIN:g} {_MARGIN:g})")
-        bottom = panel.draw_frame(drawing, bottom)
-        # A question is drawn after its ribbons, to cover their roots.
-        for place in sorted(places, key=lambda place: -len(_above(place))):
-            fork = place.fork
-            beyond = fork.fold.nodes() if traced and fork.fold else ()
-            group = add(drawing, "g", data_nodes=" ".join(map(str, {*fork.nodes, *beyond})))
-            if traced:
-                group.set("data-above", " ".join(str(n) for f in _above(place) for n in f.nodes))
-            hint(group, fork.hint)
-            _draw_place(group, place, panel)
-        bottom = _draw_key(drawing, places, self.measure, bottom, panel.right)
-        return _Drawn(drawing, panel.right + 2 * _MARGIN, bottom + 2 * _MARGIN)
-
-
 def _folds(fork: Fork) -> Iterator[tuple[Fork, Collapsible]]:
     if fork.fold:
         yield fork, fork.fold
@@ -294,25 +298,27 @@ def _folds(fork: Fork) -> Iterator[tuple[Fork, Collapsible]]:
         yield from _folds(branch)
 
 
-def _above(place: ForkPosition) -> list[Fork]:
-    return [place.parent.fork, *_above(place.parent)] if place.parent else []
+def _above(position: ForkPosition) -> list[Fork]:
+    return [position.parent.fork, *_above(position.parent)] if position.parent else []
 
 
-def _draw_place(group: Element, place: ForkPosition, panel: Panel) -> None:
-    fork = place.fork
-    if place.parent:
-        ends_early = place.question or (fork.folded and not fork.sheet)
-        _draw_ribbon(group, place, place.parent.y, 4 + (place.x if ends_early else panel.left))
-        _draw_label(group, place)
-    if place.question:
-        _draw_question(group, place)
+def _draw_fork(group: Element, position: ForkPosition, panel: _Panel) -> None:
+    fork = position.fork
+    if position.parent:
+        ends_early = position.question or (fork.folded and not fork.sheet)
+        _draw_ribbon(
+            group, position, position.parent.y, 4 + (position.x if ends_early else panel.left)
+        )
+        _draw_label(group, position)
+    if position.question:
+        _draw_question(group, position)
     if fork.folded:
-        _draw_pill(group, fork.folded, place.x, place.y, place.width, MUTED)
+        _draw_pill(group, fork.folded, position.x, position.y, position.width, MUTED)
     if fork.sheet:
         link = add(group, "a", href=f"#part-{fork.sheet}")
-        _draw_pill(link, f"part {fork.sheet}", panel.left, place.y, panel.answer_width, BLUE)
+        _draw_pill(link, f"part {fork.sheet}", panel.left, position.y, panel.answer_width, BLUE)
     if fork.outcome:
-        panel.draw(group, fork.outcome, place.y)
+        panel.draw(group, fork.outcome, position.y)
 
 
 def _draw_pill(group: Element, words: str, x: float, y: float, width: float, colour: str) -> None:
@@ -323,38 +329,47 @@ def _draw_pill(group: Element, words: str, x: float, y: float, width: float, col
     )
 
 
-def _draw_ribbon(group: Element, place: ForkPosition, start: float, end: float) -> None:
-    rise = place.y - start
-    radius = min(abs(rise), 6 + place.thickness / 2)
+def _draw_ribbon(group: Element, position: ForkPosition, start: float, end: float) -> None:
+    rise = position.y - start
+    radius = min(abs(rise), 6 + position.thickness / 2)
     turn = radius if rise > 0 else -radius
-    outcome = place.fork.outcome
+    outcome = position.fork.outcome
     add(
         group,
         "path",
-        d=f"M{place.lane:.1f} {start:.1f}V{place.y - turn:.1f}"
+        d=f"M{position.lane:.1f} {start:.1f}V{position.y - turn:.1f}"
         f"a{radius:.1f} {radius:.1f} 0 0 {int(rise < 0)} {radius:.1f} {turn:.1f}H{end:.1f}",
         fill="none",
         stroke=tint(outcome.colour, 0.4) if outcome and outcome.answer else EDGE,
-        stroke_width=place.thickness,
+        stroke_width=position.thickness,
     )
 
 
-def _draw_label(group: Element, place: ForkPosition) -> None:
-    x, middle = place.label_x, place.y - place.label_lift
-    if place.fork.takes_blanks:
-        _draw_mark(group, "follows", x + 4.5, middle - LINE * (len(place.label) - 1) / 2, MUTED)
-    write(group, place.label, x + MARK_WIDTH * place.fork.takes_blanks, middle)
+def _draw_label(group: Element, position: ForkPosition) -> None:
+    x, middle = position.label_x, position.y - position.label_lift
+    if position.fork.takes_blanks:
+        _draw_mark(group, "follows", x + 4.5, middle - LINE * (len(position.label) - 1) / 2, MUTED)
+    write(group, position.label, x + MARK_WIDTH * position.fork.takes_blanks, middle)
 
 
-def _draw_question(group: Element, place: ForkPosition) -> None:
-    top = place.y - place.height / 2
-    add(group, "rect", x=place.x, y=top, width=place.width, height=place.height, rx=6, fill=INK)
-    width = place.width
-    if place.fork.keeps_blanks:
-        _draw_mark(group, place.fork.keeps_blanks, place.x + width - 13, place.y, PAPER)
+def _draw_question(group: Element, position: ForkPosition) -> None:
+    top = position.y - position.height / 2
+    add(
+        group,
+        "rect",
+        x=position.x,
+        y=top,
+        width=position.width,
+        height=position.height,
+        rx=6,
+        fill=INK,
+    )
+    width = position.width
+    if position.fork.keeps_blanks:
+        _draw_mark(group, position.fork.keeps_blanks, position.x + width - 13, position.y, PAPER)
         width -= MARK_WIDTH
     style = {"fill": PAPER, "font_weight": "bold", "text_anchor": "middle"}
-    write(group, place.question, place.x + width / 2, place.y, **style)
+    write(group, position.question, position.x + width / 2, position.y, **style)
 
 
 def _draw_mark(group: Element, mark: BlankMark, x: float, y: float, colour: str) -> None:
@@ -368,7 +383,7 @@ def _draw_mark(group: Element, mark: BlankMark, x: float, y: float, colour: str)
 
 
 def _draw_key(
-    drawing: Element, places: list[ForkPosition], measure: Measure, top: float, width: float
+    drawing: Element, positions: list[ForkPosition], measure: Measure, top: float, width: float
 ) -> float:
     """Say what the marks and colours mean. Returns the lowest edge."""
     x, y = 0.0, top + 14
@@ -383,11 +398,11 @@ def _draw_key(
         x += length + 18
         return x - length - 18
 
-    if len(places) > 1:
+    if len(positions) > 1:
         left = entry("thicker for more rows")
         add(drawing, "path", d=f"M{left:.1f} {y - 1:.1f}l12 -3v8l-12 -3z", fill=EDGE)
-    marks = {p.fork.keeps_blanks for p in places}
-    marks.update("follows" for p in places if p.fork.takes_blanks)
+    marks = {p.fork.keeps_blanks for p in positions}
+    marks.update("follows" for p in positions if p.fork.takes_blanks)
     for mark, words in _BLANK_KEYS.items():
         if mark in marks:
             left = entry(words)

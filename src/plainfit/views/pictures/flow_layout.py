@@ -110,27 +110,27 @@ def laid_out(root: Fork, form: FlowStyle) -> list[ForkPosition]:
         question = wrapped(fork.question, form.question_width)
         return ForkPosition(fork, parent, max(_THINNEST, fork.weight * scale), label, question)
 
-    def below(place: ForkPosition) -> list[ForkPosition]:
-        children = [placed(branch, place) for branch in place.fork.branches]
+    def below(position: ForkPosition) -> list[ForkPosition]:
+        children = [placed(branch, position) for branch in position.fork.branches]
         n_above = 0 if form.narrow else len(children) // 2
         # The farthest branch takes the leftmost lane, so that no ribbons cross.
         sides = children[:n_above], children[n_above:][::-1]
-        _spread(place, sides, form)
+        _spread(position, sides, form)
         parts = [below(child) for child in children]
-        return [p for part in [*parts[:n_above], [place], *parts[n_above:]] for p in part]
+        return [p for part in [*parts[:n_above], [position], *parts[n_above:]] for p in part]
 
-    places = below(placed(root, None))
-    right = reach(places)
-    for place in places:  # the way to an outcome runs to the right edge, and so may its label
-        if place.fork.outcome and not place.fork.folded:
-            room = right - place.label_x - MARK_WIDTH * place.fork.takes_blanks
-            place.label = _label_lines(place.fork, max(room, form.label_width))
-    return places
+    positions = below(placed(root, None))
+    right = reach(positions)
+    for position in positions:  # the way to an outcome runs to the right edge, and so may its label
+        if position.fork.outcome and not position.fork.folded:
+            room = right - position.label_x - MARK_WIDTH * position.fork.takes_blanks
+            position.label = _label_lines(position.fork, max(room, form.label_width))
+    return positions
 
 
-def reach(places: list[ForkPosition]) -> float:
+def reach(positions: list[ForkPosition]) -> float:
     """The right edge of the questions and labels."""
-    return max(max(p.x + p.width, p.label_x + p.label_width) for p in places)
+    return max(max(p.x + p.width, p.label_x + p.label_width) for p in positions)
 
 
 def _label_lines(fork: Fork, width: float) -> list[str]:
@@ -138,16 +138,16 @@ def _label_lines(fork: Fork, width: float) -> list[str]:
 
 
 def _spread(
-    place: ForkPosition, sides: tuple[list[ForkPosition], list[ForkPosition]], form: FlowStyle
+    position: ForkPosition, sides: tuple[list[ForkPosition], list[ForkPosition]], form: FlowStyle
 ) -> None:
     """Size a question, and settle where its branches start and end."""
-    if not place.question:
-        place.width = text_width(place.fork.folded, SMALL) + 16 if place.fork.folded else 0
+    if not position.question:
+        position.width = text_width(position.fork.folded, SMALL) + 16 if position.fork.folded else 0
         return
     trunk = max(sum(child.thickness for child in side) for side in sides)
-    words = widest(place.question, bold=True) + MARK_WIDTH * bool(place.fork.keeps_blanks)
-    place.width = max(words + 20, trunk + 20)
-    left = place.x + (8 if form.narrow else min((place.width - trunk) / 2, 16))
+    words = widest(position.question, bold=True) + MARK_WIDTH * bool(position.fork.keeps_blanks)
+    position.width = max(words + 20, trunk + 20)
+    left = position.x + (8 if form.narrow else min((position.width - trunk) / 2, 16))
     for side in sides:
         lane = left + (trunk - sum(child.thickness for child in side)) / 2
         for child in side:
@@ -162,36 +162,38 @@ def _spread(
 
 
 def stack(
-    places: list[ForkPosition], top: float, outcome_heights: list[float], pitch: float
+    positions: list[ForkPosition], top: float, outcome_heights: list[float], pitch: float
 ) -> float:
-    """Give each place the highest y that is clear of all before it. Returns the lowest edge."""
+    """Give each fork the highest y that is clear of all before it. Returns the lowest edge."""
     floors = [(-_FAR, _FAR, top)]  # left, right and bottom of whatever is drawn so far
     last, last_outcome = top, -_FAR
-    for place, outcome_height in zip(places, outcome_heights, strict=True):
-        boxes = _boxes(place, outcome_height)
+    for position, outcome_height in zip(positions, outcome_heights, strict=True):
+        boxes = _boxes(position, outcome_height)
         clear = (
             bottom + _GAP + above
             for left, right, above, _ in boxes
             for start, end, bottom in floors
             if start < right and left < end
         )
-        place.y = last = max(last + 2 * _GAP, *clear)
-        if not place.question:
-            place.y = last = last_outcome = max(place.y, last_outcome + pitch)
-        floors += [(left, right, place.y + under) for left, right, _, under in boxes]
+        position.y = last = max(last + 2 * _GAP, *clear)
+        if not position.question:
+            position.y = last = last_outcome = max(position.y, last_outcome + pitch)
+        floors += [(left, right, position.y + under) for left, right, _, under in boxes]
     return max(bottom for _, _, bottom in floors)
 
 
-def _boxes(place: ForkPosition, outcome_height: float) -> list[tuple[float, float, float, float]]:
-    """Left, right, and the reach above and below y, of all that a place draws."""
-    half = place.height / 2
-    boxes = [(place.x, place.x + place.width, half, half)]
-    if not place.question:
+def _boxes(
+    position: ForkPosition, outcome_height: float
+) -> list[tuple[float, float, float, float]]:
+    """Left, right, and the reach above and below y, of all that a fork draws."""
+    half = position.height / 2
+    boxes = [(position.x, position.x + position.width, half, half)]
+    if not position.question:
         boxes.append((_FAR / 2, _FAR, outcome_height / 2, outcome_height / 2))
-    if place.parent:
-        end = place.x if place.question else _FAR
-        boxes.append((place.lane, end, place.thickness / 2, place.thickness / 2))
+    if position.parent:
+        end = position.x if position.question else _FAR
+        boxes.append((position.lane, end, position.thickness / 2, position.thickness / 2))
         # A label is nearer to its own ribbon than to whatever is above.
-        above = place.clearance + LINE * len(place.label) + _GAP / 2
-        boxes.append((place.label_x, place.label_x + place.label_width, above, 0))
+        above = position.clearance + LINE * len(position.label) + _GAP / 2
+        boxes.append((position.label_x, position.label_x + position.label_width, above, 0))
     return boxes

@@ -82,7 +82,7 @@ class Measure:
             return ""
         return share_text(value) if self.is_rate else figure(value, self._fitted.target_stats[1])
 
-    def leans(self, outcome: Outcome) -> bool:
+    def is_shrunk(self, outcome: Outcome) -> bool:
         """Whether its chance reads otherwise than the rate that was counted."""
         return outcome.seen is not None and outcome.chance not in ("", self.text(outcome.seen))
 
@@ -107,7 +107,7 @@ class Measure:
         """Each class's name and colour, where bars show them all."""
         names = self._target.class_names
         is_stacked = self.positive is None and 2 < len(names) <= len(HUES)
-        return [(name, self.colour(place)) for place, name in enumerate(names)] * is_stacked
+        return [(name, self.colour(index)) for index, name in enumerate(names)] * is_stacked
 
     def colour(self, answer: int) -> str:
         if self.positive is not None and len(self._target.classes) == 2:
@@ -138,7 +138,7 @@ class Measure:
         if not weight:
             return Outcome(name, colour, 0.0, None, None, chance=chance)
         rate = counts[shown] / weight
-        rest = [(place, n / weight) for place, n in enumerate(counts) if n and place != shown]
+        rest = [(index, n / weight) for index, n in enumerate(counts) if n and index != shown]
         others = tuple(rest) if self.legend else ()
         interval = wilson(rate, self._fitted.effective_rows(weight))
         return Outcome(name, colour, weight, rate, interval, "", chance, others)

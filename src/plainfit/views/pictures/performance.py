@@ -19,6 +19,17 @@ from plainfit.views.pictures.svg import BLUE, HUES, INK, MUTED, PAPER, RULE, VER
 from plainfit.views.scores import MEASURE_NAMES
 from plainfit.views.words import rounded
 
+_METRICS = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "mae": "mean absolute error",
+    "cost": "cost per row",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "mse": "typical error (RMSE)",
+}
+_MOST_DOTS = 30
+
 
 def calibration_svg(fitted: Fitted, bins: Sequence[CalibrationBin]) -> str:
     measure = Measure(fitted)
@@ -83,18 +94,6 @@ def trade_off_svg(points: Sequence[Flagging], own: float, name: str) -> str:
         legend_above(axes, 2)
 
     return chart(draw, HALF, f"The rows flagged and the {name} caught at each cut-off")
-
-
-_METRICS = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "mae": "mean absolute error",
-    "cost": "cost per row",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-    "mse": "typical error (RMSE)",
-}
-_MOST_DOTS = 30
 
 
 def overfitting_svg(sizing: Sizing, marked: str = "this model") -> str:

@@ -59,12 +59,12 @@ class _Side:
     column: Column
     edges: Floats
 
-    def cells(self, places: Rows) -> Column:
+    def cells(self, indices: Rows) -> Column:
         """Return a column that holds the middle of each of these cells."""
         if isinstance(column := self.column, CategoryColumn):
-            return CategoryColumn(column.name, places.astype(np.int32), column.levels)
+            return CategoryColumn(column.name, indices.astype(np.int32), column.levels)
         middles = self.edges[:-1] / 2 + self.edges[1:] / 2
-        return NumberColumn(column.name, middles[places], column.kind)
+        return NumberColumn(column.name, middles[indices], column.kind)
 
     def positions(self, rows: Rows, random: np.random.Generator) -> Floats:
         if isinstance(column := self.column, NumberColumn):
@@ -98,10 +98,10 @@ def regions_svg(fitted: Fitted, data: Dataset, columns: Sequence[str]) -> str:
 
         if target.classes:
             names = shortened(target.class_names, 110)
-            for rank, place in enumerate(class_order(target)):
+            for rank, index in enumerate(class_order(target)):
                 style = min(rank, len(HUES) - 1)
-                fill(answers == place, tint(HUES[style], 0.2))
-                own = points[data.y[rows] == place]
+                fill(answers == index, tint(HUES[style], 0.2))
+                own = points[data.y[rows] == index]
                 axes.scatter(
                     own[:, 0],
                     own[:, 1],
@@ -110,7 +110,7 @@ def regions_svg(fitted: Fitted, data: Dataset, columns: Sequence[str]) -> str:
                     marker=_MARKERS[style],
                     edgecolors=PAPER,
                     linewidths=0.4,
-                    label=f" {names[place]}"
+                    label=f" {names[index]}"
                     if rank < len(HUES) - 1
                     else " others" * (rank == style),
                 )

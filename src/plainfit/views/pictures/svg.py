@@ -154,9 +154,9 @@ def write(
 ) -> None:
     """Lines of text that are centred on the height `middle`."""
     first = middle - LINE * (len(lines) - 1) / 2 + 4.5  # a baseline lies below the middle
-    for place, line in enumerate(lines):
+    for index, line in enumerate(lines):
         if line:
-            add(parent, "text", x=x, y=first + place * LINE, **attributes).text = safe(line)
+            add(parent, "text", x=x, y=first + index * LINE, **attributes).text = safe(line)
 
 
 def hint(parent: Element, words: str) -> None:

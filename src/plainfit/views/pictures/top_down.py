@@ -115,16 +115,16 @@ class _NodeBox:
 
     def _draw_frame(self, drawing: Element, x: float, top: float) -> None:
         node, left = self.node, x - self.width / 2
-        counts = [node.stats[place] for place in class_order(self.target)]
+        counts = [node.stats[index] for index in class_order(self.target)]
         is_leaf = not node.children and not node.is_folded
         colour = HUES[min(counts.index(max(counts)), len(HUES) - 1)] if any(counts) else MUTED
         frame = add(drawing, "rect", x=left, y=top, width=self.width, height=self.height)
         frame.attrib |= {"fill": tint(colour, 0.1) if is_leaf else PAPER, "stroke": MUTED}
         if node.is_folded:
             frame.set("stroke-dasharray", "3 2")
-        for place, part in enumerate(counts):
+        for index, part in enumerate(counts):
             if part:
-                length, hue = self.width * part / sum(counts), HUES[min(place, len(HUES) - 1)]
+                length, hue = self.width * part / sum(counts), HUES[min(index, len(HUES) - 1)]
                 y = top + self.height - _BAR
                 add(drawing, "rect", x=left, y=y, width=length, height=_BAR, fill=hue)
                 left += length

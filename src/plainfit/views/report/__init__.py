@@ -15,7 +15,7 @@ from plainfit.table.dataset import Dataset
 from plainfit.views import html
 from plainfit.views.characters import safe, width
 from plainfit.views.document import Block, Grid, with_keywords
-from plainfit.views.findings import finding, largest, segments
+from plainfit.views.findings import MOST_HIGHLIGHTS, largest
 from plainfit.views.kind import view_of
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.report.form import form
@@ -31,39 +31,12 @@ from plainfit.views.report.sections import (
     warnings,
 )
 from plainfit.views.scores import model_headline
+from plainfit.views.words import counted
 
 _PAGE = 120
 """The characters of a table that fit across A4, with two between columns."""
 _FEW_COLUMNS = 9
 """A table of no more than these fits by wrapping its text."""
-
-
-def banded(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        if isinstance(block, Grid) and block.header and len(block.align) > _FEW_COLUMNS:
-            yield from _bands(block)
-        else:
-            yield block
-
-
-def _bands(grid: Grid) -> Iterator[Grid]:
-    """Yield the columns a page's width at a time. A first column of names heads each band."""
-    columns = zip(grid.header, *grid.rows, strict=True)
-    widths = [2 + max(width(str(cell)) for cell in column) for column in columns]
-    names = [0] * (grid.align[0] == "<")
-    bands = [[*names]]
-    for place in range(len(names), len(widths)):
-        if bands[-1] != names and sum(widths[p] for p in (*bands[-1], place)) > _PAGE:
-            bands.append([*names])
-        bands[-1].append(place)
-    for band in bands:
-        yield Grid(
-            tuple(grid.header[place] for place in band),
-            tuple(tuple(row[place] for place in band) for row in grid.rows),
-            "".join(grid.align[place] for place in band),
-        )
-
-
 MOST_STEPS = 100
 
 
@@ -80,14 +53,18 @@ def page(
     `data` is the training table. Without it, or the steps, the page says what is missing.
     """
     script = "".join(map(_asset, ("predict.js", "reason.js", "form.js")))
-    found = segments(fitted)
+    view = view_of(fitted)
+    found = view.segments()
+    sentence, highlights = view.finding(found)
     most_steps = sys.maxsize // 4 if whole else MOST_STEPS
     return (
         _environment()
         .get_template("page.html.jinja")
         .render(
             fitted=fitted,
-            finding=finding(fitted, found),
+            about=[*filter(None, (fitted.source, counted(fitted.rows, "row"), view.title))],
+            sentence=sentence,
+            highlights=highlights[:MOST_HIGHLIGHTS],
             contest=contest(fitted),
             headline=model_headline(fitted),
             warnings=list(warnings(fitted, found)),
@@ -95,11 +72,11 @@ def page(
             exhibits=Exhibits(fitted, data, whole),
             ranking=ranking(fitted),
             segments=found if whole else largest(fitted, found),
-            size=view_of(fitted).size_text,
+            size=view.size_text,
             all_segments=len(found),
             measure=Measure(fitted),
             form=form(fitted, data),
-            steps=[] if steps is None else [*view_of(fitted).worked_steps(steps, most_steps)],
+            steps=[] if steps is None else [*view.worked_steps(steps, most_steps)],
             has_rows=data is not None,
             laid_down=laid_down(fitted),
             guesses=guesses(fitted),
@@ -111,6 +88,33 @@ def page(
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         )
     )
+
+
+def _banded(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks, with each table that is too wide for paper cut into several."""
+    for block in blocks:
+        if isinstance(block, Grid) and block.header and len(block.align) > _FEW_COLUMNS:
+            yield from _bands(block)
+        else:
+            yield block
+
+
+def _bands(grid: Grid) -> Iterator[Grid]:
+    """Yield the columns a page's width at a time. A first column of names heads each band."""
+    columns = zip(grid.header, *grid.rows, strict=True)
+    widths = [2 + max(width(str(cell)) for cell in column) for column in columns]
+    names = [0] * (grid.align[0] == "<")
+    bands = [[*names]]
+    for index in range(len(names), len(widths)):
+        if bands[-1] != names and sum(widths[p] for p in (*bands[-1], index)) > _PAGE:
+            bands.append([*names])
+        bands[-1].append(index)
+    for band in bands:
+        yield Grid(
+            tuple(grid.header[index] for index in band),
+            tuple(tuple(row[index] for index in band) for row in grid.rows),
+            "".join(grid.align[index] for index in band),
+        )
 
 
 def _asset(name: str) -> str:
@@ -127,7 +131,7 @@ def _environment() -> Environment:
         finalize=lambda value: safe(value) if type(value) is str else value,
     )
     environment.filters["blocks"] = lambda blocks: Markup(
-        html.unstyled(with_keywords(banded(blocks)))
+        html.unstyled(with_keywords(_banded(blocks)))
     )
     environment.filters["for_caller"] = for_caller
     return environment

@@ -97,12 +97,12 @@ def _field(column: ColumnSpec, schema: Schema, data: Dataset | None) -> Field:
 
 
 class _Encoder:
-    """Writes a plan as JSON, in which a condition is its place in one list of them all."""
+    """Writes a plan as JSON, in which a condition is its index in one list of them all."""
 
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._schema, self._measure = fitted, fitted.schema, Measure(fitted)
         self._view = view_of(fitted)
-        self._places: dict[Condition, int] = {}
+        self._indices: dict[Condition, int] = {}
 
     def model(self, plan: Plan) -> dict[str, Any]:
         fitted, measure, target = self._fitted, self._measure, self._schema.target
@@ -121,7 +121,7 @@ class _Encoder:
             "points": None if plan.points is None else self._formula(plan.points),
             # The rest is only for the words around the answer.
             "classes": [safe(name) for name in target.class_names],
-            "colours": [measure.colour(place) for place in range(len(target.classes))],
+            "colours": [measure.colour(index) for index in range(len(target.classes))],
             "positive": measure.positive if len(target.classes) == 2 else None,
             "row": row_noun(fitted),
             "scale": self._view.scale,
@@ -131,12 +131,12 @@ class _Encoder:
             "overall": fitted.target_stats,
             "columns": [self._column(column, editor) for column in plan.inputs],
             "regions": self._regions(),
-            "goals": [self._placed(goal) for goal, _ in goals(fitted)] if classifies else [],
-            "conditions": [self._condition(condition) for condition in self._places],
+            "goals": [self._indexed(goal) for goal, _ in goals(fitted)] if classifies else [],
+            "conditions": [self._condition(condition) for condition in self._indices],
         }
 
     def _segment(self, segment: Segment) -> dict[str, Any]:
-        encoded: dict[str, Any] = {"when": self._placed(segment.conditions), "node": segment.node}
+        encoded: dict[str, Any] = {"when": self._indexed(segment.conditions), "node": segment.node}
         if segment.blank_shares:
             encoded["shares"] = list(segment.blank_shares.items())
         if segment.scores:
@@ -172,7 +172,7 @@ class _Encoder:
         return encoded
 
     def _code(self, code: ReasonCode) -> dict[str, Any]:
-        cases = [[*self._placed((condition,)), safe(text)] for condition, text in code.cases]
+        cases = [[*self._indexed((condition,)), safe(text)] for condition, text in code.cases]
         amount = self._formula(code.amount)
         return {"columns": code.columns, "amount": amount, "text": safe(code.text), "cases": cases}
 
@@ -184,11 +184,11 @@ class _Encoder:
             return formula
         fields = dict(vars(formula))
         if isinstance(formula, When):
-            (fields["condition"],) = self._placed((formula.condition,))
+            (fields["condition"],) = self._indexed((formula.condition,))
         return {"is": type(formula).__name__} | {k: self._formula(v) for k, v in fields.items()}
 
-    def _placed(self, conditions: tuple[Condition, ...]) -> list[int]:
-        return [self._places.setdefault(each, len(self._places)) for each in conditions]
+    def _indexed(self, conditions: tuple[Condition, ...]) -> list[int]:
+        return [self._indices.setdefault(each, len(self._indices)) for each in conditions]
 
     def _condition(self, condition: Condition) -> dict[str, Any]:
         text = safe(typeset(condition_text(condition, self._schema, most=6), condition))
@@ -211,7 +211,7 @@ class _Encoder:
 
     def _column(self, column: ColumnSpec, editor: Editor) -> dict[str, Any]:
         """Return a column, with the values to try in looking for another answer."""
-        levels = [column.levels[int(place)] for place in editor.distinct_levels(column.name)]
+        levels = [column.levels[int(index)] for index in editor.distinct_levels(column.name)]
         tries = levels or np.union1d(*editor.landings(column.name)).tolist()
         return {
             "name": column.name,

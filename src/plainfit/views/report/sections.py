@@ -22,7 +22,7 @@ from plainfit.version import __version__
 from plainfit.views.document import Block, Grid, Paragraph
 from plainfit.views.findings import ReportSegment
 from plainfit.views.kind import view_of
-from plainfit.views.pictures import PictureName, picture
+from plainfit.views.pictures.catalog import PictureName, picture
 from plainfit.views.pictures.charts import sampling_remark
 from plainfit.views.pictures.flow import Sheet
 from plainfit.views.pictures.outcomes import Measure
@@ -61,6 +61,14 @@ _OF_THE_MODEL = (
     "Log scale",
 )
 """The topics of notes that a reader needs before the model itself."""
+_FEW_TRIALS = 12
+_MOST_LINES = 600
+"""In the sheets after the first. Each line adds about 2 kB to the page."""
+_EVEN = 0.5
+"""The cut-off of a model that was given none, and no costs."""
+_FEW_ROWS = 10
+_FLATTERY = 0.05
+"""How far the training score may lie above the held-out range before that is a warning."""
 
 
 def is_caution(note: Note) -> bool:
@@ -138,11 +146,6 @@ def _values(column: ColumnSpec, schema: Schema) -> str:
     if column.low is None or column.high is None:
         return ""
     return f"{column.clock or column.kind}s from {range_text(column, schema)}{codes_text(column)}"
-
-
-_FEW_TRIALS = 12
-_MOST_LINES = 600
-"""In the sheets after the first. Each line adds about 2 kB to the page."""
 
 
 @dataclass(frozen=True)
@@ -240,10 +243,6 @@ class Exhibits:
         return CaptionedPicture(svg, caption, narrow)
 
 
-_EVEN = 0.5
-"""The cut-off of a model that was given none, and no costs."""
-
-
 @dataclass(frozen=True)
 class RankingSection:
     measures: list[Block]
@@ -300,11 +299,6 @@ def _line(at: Flagging, own: Flagging | None) -> tuple[str, ...]:
     cutoff = f"► {rounded(at.cutoff, 6)}" if at is own else exact(at.cutoff)
     shares = (at.flagged, at.captured, at.rate)
     return (cutoff, *("n/a" if share is None else share_text(share, 1) for share in shares))
-
-
-_FEW_ROWS = 10
-_FLATTERY = 0.05
-"""How far the training score may lie above the held-out range before that is a warning."""
 
 
 @dataclass(frozen=True)
@@ -416,5 +410,5 @@ def _mistakes(fitted: Fitted, score: Score) -> str:
         return f'{text} It found {count(found)} of the {count(had)} "{name}", with {alarms}.'
     if not wrong.any():
         return text
-    true, given = (target.class_names[place] for place in divmod(int(wrong.argmax()), len(wrong)))
+    true, given = (target.class_names[index] for index in divmod(int(wrong.argmax()), len(wrong)))
     return f'{text} Its commonest mistake was to take "{true}" for "{given}".'

@@ -1,0 +1,39 @@
+"""The pictures that a model has, by name."""
+
+from typing import Literal, TypeAlias
+
+from plainfit.models.fitted import Fitted
+from plainfit.table.dataset import Dataset
+from plainfit.views.kind import view_of
+
+PictureName: TypeAlias = Literal[
+    "model",
+    "overfitting",
+    "calibration",
+    "residuals",
+    "coefficients",
+    "degrees",
+    "regions",
+    "top-down",
+]
+
+
+def picture(
+    fitted: Fitted, name: str, data: Dataset | None = None, *, phone: bool = False
+) -> str | None:
+    """Return the picture of that PictureName, or None if this model and data have none."""
+    sizing, score = fitted.sizing, fitted.score
+    if name == "overfitting" and sizing and len(sizing.trials) > 1:
+        from plainfit.views.pictures.performance import overfitting_svg
+
+        is_pooled = sizing.unit == "leaves" and "monotone" in fitted.options
+        return overfitting_svg(sizing, "before pooling" if is_pooled else "this model")
+    if name == "calibration" and score and score.calibration:
+        from plainfit.views.pictures.performance import calibration_svg
+
+        return calibration_svg(fitted, score.calibration)
+    if name == "residuals" and data is not None and not fitted.schema.target.classes:
+        from plainfit.views.pictures.charts import residuals_svg
+
+        return residuals_svg(fitted, data)
+    return view_of(fitted).picture(name, data, phone=phone)
