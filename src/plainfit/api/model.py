@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from plainfit.api.drift import Drift
     from plainfit.api.pictures import Picture
     from plainfit.explain.reasons import Reason
-    from plainfit.views.pictures import PictureName
+    from plainfit.views.pictures.catalog import PictureName
 
 _STEPS_SHOWN = 12
 _MOST_CELLS_KEPT = 1_000_000
