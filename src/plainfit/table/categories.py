@@ -53,19 +53,19 @@ def matched(
     same number or truth. Between two texts, 01 and 1 stay different codes.
     """
     known = set(levels)
-    strange = {
+    unknown = {
         text: value
         for text, value, count in zip(cells.texts, cells.values, cells.counts, strict=True)
         if count and text not in known and text not in raw.ANYWHERE and text not in blank
     }
-    by_worth = _unique_by(_worth, levels) if strange else {}
+    by_value = _unique_by(_typed_value, levels) if unknown else {}
     aliases = {
         text: level
-        for text, value in strange.items()
-        if (level := by_worth.get(_worth(text))) is not None
+        for text, value in unknown.items()
+        if (level := by_value.get(_typed_value(text))) is not None
         and not (isinstance(value, str) and (is_padded(text) or is_padded(level)))
     }
-    return _encoded(name, cells, [*levels, *sorted(strange.keys() - aliases.keys())], aliases)
+    return _encoded(name, cells, [*levels, *sorted(unknown.keys() - aliases.keys())], aliases)
 
 
 def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
@@ -78,9 +78,9 @@ def category_remarks(column: CategoryColumn) -> Iterator[Remark]:
         yield Remark(
             "Levels", f"rows marked {quoted(sums)} are kept. Remove any that sum up others"
         )
-    alone = set(_unique_by(_look, column.levels).values())
-    if twins := sorted(set(column.levels) - alone, key=lambda level: (_look(level), level)):
-        only_case = len({level.casefold() for level in twins}) == len(set(map(_look, twins)))
+    alone = set(_unique_by(_normalized, column.levels).values())
+    if twins := sorted(set(column.levels) - alone, key=lambda level: (_normalized(level), level)):
+        only_case = len({level.casefold() for level in twins}) == len(set(map(_normalized, twins)))
         how = "letter case" if only_case else "letter case, spacing or a last full stop"
         yield Remark("Levels", f"{quoted(twins, 4)} differ only in {how}, and are kept apart")
 
@@ -95,9 +95,9 @@ def _encoded(
 ) -> CategoryColumn:
     if cells.texts == levels:
         return CategoryColumn(name, cells.codes, tuple(levels))
-    places = {level: place for place, level in enumerate(levels)}
-    places |= {text: places[level] for text, level in aliases.items()}
-    codes = cells.spread([places.get(text, BLANK) for text in cells.texts], BLANK, np.int32)
+    indices = {level: index for index, level in enumerate(levels)}
+    indices |= {text: indices[level] for text, level in aliases.items()}
+    codes = cells.spread([indices.get(text, BLANK) for text in cells.texts], BLANK, np.int32)
     return CategoryColumn(name, codes, tuple(levels))
 
 
@@ -107,12 +107,12 @@ def _sorted(texts: list[str]) -> list[str]:
     return sorted(texts, key=float) if all(map(PLAIN["."].fullmatch, texts)) else texts
 
 
-def _look(level: str) -> str:
+def _normalized(level: str) -> str:
     """The same for levels that a reader would take to be one."""
     return " ".join(unicodedata.normalize("NFKC", level).casefold().removesuffix(".").split())
 
 
-def _worth(text: str) -> Hashable:
+def _typed_value(text: str) -> Hashable:
     """The number or truth that a text spells, or else the text."""
     try:
         return Decimal(text) if PLAIN["."].fullmatch(text) else _TRUTH.get(text.lower(), text)

@@ -89,17 +89,17 @@ def with_codes(column: Column, codes: Sequence[float]) -> Column:
     if not (codes and isinstance(column, NumberColumn)):
         return column
     values = np.where(column.blank, np.nan, column.values)  # a source's own NaNs may have tags
-    for place, code in enumerate(codes):
-        values[column.values == code] = tagged(place)
+    for index, code in enumerate(codes):
+        values[column.values == code] = tagged(index)
     return replace(column, values=values)
 
 
-def tagged(place: int) -> float:
-    """Return the NaN that stands for the code at this place in a column's list."""
-    return float(np.uint64(_NAN_BITS + 1 + place).view(np.float64))
+def tagged(index: int) -> float:
+    """Return the NaN that stands for the code at this index in a column's list."""
+    return float(np.uint64(_NAN_BITS + 1 + index).view(np.float64))
 
 
 def code_places(values: Floats) -> Codes:
-    """Return the place of each cell's code, or -1 for an amount or a blank."""
+    """Return the index of each cell's code, or -1 for an amount or a blank."""
     tags = values.view(np.uint64) - np.uint64(_NAN_BITS)
     return np.where(tags <= MOST_CODES, tags, 0).astype(np.int32) - 1

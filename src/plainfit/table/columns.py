@@ -44,14 +44,14 @@ class NumberColumn:
 
     @cached_property
     def ranked(self) -> tuple[Floats, Codes]:
-        """The distinct values in order, and each row's place among them or BLANK."""
+        """The distinct values in order, and each row's index among them or BLANK."""
         distinct, ranks = np.unique(self.values, return_inverse=True)
         return distinct[~np.isnan(distinct)], np.where(self.blank, BLANK, ranks).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryColumn:
-    """Each row's place in `levels`, or BLANK.
+    """Each row's index in `levels`, or BLANK.
 
     In a table read for a model, the model's levels come first and unseen ones after them.
     """
@@ -164,7 +164,7 @@ def stored(column: Column) -> Floats | Codes:
 
 
 def as_numbers(column: Column) -> Floats:
-    """Return each cell as a number, a date's days or a level's place, with NaN for a blank."""
+    """Return each cell as a number, a date's days or a level's index, with NaN for a blank."""
     if isinstance(column, CategoryColumn):
         return np.where(column.blank, np.nan, column.codes)
     return column.values

@@ -17,22 +17,22 @@ from plainfit.table.facts import is_whole
 from plainfit.table.floats import as_written
 from plainfit.table.names import Remark, counted, flag, quoted
 from plainfit.table.numerals import is_numeral, parse_number, plainer, shared_unit
-from plainfit.table.ordered import DECIMAL_COMMA, Habits, Parsed
+from plainfit.table.ordered import DECIMAL_COMMA, CellParser, Parsed
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, text_of
 from plainfit.table.schema import ColumnSpec
 
-_TELLING_ROWS = 101
+_SAMPLE_ROWS = 101
 _FEW_TIMES = 12
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A column, what was guessed to get it, and the habits to keep for prediction."""
+    """A column, what was guessed to get it, and the format to keep for prediction."""
 
     column: Column
     remarks: tuple[Remark, ...] = ()
     habits: Mapping[str, Any] = field(default_factory=dict)
-    """Fields of the column's ColumnSpec."""
+    """The fields of its ColumnSpec that say how cells are written, such as `decimal`."""
 
     def saying(self, remark: Remark) -> "Reading":
         return replace(self, remarks=(remark, *self.remarks))
@@ -42,7 +42,7 @@ class Interpreter:
     """Gives the columns of one table their meaning."""
 
     def __init__(self, raw: RawTable) -> None:
-        self._habits, self._current = Habits(raw), raw.current
+        self._parser, self._current = CellParser(raw), raw.current
         self._in_memory = not raw.source and not raw.from_text
         extra = raw.options.get("blank", ())
         self.blank = tuple(sorted(map(text_of, [extra] if isinstance(extra, str) else extra)))
@@ -93,29 +93,29 @@ class Interpreter:
         if not filled.any() and all(map(self._is_blank, column.texts)):
             return Reading(NumberColumn(name, np.full(len(column.codes), np.nan)))
         nearly = None
-        for parsed in self._ways_to_order(column, _telling(column, filled)):
+        for parsed in self._ways_to_order(column, _spread_sample(column, filled)):
             good = filled & ~np.isnan(parsed.values)
             share = column.counts[good].sum() / column.counts[filled].sum()
             strays = _texts(column, filled & ~good)
-            if _strays_are_slips(parsed.values[good], strays, share):
+            if _is_ordered_despite(parsed.values[good], strays, share):
                 return self._ordered(name, column, parsed, filled, flag("categorical", name))
             if not nearly and share > 0.5 and (share >= 0.8 or len(strays) <= 3):
                 nearly = _on_strays(_noun(parsed), strays)
         reading = self.category(name, column)
         return reading.saying(nearly) if nearly else reading
 
-    def _ways_to_order(self, cells: Cells, telling: list[str]) -> Iterator[Parsed]:
+    def _ways_to_order(self, cells: Cells, sample: list[str]) -> Iterator[Parsed]:
         """Yield the cells as each ordered kind of which there is a sign, the likeliest first."""
-        distinct = set(telling)
+        distinct = set(sample)
         # 01.2020 and 12.2020 are months, but 12.2020 alone is a number.
         if any(is_date(text) and (is_padded(text) or not is_numeral(text)) for text in distinct):
-            yield self._habits.dates(cells)
+            yield self._parser.dates(cells)
         if any(map(is_clock, distinct)):
-            yield self._habits.clocks(cells)
+            yield self._parser.clocks(cells)
         if any(is_numeral(plainer(text, None)) for text in distinct):
-            yield self._habits.numbers(cells)
-        if unit := shared_unit(telling):
-            yield self._habits.numbers(cells, unit=unit)
+            yield self._parser.numbers(cells)
+        if unit := shared_unit(sample):
+            yield self._parser.numbers(cells, unit=unit)
 
     def _code_reason(self, column: RawColumn) -> str | None:
         if isinstance(column, Numbers) or column.declared:
@@ -145,18 +145,18 @@ class Interpreter:
             not spec.clock,
         ):
             return Reading(self._typed(spec.name, column).column)
-        cells, habits = as_cells(column), self._habits
+        cells, parser = as_cells(column), self._parser
         if spec.kind == "number":
-            parsed = habits.numbers(cells, spec, spec.unit)
+            parsed = parser.numbers(cells, spec, spec.unit)
         else:
-            parsed = (habits.clocks if spec.clock else habits.dates)(cells, spec)
+            parsed = (parser.clocks if spec.clock else parser.dates)(cells, spec)
         return self._ordered(spec.name, cells, parsed, self._filled(cells))
 
     def _with_stated_mark(self, column: RawColumn, saved: ColumnSpec | None) -> RawColumn:
         """Numbers go back to their text if they were parsed with a mark that is now overruled."""
         if isinstance(column, Cells) or not column.mark or column.settled:
             return column
-        return column if self._habits.stated_mark(saved) in (None, column.mark) else column.cells()
+        return column if self._parser.stated_mark(saved) in (None, column.mark) else column.cells()
 
     def _is_blank(self, text: str) -> bool:
         return text in blanks.ANYWHERE or text in self.blank
@@ -222,7 +222,7 @@ def _on_sentinels(codes: list[str], undo: str) -> Remark:
     return Remark("Codes", f"{listing(codes)} {what} ({undo})")
 
 
-def _strays_are_slips(values: Floats, strays: list[str], share: float) -> bool:
+def _is_ordered_despite(values: Floats, strays: list[str], share: float) -> bool:
     """Whether a column with this share of numbers or dates is ordered despite its other text."""
     if len(values) < 10 and is_whole(values) and any(map(str.isdigit, "".join(strays))):
         return False  # Codes, such as 0, 1, 2, 3+ or 01, 02, A3.
@@ -230,11 +230,11 @@ def _strays_are_slips(values: Floats, strays: list[str], share: float) -> bool:
 
 
 def _texts(cells: Cells, chosen: Mask) -> list[str]:
-    return sorted({cells.texts[place] for place in np.flatnonzero(chosen)})
+    return sorted({cells.texts[index] for index in np.flatnonzero(chosen)})
 
 
-def _telling(cells: Cells, filled: Mask) -> list[str]:
+def _spread_sample(cells: Cells, filled: Mask) -> list[str]:
     """The values of rows spread evenly: if none is a number, the column is not mostly numbers."""
     covered = np.cumsum(cells.counts * filled)
-    rows = np.linspace(0, covered[-1], _TELLING_ROWS if covered[-1] else 0, endpoint=False)
-    return [cells.texts[place] for place in np.searchsorted(covered, rows, "right").tolist()]
+    rows = np.linspace(0, covered[-1], _SAMPLE_ROWS if covered[-1] else 0, endpoint=False)
+    return [cells.texts[index] for index in np.searchsorted(covered, rows, "right").tolist()]

@@ -24,14 +24,14 @@ class Header(NamedTuple):
 
 
 def make_header(given: Sequence[object], stem: str = FILE_STEM) -> Header:
-    """A different name for every column. One that has none is named by its place, from 1."""
+    """A different name for every column. One that has none is named by its position, from 1."""
     limits.check_columns(len(given))
     texts = ["" if name is None else text_of(name) for name in given]
     taken = set(texts)
     copies: dict[str, int] = {}
     names, unnamed, renamed = [], [], []
-    for place, text in enumerate(texts, 1):
-        name = base = text or f"{stem}{place}"
+    for index, text in enumerate(texts, 1):
+        name = base = text or f"{stem}{index}"
         if not text or text in copies:
             while name in taken:
                 copies[base] = copies.get(base, 1) + 1
@@ -67,16 +67,16 @@ def is_name(value: object) -> bool:
 
 
 def find(name: object, names: Collection[str]) -> str:
-    """The column that a user means: by its name, by nearly its name, or by its place from 1."""
+    """The column that a user means: by its name, by nearly its name, or by its position from 1."""
     text = text_of(name)
     if text in names:
         return text
     close = [known for known in names if loose(known) == loose(text)]
     if len(close) == 1:
         return close[0]
-    place = re.fullmatch(rf"(?:{FILE_STEM})?([1-9][0-9]{{0,5}})", loose(text))
-    if place and isinstance(name, str) and int(place[1]) <= len(names):
-        return list(names)[int(place[1]) - 1]
+    index = re.fullmatch(rf"(?:{FILE_STEM})?([1-9][0-9]{{0,5}})", loose(text))
+    if index and isinstance(name, str) and int(index[1]) <= len(names):
+        return list(names)[int(index[1]) - 1]
     raise not_found("column", name, names)
 
 

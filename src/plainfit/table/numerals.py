@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from plainfit.table.raw import Mark
 
 _UNIT = r"(?:[%$€£¥₩₹₽¢￦￥원円]|(?:US|R|A|C)\$|USD|EUR|GBP|CHF|JPY|KRW)"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?)\s*(?P<before>{_UNIT})?\s*"
     r"(?P<digits>[-+]?[0-9.,](?:[0-9.,'’\s]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
     rf"\s*(?P<after>{_UNIT})?(?(open)\))"
@@ -43,7 +43,7 @@ def parse_number(text: str, mark: Mark) -> float:
         return float(text.replace(",", "."))
     if _INFINITY.fullmatch(text):
         return float(text)
-    parts = _dressed(text)
+    parts = _formatted_parts(text)
     if not parts or not _DIGITS[mark].fullmatch(parts["digits"]):
         return math.nan
     if parts["sign"] and parts["digits"][0] in "+-":
@@ -68,17 +68,17 @@ def is_numeral(text: str) -> bool:
 
 def sign_of(text: str) -> str:
     """The percent or currency sign of a number, if it has one."""
-    parts = _dressed(text)
+    parts = _formatted_parts(text)
     return (parts and (parts["before"] or parts["after"])) or ""
 
 
-def _dressed(text: str) -> re.Match[str] | None:
+def _formatted_parts(text: str) -> re.Match[str] | None:
     if len(text) > _LONGEST:
         return None
     text = text.translate(_ASCII)
     if text.endswith("-") and ("." in text or "," in text):  # As ledgers write it: 18.75-.
         text = f"-{text[:-1]}"
-    return _DRESSED.fullmatch(text)
+    return _FORMATTED.fullmatch(text)
 
 
 _SIGN = r"[$¢-¥֏؋৳฿៛₠-₿﷼￠￡￥￦]"

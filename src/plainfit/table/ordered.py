@@ -11,7 +11,6 @@ import numpy as np
 
 from plainfit.arrays import Floats
 from plainfit.table import numerals
-from plainfit.table import numerals as units
 from plainfit.table.date_text import (
     USUAL_CENTURY,
     full_year,
@@ -29,7 +28,7 @@ from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_numb
 from plainfit.table.schema import ColumnSpec
 
 _EVIDENCE = 1_000
-"""How many of another column's values are searched for the file's habits."""
+"""How many of another column's values are searched for a decimal mark or date order."""
 
 _SURELY_PAST, _GENERATIONS = 2025, 40
 """Two-digit years get a note if they reach past this year, or span so many."""
@@ -51,8 +50,8 @@ class Parsed:
     """Fields of the column's ColumnSpec."""
 
 
-class Habits:
-    """How one table writes numbers and dates.
+class CellParser:
+    """Parses the numbers, dates and times of one table.
 
     A column is read the way that fits more of its values. Where both fit, the first of these
     decides: the option, what the model saw in training, the table's other columns, a stated guess.
@@ -66,7 +65,7 @@ class Habits:
     ) -> Parsed:
         if self._raw.current:
             pairs = zip(cells.values, cells.texts, strict=True)
-            plain = [units.plainer(t, unit) if isinstance(v, str) else v for v, t in pairs]
+            plain = [numerals.plainer(t, unit) if isinstance(v, str) else v for v, t in pairs]
             cells = Cells(cells.codes, plain)
         parsed = self._numbers(cells, saved)
         if not unit:
@@ -235,12 +234,12 @@ def _fill_in_serials(days: Floats, cells: Cells, saved: ColumnSpec | None) -> li
 
 def _first_difference(cells: Cells, one: Floats, other: Floats) -> str | None:
     differ = np.flatnonzero((one != other) & ~np.isnan(one) & ~np.isnan(other))
-    return min((cells.texts[place] for place in differ), default=None)
+    return min((cells.texts[index] for index in differ), default=None)
 
 
 def _unit_remarks(cells: Cells, values: Floats) -> tuple[Remark, ...]:
     texts = compress(cells.texts, ~np.isnan(values))
-    dressed = filterfalse(numerals.PLAIN["."].fullmatch, texts)
-    units = sorted(set(map(numerals.sign_of, dressed)) - {""})
+    formatted = filterfalse(numerals.PLAIN["."].fullmatch, texts)
+    units = sorted(set(map(numerals.sign_of, formatted)) - {""})
     text = f"read without the {' and '.join(units)} sign"
     return (Remark("Numbers", text, warning=len(units) > 1),) if units else ()

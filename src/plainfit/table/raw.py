@@ -30,7 +30,7 @@ EXACT = 2**53
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A column as its distinct values, and each row's place among them or BLANK.
+    """A column as its distinct values, and each row's index among them or BLANK.
 
     Whatever is slow is then done once for a value, not once for a row.
     """
@@ -72,7 +72,7 @@ class Cells:
         if used.all():
             return self
         codes = self.spread(np.cumsum(used) - 1, BLANK, np.int32)
-        return Cells(codes, [self.values[place] for place in np.flatnonzero(used).tolist()])
+        return Cells(codes, [self.values[index] for index in np.flatnonzero(used).tolist()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,18 +179,18 @@ def durations(days: NDArray[Any], former: NDArray[Any] | None = None) -> Numbers
 
 def factorize(cells: Sequence[Any]) -> Cells:
     """Cells from hashable values, in two passes that stay inside the interpreter's C code."""
-    places = dict.fromkeys(cells, BLANK)
-    values = [value for value in places if not is_missing(value)]
-    places.update(zip(values, range(len(values)), strict=True))
-    return Cells(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), values)
+    indices = dict.fromkeys(cells, BLANK)
+    values = [value for value in indices if not is_missing(value)]
+    indices.update(zip(values, range(len(values)), strict=True))
+    return Cells(np.fromiter(map(indices.__getitem__, cells), np.int32, len(cells)), values)
 
 
 def declare(cells: Cells, levels: Sequence[str]) -> Cells:
     """The cells as a category with these levels in this order, and any others after them."""
     ordered = dict.fromkeys([*map(text_of, levels), *sorted(cells.texts)])
-    places = {level: place for place, level in enumerate(ordered)}
-    codes = cells.spread([places[text] for text in cells.texts], BLANK, np.int32)
-    return Cells(codes, list(places), declared=True)
+    indices = {level: index for index, level in enumerate(ordered)}
+    codes = cells.spread([indices[text] for text in cells.texts], BLANK, np.int32)
+    return Cells(codes, list(indices), declared=True)
 
 
 def is_missing(value: object) -> bool:
@@ -239,8 +239,8 @@ def _distinct_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         if values.dtype.kind != "f" or np.array_equal(whole, values):
             whole -= int(low)
             seen = np.bincount(whole) > 0
-            places = np.cumsum(seen, dtype=np.int32) - 1
-            return (np.flatnonzero(seen) + int(low)).astype(values.dtype), places.take(whole)
+            indices = np.cumsum(seen, dtype=np.int32) - 1
+            return (np.flatnonzero(seen) + int(low)).astype(values.dtype), indices.take(whole)
     distinct, codes = np.unique(values, return_inverse=True)
     return distinct, codes.astype(np.int32)
 

@@ -47,7 +47,7 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     classes: tuple[Label, ...] = ()
     """In order, and of the type that the target had."""
     positive: int | None = None
-    """The place of the class that was named as positive, or that reads as a yes."""
+    """The index of the class that was named as positive, or that reads as a yes."""
     position: int | None = None
     """How many columns stood before the target in the source, unless it came last."""
     unwanted: int | None = None
@@ -58,7 +58,7 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
         return tuple(str(label) for label in self.classes)
 
     def class_index(self, label: Label) -> int:
-        """The place of a class that a user named, by value or by its text."""
+        """The index of a class that a user named, by value or by its text."""
         if label in self.classes:
             return self.classes.index(label)
         if str(label) in self.class_names:
@@ -78,8 +78,8 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @property
     def names(self) -> list[str]:
         """Those of the columns and the target, in the source's order."""
-        names, place = [column.name for column in self.columns], self.target.position
-        names.insert(len(names) if place is None else place, self.target.name)
+        names, index = [column.name for column in self.columns], self.target.position
+        names.insert(len(names) if index is None else index, self.target.name)
         return names
 
     @cached_property

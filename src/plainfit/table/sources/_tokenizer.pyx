@@ -46,7 +46,7 @@ cdef struct Cursor:
     const char* end
     const char* delimiter
     Py_ssize_t delimiter_size
-    char parting
+    char first_byte
     char quote
     bint backslash
 
@@ -54,7 +54,7 @@ cdef struct Cursor:
 cdef struct Entry:
     const char* start
     int32_t size
-    int32_t place
+    int32_t index
 
 
 class BadRow(Exception):
@@ -74,10 +74,10 @@ cdef class Tokenizer:
         cdef Py_ssize_t below = 0 if end is None else len(text[end:].encode())
         cdef const char* top = PyUnicode_AsUTF8AndSize(text, &size)
         self.text, self.quote, self.delimiter = text, quote, delimiter.encode()
-        cdef const char* parting = self.delimiter
+        cdef const char* first_byte = self.delimiter
         self.start = top + above
         self.whole = Cursor(
-            self.start, top + size - below, parting, len(self.delimiter), parting[0],
+            self.start, top + size - below, first_byte, len(self.delimiter), first_byte[0],
             <char>ord(quote), backslash,
         )
 
@@ -124,48 +124,48 @@ cdef class Tokenizer:
         cursor.at, cursor.end = self.start + start, self.start + end
         cdef const unsigned char[:, ::1] listed = np.array(blanks, "S16")[:, None].view(np.uint8)
         cdef const char* bare = unquoted_blank
-        cdef Py_ssize_t bare_size = len(unquoted_blank), width = len(kinds), row = 0, place, size
+        cdef Py_ssize_t bare_size = len(unquoted_blank), width = len(kinds), row = 0, index, size
         cdef char point = <char>ord(mark)
         cdef const char* top
         cdef double* number
         cdef Cell cell
-        cdef bint more, spilt
+        cdef bint more, overflows
         with nogil:
             while cursor.at < cursor.end:
                 if width > 1 and _skip_empty_line(&cursor):  # Of one column, it is a blank cell.
                     continue
-                top, place, more, spilt = cursor.at, 0, True, False
+                top, index, more, overflows = cursor.at, 0, True, False
                 while more:
                     more = _next(&cursor, &cell)
                     size = cell.end - cell.start
                     if cell.broken:
-                        raise BadRow(_lines(self.start, cell.start), "quote", place)
-                    if place >= width:
-                        spilt |= size > 0
-                    elif kinds[place] == NUMBER:
-                        number = &numbers[slots[place], row]
+                        raise BadRow(_lines(self.start, cell.start), "quote", index)
+                    if index >= width:
+                        overflows |= size > 0
+                    elif kinds[index] == NUMBER:
+                        number = &numbers[slots[index], row]
                         if not _read_number(cell.start, cell.end, point, number):
                             number[0] = NAN
                             if size and not _is_listed(&cell, &listed[0, 0], listed.shape[0]):
-                                kinds[place] = SKIPPED
-                    elif kinds[place] == TEXT:
-                        spans[slots[place], row] = (
+                                kinds[index] = SKIPPED
+                    elif kinds[index] == TEXT:
+                        spans[slots[index], row] = (
                             (<int64_t>(cell.start - self.start) << SIZE_BITS)
                             | (size << 1) | cell.escaped
                         )
                         if not cell.quoted and size in (0, bare_size):
                             if not memcmp(cell.start, bare, size):
-                                spans[slots[place], row] = BLANK
-                    place += 1
+                                spans[slots[index], row] = BLANK
+                    index += 1
                 if cursor.at - top > longest + 1:
-                    raise BadRow(_lines(self.start, top), "length", place)
-                if place < width or spilt:
-                    raise BadRow(_lines(self.start, top), "width", place)
+                    raise BadRow(_lines(self.start, top), "length", index)
+                if index < width or overflows:
+                    raise BadRow(_lines(self.start, top), "width", index)
                 row += 1
         return row
 
     def factorize(self, int64_t[:, :] spans, int32_t[:, :] codes):
-        """Store each cell's place among the distinct spans of its column, and return those."""
+        """Store each cell's index among the distinct spans of its column, and return those."""
         cdef Py_ssize_t mask = (2 << int(spans.shape[1]).bit_length()) - 1, column, row, slot, count
         cdef int32_t[::1] table = np.empty(mask + 1, np.int32)
         cdef int64_t span
@@ -188,7 +188,7 @@ cdef class Tokenizer:
         return found
 
     def levels(self, const int64_t[::1] spans):
-        """Return the place of each span among the distinct texts, and those texts in order."""
+        """Return the index of each span among the distinct texts, and those texts in order."""
         cdef Py_ssize_t count = len(spans), n, first = 0, byte
         cdef const char* at
         keys, ranks = np.zeros(count, np.uint64), np.empty(count, np.int32)
@@ -212,10 +212,10 @@ cdef class Tokenizer:
         cdef list texts = []
         cdef int64_t span, last = 0
         for n in range(count):
-            span = spans[entries[n].place]
+            span = spans[entries[n].index]
             if not n or not self._same(span, last):
                 texts.append(self._text(entries[n].start, entries[n].size, span & 1))
-            last, rank_of[entries[n].place] = span, len(texts) - 1
+            last, rank_of[entries[n].index] = span, len(texts) - 1
         return ranks, texts
 
     cdef inline bint _same(self, int64_t one, int64_t other) noexcept nogil:
@@ -269,7 +269,7 @@ cdef inline bint _skip_empty_line(Cursor* cursor) noexcept nogil:
 
 
 cdef inline bint _ends_cell(Cursor* cursor, const char* at) noexcept nogil:
-    if at[0] != cursor.parting:
+    if at[0] != cursor.first_byte:
         return at[0] == b"\n" or not at[0]
     return cursor.delimiter_size == 1 or not strncmp(at, cursor.delimiter, cursor.delimiter_size)
 
@@ -298,7 +298,7 @@ cdef inline bint _next(Cursor* cursor, Cell* cell) noexcept nogil:
         while not _ends_cell(cursor, at):
             at += 1
         cell.end = at
-    if at[0] != cursor.parting:
+    if at[0] != cursor.first_byte:
         cursor.at = at + (at < cursor.end)
         return False
     cursor.at = at + cursor.delimiter_size

@@ -55,19 +55,19 @@ class Body:
         self, head: Sequence[Sequence[str]], as_text: Collection[int], decimal: Mark | None
     ) -> list[RawColumn]:
         """Return every column, as numbers where its first cells suggest so and the rest agree."""
-        places = range(self.width)
-        tops = [[row[place] for row in head if len(row) > place] for place in places]
+        indices = range(self.width)
+        tops = [[row[index] for row in head if len(row) > index] for index in indices]
         tops = [[cell for cell in top if cell not in _BLANKS] for top in tops]
         mark = decimal or self._likely_mark(tops)
         numeric = {
-            place: any(map(settled_mark, top))
-            for place, top in enumerate(tops)
-            if place not in as_text and _look_plain(top, mark)
+            index: any(map(settled_mark, top))
+            for index, top in enumerate(tops)
+            if index not in as_text and _look_plain(top, mark)
         }
-        columns = self._parsed([place for place in places if place not in numeric], numeric, mark)
-        if again := [place for place in places if place not in columns]:
+        columns = self._parsed([index for index in indices if index not in numeric], numeric, mark)
+        if again := [index for index in indices if index not in columns]:
             columns |= self._parsed(again, {})
-        return [columns[place] for place in places]
+        return [columns[index] for index in indices]
 
     def _likely_mark(self, tops: list[list[str]]) -> Mark:
         with_comma = (cell for top in tops for cell in top if "," in cell)
@@ -76,11 +76,11 @@ class Body:
         marks = (settled_mark(cell) for top in tops for cell in top)
         return "," if self.dialect.delimiter == ";" and "." not in marks else "."
 
-    def _spelling(self, place: int) -> Cells:
-        if place not in self._spellings:
+    def _spelling(self, index: int) -> Cells:
+        if index not in self._spellings:
             many = len(self._spellings) >= _MOST_PASSES
-            self._spellings.update(self._parsed(range(self.width) if many else [place], {}))
-        cells = self._spellings[place]
+            self._spellings.update(self._parsed(range(self.width) if many else [index], {}))
+        cells = self._spellings[index]
         assert isinstance(cells, Cells)
         return cells
 
@@ -95,10 +95,10 @@ class Body:
         except BadRow:  # A block may have begun inside a quoted cell.
             numbers, texts = read(tokenizer.blocks(sys.maxsize, self.width))
         return texts | {
-            place: Numbers(
-                values, mark=mark, settled=numeric[place], spelling=partial(self._spelling, place)
+            index: Numbers(
+                values, mark=mark, settled=numeric[index], spelling=partial(self._spelling, index)
             )
-            for place, values in numbers.items()
+            for index, values in numbers.items()
         }
 
     def _read(
@@ -111,8 +111,8 @@ class Body:
     ) -> tuple[dict[int, Floats], dict[int, RawColumn]]:
         """Return the columns that proved to be numbers, and those of text, a block to a thread."""
         kinds, slots = np.full(self.width, SKIPPED, np.int8), np.zeros(self.width, np.intp)
-        for kind, places in ((NUMBER, numeric), (TEXT, textual)):
-            kinds[list(places)], slots[list(places)] = kind, range(len(places))
+        for kind, indices in ((NUMBER, numeric), (TEXT, textual)):
+            kinds[list(indices)], slots[list(indices)] = kind, range(len(indices))
         tops = [0, *accumulate(most for *_, most in blocks)]
         numbers = np.empty((len(numeric), tops[-1]))
         codes = np.empty((len(textual), tops[-1]), np.int32)
@@ -136,8 +136,8 @@ class Body:
             spans = [each[slot] for _, each in found]
             ranks, texts = tokenizer.levels(np.concatenate([np.zeros(0, np.int64), *spans]))
             for rows, end, own in zip(parts, accumulate(map(len, spans)), spans, strict=True):
-                places = np.append(ranks[end - len(own) : end], np.int32(BLANK))
-                codes[slot, rows] = places[codes[slot, rows]]
+                indices = np.append(ranks[end - len(own) : end], np.int32(BLANK))
+                codes[slot, rows] = indices[codes[slot, rows]]
             return Cells(codes[slot, :height], texts)
 
         texts = (work if len(blocks) > 1 else work.alone()).map(merged, range(len(textual)))
@@ -261,8 +261,8 @@ def _categories(
 ) -> set[int]:
     """The columns whose spelling is likely to be wanted, which saves parsing the file twice."""
     known = {spec.name for spec in schema.columns if spec.kind == "category"} if schema else set()
-    places = {place for place, name in enumerate(names or ()) if name in known}
-    return {*places, width - 1} if len({row[-1] for row in rows if row}) <= 12 else places
+    indices = {index for index, name in enumerate(names or ()) if name in known}
+    return {*indices, width - 1} if len({row[-1] for row in rows if row}) <= 12 else indices
 
 
 def _end_of_rows(text: str, start: int, way: Dialect, width: int) -> tuple[int, list[Note]]:

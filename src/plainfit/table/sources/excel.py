@@ -67,25 +67,25 @@ class WorkbookParts:
         xml, errors = _NEWER_ERROR.subn(rb"\1#N/A", xml) if b't="e"' in xml else (xml, 0)
         if not errors:
             return self._content, notes
-        with zipfile.ZipFile(mended := io.BytesIO(), "w") as archive:
+        with zipfile.ZipFile(repaired := io.BytesIO(), "w") as archive:
             for part in self._archive.namelist():
                 archive.writestr(
                     part, xml if part == self._paths[sheet] else self._archive.read(part)
                 )
-        return mended.getvalue(), notes
+        return repaired.getvalue(), notes
 
 
 def _check_span(xml: bytes, sheet: str) -> None:
     """Refuse a far cell: a sheet is loaded as a full rectangle, which could take all the memory."""
     width = height = filled = 0
     right = bottom = b""
-    places: dict[bytes, int] = {}
+    indices: dict[bytes, int] = {}
     for cell in _FILLED_CELL.finditer(xml):
         letters, row = cell.groups()
         filled += 1
-        if letters not in places:
-            places[letters] = sum(26**n * (code - 64) for n, code in enumerate(letters[::-1]))
-            width, right = max((width, right), (places[letters], letters + row))
+        if letters not in indices:
+            indices[letters] = sum(26**n * (code - 64) for n, code in enumerate(letters[::-1]))
+            width, right = max((width, right), (indices[letters], letters + row))
         if int(row) >= height:
             height, bottom = int(row), letters + row
     if width * height > max(_SMALL_SPAN, _SPARSEST * filled):
@@ -100,7 +100,7 @@ def _check_span(xml: bytes, sheet: str) -> None:
 def _formula_notes(xml: bytes) -> list[Note]:
     """Return a warning if formulas were written by a program that does not work them out."""
     formulas = _FORMULA.findall(xml)
-    lacking = [place for place, kind, value in formulas if not value and b't="str"' not in kind]
+    lacking = [cell for cell, kind, value in formulas if not value and b't="str"' not in kind]
     if lacking:
         count, first = counted(len(lacking), "formula"), lacking[0].decode()
         what = f"{count} with no saved value, from {first}, read as blank"
@@ -152,9 +152,9 @@ def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
         parts, sheets = WorkbookParts(content, name), fastexcel.read_excel(content).sheet_names
         tried = [_named_sheet(sheets, wanted)] if wanted else sheets
         for sheet in tried:
-            mended, notes = parts.checked(sheet)
+            repaired, notes = parts.checked(sheet)
             load = partial(
-                fastexcel.read_excel(mended).load_sheet, sheet, header_row=None, skip_rows=0
+                fastexcel.read_excel(repaired).load_sheet, sheet, header_row=None, skip_rows=0
             )
             texts = load(dtypes="string")
             if len(tried) == 1 or (texts.width and texts.visible == "visible"):
@@ -177,8 +177,8 @@ def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
 
 
 def _named_sheet(sheets: list[str], wanted: str) -> str:
-    by_place = {str(place): sheet for place, sheet in enumerate(sheets, 1)}
-    by_name = by_place | {loose(sheet): sheet for sheet in sheets}
+    by_number = {str(index): sheet for index, sheet in enumerate(sheets, 1)}
+    by_name = by_number | {loose(sheet): sheet for sheet in sheets}
     if wanted not in sheets and loose(str(wanted)) not in by_name:
         raise not_found("sheet", wanted, sheets)
     return wanted if wanted in sheets else by_name[loose(str(wanted))]
@@ -190,7 +190,7 @@ def _columns(sheet: Any) -> list[Any]:
     limits.check_columns(sheet.width)
     with database() as (connection, _):
         connection.from_arrow(sheet).create_view("sheet")
-        return fetch(connection, [f"#{place + 1}" for place in range(sheet.width)], "sheet")
+        return fetch(connection, [f"#{index + 1}" for index in range(sheet.width)], "sheet")
 
 
 def _column(cells: Cells, numbers: Floats) -> RawColumn:

@@ -129,8 +129,8 @@ def _load(path: str) -> bytes:
 
 def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
     text, guessed = (_as(content, name, encoding), "") if encoding else _as_detected(content, name)
-    if (place := text.find("\0")) >= 0:
-        line = text.count("\n", 0, place) + 1
+    if (index := text.find("\0")) >= 0:
+        line = text.count("\n", 0, index) + 1
         raise PlainfitError(
             f"{name} is not plain text: line {line:,} holds a NUL character. {_SAVE_AS}"
         )
@@ -154,15 +154,15 @@ def _as_detected(content: bytes, name: str) -> tuple[str, str]:
     return str(match), match.encoding
 
 
-def _refuse_damaged_utf8(content: bytes, name: str, place: int) -> None:
+def _refuse_damaged_utf8(content: bytes, name: str, index: int) -> None:
     """Refuse text with more good UTF-8 than bad, which any other encoding would garble."""
     text = content.decode(errors="replace")
     bad = text.count("\ufffd")
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
     if good >= bad and "\0" not in text:
-        line = content.count(b"\n", 0, place) + 1
+        line = content.count(b"\n", 0, index) + 1
         raise PlainfitError(
-            f"{name} is UTF-8, but line {line:,} holds a stray byte ({content[place]:#x}). "
+            f"{name} is UTF-8, but line {line:,} holds a stray byte ({content[index]:#x}). "
             "Correct that line, or name another --encoding."
         )
 

@@ -40,7 +40,7 @@ def series_column(values: Any, name: str) -> RawColumn | None:
 
 def _open_pandas(frame: Any) -> RawTable:
     """Without narwhals, which refuses the duplicate names that pandas allows."""
-    fetchers = (partial(_pandas_column_at, frame, place) for place in range(frame.shape[1]))
+    fetchers = (partial(_pandas_column_at, frame, index) for index in range(frame.shape[1]))
     table = assemble(list(frame.columns), fetchers, len(frame))
     types = set(frame.dtypes)
     if len(types) == 1 and isinstance(dtype := types.pop(), np.dtype) and dtype.kind == "f":
@@ -49,8 +49,8 @@ def _open_pandas(frame: Any) -> RawTable:
     return table
 
 
-def _pandas_column_at(frame: Any, place: int, name: str) -> RawColumn:
-    return _from_pandas(frame.iloc[:, place], name)
+def _pandas_column_at(frame: Any, index: int, name: str) -> RawColumn:
+    return _from_pandas(frame.iloc[:, index], name)
 
 
 def _from_pandas(values: Any, name: str) -> RawColumn:
@@ -85,7 +85,7 @@ def _from_arrow(values: Any, name: str) -> RawColumn:
 
 
 def _with_codes(distinct: RawColumn, codes: Any) -> RawColumn:
-    """A whole column from its distinct values as a column, and each row's place among them."""
+    """A whole column from its distinct values as a column, and each row's index among them."""
     if isinstance(distinct, Cells):
         return Cells(np.append(distinct.codes, np.int32(BLANK)).take(codes), distinct.values)
     if distinct.whole:

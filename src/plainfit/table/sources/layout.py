@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 
 def find_layout(head: Grid, options: ReadOptions, schema: Schema | None) -> Layout:
     """Return the layout of rows that are not all empty. Those that `skip` passes over are gone."""
-    start = next(place for place, row in enumerate(head) if any(row))
+    start = next(index for index, row in enumerate(head) if any(row))
     if "skip" not in options:
         start += _title_rows(head[start:])
     names, top, notes = head[start], start + 1, []
@@ -77,11 +77,11 @@ def is_value(text: str) -> bool:
 def _headings(rows: Grid, names: Sequence[str], schema: Schema | None) -> int:
     """Return how many of the rows under a header are more of it: units, questions or a rule."""
     count = 0
-    for place, row in enumerate(rows[:_MOST_HEADINGS]):
+    for index, row in enumerate(rows[:_MOST_HEADINGS]):
         if any(row):
-            if row == names or not _is_heading(row, rows[place + 1 :], schema):
+            if row == names or not _is_heading(row, rows[index + 1 :], schema):
                 break
-            count = place + 1
+            count = index + 1
     return count
 
 
@@ -89,10 +89,10 @@ def _is_heading(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
     """Return whether a row breaks the types of the columns below it, and fits none of them."""
     below = below[2:] if len(below) > 8 else below  # The next rows may be headings too.
     known = {level for spec in schema.columns for level in spec.levels} if schema else set()
-    cells = {place: cell for place, cell in enumerate(row[:_COLUMNS_JUDGED]) if cell}
+    cells = {index: cell for index, cell in enumerate(row[:_COLUMNS_JUDGED]) if cell}
     above_values = above_levels = above_text = 0
-    for place, cell in cells.items():
-        column = [other[place] for other in below if place < len(other)]
+    for index, cell in cells.items():
+        column = [other[index] for other in below if index < len(other)]
         column = [text for text in column if not raw.among_numbers(text)]
         if raw.among_numbers(cell):
             continue
@@ -150,7 +150,7 @@ def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
 
 
 def _title_rows(head: Grid) -> int:
-    filled = [{place for place, cell in enumerate(row) if cell} for row in head]
+    filled = [{index for index, cell in enumerate(row) if cell} for row in head]
     if max(map(len, filled)) == 1:
         return 0
     comments = len(list(takewhile(lambda row: row and row[0].startswith("#"), head)))
@@ -179,13 +179,13 @@ def _names_a_series(row: Sequence[str]) -> bool:
 
 
 def _words_above_values(row: Sequence[str], below: Grid) -> bool:
-    for place, cell in enumerate(row):
-        if _COLUMNS_JUDGED <= place < len(row) - 1:
+    for index, cell in enumerate(row):
+        if _COLUMNS_JUDGED <= index < len(row) - 1:
             continue
         if not raw.among_numbers(cell) and not is_numeral(cell):
             # A date or a time is a name when it stands above numbers.
             unlike = is_numeral if is_value(cell) else is_value
-            cells = (other[place] for other in below if place < len(other))
+            cells = (other[index] for other in below if index < len(other))
             values = [unlike(text) for text in cells if not raw.among_numbers(text)]
             if values and sum(values) >= 0.8 * len(values):
                 return True
@@ -204,13 +204,13 @@ def _is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
     if len(row) > _COLUMNS_JUDGED:
         row, *below = ([*each[:_COLUMNS_JUDGED], each[-1]] for each in (row, *below))
     words = {
-        place: cell
-        for place, cell in enumerate(row)
+        index: cell
+        for index, cell in enumerate(row)
         if not raw.among_numbers(cell) and not is_value(cell)
     }
     # A name does not come again further down its own column, but a category does.
     recurring = sum(
-        any(other[place : place + 1] == [cell] for other in below) for place, cell in words.items()
+        any(other[index : index + 1] == [cell] for other in below) for index, cell in words.items()
     )
     values = [cell for cell in row if is_value(cell)]
     if _words_above_values(row, below):
@@ -257,9 +257,9 @@ def without_margins(
     notes += _drop_summaries(columns, kept, options)
     if not kept.all():
         columns = [column.take(np.flatnonzero(kept)) for column in columns]
-    places = _columns_in_use(names, columns, schema)
-    header = make_header([names[place] if names else None for place in places])
-    fetchers = dict(zip(header.names, (held(columns[place]) for place in places), strict=True))
+    indices = _columns_in_use(names, columns, schema)
+    header = make_header([names[index] if names else None for index in indices])
+    fetchers = dict(zip(header.names, (held(columns[index]) for index in indices), strict=True))
     return RawTable(fetchers, int(kept.sum()), header.unnamed, (*notes, *header.notes))
 
 
@@ -291,9 +291,9 @@ def _columns_in_use(
 ) -> Sequence[int]:
     if names:
         return [
-            place for place, name in enumerate(names) if name or not _empty(columns[place]).all()
+            index for index, name in enumerate(names) if name or not _empty(columns[index]).all()
         ]
-    # Columns without names are known by their places, so only the last ones may go.
+    # Columns without names are known by position, so only the last ones may go.
     width, least = len(columns), len(schema.columns) + 1 if schema else 0
     while width > least and _empty(columns[width - 1]).all():
         width -= 1
@@ -335,7 +335,7 @@ class _Cell(NamedTuple):
 
 
 def _footer(columns: list[RawColumn], empty: Mask, predicting: bool) -> list[tuple[int, str]]:
-    """The place and first text of each last row that is a footnote or a total."""
+    """The index and first text of each last row that is a footnote or a total."""
     rows = np.flatnonzero(~empty)[1:][-MOST_FOOTER_ROWS:].tolist() if len(columns) > 1 else []
     footer: list[tuple[int, str]] = []
     words: list[_Cell] = []
@@ -371,12 +371,12 @@ def _drop_summaries(columns: list[RawColumn], kept: Mask, options: ReadOptions) 
         ("last", -1, "--footer 0", "footer" not in options),
         ("first", 0, "--skip 0", options.get("skip") != 0),
     )
-    for end, place, undo, guessed in ends:
+    for end, index, undo, guessed in ends:
         rows = np.flatnonzero(kept)
         while guessed and len(rows) > _FEWEST_PARTS and len(columns) > 1:
-            row, rows = rows[place], np.delete(rows, place)
-            at_margin = not (kept[row + 1 :] if place else kept[:row]).all()
-            if not (why := _summary(columns, row, rows, rows[place], at_margin)):
+            row, rows = rows[index], np.delete(rows, index)
+            at_margin = not (kept[row + 1 :] if index else kept[:row]).all()
+            if not (why := _summary(columns, row, rows, rows[index], at_margin)):
                 break
             kept[row] = False
             yield Note("Left out", f"the {end} row, {why} ({undo})")
@@ -430,9 +430,9 @@ def _is_sum(column: RawColumn, row: int, others: Rows) -> bool:
 def _amounts(column: RawColumn, rows: Rows, mark: Any) -> Any:
     if isinstance(column, Numbers):
         return column.values[rows]
-    codes, places = np.unique(column.codes[rows], return_inverse=True)
+    codes, indices = np.unique(column.codes[rows], return_inverse=True)
     texts = (column.texts[code] if code != BLANK else "" for code in codes.tolist())
-    return np.array([parse_number(plainer(text, unit_of(text)), mark) for text in texts])[places]
+    return np.array([parse_number(plainer(text, unit_of(text)), mark) for text in texts])[indices]
 
 
 def _filled_cells(columns: list[RawColumn], row: int) -> list[_Cell]:

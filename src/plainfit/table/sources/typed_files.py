@@ -71,7 +71,7 @@ def fetch(
     connection: "DuckDBPyConnection", expressions: list[str], source: str, parameters: object = None
 ) -> list[Fetched]:
     """A column for each expression over `source`: text as Cells, and the rest as arrays."""
-    names = [f"v{place}" for place in range(len(expressions))]
+    names = [f"v{index}" for index in range(len(expressions))]
     selected = ", ".join(map("{} AS {}".format, expressions, names))
     query = f"CREATE OR REPLACE TABLE cells AS SELECT {selected} FROM {source}"
     (rows,) = connection.execute(query, parameters).fetchall()[0]
@@ -102,10 +102,10 @@ def _encoded(connection: "DuckDBPyConnection", name: str, rows: int) -> Cells:
         return Cells(np.asarray(connection.execute(coded).fetchnumpy()["code"]), levels)
     # IDs and times: sorting them is much faster than making a type of so many levels.
     found = connection.execute(f"SELECT rowid, {name} {filled}").fetchnumpy().values()
-    places, texts = map(np.asarray, found)
+    indices, texts = map(np.asarray, found)
     is_new = np.append(True, texts[1:] != texts[:-1])
     codes = np.full(rows, BLANK, np.int32)
-    codes[places] = np.cumsum(is_new) - 1
+    codes[indices] = np.cumsum(is_new) - 1
     return Cells(codes, texts[is_new].tolist())
 
 
@@ -155,7 +155,7 @@ def _table(
     described = connection.execute(f"FROM {reader} LIMIT 0", {"path": path}).description
     limits.check_columns(len(described))
     plans = [
-        plan(f"#{place}", kind.id, name) for place, (name, kind, *_) in enumerate(described, 1)
+        plan(f"#{index}", kind.id, name) for index, (name, kind, *_) in enumerate(described, 1)
     ]
     columns = fetch(connection, [sql for sql, _ in plans], reader, {"path": path})
     fetchers = (partial(make, found) for (_, make), found in zip(plans, columns, strict=True))
@@ -179,10 +179,10 @@ def _ticks_in_a_day(about: dict[bytes, bytes]) -> dict[str, int]:
 def _with_index_first(raw: RawTable, about: dict[bytes, bytes]) -> RawTable:
     """Return the table without a nameless pandas index. A named one was written last."""
     try:
-        index = list(json.loads(about[b"pandas"])["index_columns"])
+        pandas_index = list(json.loads(about[b"pandas"])["index_columns"])
     except (KeyError, TypeError, ValueError):
-        index = []
-    names = sorted(raw.columns, key=lambda name: name not in index)
+        pandas_index = []
+    names = sorted(raw.columns, key=lambda name: name not in pandas_index)
     return replace(raw, columns={n: raw.columns[n] for n in names if not _INDEX.fullmatch(n)})
 
 
