@@ -19,7 +19,7 @@ from plainfit.options import Label, LearnerName, Task, suits_task
 from plainfit.table.raw import text_of
 from plainfit.table.schema import Target
 from plainfit.table.targets import with_positive
-from plainfit.training.checking import declared
+from plainfit.training.checking import declared, options_help
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -55,6 +55,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             cls._learner, cls.__annotations__ = learner, {name: declared()[name] for name in own}
             for name in own:
                 setattr(cls, name, getattr(cls, name, None))
+            cls.__doc__ = f"{cls.__doc__}\n\n{options_help(own, with_learners=False)}"
             dataclass(kw_only=True, eq=False, repr=False)(cls)
         super().__init_subclass__(**more)
 

@@ -1,6 +1,6 @@
 """Every suitable learner on the same folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import TYPE_CHECKING, Any, Unpack
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from msgspec import to_builtins
 
 from plainfit.api.fitting import with_folds
-from plainfit.api.results import Shown
+from plainfit.api.results import Tabular
 from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
@@ -30,6 +30,7 @@ from plainfit.views.document import Block
 from plainfit.views.kind import unit_of
 from plainfit.views.standings import comparison_blocks
 from plainfit.views.summary import opening, warn
+from plainfit.views.tables import Record
 from plainfit.work import Progress
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ _SMALL_SIZES = (4, 8, 16, 32)
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Shown):
+class Comparison(Tabular):
     """The learners and the baseline, the best first. Look one up by its name."""
 
     target: str
@@ -88,6 +89,9 @@ class Comparison(Shown):
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + self.picture().svg
+
+    def _records(self) -> Iterable[Record]:
+        return [*self.to_dict()["models"]]
 
     def _blocks(self) -> Sequence[Block]:
         return self._view

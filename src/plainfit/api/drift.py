@@ -1,12 +1,12 @@
 """How new rows differ from those that a model was fitted on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from plainfit.api.results import Shown, View
+from plainfit.api.results import Tabular, View
 from plainfit.arrays import Rows
 from plainfit.errors import PlainfitError
 from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares, shifts
@@ -22,11 +22,12 @@ from plainfit.training.checking import checked
 from plainfit.views.document import Block, Heading, Paragraph
 from plainfit.views.drift import bin_blocks, drift_blocks, period_blocks
 from plainfit.views.summary import note_blocks, table_text
+from plainfit.views.tables import Record
 from plainfit.views.words import counted
 
 
 @dataclass(frozen=True, repr=False)
-class Drift(Shown):
+class Drift(Tabular):
     """The population stability index of a model's answers and columns. Print it to read it."""
 
     _fitted: Fitted
@@ -78,6 +79,14 @@ class Drift(Shown):
             f"{'the answers' if each is found.score else each.name} ({each.psi:.3f})"
             for each in found.exceeding(limit)
         ]
+
+    def _records(self) -> Iterable[Record]:
+        """One for the answers, which have no column's name, and one for each column."""
+        facts = self.to_dict()
+        for part in facts.get("by") or [facts]:
+            common = {key: part[key] for key in ("level", "rows") if key in part}
+            yield common | {"name": None, "psi": part["score"], "moved": part["score_moved"]}
+            yield from (common | column for column in part["columns"])
 
     def _blocks(self, whole: bool = False) -> Sequence[Block]:
         opening, notes = self._opening

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from plainfit.api.model import Model, model_of
+from plainfit.api.model import model_of
 from plainfit.api.results import Evaluation, evaluation
 from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError
@@ -16,11 +16,14 @@ from plainfit.selection.validation import NotScored
 from plainfit.table import reading
 from plainfit.table.columns import Table
 from plainfit.training.assessment import assessed
-from plainfit.training.checking import checked, learner_named, options_of
+from plainfit.training.checking import checked, learner_named, options_help, options_of
 from plainfit.training.run import training_on
 from plainfit.views.scores import details, headline
 from plainfit.views.summary import warn
 from plainfit.work import Progress
+
+if TYPE_CHECKING:
+    from plainfit.api.kinds import AnyModel
 
 
 def fit(
@@ -32,7 +35,7 @@ def fit(
     all: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
-) -> Model:
+) -> "AnyModel":
     """Fit a model to a file, a frame, a dict of columns, a Table or an array.
 
     `target` is a column's name or the target's values; by default it is the last column.
@@ -57,7 +60,10 @@ def fit(
     return model_of(fitted, steps if given.get("steps") else None, given, training.at_hand)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+fit.__doc__ = f"{fit.__doc__}\n{options_help(Options.__annotations__)}"
+
+
+def load(path: str | os.PathLike[str]) -> "AnyModel":
     """Read a saved model. The file is validated, and nothing in it is executed."""
     if not isinstance(path, str | os.PathLike):
         raise PlainfitError(f"Give the path of a model file, not a {type(path).__name__}.")

@@ -1,7 +1,7 @@
 """The members that equations and scorecards have beyond those of every model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,3 +103,10 @@ class ScorecardModel(Model):
 
     def _extra_columns(self, table: Table) -> dict[str, NDArray[Any]]:
         return {"points": self._points(table)}
+
+
+if TYPE_CHECKING:
+    from plainfit.api.concept import ConceptModel
+
+    class AnyModel(ScorecardModel, LogisticModel, LinearModel, ConceptModel):  # type: ignore[misc]
+        """For type checkers, which cannot know a model's kind: the members of every kind."""

@@ -1,7 +1,7 @@
 """The fitted model that users hold."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit import export
-from plainfit.api.results import Evaluation, Shown, View, evaluation, scores_by
-from plainfit.arrays import Floats
+from plainfit.api.results import Evaluation, Tabular, View, evaluation, scores_by
+from plainfit.arrays import Floats, Rows
 from plainfit.cluster.dispatch import connected, for_partitions, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions
@@ -36,10 +36,12 @@ from plainfit.views.drift import gross_changes
 from plainfit.views.kind import view_of
 from plainfit.views.scores import NEW_ROWS, details, headline, model_headline, segments_table
 from plainfit.views.summary import model_facts, note_blocks, summary, table_text, warn
+from plainfit.views.tables import Record, model_records
 from plainfit.work import Progress, thread_limit
 
 if TYPE_CHECKING:
     from plainfit.api.drift import Drift
+    from plainfit.api.kinds import AnyModel
     from plainfit.api.pictures import Picture
     from plainfit.explain.reasons import Reason
     from plainfit.views.pictures.catalog import PictureName
@@ -60,13 +62,13 @@ def model_of(
     steps: object = None,
     options: Options | None = None,
     rows: Dataset | None = None,
-) -> "Model":
+) -> "AnyModel":
     home = _SUBCLASSES.get(fitted.predictor.kind)
-    holder: type[Model] = resolve_name(home) if home else Model
-    return holder(fitted, steps, options, rows)
+    holder: Any = resolve_name(home) if home else Model
+    return cast("AnyModel", holder(fitted, steps, options, rows))
 
 
-class Model(Shown):
+class Model(Tabular):
     """A fitted model, from `plainfit.fit` or `plainfit.load`. Print it to read it."""
 
     def __init__(
@@ -173,6 +175,10 @@ class Model(Shown):
         """A row of probabilities for each row, in the order of `classes`."""
         self._require_classes()
         return self._applied(self._fitted.predictor.estimate, data, unseen, options)
+
+    def leaf(self, data: object, **options: Unpack[ReadOptions]) -> Rows:
+        """Each row's leaf or rule, as `plainfit predict --leaf` and `to_frame` number it."""
+        return self._applied(self._fitted.plan().leaves, data, "answer", options)
 
     def explain(
         self, data: object, *, fixed: Sequence[str] = (), **options: Unpack[ReadOptions]
@@ -356,6 +362,9 @@ class Model(Shown):
         return notebook(self._fitted, self._rows) + (
             "" if self._steps is None else self.steps()._repr_html_()
         )
+
+    def _records(self) -> Iterable[Record]:
+        return model_records(self._fitted)
 
     def _blocks(self) -> Sequence[Block]:
         return self.show()._blocks()

@@ -1,7 +1,7 @@
 """The columns of a table, ranked by what each says about the target."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import to_builtins
 
 from plainfit.api.pictures import Picture
-from plainfit.api.results import Shown, View
+from plainfit.api.results import Tabular, View
 from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError, not_found
 from plainfit.information import conditional_entropy, entropy, gain_ratio, information_gain
@@ -22,6 +22,7 @@ from plainfit.training.run import Training, training_on
 from plainfit.views.document import Block
 from plainfit.views.gains import GainSteps, entropy_blocks, how_scored, variance_blocks
 from plainfit.views.summary import opening, warn
+from plainfit.views.tables import Record
 from plainfit.views.working import Unit, split_text
 from plainfit.work import Progress
 
@@ -31,7 +32,7 @@ _STUMPS_SHOWN = 3
 
 
 @dataclass(frozen=True, repr=False)
-class Gains(Shown):
+class Gains(Tabular):
     """The columns by falling gain. Look one up by its name or its place."""
 
     target: str
@@ -90,6 +91,9 @@ class Gains(Shown):
     def show(self, *, all: bool = False) -> View:
         """Return the printed form; with `all`, its steps are not cut."""
         return View([*self._view, *(self.steps(all=all)._blocks() if self._has_steps else ())])
+
+    def _records(self) -> Iterable[Record]:
+        return [*self.to_dict()["columns"]]
 
     def _blocks(self) -> Sequence[Block]:
         return self.show()._blocks()

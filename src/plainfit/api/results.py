@@ -1,11 +1,14 @@
 """Results that print, paste as Markdown and display in a notebook: views, scores and reasons."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from msgspec import structs, to_builtins
 
+from plainfit.errors import PlainfitError, not_found
 from plainfit.explain.reasons import Reason
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score, SegmentScore
@@ -15,8 +18,11 @@ from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
 from plainfit.views.document import Block, Branching, Grid, Paragraph, with_keywords
 from plainfit.views.scores import NEW_ROWS
+from plainfit.views.tables import Record, as_columns
 from plainfit.views.text import markdown, text
 from plainfit.views.words import counted
+
+Library: TypeAlias = Literal["pandas", "polars"]
 
 
 class Shown:
@@ -44,6 +50,30 @@ class Shown:
         return html(self._for_caller())
 
 
+class Tabular(Shown):
+    """A result that is also a table."""
+
+    __slots__ = ()
+
+    def _records(self) -> Iterable[Record]:
+        raise NotImplementedError
+
+    def to_frame(self, library: Library | None = None) -> Any:
+        """The result as a pandas or Polars frame. By default, of the first that is installed."""
+        return frame_of(as_columns(self._records()), library)
+
+
+def frame_of(columns: Mapping[str, Any], library: Library | None) -> Any:
+    libraries = get_args(Library)
+    if library not in (None, *libraries):
+        raise not_found("dataframe library", library, libraries)
+    for name in [library] if library else libraries:
+        if find_spec(name):
+            lenient = {"strict": False} if name == "polars" else {}  # 1 beside 0.5
+            return import_module(name).DataFrame(columns, **lenient)
+    raise PlainfitError(f"A frame needs {library or 'pandas or polars'}. Install it with pip.")
+
+
 class View(Shown):
     """Something to read: print it, display it in a notebook, or call `markdown`."""
 
@@ -54,7 +84,7 @@ class View(Shown):
         return self._content
 
 
-class Evaluation(Shown, Score, frozen=True, kw_only=True):
+class Evaluation(Tabular, Score, frozen=True, kw_only=True):
     """How a model did on held-out or new rows. It has every field of a score."""
 
     classes: tuple[Label, ...]
@@ -68,6 +98,15 @@ class Evaluation(Shown, Score, frozen=True, kw_only=True):
         score = Score(**{name: getattr(self, name) for name in Score.__struct_fields__})
         segments = {"by": [to_builtins(each) for each in self.by]} if self.by else {}
         return {**to_builtins(score), "classes": list(self.classes) or None, **segments}
+
+    def _records(self) -> Iterable[Record]:
+        """One for the score, or one for each segment."""
+        facts, names = self.to_dict(), [*map(str, self.classes)]
+        for score in facts.get("by") or [facts]:
+            per_class = (key for key in ("precision", "recall") if score.get(key))
+            named = {key: dict(zip(names, score[key], strict=False)) for key in per_class}
+            first = {"level": score["level"]} if self.by else {}
+            yield first | {k: v for k, v in score.items() if k != "classes"} | named
 
     def _blocks(self) -> Sequence[Block]:
         return self._view

@@ -1,14 +1,11 @@
 """The arguments and flags of the commands, made from the declarations of options."""
 
-import ast
 import csv
 import inspect
 import json
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -17,7 +14,7 @@ from cyclopts import Group, Parameter
 from plainfit.cli import terminal
 from plainfit.errors import PlainfitError
 from plainfit.options import ABOUT, READING, About, Options, Panel
-from plainfit.training.checking import flag_of, models_taking, wrong_type
+from plainfit.training.checking import flag_of, help_of, wrong_type
 
 Command = TypeVar("Command", bound=Callable[..., int | None])
 
@@ -49,9 +46,7 @@ def flagged(command: Callable[..., int | None]) -> Callable[..., int | None]:
 
 def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:
     kind = _hints(declaration)[name]
-    help = _help(declaration.__module__)[name]
-    if takers := models_taking(name):
-        help += f" For {', '.join(takers)}."
+    help = help_of(name, declaration.__module__)
     about = ABOUT.get(name, About(None))
     common: dict[str, Any] = {"help": help, "group": group}
     if kind is bool:
@@ -75,19 +70,6 @@ def _flag(declaration: type, name: str, group: Group) -> inspect.Parameter:
 @cache
 def _hints(declaration: type) -> dict[str, Any]:
     return get_type_hints(declaration)
-
-
-@cache
-def _help(module: str) -> dict[str, str]:
-    """The docstring under each option, which Python keeps only in the source."""
-    classes = ast.parse(inspect.getsource(sys.modules[module])).body
-    return {
-        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(below.value))
-        for declaration in classes
-        if isinstance(declaration, ast.ClassDef)
-        for field, below in pairwise(declaration.body)
-        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
-    }
 
 
 def _takes_pairs(kind: Any) -> bool:

@@ -1,8 +1,12 @@
 """Options as users give them, checked against their declarations in options.py."""
 
+import ast
 import os
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from inspect import cleandoc, getsource
+from itertools import pairwise
 from math import isfinite
 from typing import Any, cast, get_type_hints
 
@@ -104,6 +108,38 @@ def options_of(learner: LearnerName) -> tuple[str, ...]:
 def models_taking(option: str) -> list[LearnerName]:
     """Empty for an option that every model takes."""
     return [learner for learner, about in LEARNERS.items() if option in about.options]
+
+
+def help_of(name: str, module: str = Options.__module__) -> str:
+    """Return an option's docstring, and the learners that take it unless all do."""
+    takers = models_taking(name)
+    return _docstrings(module)[name] + (f" For {', '.join(takers)}." if takers else "")
+
+
+def options_help(names: Iterable[str], *, with_learners: bool = True) -> str:
+    """Return a list of these options for a docstring, or nothing if the source is not installed."""
+    try:
+        texts = {
+            n: help_of(n) if with_learners else _docstrings(Options.__module__)[n] for n in names
+        }
+    except OSError:
+        return ""
+    return "    Options:\n" + "".join(
+        f"\n    {name}\n        {text}" for name, text in texts.items()
+    )
+
+
+@cache
+def _docstrings(module: str) -> dict[str, str]:
+    """The docstring under each option, which Python keeps only in the source."""
+    classes = ast.parse(getsource(sys.modules[module])).body
+    return {
+        ast.unparse(field.target): cleandoc(ast.literal_eval(below.value))
+        for declaration in classes
+        if isinstance(declaration, ast.ClassDef)
+        for field, below in pairwise(declaration.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
 
 
 def wrong_type(name: str, value: object) -> PlainfitError:
