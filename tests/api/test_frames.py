@@ -43,7 +43,7 @@ def test_every_model_is_the_same_table_in_both_libraries(name):
     ours, theirs = specimen(name).to_frame(), specimen(name).to_frame("polars")
     assert isinstance(ours, pd.DataFrame) and isinstance(theirs, pl.DataFrame)
     assert len(ours) >= min(specimen(name).size, 2)
-    pd.testing.assert_frame_equal(ours.fillna(-1), theirs.to_pandas().fillna(-1), check_dtype=False)
+    assert ours.astype(object).where(ours.notna(), None).to_dict("records") == theirs.to_dicts()
 
 
 def test_a_cards_frame_adds_up_to_its_best_total():

@@ -208,7 +208,7 @@ class Model(Tabular):
         *,
         progress: Progress | None = None,
         **options: Any,
-    ) -> "Model":
+    ) -> "AnyModel":
         """A model of the same structure, with its counts, rates or coefficients from these rows.
 
         It takes `cv`, `seed`, `weight`, `group`, `time`, `threads` and the options of reading.
