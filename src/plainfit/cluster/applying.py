@@ -10,7 +10,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from plainfit.cluster.passes import computed, gathered
-from plainfit.cluster.preparing import labelled_part, rows_before, with_columns
+from plainfit.cluster.preparing import has_weights, labelled_part, rows_before, with_columns
 from plainfit.cluster.sources import source_of
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import LEARNERS
@@ -26,12 +26,15 @@ from plainfit.table.conform import (
     target_column,
     with_model_names,
 )
+from plainfit.table.dataset import Dataset
+from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import gather
 from plainfit.table.prepare import left_out
 from plainfit.table.raw import RawTable, held
 from plainfit.table.schema import Schema
 from plainfit.table.targets import TargetColumn
+from plainfit.table.weighting import WeightTotals, weighted
 
 Result = TypeVar("Result")
 
@@ -41,6 +44,7 @@ _PARTITIONS_AT_ONCE = 16
 class Tallied(NamedTuple):
     tally: Tally
     rows: int
+    """As in the expanded table."""
     schema: Schema
     """Its target has gained any classes that the model never saw."""
     notes: tuple[Note, ...]
@@ -51,6 +55,17 @@ class Tallied(NamedTuple):
         return self._replace(
             tally=add(self.tally, other.tally), rows=self.rows + other.rows, notes=notes
         )
+
+
+class _Survey(NamedTuple):
+    lengths: list[int]
+    labelled: int
+    classes: set[Label]
+    names: set[str]
+
+    def merged(self, other: "_Survey") -> "_Survey":
+        lengths, labelled = self.lengths + other.lengths, self.labelled + other.labelled
+        return _Survey(lengths, labelled, self.classes | other.classes, self.names | other.names)
 
 
 def tallied(fitted: Fitted, data: object, target: object, options: Options) -> Tallied:
@@ -65,31 +80,42 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
         labels = labels_of(column, own.target, Interpreter(raw))
         return replace(raw, columns={**raw.columns, name: held(column)}), labels
 
-    lengths, seen = gathered(
-        source.map(lambda raw: ([raw.rows], {*named(raw)[1].target.classes})),
-        lambda first, second: (first[0] + second[0], first[1] | second[1]),
-    )
+    def survey(raw: RawTable) -> _Survey:
+        raw, labels = named(raw)
+        return _Survey(
+            [raw.rows], int(labels.known.sum()), {*labels.target.classes}, {*raw.columns}
+        )
+
+    lengths, labelled, seen, names = gathered(source.map(survey), _Survey.merged)
+    options, carried = carried_over(fitted.options, options, names, OF_NEW_ROWS)
     classes = (*own.target.classes, *sorted(seen - {*own.target.classes}))
     schema = structs.replace(own, target=structs.replace(own.target, classes=classes))
     scorer = Scorer.of(fitted)
 
+    def part(raw: RawTable, before: int) -> Dataset:
+        return labelled_part(raw, before, schema, predictor.used_columns, options)
+
+    totals = None
+    if has_weights(options):
+        parts = source.map(lambda raw, before: part(named(raw)[0], before), rows_before(lengths))
+        totals = gathered(parts.map(WeightTotals.of), add).checked()
+
     def tally(raw: RawTable, before: int) -> Tallied | None:
         raw, labels = named(raw)
-        rows = labelled_part(raw, before, schema, predictor.used_columns, options)
+        rows = weighted(part(raw, before), totals)
         rows = as_trained(rows, own) if LEARNERS[fitted.learner].learns_concept else rows
         if not len(rows.rows):
             return None
         remarks = labels.remarks if rows.n_classes == len(classes) else ()
         notes = (*rows.features.notes, *gather((name, remark) for remark in remarks))
         found = scorer.tally(predictor, rows, rows.rows)
-        return Tallied(
-            found, len(rows), rows.schema, _of_one_partition(notes, len(lengths)), source.name
-        )
+        notes = _of_one_partition(notes, len(lengths))
+        return Tallied(found, rows.expanded_rows, rows.schema, notes, source.name)
 
     total: Tallied | None = gathered(source.map(tally, rows_before(lengths)), Tallied.merged)
     if total is None:
         raise PlainfitError(f'No row has a target "{name}" to score against.')
-    return total._replace(notes=(*total.notes, *left_out(sum(lengths) - total.rows, name)))
+    return total._replace(notes=(*total.notes, *carried, *left_out(sum(lengths) - labelled, name)))
 
 
 def applied(

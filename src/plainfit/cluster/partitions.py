@@ -17,6 +17,7 @@ from plainfit.cluster.passes import Parts, computed, gathered
 from plainfit.learn.sources import Measure, Result
 from plainfit.selection.splitters import span_starts
 from plainfit.table.dataset import Dataset, concatenate
+from plainfit.table.hashing import uniform
 from plainfit.table.schema import Schema
 from plainfit.work import Work, thread_limit
 
@@ -27,10 +28,10 @@ ONE_WORKER_CELLS = 4_000_000
 
 
 class Share(NamedTuple):
-    """The rows whose place falls in a range; or else all the others.
+    """The rows whose position falls in a range; or else all the others.
 
-    A place is a row's time, or a lot in [0, 1). That is drawn from its group or its number in the
-    whole table, so the partitioning cannot matter.
+    A position is a row's time, or a number in [0, 1). That is a hash of its group or its number
+    in the whole table, so the partitioning cannot matter.
     """
 
     low: float
@@ -39,20 +40,15 @@ class Share(NamedTuple):
     others: bool = False
 
     def holds(self, data: Dataset, key: Sequence[int]) -> Mask:
-        places = _places(data, self.by, key)
-        holds: Mask = ((self.low <= places) & (places < self.high)) != self.others
+        positions = _positions(data, self.by, key)
+        holds: Mask = ((self.low <= positions) & (positions < self.high)) != self.others
         return holds
 
 
-def _places(data: Dataset, by: str, key: Sequence[int]) -> Floats:
-    own = data.per_row[{"row": "row_numbers", "group": "groups", "time": "times"}[by]]
-    if by == "time":
-        return own
-    mixed = own.astype(np.uint64) + np.random.SeedSequence(key).generate_state(1, "u8")
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        mixed *= np.uint64(factor)
-        mixed ^= mixed >> np.uint64(30)
-    return (mixed >> np.uint64(11)) * 2.0**-53
+def _positions(data: Dataset, by: str, key: Sequence[int]) -> Floats:
+    if by == "row":
+        return data.draws(*key)
+    return data.per_row["times"] if by == "time" else uniform(data.per_row["groups"], key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +59,8 @@ class Partitions:
     costs: Floats | None
     name: str
     n_rows: int
+    expanded_rows: int
+    is_weighted: bool
     work: Work
     seed: int = 0
     tied_by: tuple[str, ...] = ()
@@ -163,11 +161,14 @@ class Partitions:
         return self._only(held._replace(others=True)), self._only(held)
 
     def _edges(self, by: str, count: int) -> list[float]:
-        """Return up to `count` places that part the rows most evenly, judging by a sample."""
+        """Return up to `count` positions that part the rows most evenly, judging by a sample."""
         key = (self.seed, len(self.shares))
-        return self.sample().collect(
-            lambda data, _: span_starts(_places(data, by, key)[data.rows], count)
-        )
+
+        def starts(data: Dataset, _: Work) -> list[float]:
+            counts = data.design.entry_rows[data.rows]
+            return span_starts(_positions(data, by, key)[data.rows], count, counts)
+
+        return self.sample().collect(starts)
 
     def _only(self, share: Share) -> Self:
         return replace(self, shares=(*self.shares, share))

@@ -29,8 +29,8 @@ from plainfit.options import Options
 from plainfit.table import raw as blanks
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.conform import conform, labels_of
-from plainfit.table.dataset import Dataset
-from plainfit.table.design_columns import check_some_row_counts, cost_matrix
+from plainfit.table.dataset import Dataset, concatenate
+from plainfit.table.design_columns import cost_matrix
 from plainfit.table.facts import (
     Extent,
     Frequencies,
@@ -45,20 +45,26 @@ from plainfit.table.names import flag, is_name
 from plainfit.table.prepare import (
     column_notes,
     left_out,
+    may_be_counts,
     option_notes,
-    read_weights,
     row_notes,
     rows_with_target,
     schema_of,
     target_and_roles,
-    with_groups_and_times,
+    with_design,
     with_rarer_positive,
 )
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells
 from plainfit.table.reading import open_source
-from plainfit.table.roles import BESIDE, Roles
+from plainfit.table.roles import BESIDE, Roles, in_force
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target
+from plainfit.table.weighting import (
+    MOST_CELLS_OF_A_CROSS_TABLE,
+    WeightTotals,
+    is_cross_table,
+    weighted,
+)
 from plainfit.work import Work
 
 MOST_VALUES = 100_000
@@ -251,16 +257,24 @@ def partition(
     sampling = _sampling_notes(census, schema)
     costs = cost_matrix(options.get("costs"), schema.target)
     parts = _encoded(source, census, schema, options, costs)
-    schema = _with_extents(parts, schema)
+    if may_be_counts(roles, options) and census.rows <= MOST_CELLS_OF_A_CROSS_TABLE:
+        if is_cross_table(gathered(parts, lambda *pair: concatenate(pair))):
+            schema = structs.replace(schema, count_column=roles.beside["weight"])
+            parts = _encoded(source, census, schema, options, costs)
+    schema, sizes = _with_extents(parts, schema), (census.rows, census.rows, False)
+    if has_weights(options):
+        totals = gathered(parts.map(WeightTotals.of), add).checked()
+        parts = _kept(parts.map(partial(weighted, totals=totals)), source, census, schema)
+        lengths = gathered(parts.map(lambda part: np.array([len(part), part.expanded_rows])), add)
+        sizes = (int(lengths[0]), int(lengths[1]), totals.least < totals.largest)
     if options.get("monotone") and len(schema.target.classes) == 2:
         schema = with_rarer_positive(schema, gathered(parts.map(Dataset.class_weights), add))
     parts, seed = parts.map(partial(replace, schema=schema)), options.get("seed", 0)
-    tied_by = tuple(option for option in ("time", "group") if option in options)
-    table = Partitions(parts, schema, costs, source.name, census.rows, work, seed, tied_by)
-    check_some_row_counts(table.n_counted)
+    tied_by = tuple(option for option in ("time", "group") if option in in_force(options))
+    table = Partitions(parts, schema, costs, source.name, *sizes, work, seed, tied_by)
     dropped = left_out(raw.rows - census.rows, roles.target)
     notes = (*raw.notes, *labels.notes, *dropped, *column_notes(labels, features, schema))
-    notes += (*option_notes(roles, schema, options), *sampling)
+    notes += (*option_notes(roles, schema, options, table.is_weighted), *sampling)
     return table, (*notes, *table.sample().collect(lambda rows, _: row_notes(rows, notes)))
 
 
@@ -273,8 +287,8 @@ def with_columns(data: Any, target: Any, options: Options) -> tuple[Any, str | N
             return values
         if not (isinstance(values, dask.dataframe.Series) and hasattr(data, "assign")):
             raise PlainfitError(
-                "On a cluster, the target, weights, groups and times must be columns' names, or "
-                f"Dask series beside a Dask DataFrame, not {type(values).__name__}."
+                "On a cluster, the target, weights, counts, groups and times must be columns' "
+                f"names, or Dask series beside a Dask DataFrame, not {type(values).__name__}."
             )
         name = values.name if isinstance(values.name, str) else fallback
         while name in data.columns:
@@ -301,17 +315,20 @@ def labelled_part(
     rows, features = np.flatnonzero(labels.known), conform(raw, schema, needed, {})
     if len(rows) < raw.rows:
         features = features.take(rows)
-    weights = read_weights(
-        raw, options.get("weight") if len(rows) else None, interpreter, rows, before
+    data = Dataset(schema, features, labels.y[rows], np.ones(len(rows)), before + rows + 1)
+    if len(rows):
+        return with_design(data, raw, options, interpreter, rows)
+    given = in_force(options)
+    return replace(
+        data,
+        counts=np.zeros(0) if "count" in given or schema.count_column else None,
+        groups=np.zeros(0, np.int64) if "group" in given else None,
+        times=np.zeros(0) if "time" in given else None,
     )
-    data = Dataset(schema, features, labels.y[rows], weights, before + rows + 1)
-    if not len(rows):
-        return replace(
-            data,
-            groups=np.zeros(0, np.int64) if "group" in options else None,
-            times=np.zeros(0) if "time" in options else None,
-        )
-    return with_groups_and_times(data, raw, options, interpreter, rows)
+
+
+def has_weights(options: Options) -> bool:
+    return bool({"weight", "count"} & in_force(options).keys())
 
 
 def rows_before(lengths: Collection[int]) -> Bag:
@@ -381,7 +398,7 @@ def _sampling_notes(census: Census, schema: Schema) -> list[Note]:
 def _encoded(
     source: PartitionSource, census: Census, schema: Schema, options: Options, costs: Floats | None
 ) -> Parts:
-    """Return a Dataset for each partition, kept by the workers if it fits or came from text."""
+    """Return a Dataset for each partition, with its weights and counts as they were read."""
     used = [spec.name for spec in schema.columns if not spec.set_aside]
 
     def encode(raw: RawTable, before: int) -> Dataset:
@@ -393,13 +410,18 @@ def _encoded(
         )
         return replace(data, features=Table(columns, len(data)), costs=costs)
 
-    parts = source.map(encode, rows_before(census.lengths))
+    return _kept(source.map(encode, rows_before(census.lengths)), source, census, schema)
+
+
+def _kept(parts: Parts, source: PartitionSource, census: Census, schema: Schema) -> Parts:
+    """Return the parts, kept by the workers if they fit or came from text."""
     try:
         client: Client = get_client()
     except ValueError:
         return parts
     memory = sum(w["memory_limit"] for w in client.scheduler_info(n_workers=-1)["workers"].values())
-    fits = 8 * census.rows * (len(used) + 3) < _SHARE_OF_MEMORY * memory
+    used = sum(not spec.set_aside for spec in schema.columns)
+    fits = 8 * census.rows * (used + 3) < _SHARE_OF_MEMORY * memory
     return Parts((client.persist(parts.bag()),)) if fits or source.is_text else parts
 
 

@@ -14,7 +14,6 @@ from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.models.score import positive_class
 from plainfit.table.columns import CategoryColumn, Column, selected
 from plainfit.table.dataset import Dataset, concatenate
-from plainfit.table.hashing import GOLDEN
 
 SAMPLE = 20_000
 """About as many rows are drawn from a larger table. They add under 0.001 to a stability index."""
@@ -38,10 +37,7 @@ def profile_of(fitted: Fitted, source: RowSource) -> Profile | None:
 
 def _sample(names: tuple[str, ...], share: float, part: Dataset) -> Dataset:
     """Return rows chosen by their numbers in the source, so that partitions change nothing."""
-    chosen = part.weights > 0
-    if share < 1:
-        chosen &= part.row_numbers.astype(np.uint64) * GOLDEN < np.uint64(share * 2**64)
-    return replace(part, features=selected(part.features, names)).take(np.flatnonzero(chosen))
+    return replace(part, features=selected(part.features, names)).take(part.sample(share))
 
 
 def _histogram(column: Column) -> Histogram:

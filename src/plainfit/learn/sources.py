@@ -24,6 +24,10 @@ class RowSource(Problem, Protocol):
         """How many there are, those of weight zero included."""
 
     @property
+    def expanded_rows(self) -> int:
+        """How many they stand for: more, where counts were too large to expand."""
+
+    @property
     def at_hand(self) -> Dataset | None:
         """The rows, if this process holds them."""
 
@@ -61,6 +65,10 @@ class Partitioned(RowSource, Protocol):
     @property
     def most_collected(self) -> int:
         """The most rows that may be brought together."""
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows have unequal sampling weights."""
 
     @property
     def tied_by(self) -> tuple[str, ...]:
@@ -121,6 +129,10 @@ class InMemory:
     @property
     def n_rows(self) -> int:
         return len(self.at_hand)
+
+    @property
+    def expanded_rows(self) -> int:
+        return self.at_hand.expanded_rows
 
     def gather(
         self,

@@ -1,6 +1,6 @@
 """Ways to divide a dataset into training rows and test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
@@ -19,6 +19,11 @@ class Fold:
     test: Rows
     skipped: Rows | None = None
     """Rows that are neither fitted nor scored, such as those later than the test rows."""
+
+    @property
+    def n_rows(self) -> int:
+        """How many are held out, as in the expanded table."""
+        return self.whole.design.take(self.test).n_rows
 
     @property
     def training(self) -> Dataset:
@@ -68,12 +73,41 @@ class Stratified:
         return "leave-one-out" if count == len(self.data.rows) else f"{count}-fold cross-validation"
 
     def holdout(self, fold: Fold) -> str:
-        return f"holdout of {len(fold.test):,} rows"
+        return f"holdout of {fold.n_rows:,} rows"
 
     def resample(self, number: int) -> Dataset:
         data = self.data
         drawn = np.random.default_rng([self.seed, number]).choice(data.rows, len(data.rows))
         return data.reweighted(data.weights * np.bincount(drawn, minlength=len(data)))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Counts too large to expand. Lots are dealt whole, so a fold has a share of each count."""
+
+    data: Dataset
+    seed: int
+
+    def folds(self, count: int, repeat: int = 0) -> list[Fold]:
+        data = self.data
+        assert data.pieces is not None
+        lots, lot_of_row = np.unique(data.pieces[data.rows], return_inverse=True)
+        count = min(count, len(lots))
+        fold_of_row = _random(self.seed, repeat).permutation(len(lots))[lot_of_row] % count
+        return [Fold(data, data.rows[fold_of_row == fold]) for fold in range(count)]
+
+    def method(self, count: int) -> str:
+        return f"{count}-fold cross-validation"
+
+    def holdout(self, fold: Fold) -> str:
+        return f"holdout of {fold.n_rows:,} rows"
+
+    def resample(self, number: int) -> Dataset:
+        data, rows = self.data, self.data.design.entry_rows
+        assert data.counts is not None
+        random = np.random.default_rng([self.seed, number])
+        drawn = random.multinomial(data.design.n_rows, rows / rows.sum())
+        return data.reweighted(data.weights * drawn / data.counts)
 
 
 @dataclass(frozen=True)
@@ -100,7 +134,7 @@ class Grouped:
         return f"{count}-fold cross-validation by group"
 
     def holdout(self, fold: Fold) -> str:
-        return f"holdout of {len(fold.test):,} rows in whole groups"
+        return f"holdout of {fold.n_rows:,} rows in whole groups"
 
     def resample(self, number: int) -> Dataset:
         n_groups, weights = int(self.group.max()) + 1, self.data.weights.copy()
@@ -163,7 +197,7 @@ class Forward:
             times
         ):
             return spans
-        later = data.rows[times >= min(span_starts(times, 1), default=np.inf)]
+        later = data.rows[times >= min(span_starts(times, 1, self._counts), default=np.inf)]
         crossed = (
             Fold(data, np.intersect1d(fold.test, later), np.union1d(fold.test, later))
             for fold in grouped.folds(count)
@@ -175,14 +209,17 @@ class Forward:
         return f"{count}-fold validation by {by}"
 
     def holdout(self, fold: Fold) -> str:
-        return f"holdout of {len(fold.test):,} later rows"
+        return f"holdout of {fold.n_rows:,} later rows"
 
     def resample(self, number: int) -> Dataset:
-        kind = Stratified if self.data.groups is None else Grouped
-        return kind(self.data, self.seed).resample(number)
+        return _at_random(self.data, self.seed).resample(number)
+
+    @property
+    def _counts(self) -> Floats:
+        return self.data.design.entry_rows[self.data.rows]
 
     def _spans(self, placed_at: Floats, times: Floats, count: int) -> list[Fold]:
-        rows, edges = self.data.rows, [*span_starts(placed_at, count), np.inf]
+        rows, edges = self.data.rows, [*span_starts(placed_at, count, self._counts), np.inf]
         return [
             Fold(self.data, rows[(placed_at >= start) & (placed_at < end)], rows[times >= start])
             for start, end in pairwise(edges)
@@ -191,28 +228,34 @@ class Forward:
 
 def splitter_for(data: Dataset, seed: int) -> Splitter:
     """Return the splitter that suits the dataset. Every fold and resample comes through here."""
-    if data.times is not None:
-        return Forward(data, seed)
-    return Stratified(data, seed) if data.groups is None else Grouped(data, seed)
+    return _at_random(data, seed) if data.times is None else Forward(data, seed)
 
 
 def inner_splitter(data: Dataset, seed: int) -> Splitter:
     """Return a splitter for a learner's own choices, which has folds even for a single group."""
     splitter = splitter_for(data, seed)
-    is_plain = data.groups is None and data.times is None
-    return splitter if is_plain or splitter.folds(2) else Stratified(data, seed)
+    if data.design.is_independent or splitter.folds(2):
+        return splitter
+    return _at_random(replace(data, groups=None), seed)
+
+
+def _at_random(data: Dataset, seed: int) -> Splitter:
+    if data.groups is not None:
+        return Grouped(data, seed)
+    return Stratified(data, seed) if data.counts is None else Counted(data, seed)
 
 
 def _random(seed: int, repeat: int) -> np.random.Generator:
     return np.random.default_rng([seed, 0, repeat] if repeat else seed)
 
 
-def span_starts(times: Floats, count: int) -> list[float]:
+def span_starts(times: Floats, count: int, counts: Floats | None = None) -> list[float]:
     """Return up to `count` times that part the rows most evenly. None is the earliest time."""
-    distinct, rows = np.unique(times, return_counts=True)
+    distinct, index = np.unique(times, return_inverse=True)
+    rows = np.bincount(index, counts)
     if len(distinct) <= count + 1:
         return [*distinct[1:].tolist()]
     before = np.cumsum(rows)[:-1]
-    wanted = len(times) * np.arange(1, count + 1) / (count + 1)
+    wanted = rows.sum() * np.arange(1, count + 1) / (count + 1)
     nearest = np.searchsorted((before[:-1] + before[1:]) / 2, wanted)
     return [*distinct[1:][np.unique(nearest)].tolist()]

@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.design import SamplingDesign
+from plainfit.table.hashing import uniform
 from plainfit.table.schema import Schema
 
 Derived = TypeVar("Derived")
 
-_PER_ROW = ("y", "weights", "row_numbers", "groups", "times", "counts", "exposure")
+_PER_ROW = ("y", "weights", "row_numbers", "groups", "times", "counts", "pieces", "exposure")
+LOTS = 100
+"""Counts too large to expand are dealt among so many lots, and a fold takes whole lots."""
 
 
 class Problem(Protocol):
@@ -59,6 +62,8 @@ class Dataset:
     """1 or -1 for a column with which a tree's cuts may only raise, or only lower, `y`."""
     counts: Floats | None = None
     """How many identical rows each stands for, in a table too large to expand."""
+    pieces: Rows | None = None
+    """Which copy of its source row each is or, with `counts`, which lot it is in."""
     exposure: Floats | None = None
     is_weighted: bool = False
     _derived: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -88,6 +93,26 @@ class Dataset:
         """The rows that count."""
         return np.flatnonzero(self.weights)
 
+    def draws(self, *seed: int) -> Floats:
+        """Return a uniform number in [0, 1) for each row, the same however the table is parted."""
+        if self.pieces is None:
+            return uniform(self.row_numbers, seed)
+        if self.counts is None:
+            return uniform(self.row_numbers + (self.pieces << 40), seed)
+        lots = np.random.default_rng(seed).permutation(LOTS)[self.pieces]
+        return (lots + uniform(self.row_numbers, seed)) / LOTS
+
+    def sample(self, share: float) -> Rows:
+        """Return about that share of the rows that count, whatever the seed or partitioning."""
+        return (
+            self.rows if share >= 1 else np.flatnonzero((self.draws() < share) & (self.weights > 0))
+        )
+
+    @property
+    def expanded_rows(self) -> int:
+        """The length of the table that the rows stand for."""
+        return len(self) if self.counts is None else int(self.counts.sum())
+
     def class_weights(self) -> Floats:
         return totals(self.y.astype(np.intp), self.weights, self.n_classes)
 
@@ -103,7 +128,9 @@ class Dataset:
     def take(self, rows: Rows) -> "Dataset":
         """Return a dataset that holds a copy of these rows and no others."""
         per_row: dict[str, Any] = {name: array[rows] for name, array in self.per_row.items()}
-        return replace(self.with_features(self.features.take(rows), self.schema), **per_row)
+        own = self.features
+        features = Table(own.take(rows), len(per_row["y"]), own.notes, own.source, own.origin)
+        return replace(self.with_features(features, self.schema), **per_row)
 
     def with_features(self, features: Table, schema: Schema) -> Self:
         """Return the dataset with other columns, and nothing that was derived from the old ones."""

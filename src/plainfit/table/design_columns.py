@@ -1,8 +1,8 @@
-"""Each row's weight, group and time, and the costs of errors, checked before any learner runs."""
+"""Each row's weight, count, group and time, and the costs of errors, checked before any learner runs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from hashlib import blake2b
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,33 +10,65 @@ from numpy.typing import NDArray
 from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
 from plainfit.notes import Note
+from plainfit.options import Options
 from plainfit.table.categories import matched
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
 from plainfit.table.meaning import Interpreter
-from plainfit.table.names import counted, flag, quoted
+from plainfit.table.names import counted, find, flag, quoted
 from plainfit.table.raw import RawColumn, as_cells, as_float, is_number, text_of
-from plainfit.table.roles import Roles
+from plainfit.table.roles import NONE, Roles
 from plainfit.table.schema import ColumnSpec, Schema, Target
 
+OF_NEW_ROWS = ("weight", "count", "group")
+"""The options of a fit that hold for the rows on which it is judged."""
+NOT_CARRIED_OVER = "Not carried over"
 
-def row_weights(column: Column, row_numbers: Rows) -> Floats:
+
+def row_amounts(what: str, column: Column, row_numbers: Rows) -> Floats:
+    """Return each row's "weight" or "count", as `what` says."""
     if not isinstance(column, NumberColumn) or column.kind == "date":
-        raise PlainfitError(f'Row weights must be numbers, but "{column.name}" is a {column.kind}.')
-    weights = np.array(column.values)
-    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
-        found = "blank" if np.isnan(weights[bad[0]]) else text_of(weights[bad[0]])
+        raise PlainfitError(f'Row {what}s must be numbers, but "{column.name}" is a {column.kind}.')
+    amounts = np.array(column.values)
+    if len(bad := np.flatnonzero(~np.isfinite(amounts) | (amounts < 0))):
+        found = "blank" if np.isnan(amounts[bad[0]]) else text_of(amounts[bad[0]])
         raise PlainfitError(
-            f"The weight of row {row_numbers[bad[0]]:,} is {found}. Every weight in "
+            f"The {what} of row {row_numbers[bad[0]]:,} is {found}. Every {what} in "
             f'"{column.name}" must be a finite number, zero or more.'
         )
-    if weights.max(initial=0) > 1e100:
-        raise PlainfitError("A row's weight is above 1e100. Divide all weights by one number.")
-    return weights
+    if amounts.max(initial=0) > 1e100:
+        raise PlainfitError(f"A row's {what} is above 1e100. Divide all {what}s by one number.")
+    return amounts
 
 
-def check_some_row_counts(rows: int) -> None:
-    if not rows:
-        raise PlainfitError("Every row's weight is zero. Give at least one row a positive weight.")
+def carried_over(
+    saved: Mapping[str, Any],
+    given: Mapping[str, Any],
+    names: Collection[str],
+    options: Collection[str],
+) -> tuple[Options, tuple[Note, ...]]:
+    """Return the options for new rows, with those of a fit's columns that the table has too."""
+    found, notes = dict(given), []
+    named = {value for option in options if isinstance(value := given.get(option), str)}
+    for option in options:
+        if (name := saved.get(option)) is None or option in given:
+            continue
+        said = f"the fit had {flag(option, name)}"
+        if name == NONE or name in named:  # the column may have another role now
+            found[option] = NONE
+        elif _is_among(name, names):
+            found[option] = name
+            notes.append(Note("Carried over", f"{said}, so these rows do ({flag(option, NONE)})"))
+        else:
+            notes.append(Note(NOT_CARRIED_OVER, f"{said}, and these rows have no such column"))
+    return cast(Options, found), tuple(notes)
+
+
+def _is_among(name: str, names: Collection[str]) -> bool:
+    try:
+        find(name, names)
+    except PlainfitError:
+        return False
+    return True
 
 
 def cost_matrix(costs: Mapping[Any, Any] | None, target: Target) -> Floats | None:

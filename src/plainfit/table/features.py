@@ -109,11 +109,11 @@ def is_id_name(name: str) -> bool:
     return bool(marked or _ID_NAMES.fullmatch(" ".join(words)))
 
 
-def id_reason(kind: str, frequencies: Frequencies, naming: Naming) -> str | None:
+def id_reason(kind: str, frequencies: Frequencies, naming: Naming, is_counted: bool) -> str | None:
     """Return why a column of this kind only names its rows, or None if it does not."""
     if kind == "category" and frequencies.most_distinct >= frequencies.filled // 2:
         counts = frequencies.counts()
-        return _category_id_reason(len(counts), int(counts.sum()), naming)
+        return _category_id_reason(len(counts), int(counts.sum()), naming, is_counted)
     # A year or an x can differ in every row, so the name of a number must agree.
     if kind != "number" or naming == "plain" or frequencies.missing:
         return None
@@ -122,12 +122,12 @@ def id_reason(kind: str, frequencies: Frequencies, naming: Naming) -> str | None
     return None
 
 
-def _category_id_reason(distinct: int, filled: int, naming: Naming) -> str | None:
+def _category_id_reason(distinct: int, filled: int, naming: Naming, is_counted: bool) -> str | None:
     if distinct == filled >= _ROWS_TO_JUDGE["like an ID" if naming == "like an ID" else "plain"]:
         return "different in every row"
     if distinct > _NEARLY_ALL * filled and filled >= 20:
         return "different in almost every row"
-    if 2 * distinct > filled >= _ROWS_FOR_RARE_LEVELS:
+    if 2 * distinct > filled >= _ROWS_FOR_RARE_LEVELS and not is_counted:
         return f"{distinct:,} different values in {filled:,} rows"
     return None
 
@@ -406,7 +406,7 @@ class FeatureReader:
             return None
         if counts_rows(column, found, extent):
             return "different in every row"
-        return id_reason(column.kind, found, self._naming(column.name))
+        return id_reason(column.kind, found, self._naming(column.name), self.roles.is_counted)
 
     def _naming(self, name: str) -> Naming:
         raw = self.raw

@@ -15,24 +15,32 @@ from plainfit.table import features as repeats
 from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.design import scaled_weights
 from plainfit.table.design_columns import (
-    check_some_row_counts,
     cost_matrix,
     group_keys,
     holding_out_notes,
+    row_amounts,
     row_times,
-    row_weights,
 )
 from plainfit.table.features import INFINITE, Feature, FeatureReader, LeakFinder
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import Remark, counted, find, flag, gather, is_name, loose
 from plainfit.table.raw import RawColumn, RawTable, text_of
 from plainfit.table.reading import open_source
-from plainfit.table.roles import BESIDE, Roles, assign_roles, column_named, directions, named_beside
+from plainfit.table.roles import (
+    BESIDE,
+    NONE,
+    Roles,
+    assign_roles,
+    column_named,
+    directions,
+    in_force,
+    named_beside,
+)
 from plainfit.table.schema import EDITION, Schema
 from plainfit.table.sources.memory import column_of, index_notes, is_column
 from plainfit.table.targets import TargetColumn, read_target
+from plainfit.table.weighting import is_cross_table, weighted
 from plainfit.work import Work
 
 
@@ -44,9 +52,22 @@ def column_notes(labels: TargetColumn, features: list[Feature], schema: Schema) 
         yield Note("Blanks", listing(counts))
 
 
-def option_notes(roles: Roles, schema: Schema, options: Options) -> tuple[Note, ...]:
+def option_notes(
+    roles: Roles, schema: Schema, options: Options, is_weighted: bool
+) -> tuple[Note, ...]:
     """Return what the options that name columns come to, or refuse one that cannot hold."""
     notes = [*holding_out_notes(roles, schema), *monotone_notes(schema, options)]
+    if is_weighted:
+        text = "scaled to average 1, so the rows counted below are weighted rows"
+        if name := roles.beside.get("weight"):
+            text = f"{name}: {text}. If each stands for so many rows, use {flag('count', name)}"
+        notes.append(Note("Weights", text))
+    if name := schema.count_column:
+        text = (
+            f"{name} is read as {flag('count', name)}, as no two rows are alike and they count the "
+            f"classes in each cell ({flag('count', NONE)})"
+        )
+        notes.append(Note("Counts", text))
     names = [spec.name for spec in schema.columns]
     if fixed := {column_named(name, schema, "--fixed") for name in options.get("fixed", ())}:
         listed = listing(name for name in names if name in fixed)
@@ -90,7 +111,7 @@ def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
 
 def row_notes(data: Dataset, said: Iterable[Note]) -> list[Note]:
     """Return what the rows themselves give cause to doubt, beyond what has been said."""
-    is_tied = data.groups is not None or data.times is not None
+    is_tied = not data.design.is_independent or data.pieces is not None
     quiet = is_tied or any(note.topic == repeats.TOPIC for note in said)
     return _leak_notes(data) + ([] if quiet else repeats.duplicate_notes(data))
 
@@ -130,15 +151,19 @@ def prepare(
         schema,
         Table(used, len(rows), source=raw.source, origin=raw.origin),
         labels.y[rows] if dropped else labels.y,
-        read_weights(raw, given.get("weight"), interpreter, rows),
+        np.ones(len(rows)),
         rows + 1,
         cost_matrix(given.get("costs"), schema.target),
     )
-    data = with_groups_and_times(data, raw, given, interpreter, rows)
+    data = with_design(data, raw, given, interpreter, rows)
+    if may_be_counts(roles, given) and is_cross_table(data):
+        schema = structs.replace(schema, count_column=roles.beside["weight"])
+        data = with_design(replace(data, schema=schema), raw, given, interpreter, rows)
+    data = weighted(data)
     if given.get("monotone") and data.n_classes == 2:
         data = replace(data, schema=with_rarer_positive(schema, data.class_weights()))
     notes = (*raw.notes, *labels.notes, *dropped, *column_notes(labels, features, schema))
-    notes += option_notes(roles, data.schema, given) + absent_code_notes(data)
+    notes += option_notes(roles, data.schema, given, data.is_weighted) + absent_code_notes(data)
     for what, values in {"target": target, **{o: given.get(o) for o in BESIDE}}.items():
         notes += index_notes(source, values, what)
     return data, (*notes, *row_notes(data, notes))
@@ -199,36 +224,33 @@ def left_out(rows: int, target: str, infinite: bool = False) -> tuple[Note, ...]
     return (Note("Left out", text),) if rows else ()
 
 
-def read_weights(
-    raw: RawTable, weight: object, interpreter: Interpreter, rows: Rows, before: int | None = None
-) -> Floats:
-    """Return these rows' weights. A partition, with rows `before` it, may weigh nothing."""
-    if weight is None:
-        return np.ones(len(rows))
-    name, column = _named_or_given(raw, weight, "weight")
-    weights = row_weights(
-        interpreter.guess(name, column.take(rows)).column, rows + 1 + (before or 0)
-    )
-    if before is None:
-        check_some_row_counts(rows_counted := int(np.count_nonzero(weights)))
-        return scaled_weights(weights, weights.max(), weights.sum() / rows_counted)
-    return weights
-
-
-def with_groups_and_times(
+def with_design(
     data: Dataset, raw: RawTable, options: Options, interpreter: Interpreter, rows: Rows
 ) -> Dataset:
-    """Return the dataset, which holds these rows of `raw`, with the `group` and `time` given."""
-    data = replace(data, is_weighted=bool((data.weights[data.rows] != 1).any()))
-    if "group" in options:
-        column = _named_or_given(raw, options["group"], "group")[1].take(rows)
-        data = replace(data, groups=group_keys(column, interpreter, data.row_numbers))
-    if "time" in options:
-        name, column = _named_or_given(raw, options["time"], "time")
-        spec = data.schema[name] if is_name(options["time"]) else None
-        times = row_times(name, column.take(rows), spec, interpreter, data.row_numbers)
-        data = replace(data, times=times)
-    return data
+    """Return the dataset, which holds these rows of `raw`, with the columns that describe them.
+
+    Its weights and counts are as they were read, for `weighted` to finish.
+    """
+    given, schema, numbers = in_force(options), data.schema, data.row_numbers
+    found: dict[str, Any] = {"weights": np.ones(len(rows))}
+    for option, value in given.items():
+        name, column = _named_or_given(raw, value, option)
+        column = column.take(rows)
+        if option == "group":
+            found["groups"] = group_keys(column, interpreter, numbers)
+        elif option == "time":
+            spec = schema[name] if is_name(value) else None
+            found["times"] = row_times(name, column, spec, interpreter, numbers)
+        else:
+            is_count = option == "count" or (name == schema.count_column and "count" not in options)
+            amounts = row_amounts(option, interpreter.guess(name, column).column, numbers)
+            found["counts" if is_count else "weights"] = amounts
+    return replace(data, **found)
+
+
+def may_be_counts(roles: Roles, options: Options) -> bool:
+    """Return whether a column of weights is to be read as counts if its table shows it to be."""
+    return "weight" in roles.beside and "count" not in options
 
 
 def with_rarer_positive(schema: Schema, weights: Floats) -> Schema:

@@ -15,8 +15,15 @@ from plainfit.table.schema import ColumnSpec, Schema
 
 Value = TypeVar("Value")
 
-BESIDE = {"weight": "the row weights", "group": "the rows' groups", "time": "the rows' times"}
+BESIDE = {
+    "weight": "the row weights",
+    "count": "the rows' counts",
+    "group": "the rows' groups",
+    "time": "the rows' times",
+}
 """The options that name a column which is about the rows, and no predictor."""
+NONE = "none"
+"""Given for one of those, it says that there is no such column, whatever might be guessed."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Roles:
     special: Mapping[str, tuple[float, ...]]
     are_rows_tied: bool
     """Whether the user has said how rows are to be held out."""
+    is_counted: bool
 
 
 def assign_roles(names: Collection[str], target: str, options: Options) -> Roles:
@@ -59,15 +67,25 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     chosen = only | keep
     left_out = {name: "not among --columns" for name in names if only and name not in chosen}
     left_out |= dict.fromkeys(ignore, "named by --ignore")
-    left_out |= {n: BESIDE[o] for o, n in beside.items() if o == "weight" or n not in chosen}
+    if beside.get("weight", 0) == beside.get("count", 1):
+        raise PlainfitError(f'"{beside["count"]}" is named by --weight and by --count. Drop one.')
+    left_out |= {
+        n: BESIDE[o] for o, n in beside.items() if o not in ("group", "time") or n not in chosen
+    }
     wanted = chosen | declared | special.keys()
-    tied = "group" in options or "time" in options
-    return Roles(target, beside, left_out, wanted, categorical, domains, orders, special, tied)
+    said = ("group" in options or "time" in options, "count" in in_force(options))
+    return Roles(target, beside, left_out, wanted, categorical, domains, orders, special, *said)
+
+
+def in_force(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options in BESIDE that name a column or give values."""
+    given = {option: options[option] for option in BESIDE if option in options}
+    return {o: value for o, value in given.items() if not (is_name(value) and value == NONE)}
 
 
 def named_beside(options: Mapping[str, Any], names: Collection[str]) -> dict[str, str]:
     """Return the column that each option in BESIDE names, for those that name one."""
-    return {o: find(options[o], names) for o in BESIDE if is_name(options.get(o))}
+    return {o: find(value, names) for o, value in in_force(options).items() if is_name(value)}
 
 
 def by_column(given: Mapping[str, Value], names: Collection[str]) -> dict[str, Value]:
