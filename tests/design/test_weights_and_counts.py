@@ -89,7 +89,7 @@ def test_weights_that_count_the_cells_of_a_cross_table_are_counts():
         for options in ({"count": "n"}, {"weight": "n"}, {"weight": "n", "count": False})
     )
     assert weighed._fitted.predictor.stats.tolist() == counted._fitted.predictor.stats.tolist()
-    assert any("n is read as count=" in note for note in weighed.notes)
+    assert any("n is read as" in note for note in weighed.notes)
     assert weighed.evaluate(frame).rows == 600
     assert insisted.evaluate(frame).rows == 6
 

@@ -122,7 +122,7 @@ def test_categorical_keeps_the_spelling_of_codes(saved):
 def test_weights_and_costs():
     data, _ = prepare(TABLE, None, {"weight": "w", "costs": {"b": 8}})
     assert data.features.names == ("Unit Price",)
-    assert data.weights.tolist() == [1, 2, 3]
+    assert data.weights.tolist() == [0.5, 1, 1.5]
     assert data.costs.tolist() == [[0, 1], [8, 0]]
 
 

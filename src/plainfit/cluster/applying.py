@@ -28,13 +28,13 @@ from plainfit.table.conform import (
 )
 from plainfit.table.dataset import Dataset
 from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
+from plainfit.table.design_weights import WeightTotals, weighted
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import gather
 from plainfit.table.prepare import left_out
 from plainfit.table.raw import RawTable, held
 from plainfit.table.schema import Schema
 from plainfit.table.targets import TargetColumn
-from plainfit.table.weighting import WeightTotals, weighted
 
 Result = TypeVar("Result")
 

@@ -31,6 +31,12 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.conform import conform, labels_of
 from plainfit.table.dataset import Dataset, concatenate
 from plainfit.table.design_columns import cost_matrix
+from plainfit.table.design_weights import (
+    MOST_CELLS_OF_A_CROSS_TABLE,
+    WeightTotals,
+    is_cross_table,
+    weighted,
+)
 from plainfit.table.facts import (
     Extent,
     Frequencies,
@@ -59,12 +65,6 @@ from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE, Roles, in_force
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target
-from plainfit.table.weighting import (
-    MOST_CELLS_OF_A_CROSS_TABLE,
-    WeightTotals,
-    is_cross_table,
-    weighted,
-)
 from plainfit.work import Work
 
 MOST_VALUES = 100_000
@@ -257,10 +257,10 @@ def partition(
     sampling = _sampling_notes(census, schema)
     costs = cost_matrix(options.get("costs"), schema.target)
     parts = _encoded(source, census, schema, options, costs)
-    if may_be_counts(roles, options) and census.rows <= MOST_CELLS_OF_A_CROSS_TABLE:
-        if is_cross_table(gathered(parts, lambda *pair: concatenate(pair))):
-            schema = structs.replace(schema, count_column=roles.beside["weight"])
-            parts = _encoded(source, census, schema, options, costs)
+    may_count = may_be_counts(roles, options) and census.rows <= MOST_CELLS_OF_A_CROSS_TABLE
+    if may_count and is_cross_table(gathered(parts, lambda *pair: concatenate(pair))):
+        schema = structs.replace(schema, count_column=roles.beside["weight"])
+        parts = _encoded(source, census, schema, options, costs)
     schema, sizes = _with_extents(parts, schema), (census.rows, census.rows, False)
     if has_weights(options):
         totals = gathered(parts.map(WeightTotals.of), add).checked()

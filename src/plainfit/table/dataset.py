@@ -18,6 +18,8 @@ from plainfit.table.schema import Schema
 Derived = TypeVar("Derived")
 
 _PER_ROW = ("y", "weights", "row_numbers", "groups", "times", "counts", "pieces", "exposure")
+_SAMPLING = (0, 0, 1)
+"""A seed that no fold uses."""
 LOTS = 100
 """Counts too large to expand are dealt among so many lots, and a fold takes whole lots."""
 
@@ -104,9 +106,9 @@ class Dataset:
 
     def sample(self, share: float) -> Rows:
         """Return about that share of the rows that count, whatever the seed or partitioning."""
-        return (
-            self.rows if share >= 1 else np.flatnonzero((self.draws() < share) & (self.weights > 0))
-        )
+        if share >= 1:
+            return self.rows
+        return np.flatnonzero((self.draws(*_SAMPLING) < share) & (self.weights > 0))
 
     @property
     def expanded_rows(self) -> int:

@@ -155,9 +155,9 @@ class _Clusters(NamedTuple):
     """How many identical clusters this stands for."""
 
 
-def scaled_weights(weights: Floats, largest: float, mean: float) -> Floats:
-    """Return sampling weights with a mean of 1, given the largest and the mean in the table."""
-    return _rounded(weights / largest) / _rounded(np.array(mean / largest))
+def scaled_weights(weights: Floats, base: float, mean: float) -> Floats:
+    """Return sampling weights with a mean of 1. Whole multiples of `base` keep exact ratios."""
+    return _rounded(weights / base) / _rounded(np.array(mean / base))
 
 
 def _rounded(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Each row's weight, count, group and time, and the costs of errors, checked before any learner runs."""
+"""Each row's weight, count, group and time, and the costs of errors, read and checked."""
 
 from collections.abc import Collection, Mapping
 from hashlib import blake2b

@@ -22,6 +22,7 @@ from plainfit.table.design_columns import (
     row_amounts,
     row_times,
 )
+from plainfit.table.design_weights import is_cross_table, weighted
 from plainfit.table.features import INFINITE, Feature, FeatureReader, LeakFinder
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import Remark, counted, find, flag, gather, is_name, loose
@@ -40,7 +41,6 @@ from plainfit.table.roles import (
 from plainfit.table.schema import EDITION, Schema
 from plainfit.table.sources.memory import column_of, index_notes, is_column
 from plainfit.table.targets import TargetColumn, read_target
-from plainfit.table.weighting import is_cross_table, weighted
 from plainfit.work import Work
 
 
@@ -64,8 +64,8 @@ def option_notes(
         notes.append(Note("Weights", text))
     if name := schema.count_column:
         text = (
-            f"{name} is read as {flag('count', name)}, as no two rows are alike and they count the "
-            f"classes in each cell ({flag('count', NONE)})"
+            f"{name} is read as counts of rows, since each cell has one row for each class "
+            f"({flag('count', NONE)})"
         )
         notes.append(Note("Counts", text))
     names = [spec.name for spec in schema.columns]
