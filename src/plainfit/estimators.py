@@ -62,6 +62,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit `model_` to a dataframe or array, which may hold text, dates and blanks.
 
+        A whole `sample_weight` is that many copies of the row.
         Rows that share a value of `groups` are held out together when the size is chosen.
         """
         if y is None:
@@ -73,7 +74,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self.get_params() | {"task": self._task, "group": groups} | self._options_for(values)
         )
         if sample_weight is not None:
-            options["weight"] = _weights(sample_weight)
+            weights = _weights(sample_weight)
+            # Shares, as boosting gives, are no frequencies. A penalty is set against their sum.
+            are_shares = weights[weights > 0].mean() < 1 and not options.get("ridge")
+            options["weight" if are_shares else "count"] = weights
         target = y if nw.dependencies.is_into_series(y) else values  # a series brings its name
         self.model_ = fit(rows, target, model=self._learner, **options)
         return self

@@ -101,9 +101,14 @@ class DataOptions(ReadOptions, total=False):
         str | Sequence[float],
         About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
-    """The column of row weights; in Python also the weights themselves."""
+    """The column of how much each row matters, as in a survey. Its unit changes nothing."""
+    count: Annotated[
+        str | Sequence[float],
+        About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),
+    ]
+    """The column of how many rows each stands for. The table is taken as expanded."""
     group: Annotated[
-        str | Sequence[Any],
+        str | Sequence[Any] | Literal[False],
         About(Panel.SCORING, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
     """The column, such as a customer, whose rows are held out together."""

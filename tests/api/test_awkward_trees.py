@@ -103,9 +103,9 @@ def test_an_unseen_value_gets_the_mix_above_it_and_a_warning(model):
 
 
 @both
-def test_weights_are_repeated_rows_and_a_weight_of_zero_is_no_row(model):
+def test_counts_are_repeated_rows_and_a_count_of_zero_is_no_row(model):
     table = {"x": [1, 5, 2], "w": [50, 70, 0], "y": ["no", "yes", "yes"]}
-    weighted = fit(table, model, weight="w", min_leaf=10)
+    weighted = fit(table, model, count="w", min_leaf=10)
     repeated = fit({"x": [1] * 50 + [5] * 70, "y": ["no"] * 50 + ["yes"] * 70}, model, min_leaf=10)
     assert "x <= 3 " in str(weighted)
     cases = {"x": [1, 2, 5]}

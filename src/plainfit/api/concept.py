@@ -32,6 +32,7 @@ from plainfit.selection.scoring import target_stats
 from plainfit.table.columns import BLANK, CategoryColumn, Column, Table
 from plainfit.table.conform import labelled
 from plainfit.table.dataset import Dataset
+from plainfit.table.design_columns import carried_over
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import find
 from plainfit.table.prepare import check_not_empty, prepare
@@ -183,7 +184,7 @@ class ConceptModel(Model):
         """A new model: the version space of the earlier rows and these together."""
         self._require_space()
         fitted, concept = self._fitted, self._concept
-        rows = self._more_rows(data, target, checked(options, (*READING, "weight"), "add"))
+        rows = self._more_rows(data, target, checked(options, (*READING, "weight", "count"), "add"))
         searching = ("tolerate", "budget")
         kept = checked({name: fitted.options.get(name) for name in searching}, searching, "add")
         learned = version_space.add(
@@ -233,11 +234,10 @@ class ConceptModel(Model):
         return words.take(self._concept.verdicts(table))
 
     def _more_rows(self, data: object, target: object, options: Options) -> Dataset:
-        schema, weight = self._fitted.schema, self._fitted.options.get("weight")
-        weighed: Options = {"weight": weight} if isinstance(weight, str) else {}
-        rows = as_trained(
-            labelled(data, schema, self._concept.columns, weighed | options, target), schema
-        )
+        schema = self._fitted.schema
+        raw = open_source(data, options, schema)
+        options = carried_over(self._fitted.options, options, raw.columns, ("weight", "count"))[0]
+        rows = as_trained(labelled(raw, schema, self._concept.columns, options, target), schema)
         if strangers := rows.schema.target.classes[2:]:
             raise PlainfitError(
                 f"The new rows have the class {listing(strangers)}, but the model knows only "

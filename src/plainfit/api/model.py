@@ -27,8 +27,9 @@ from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.output import Destination
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
-from plainfit.table.conform import conform, labelled, segments
+from plainfit.table.conform import conform, labelled, segments, with_model_names
 from plainfit.table.dataset import Dataset
+from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.reading import open_source
 from plainfit.training.checking import check_metric, checked, options_of
 from plainfit.views.document import Block, Heading, Paragraph
@@ -211,7 +212,7 @@ class Model(Tabular):
     ) -> "AnyModel":
         """A model of the same structure, with its counts, rates or coefficients from these rows.
 
-        It takes `cv`, `seed`, `weight`, `group`, `time`, `threads` and the options of reading.
+        It takes `cv`, `seed`, `weight`, `count`, `group`, `time`, `threads` and those of reading.
         """
         from plainfit.training.refitting import refitted
 
@@ -225,7 +226,8 @@ class Model(Tabular):
     ) -> Evaluation:
         """The score on new rows, and for each segment or period of the column `by`.
 
-        It takes `cutoff`, `metric`, `weight`, `group` and the options of reading.
+        It takes `cutoff`, `metric` and the options of reading. `weight`, `count` and `group` are
+        the fit's, where the table has those columns.
         """
         given = checked(options, (*READING, *EVALUATING), "evaluate")
         fitted = self._at(given.pop("cutoff", None))._fitted
@@ -242,12 +244,14 @@ class Model(Tabular):
         else:
             with self._threads():
                 raw = open_source(data, given, fitted.schema)
+                names = with_model_names(raw, fitted.schema).columns
+                given, carried = carried_over(fitted.options, given, names, OF_NEW_ROWS)
                 rows = self._labelled(raw, target, given)
-                tally, count = scorer.tally(fitted.predictor, rows, rows.rows), len(rows)
+                tally, count = scorer.tally(fitted.predictor, rows, rows.rows), rows.expanded_rows
                 if by is not None:
                     column = segments(raw, by, fitted.schema.columns)
                     by, parts = column.name, scores_by(column, scorer, fitted.predictor, rows)
-            notes = (*rows.features.notes, *gross_changes(fitted, rows.features))
+            notes = (*rows.features.notes, *carried, *gross_changes(fitted, rows.features))
             schema, source = rows.schema, rows.features.source
         warn(notes)
         score = scorer.score([tally], NEW_ROWS)

@@ -17,15 +17,15 @@ from plainfit.table.codes import with_codes
 from plainfit.table.columns import CategoryColumn, NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.design_columns import cost_matrix
+from plainfit.table.design_weights import weighted
 from plainfit.table.floats import copy_as_written
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, find, gather, is_made_up, is_name, loose, quoted
 from plainfit.table.prepare import (
     check_not_empty,
     given_column,
-    read_weights,
     rows_with_target,
-    with_groups_and_times,
+    with_design,
 )
 from plainfit.table.raw import Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
 from plainfit.table.reading import open_source
@@ -53,7 +53,7 @@ def labelled(
     options: ReadOptions,
     target: object = None,
 ) -> Dataset:
-    """The same with the target, and with `weight`, `group`, `time` and `costs` if given.
+    """The same with the target, and with `weight`, `count`, `group`, `time` and `costs` if given.
 
     Rows with a blank target are left out. Classes that the model never saw come after its own in
     the dataset's schema. The notes are those of `features`.
@@ -70,11 +70,11 @@ def labelled(
         structs.replace(schema, target=labels.target),
         Table(features.take(rows) if dropped else features, len(rows), notes, raw.source),
         labels.y[rows],
-        read_weights(raw, options.get("weight"), interpreter, rows),
+        np.ones(len(rows)),
         rows + 1,
         cost_matrix(options.get("costs"), labels.target),  # type: ignore[arg-type]
     )
-    return with_groups_and_times(data, raw, cast(Options, options), interpreter, rows)
+    return weighted(with_design(data, raw, cast(Options, options), interpreter, rows))
 
 
 def with_model_names(raw: RawTable, schema: Schema) -> RawTable:

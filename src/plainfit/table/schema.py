@@ -74,6 +74,8 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """What training read as a blank, besides the usual spellings."""
     edition: Literal[1, 2] = 1
     """See EDITION. Files of the first release have none."""
+    count_column: str = ""
+    """The column that `weight` named, if it was found to hold counts."""
 
     @property
     def names(self) -> list[str]:

@@ -3,10 +3,8 @@
 from operator import add
 from typing import Any
 
-import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Rows
 from plainfit.errors import PlainfitError
 from plainfit.learn.profiling import profile_of
 from plainfit.learn.sources import is_large
@@ -56,13 +54,13 @@ def with_training_score(fitted: Fitted, training: Training) -> Fitted:
     share = 1.0 if every else _MOST_SCORED / table.n_rows
 
     def measure(data: Dataset) -> Tally | None:
-        rows = _sampled(data, share)
+        rows = data.sample(share)
         tally = scorer.tally(predictor, data, rows) if len(rows) else None
         return tally.merged() if isinstance(tally, ClassTally) else tally
 
     def scored_cells(data: Dataset) -> Dataset:
         used = selected(data.features, predictor.used_columns)
-        return data.with_features(used, data.schema).take(_sampled(data, share))
+        return data.with_features(used, data.schema).take(data.sample(share))
 
     if predictor.obstacle:
         return fitted
@@ -84,7 +82,7 @@ def with_training_score(fitted: Fitted, training: Training) -> Fitted:
         found["flag_curve"] = flag_curve(tally, scorer.positive)
         found["cutoff"] = scorer.cutoff_on(tally) if scorer.cutoff else None
     score = structs.replace(scorer.score([tally], which), trade_off=(), calibration=())
-    notes = _weights_note(tally, training)
+    notes = []
     if scorer.cutoff and score.flagging and not score.flagging.flagged:
         notes.append(_FLAGS_NONE)
     return structs.replace(fitted, training=score, **found).noted(*notes)
@@ -100,7 +98,7 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
 
     def held_out(data: Dataset, work: Work) -> Validation | None:
         if len(data.rows) > _MOST_REFITTED:
-            data = data.take(_sampled(data, _MOST_REFITTED / len(data.rows)))
+            data = data.take(data.sample(_MOST_REFITTED / len(data.rows)))
         splitter = splitter_for(data, seed)
         folds = splitter.folds(3) if len(data.rows) <= _MOST_FOLDED else splitter.folds(FOLDS)[:1]
         if len(data.rows) < FEWEST_ROWS or not folds:
@@ -112,22 +110,3 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
 
     validation = (table.sample() if is_large(table) else table).collect(held_out)
     return structs.replace(fitted, residuals=validation.residuals if validation else None)
-
-
-def _sampled(data: Dataset, share: float) -> Rows:
-    """Return that share of the rows, the same ones however the table is partitioned."""
-    if share >= 1:
-        return data.rows
-    # Multiples of the golden ratio fall evenly, and in step with no period of the rows.
-    places = data.row_numbers.astype(np.uint32) * np.uint32(0x9E3779B9)
-    return np.flatnonzero((places < share * 2**32) & (data.weights > 0))
-
-
-def _weights_note(tally: Tally, training: Training) -> list[Note]:
-    if "weight" not in training.options or tally.row_weight == 1:
-        return []
-    text = (
-        "they weigh rows, and don't count them. The model's counts are sums of weights, and its "
-        f"95% ranges take a weight of {tally.row_weight:.3g} as one row"
-    )
-    return [Note("Weights", text)]

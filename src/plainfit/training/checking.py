@@ -19,6 +19,7 @@ from plainfit.learn.catalog import LEARNERS
 from plainfit.models.decisions import Cutoff, check_two_classes
 from plainfit.models.score import METRICS
 from plainfit.options import ABOUT, COMMON_OPTIONS, LearnerName, Options, suits_task
+from plainfit.table.roles import BESIDE, NONE
 from plainfit.table.schema import Schema, Target
 
 
@@ -41,6 +42,8 @@ def checked(given: Mapping[str, Any], allowed: Collection[str], user: str) -> Op
             continue
         if name not in allowed:
             raise PlainfitError(f"{_option(name)} does not apply to {user}. {_where_to_use(name)}")
+        if name in BESIDE and value is False:
+            value = NONE
         options[name] = value if ABOUT[name].opaque else _converted(name, _plain(value))
     if options.get("cv") == "auto":  # the default, wherever there is a score
         del options["cv"]

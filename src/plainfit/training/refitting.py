@@ -20,10 +20,9 @@ from plainfit.selection.validation import Procedure
 from plainfit.table.columns import Table
 from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
+from plainfit.table.design_columns import NOT_CARRIED_OVER, carried_over
 from plainfit.table.facts import amounts_extent
-from plainfit.table.names import find, flag
 from plainfit.table.prepare import monotone_notes
-from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE
 from plainfit.table.schema import Schema
@@ -68,8 +67,9 @@ def refitted(
     saved = {k: v for k, v in old.options.items() if k in taken and k not in _OF_THE_FIT}
     own = checked(options, (*READING, *REFITTING), "refit")
     raw = with_model_names(open_source(source, own, old.schema), old.schema)
-    absent = {k: saved.pop(k) for k in BESIDE if k in saved and not _has(raw, saved[k])}
-    given: Options = {**checked(saved, taken, "refit"), **own}
+    own, carried = carried_over(saved, own, raw.columns, BESIDE)
+    kept = {name: value for name, value in saved.items() if name not in BESIDE}
+    given: Options = {**checked(kept, taken, "refit"), **own}
     data = _new_rows(old, raw, target, given)
     work = Work.given(given.get("threads"), progress)
     origin = counted(old.rows, "row") + f" of {old.source}" * bool(old.source)
@@ -77,20 +77,9 @@ def refitted(
     if score:
         text += ". If some of them helped to choose it, the held-out score flatters it"
     notes = (Note("Refitted", text), *monotone_notes(data.schema, given), *data.features.notes)
-    for option, name in absent.items():
-        if option not in own:
-            text = f"the fit had {flag(option, name)}, and these rows have no such column"
-            notes += (Note("Not carried over", text, warning=True),)
+    notes += tuple(structs.replace(n, warning=n.topic == NOT_CARRIED_OVER) for n in carried)
     training = _Recounting(InMemory(data, work), notes, given, work, old.predictor)
     return assessed(training.fit(old.learner)[0], training, score), data
-
-
-def _has(raw: RawTable, name: object) -> bool:
-    try:
-        find(name, raw.columns)
-    except PlainfitError:
-        return False
-    return True
 
 
 def _new_rows(old: Fitted, source: object, target: object, options: Options) -> Dataset:

@@ -142,7 +142,7 @@ class Training:
 
     @property
     def rows(self) -> int:
-        return self.table.n_rows
+        return self.table.expanded_rows
 
     @property
     def at_hand(self) -> Dataset | None:
@@ -165,7 +165,7 @@ class Training:
     @cached_property
     def fingerprint(self) -> str:
         """A code for the rows that count, which is the same however they are partitioned."""
-        rows = self.rows
+        rows = self.table.n_rows
 
         def measure(data: Dataset) -> tuple[Any, Any]:
             counted = data if data.weights.all() else data.take(data.rows)

@@ -14,7 +14,7 @@ from plainfit.views.words import counted, figure, share_text
 _WIDEST = 60
 """Comments are lined up beside the lines that are no longer than this."""
 _COUNTING = (
-    *("task", "categorical", "keep", "blank", "weight", "positive", "monotone"),
+    *("task", "categorical", "keep", "blank", "weight", "count", "positive", "monotone"),
     *("costs", "cutoff", "points", "target_scale"),
 )
 

@@ -91,12 +91,12 @@ def test_interactions_are_the_products_of_pairs_of_columns():
     )
 
 
-def test_weights_act_as_repeated_rows_and_zero_as_no_row():
+def test_counts_act_as_repeated_rows_and_zero_as_no_row():
     counts = np.random.default_rng(3).integers(0, 4, 120)
     table = TABLE | {"age": np.where(counts == 0, 1e9, TABLE["age"])}
     table["plan"] = np.where(counts == 0, "absent", table["plan"])
     repeated = {name: np.repeat(cells, counts) for name, cells in table.items()}
-    assert estimates(fit(table, degree=3, weight=counts)) == estimates(fit(repeated, degree=3))
+    assert estimates(fit(table, degree=3, count=counts)) == estimates(fit(repeated, degree=3))
 
 
 def test_a_named_function_predicts_but_is_not_saved(tmp_path):
