@@ -56,7 +56,7 @@ class _Entrant:
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
     scorer = Scorer(data.schema, target_stats(data), data.costs, options.get("metric"))
     splitter = inner_splitter(data, options.get("seed", 0))
-    folds = splitter.folds(FOLDS) if len(data.rows) >= FEWEST_ROWS else []
+    folds = splitter.folds(FOLDS) if data.design.n_rows >= FEWEST_ROWS else []
     if not folds:
         note = Note("Auto", "too few rows can be held out to compare learners, so this is the tree")
         learned = _fitted(DEFAULT, data, options, work)

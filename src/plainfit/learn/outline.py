@@ -397,7 +397,7 @@ def check_no_steps(options: Options) -> None:
 def may_grow(data: Dataset, options: Options) -> bool:
     """Return whether to learn on from these rows. Too few cannot tell a finding from chance."""
     fewest = FEWEST_ROWS if options.get("prune", True) else 2
-    return options.get("grow", True) and len(data.rows) >= fewest
+    return options.get("grow", True) and data.design.n_rows >= fewest
 
 
 def outline_notes(

@@ -7,6 +7,7 @@ A learner supplies a `Path` for each fold, a `Penalty` on size, and how far to g
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from math import ceil
 from statistics import fmean
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -52,27 +53,40 @@ class HeldOut:
 
     folds: list[Fold]
     method: str
-    rows: int
+    rows: float
+    """How many independent, equally weighted rows would measure a loss as precisely."""
     weight: float
+
+    @classmethod
+    def of(cls, folds: list[Fold], method: str) -> "HeldOut":
+        """Return the folds with their effective rows, taken from the loss of a constant answer."""
+        data, held = folds[0].whole, np.concatenate([fold.test for fold in folds])
+        design, y = data.design.take(held), data.y[held]
+        if design.groups is None:
+            return cls(folds, method, design.effective_rows, float(design.weights.sum()))
+        if data.n_classes:
+            losses = 1.0 * (y != data.class_weights().argmax())
+        else:
+            errors = y - np.average(y, weights=design.weights)
+            losses = np.square(errors / (np.abs(errors).max() or 1))
+        return cls(folds, method, design.mean(losses).effective_rows, float(design.weights.sum()))
 
 
 def hold_out(data: Dataset, seed: int, most_folds: int = 10, big: int = 100_000) -> HeldOut:
     """Return the inner folds for choosing a size: one holdout from `big` rows on."""
-    rows, splitter = len(data.rows), inner_splitter(data, seed)
-    used = splitter.folds(most_folds if rows < 5_000 else 5)
-    method = splitter.method(len(used))
+    rows, splitter = data.design.n_rows, inner_splitter(data, seed)
+    folds = splitter.folds(most_folds if rows < 5_000 else 5)
     if rows >= big:
-        used, method = used[:1], f"a {splitter.holdout(used[0])}"
-    held = np.concatenate([fold.test for fold in used])
-    return HeldOut(used, method, len(held), float(data.weights[held].sum()))
+        return HeldOut.of(folds[:1], f"a {splitter.holdout(folds[0])}")
+    return HeldOut.of(folds, splitter.method(len(folds)))
 
 
 def repeated(held_out: HeldOut, data: Dataset, seed: int) -> HeldOut:
-    """Return the folds of a small table with those of a second deal, so that luck matters less.
+    """Return the folds of a small table with those of a second round, so the seed matters less.
 
     The rows are still the same ones, so `rows`, and with it each standard error, stays.
     """
-    if len(data.rows) > _MOST_REPEATED:
+    if data.design.n_rows > _MOST_REPEATED:
         return held_out
     more = inner_splitter(data, seed).folds(len(held_out.folds), repeat=1)
     if not more:
@@ -83,18 +97,15 @@ def repeated(held_out: HeldOut, data: Dataset, seed: int) -> HeldOut:
 
 def enough_of(held_out: HeldOut, data: Dataset) -> HeldOut:
     """Return only as many of the folds as it takes to tell sizes apart, for a costly learner."""
-    rows = np.cumsum([len(fold.test) for fold in held_out.folds])
     needed = float(_ENOUGH_ROWS)
     if data.n_classes:
-        commonest = np.bincount(data.y[data.rows].astype(np.intp)).max() / len(data.rows)
-        needed = max(needed, _ENOUGH_UNCOMMON / max(1 - commonest, 1e-9))
-    count = int(np.searchsorted(rows, needed)) + 1
-    if count >= len(rows):
+        by_class = np.bincount(data.y.astype(np.intp), data.design.entry_rows)
+        needed = max(needed, _ENOUGH_UNCOMMON / max(1 - by_class.max() / by_class.sum(), 1e-9))
+    count = ceil(needed / held_out.rows * len(held_out.folds))
+    if count >= len(held_out.folds):
         return held_out
-    folds = held_out.folds[:count]
-    weight = sum(float(data.weights[fold.test].sum()) for fold in folds)
     method = f"{count} fold{'s' * (count > 1)} of {held_out.method}"
-    return HeldOut(folds, method, int(rows[count - 1]), weight)
+    return HeldOut.of(held_out.folds[:count], method)
 
 
 def log_size_penalty(curve: "LossCurve") -> Floats:

@@ -111,7 +111,7 @@ class Growth:
         return [(side, rows[side.covers(table)]) for side in sides]
 
     def _branch(self, path: tuple[Condition, ...], parent: Leaf | None, rows: Rows) -> GrownNode:
-        sample = NodeRows(self._values.take(rows, axis=0), self._data.weights[rows])
+        sample = NodeRows(self._values.take(rows, axis=0), self._data.design.take(rows))
         per_row = sample.weight / sample.rows
         squared_error = float(sample.gram[-1, -1]) * per_row
         branch = GrownNode(path, fitted_leaf(sample, parent), sample.weight, squared_error)
@@ -269,12 +269,12 @@ def refitted(model: ModelTree, data: Dataset, _: Options, work: Work) -> Learned
     for node, old in enumerate(model.equations):
         work.check()
         rows, parent = rows_at(node).astype(np.intp), priors.get(int(tree.parent[node]))
-        if len(rows) < ROWS_PER_TERM * len(old.terms):
+        if data.design.take(rows).n_rows < ROWS_PER_TERM * len(old.terms):
             priors[node] = parent
             equations.append(structs.replace(old, smearing=None))
             kept += int(tree.n_branches[node] == 0)
             continue
-        sample = NodeRows(values_of([*terms.values()], data, rows), data.weights[rows])
+        sample = NodeRows(values_of([*terms.values()], data, rows), data.design.take(rows))
         slopes = dict(zip(map(_key, old.terms[1:]), old.coefficients[1:], strict=True))
         leaf = refitted_leaf(sample, parent, np.array([slopes.get(key, 0.0) for key in terms]))
         equations.append(leaf.equation([*terms.values()]))

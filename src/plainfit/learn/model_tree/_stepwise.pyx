@@ -1,8 +1,8 @@
 """Forward selection of terms from sums of products, for one set of rows or both sides of cuts.
 
 A design's first column is the intercept's and its last the target, and each row is multiplied by
-the root of its weight. Choosing terms one by one is a Cholesky factoring of its Gram matrix that
-always pivots on the term that removes the most error, so no step goes back to the rows.
+the root of its weight, in effective rows. Choosing terms one by one is a Cholesky factoring of its
+Gram matrix that always pivots on the term that removes the most error, so no step reads the rows.
 """
 
 from libc.math cimport INFINITY, log, sqrt
@@ -37,9 +37,9 @@ cdef class Stepwise:
         self.squares, self.products = np.empty((2, self.width))
         self.pivots = np.empty(self.width, dtype=np.intp)
 
-    def choose(self, Py_ssize_t rows):
+    def choose(self):
         """The cost of the best equation for all the rows, and its columns after the intercept."""
-        cost = self.cost(&self.total[0, 0], rows)
+        cost = self.cost(&self.total[0, 0])
         return cost, np.array(self.pivots)[1:self.kept + 1]
 
     def cut_costs(
@@ -61,18 +61,16 @@ cdef class Stepwise:
             for cut in range(longest):
                 add_rows(&part[0, 0], &design[0, 0], self.width, &order[done], ends[cut] - done)
                 done = ends[cut]
-                out[cut] = self.both_costs(part, rest, done, rows)
+                out[cut] = self.both_costs(part, rest)
             part[:, :] = 0
             for cut in range(count - 1, longest - 1, -1):
                 done = rows if cut == count - 1 else ends[cut + 1]
                 length = done - ends[cut]
                 add_rows(&part[0, 0], &design[0, 0], self.width, &order[ends[cut]], length)
-                out[cut] = self.both_costs(part, rest, rows - ends[cut], rows)
+                out[cut] = self.both_costs(part, rest)
         return costs
 
-    cdef double both_costs(
-        self, double[:, ::1] part, double[:, ::1] rest, Py_ssize_t in_part, Py_ssize_t rows
-    ) noexcept nogil:
+    cdef double both_costs(self, double[:, ::1] part, double[:, ::1] rest) noexcept nogil:
         cdef Py_ssize_t i, j
         cdef const double* whole
         cdef const double* own
@@ -81,12 +79,12 @@ cdef class Stepwise:
             whole, own, other = &self.total[i, 0], &part[i, 0], &rest[i, 0]
             for j in range(i, self.width):
                 other[j] = whole[j] - own[j]
-        return self.cost(&part[0, 0], in_part) + self.cost(&rest[0, 0], rows - in_part)
+        return self.cost(&part[0, 0]) + self.cost(&rest[0, 0])
 
-    cdef double cost(self, const double* gram, Py_ssize_t rows) noexcept nogil:
+    cdef double cost(self, const double* gram) noexcept nogil:
         """Reads the upper triangle. Leaves the best equation in `pivots` and `kept`."""
         cdef Py_ssize_t target = self.width - 1, terms = 0, pivot = 0, j
-        cdef double floor = ROUNDING * self.total[target, target], error
+        cdef double floor = ROUNDING * self.total[target, target], error, rows = gram[0]
         cdef double penalty = self.strictness * log(rows), markup = 1, least = INFINITY
         self.kept = 0
         if gram[0] <= ROUNDING * self.total[0, 0]:

@@ -21,6 +21,7 @@ from plainfit.learn.glm.terms import (
 from plainfit.learn.model_tree._stepwise import Stepwise
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
 from plainfit.table.dataset import Dataset
+from plainfit.table.design import SamplingDesign
 from plainfit.table.schema import Schema
 from plainfit.work import Work
 
@@ -40,17 +41,19 @@ def values_of(terms: Sequence[Term], data: Dataset, rows: Rows) -> Floats:
 class NodeRows:
     """A node's rows, centred. `values` has a column per term, and last the target."""
 
-    def __init__(self, values: Floats, weights: Floats) -> None:
-        self.rows, self.weights, self.weight = len(weights), weights, float(weights.sum())
+    def __init__(self, values: Floats, sampling: SamplingDesign) -> None:
+        self.sampling, weights = sampling, sampling.weights
+        self.weights, self.weight = weights, float(weights.sum())
+        self.rows = sampling.effective_rows
         self.low, self.high = values.min(axis=0), values.max(axis=0)
         self.means = np.clip(weights @ values / self.weight, self.low, self.high)
-        self.design = np.ones((self.rows, values.shape[1] + 1))
+        self.design = np.ones((len(weights), values.shape[1] + 1))
         """As the kernel reads it."""
         np.subtract(values, self.means, out=self.design[:, 1:])
         self.design *= np.sqrt(weights * (self.rows / self.weight))[:, None]
         self.gram: Floats = self.design.T @ self.design
         self.stepwise = Stepwise(self.gram, SEARCH, LEAST_SHARE)
-        self.cost, self.columns = self.stepwise.choose(self.rows)
+        self.cost, self.columns = self.stepwise.choose()
         self.residuals: Floats = self.design @ _contrast(self.gram, self.columns)
         self.variance = float(self.residuals @ self.residuals) / max(
             self.rows - len(self.columns) - 1, 1
@@ -107,7 +110,7 @@ class Leaf:
 def fitted_leaf(sample: NodeRows, parent: Leaf | None) -> Leaf:
     """Return the least-squares equation of the few terms that stepwise selection keeps."""
     gram = _with_prior(sample, parent)
-    _, columns = Stepwise(gram, STRICTNESS, LEAST_SHARE).choose(sample.rows)
+    _, columns = Stepwise(gram, STRICTNESS, LEAST_SHARE).choose()
     return _leaf(sample, gram, -_contrast(gram, columns)[1:-1])
 
 
@@ -211,7 +214,7 @@ def _screened(terms: list[Term], data: Dataset) -> list[Term]:
     lengths = np.sqrt(sums(weights, lambda values: np.square(values - means[:, None])))
     taken: list[int] = []
     for _ in range(_ROUNDS):
-        sample = NodeRows(values_of([terms[i] for i in taken], data, rows), weights)
+        sample = NodeRows(values_of([terms[i] for i in taken], data, rows), data.design.take(rows))
         left = sample.residuals_of(sample.slopes(np.zeros(len(taken)))) * np.sqrt(weights)
         likeness = np.abs(sums(left) - means * left.sum()) / np.where(lengths, lengths, 1)
         likeness /= likeness.max() or 1

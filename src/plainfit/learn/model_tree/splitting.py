@@ -112,12 +112,12 @@ class SplitFinder:
         self, column: Column, order: Rows, ends: Rows, choices: float
     ) -> Iterator[EquationSplit]:
         sample = self.sample
-        if self.min_leaf is None:
-            ends = ends[(ends >= FEWEST_ROWS) & (ends <= sample.rows - FEWEST_ROWS)]
-        else:
-            ends = ends[(ends > 0) & (ends < sample.rows)]
-            left = np.cumsum(sample.weights[order])[ends - 1]
-            ends = ends[np.minimum(left, sample.weight - left) >= self.min_leaf * (1 - 1e-9)]
+        sizes, least = sample.weights, self.min_leaf
+        if least is None:
+            sizes, least = sample.sampling.entry_rows, FEWEST_ROWS
+        ends, running = ends[(ends > 0) & (ends < len(order))], np.cumsum(sizes[order])
+        left = running[ends - 1]
+        ends = ends[np.minimum(left, running[-1] - left) >= least * (1 - 1e-9)]
         if len(ends):
             selection_penalty = SELECTION_PENALTY * sample.variance * choices
             yield self._best_within(column, order, ends, range(len(ends)), selection_penalty)

@@ -23,7 +23,7 @@ from plainfit.learn.outline import EMPTY
 from plainfit.learn.partitioned import concepts
 from plainfit.learn.partitioned.grower import grow, recounted, recounted_rules
 from plainfit.learn.partitioned.search import TargetScale
-from plainfit.learn.sources import Partitioned, tied_text
+from plainfit.learn.sources import Partitioned, each_added, tied_text
 from plainfit.learn.tree.answers import answering
 from plainfit.learn.tree.cost_complexity import chosen_pruning
 from plainfit.learn.tree.greedy import Greedy, criterion_for
@@ -130,10 +130,9 @@ def _cart(table: Partitioned, options: Options) -> Learned:
 def _cost_complexity(grown: Tree, table: Partitioned, greedy: Greedy, options: Options) -> Learned:
     metric, (training, held) = metric_for(table, grown.stats[0], options), table.holdout(FOLDS)
     trial = grow(training, greedy)
-    weight = held.gather(lambda data: float(data.weights.sum()), add)
-    held_out = HeldOut(
-        [], f"a holdout of {held.n_counted:,} rows{tied_text(table)}", held.n_counted, weight
-    )
+    weight, squares = _weight_sums(held)
+    method = f"a holdout of {held.n_counted:,} rows{tied_text(table)}"
+    held_out = HeldOut([], method, weight**2 / squares, weight)
     own = _tallied(grown, table, metric) if metric == "mae" else None
     trials = [(trial, _tallied(trial, held, metric))]
     pruning = chosen_pruning(grown, table, metric, held_out, trials, own)
@@ -160,6 +159,14 @@ def _id3(table: Partitioned, options: Options) -> Learned:
     return Learned(with_declared_branches(tree, table.schema, options), (note,))
 
 
+def _weight_sums(table: Partitioned) -> list[float]:
+    """Return the sums of the rows' weights and of their squares."""
+    return table.gather(
+        lambda data: [float(data.weights.sum()), float(data.design.squared_weights.sum())],
+        each_added,
+    )
+
+
 def _tallied(tree: Tree, table: Partitioned, metric: Metric) -> Floats:
     tallies: Floats = table.gather(lambda data: tallied(tree, data, data.rows, metric), add)
     return tallies
@@ -178,7 +185,8 @@ def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Lear
     predictor = _recounted(table, learned.predictor)
     if isinstance(predictor, Tree):
         shrinks = learned.choice.chosen == DEFAULT if learned.choice else spec == LEARNERS[DEFAULT]
-        predictor = answering(predictor, table, table.n_counted, options, shrinks)
+        weight, squares = _weight_sums(table)
+        predictor = answering(predictor, table, weight**2 / squares, options, shrinks)
     text = f"searched on a sample of {sample.n_counted:,} rows"
     if predictor is not learned.predictor:
         text += ", then counted on all"

@@ -47,11 +47,6 @@ _MANY_ROWS = 5_000
 _TOO_FEW_ROWS = Note(
     "Size", f"not pruned: under {FEWEST_ROWS} rows cannot tell a rule from luck (--max-rules)"
 )
-_REPEATED_ROWS = Note(
-    "Weights",
-    "the search takes whole weights for repeated rows, which earn more rules. "
-    "If they are survey weights, divide them by their mean",
-)
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
@@ -62,24 +57,20 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
 
 def _searched(data: Dataset, options: Options, work: Work) -> Learned:
-    unit, metric = draft.weight_of_one_row(data), sizing_metric(data, options)
-    evidence = data.weights.sum() / unit
+    unit, metric = draft.unit_of_evidence(data), sizing_metric(data, options)
     grower = Grower(RuleBins(data), options, unit, metric in RANKING, draft.STRICT, work)
-    if not options.get("prune", evidence > FEWEST_ROWS - 0.5):
+    if not options.get("prune", data.design.n_rows >= FEWEST_ROWS):
         learned = replace(grower, level=draft.UNPRUNED).best(inf)
         return replace(learned, notes=(_TOO_FEW_ROWS,) * ("prune" not in options))
-    is_repeated = bool(evidence > 2 * len(data.rows))
-    if grower.finds_signal():
-        learned = _pruned(replace(grower, level=_level(grower, data)), data, metric, is_repeated)
-    else:
-        learned = grower.best(0)
-    return replace(learned, notes=(_REPEATED_ROWS,) * is_repeated)
+    if not grower.finds_signal():
+        return grower.best(0)
+    return _pruned(replace(grower, level=_level(grower, data)), data, metric)
 
 
 def _level(strict: Grower, data: Dataset) -> float:
     """Return the penalties' multiplier: low for a small table of many classes and little noise."""
     level = lowest = draft.lowest_level(data)
-    if len(data.rows) >= _MANY_ROWS or data.groups is not None:
+    if data.design.n_rows >= _MANY_ROWS or data.groups is not None:
         level = draft.STRICT
     elif lowest < draft.STRICT:
         (pilot,) = deque(strict.drafts(data), maxlen=1)
@@ -87,14 +78,12 @@ def _level(strict: Grower, data: Dataset) -> float:
     return level * (draft.FOR_RANKING / draft.STRICT if strict.ranks else 1)
 
 
-def _pruned(grower: Grower, data: Dataset, metric: Metric, is_repeated: bool) -> Learned:
+def _pruned(grower: Grower, data: Dataset, metric: Metric) -> Learned:
     """Return the list that the penalties give, or a shorter one if held-out rows call for that."""
-    is_apart = data.groups is not None or data.times is not None
-    # To hold out a row that stands for many would take all its evidence with it.
-    if len(data.rows) < FEWEST_ROWS or (is_repeated and not is_apart):
+    if data.design.n_rows < FEWEST_ROWS:
         return grower.best(inf)
-    must_try = is_apart or grower.ranks or "metric" in grower.options
-    whole = None if must_try or len(data.rows) >= _MANY_ROWS else grower.best(inf)
+    must_try = not data.design.is_independent or grower.ranks or "metric" in grower.options
+    whole = None if must_try or data.design.n_rows >= _MANY_ROWS else grower.best(inf)
     if whole and whole.predictor.size <= SHORT:
         return whole
     trials = Trials(data, grower.drafts, metric, grower.options.get("seed", 0), grower.work)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from plainfit.arrays import Codes, Floats, Mask, Rows, totals
+from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.learn.rules._loss import ListLoss, ends_without
 from plainfit.learn.tree.c45.nodes import scaled_costs
 from plainfit.table.columns import BLANK, CategoryColumn, Column
@@ -141,28 +141,22 @@ def level_for(unexplained: float, lowest: float) -> float:
     return min(max(_PER_UNEXPLAINED * unexplained, lowest), STRICT)
 
 
-def weight_of_one_row(data: Dataset) -> float:
-    """Whole weights stand for repeated rows. Others say only how rows compare with each other."""
-    weights = data.weights[data.rows]
-    unit = 1.0 if (weights % 1 == 0).all() else float(weights.mean())
-    others = max(int(np.count_nonzero(class_weights(data))) - 1, 1)
-    return max(unit, _total_entropy(data) / _MOST_LOSS_PER_CLASS / others)
+def unit_of_evidence(data: Dataset) -> float:
+    """Return the weight that the search counts as one row."""
+    others = max(int(np.count_nonzero(data.class_weights())) - 1, 1)
+    return max(data.design.row_weight, _total_entropy(data) / _MOST_LOSS_PER_CLASS / others)
 
 
 def _total_entropy(data: Dataset) -> float:
     """Return the entropy of the classes in nats, times the rows' weight."""
-    counts = class_weights(data)
+    counts = data.class_weights()
     counts = counts[counts > 0]
     return float(counts @ np.log(counts.sum() / counts))
 
 
-def class_weights(data: Dataset) -> Floats:
-    return totals(data.y.astype(np.intp), data.weights, data.n_classes)
-
-
 def list_loss_of(data: Dataset, rows: Rows, unit: float, min_leaf: float, ranks: bool) -> ListLoss:
     """Return the ledger of these rows, in units of one row. If it `ranks`, answers are free."""
-    counts = class_weights(data) / unit
+    counts = data.class_weights() / unit
     costs = scaled_costs(data.costs, counts)
     prior = np.where(counts > 0, counts + 1, 1e-9)
     return ListLoss(

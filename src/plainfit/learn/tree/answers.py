@@ -36,8 +36,8 @@ _PRIOR_ROWS = 20
 """Times the share of the impurity that the tree leaves, so that an exact mean stays exact."""
 
 
-def answering(tree: Tree, problem: Problem, rows: int, options: Options, shrinks: bool) -> Tree:
-    """Return the tree with the answers that follow from its counts, of so many rows."""
+def answering(tree: Tree, problem: Problem, rows: float, options: Options, shrinks: bool) -> Tree:
+    """Return the tree with the answers that follow from its counts, of so many effective rows."""
     tree = with_values(tree, bool(problem.n_classes))
     if shrinks and options.get("target_scale") != "log":
         tree = shrunk(tree, problem, rows)
@@ -45,8 +45,8 @@ def answering(tree: Tree, problem: Problem, rows: int, options: Options, shrinks
     return made_monotone(tree, problem.schema, signs) if signs else tree
 
 
-def shrunk(tree: Tree, data: Problem, rows: int) -> Tree:
-    """`rows` is how many rows the tree has counted, whatever their weights."""
+def shrunk(tree: Tree, data: Problem, rows: float) -> Tree:
+    """Return the tree with its answers shrunk. Its root stands for so many effective `rows`."""
     counted = tree.weight * (rows / tree.weight[0])
     impurity = impurities(tree, "gini" if data.n_classes else "squared_error")
     left = impurity[tree.n_branches == 0].sum() / (impurity[0] or 1)

@@ -26,7 +26,7 @@ def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
     greedy = Greedy.from_options(options, criterion_for(data, options))
     grown = greedy.grow(data, work)
     wants_pruning = options.get("prune", True) and grown.size > 1
-    if not wants_pruning or len(data.rows) < FEWEST_ROWS:
+    if not wants_pruning or data.design.n_rows < FEWEST_ROWS:
         steps = tree_steps(grown, data, greedy, work) if options.get("steps") else None
         return Learned(grown, (TOO_FEW_ROWS,) if wants_pruning else (), steps=steps)
     metric = sizing_metric(data, options)
@@ -38,4 +38,6 @@ def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
 
 
 def recount(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
-    return Learned(answering(recounted(tree, data), data, len(data.rows), options, shrinks=False))
+    return Learned(
+        answering(recounted(tree, data), data, data.design.effective_rows, options, shrinks=False)
+    )

@@ -140,8 +140,9 @@ class Scoring:
         elif not data.n_classes:
             self.weight_per_amount = np.array([unit, 0, 0])
         self.lightest = float(self.amounts.min(initial=2.0, where=self.amounts > 0))
-        self.row_amount = float(self.amounts.sum()) / len(counted)
-        self.selection_weight = self.row_amount if penalize_levels else 0.0
+        self.selection_weight = 0.0
+        if penalize_levels:
+            self.selection_weight = float(self.amounts.sum()) / data.design.effective_rows
 
 
 def cost_weights(costs: Floats) -> Floats:

@@ -26,7 +26,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
 def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
     greedy = Greedy.from_options(options, "entropy", multiway=True)
-    if options.get("prune") and len(data.rows) >= 3:
+    if options.get("prune") and data.design.n_rows >= 3:
         if (metric := sizing_metric(data, options)) in RANKING:
             return _for_ranking(data, greedy, metric, options, work)
         return _with_reduced_error(data, greedy, options, work)
@@ -68,8 +68,8 @@ def _with_reduced_error(data: Dataset, greedy: Greedy, options: Options, work: W
         steps = tree_steps(grown, fold.training, greedy, work, removed)
     note = Note(
         "Pruning",
-        f"grown on {len(fold.training.rows):,} rows, pruned on the other {len(fold.test):,}, "
-        "then counted on all (--seed)",
+        f"grown on {fold.training.design.n_rows:,} rows, pruned on the other "
+        f"{data.design.take(fold.test).n_rows:,}, then counted on all (--seed)",
     )
     tree = with_declared_branches(recounted(collapsed(grown, splits), data), data.schema, options)
     return Learned(tree, (note,), steps=steps)

@@ -57,12 +57,12 @@ class Objective:
             np.ones(data.n_classes) if data.costs is None else cost_weights(data.costs)
         )
         self.counts_errors, self.by_entropy = False, ranks
-        self.row_amount = float(weights.mean())
+        self.row_amount = data.design.row_weight
         if data.n_classes:
             classes = data.y[data.rows].astype(np.intp)
             amounts = np.bincount(classes, weights, data.n_classes) * self.class_costs
             self.counts_errors = not ranks and bool(amounts.max() <= (1 - _RARE) * amounts.sum())
-            self.row_amount = float(amounts.sum()) / len(weights)
+            self.row_amount = float(amounts.sum()) / data.design.effective_rows
         self.error_share = 0.5 / _unit_of_cost(data.costs) if self.counts_errors else 0.0
         self.impurity_share = 0.5 if self.counts_errors else 1.0
         self.selection_weight = self.row_amount if penalized else 0.0
@@ -106,7 +106,7 @@ class TreeSearch:
         depth = rows if limits.deepest is None else min(limits.deepest, rows)
         self._grower = Grower(self._encoding, scoring, scoring.rows, depth, lambda _: work.check())
         self._searcher = Searcher(self._grower, objective, _slots(limits.max_leaves, rows))
-        self._impurity = self._grower.impurity or 1.0
+        self._impurity, self._rows = self._grower.impurity or 1.0, data.design.effective_rows
 
     def deepen(self, least_gain: float = 0) -> None:
         """Grow the greedy tree on, until small nodes gain less than `least_gain`."""
@@ -135,7 +135,7 @@ class TreeSearch:
     def widen(self, effort: Effort, least_gain: float = 0) -> None:
         """Look past the greedy choices, for trees whose splits gain `least_gain` or more."""
         whole = self.objectives[0]
-        row = self._objective.row_amount if self._data.n_classes else whole / len(self._data.rows)
+        row = self._objective.row_amount if self._data.n_classes else whole / self._rows
         lowest = 0 if effort.thorough else max(row / 2, whole * least_gain * _LOWEST_PENALTY)
         penalties = whole / 4 / _PENALTY_RATIO ** np.arange(_MOST_PENALTIES)
         penalties = np.append(penalties[penalties > max(2 * lowest, row)], lowest)
@@ -158,7 +158,7 @@ class TreeSearch:
         if metric in ("auc", "log_loss", "brier"):
             depths = log.nodes["depth"][nodes]
             layers = np.split(np.argsort(depths), np.bincount(depths).cumsum()[:-1])
-            counted = weight * len(data.rows) / weight[0]
+            counted = weight * self._rows / weight[0]
             left = self.objectives[self.within(_TYPICAL_SIZE)] / (self.objectives[0] or 1)
             estimates = shrunk_shares(estimates, counted, float(left), parents, layers)
         estimates = estimates.repeat(2, axis=0)  # a node is two cells: as a leaf, and as a split

@@ -51,25 +51,27 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
 
 def recount(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
-    return Learned(answering(recounted(tree, data), data, len(data.rows), options, shrinks=True))
+    return Learned(
+        answering(recounted(tree, data), data, data.design.effective_rows, options, shrinks=True)
+    )
 
 
 def _searched(data: Dataset, options: Options, work: Work) -> Learned:
     metric = sizing_metric(data, options)
     limits = Greedy.from_options(options, "gini" if data.n_classes else "squared_error")
-    wants_pruning, too_few = options.get("prune", True), len(data.rows) < FEWEST_ROWS
+    wants_pruning, too_few = options.get("prune", True), data.design.n_rows < FEWEST_ROWS
     penalized = not too_few and (wants_pruning or limits.max_leaves is not None)
     objective = Objective(data, penalized, ranks=metric in RANKING)
     if wants_pruning and not too_few:
         if metric in RANKING and "min_leaf" not in options:
-            rows = min(_FEWEST_RANKED, len(data.rows) // FEWEST_ROWS)
+            rows = min(_FEWEST_RANKED, data.design.n_rows // FEWEST_ROWS)
             limits = replace(limits, min_leaf=rows * float(data.weights[data.rows].min()))
         tree, sizing = _sized(data, objective, limits, metric, options, work)
     else:
         tree, sizing = _largest(data, objective, limits, work), None
     steps = _steps(tree, data, limits, work) if options.get("steps") else None
     notes = (TOO_FEW_ROWS,) if wants_pruning and too_few and tree.size > 1 else ()
-    return Learned(shrunk(tree, data, len(data.rows)), notes, sizing, steps)
+    return Learned(shrunk(tree, data, data.design.effective_rows), notes, sizing, steps)
 
 
 def _largest(data: Dataset, objective: Objective, limits: Greedy, work: Work) -> Tree:
@@ -92,7 +94,7 @@ def _sized(
     held_out = repeated(enough_of(hold_out(data, seed, _FOLDS), data), data, seed)
     whole = TreeSearch(data, objective, limits, work)
     of_folds = [(TreeSearch(f.training, objective, limits, work), f.test) for f in held_out.folds]
-    stages = [gain for gain in _LEAST_GAINS if not 0 < gain * len(data.rows) < 1]
+    stages = [gain for gain in _LEAST_GAINS if not 0 < gain * data.design.n_rows < 1]
 
     def paths(metric: Metric) -> Paths:
         folds = [_TreePath(search, data, metric, test) for search, test in of_folds]

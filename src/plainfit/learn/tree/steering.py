@@ -197,7 +197,7 @@ class _Steering:
         """Return the tree with its answers, less the splits that keeping order has made idle."""
         data, size = self.data, tree.size
         while True:
-            tree = answering(tree, data, len(data.rows), self.options, self.shrinks)
+            tree = answering(tree, data, data.design.effective_rows, self.options, self.shrinks)
             idle = _has_one_answer(tree) & (tree.n_branches > 0) & ~_splits_of(top, tree)
             if not (data.signs and idle.any()):
                 break

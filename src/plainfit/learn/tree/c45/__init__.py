@@ -102,7 +102,7 @@ def _for_ranking(
         return limited(grow(coded, work, *_limits(options)).tree(coded)[0])
 
     grown = limited(grown)
-    if not options.get("prune", True) or len(data.rows) < FEWEST_ROWS:
+    if not options.get("prune", True) or data.design.n_rows < FEWEST_ROWS:
         return Learned(grown, steps=steps)
     pruning = cross_validated(grown, regrown, data, metric, options.get("seed", 0), work)
     if steps:
@@ -215,10 +215,14 @@ class _Grower:
         candidates = np.zeros((len(coded.columns), len(spans)), dtype=CANDIDATE)
         step = max(1, _CELLS_PER_TASK // sizes.sum())
 
+        is_counted = coded.data.counts is not None
+
         def fill(first: int) -> None:
             own = slice(first, first + step)
             columns = coded.codes[own], coded.n_codes[own], coded.is_category[own].view(np.uint8)
-            chooser = Chooser(sizes.max(), coded.data.n_classes, coded.unit, self.min_leaf)
+            chooser = Chooser(
+                sizes.max(), coded.data.n_classes, coded.unit, self.min_leaf, is_counted
+            )
             chooser.fill(candidates[own], *columns, parts, spans, weights)
 
         self.work.map(fill, range(0, len(candidates), step))

@@ -6,7 +6,9 @@ from plainfit.arrays import Codes, Rows
 CANDIDATE: np.dtype[np.void]
 
 class Chooser:
-    def __init__(self, most_rows: int, n_classes: int, unit: float, min_leaf: float) -> None: ...
+    def __init__(
+        self, most_rows: int, n_classes: int, unit: float, min_leaf: float, is_counted: bool
+    ) -> None: ...
     def fill(
         self,
         candidates: NDArray[np.void],

@@ -36,13 +36,15 @@ cdef class Chooser:
 
     cdef Tally tally
     cdef double unit, min_leaf
+    cdef bint is_counted
     cdef int64_t known
     cdef int64_t[::1] classes, left, scored
     cdef double[::1] terms
 
-    def __init__(self, Py_ssize_t most_rows, Py_ssize_t n_classes, double unit, double min_leaf):
+    def __init__(self, most_rows, n_classes, double unit, double min_leaf, bint is_counted):
+        """If the table `is_counted`, an entry stands for many rows, so only weights are tested."""
         self.tally = Tally(most_rows, n_classes)
-        self.unit, self.min_leaf = unit, min_leaf
+        self.unit, self.min_leaf, self.is_counted = unit, min_leaf, is_counted
         self.classes, self.left, self.scored = np.zeros((3, n_classes), dtype=np.int64)
         self.terms = np.zeros(n_classes)
 
@@ -117,7 +119,7 @@ cdef class Chooser:
         cdef double gain, least = 0.1 * self.known * self.unit / self.classes.shape[0]
         least = self.min_leaf if least < self.min_leaf + SAME else min(least, 25.0)
         candidate.least = least
-        if self.tally.known_rows < 2 * least - SAME:
+        if self.tally.known_rows < 2 * least - SAME and not self.is_counted:
             return
         cdef double entropy = self.known_entropy()
         for i in range(self.tally.n_cells - 1):

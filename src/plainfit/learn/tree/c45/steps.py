@@ -38,7 +38,7 @@ class SplitChoice:
 
 def averaged_columns(coded: Coded) -> Mask:
     """A category of very many levels has an inflated gain, so it stays out of the average."""
-    many = coded.is_category & (coded.n_codes > _MANY_LEVELS * len(coded.data.rows) - SAME)
+    many = coded.is_category & (coded.n_codes > _MANY_LEVELS * coded.data.design.n_rows - SAME)
     averaged: Mask = ~many | many.all()
     return averaged
 
