@@ -1,7 +1,7 @@
 """A least-squares fit: its equation, and how far the equation can be trusted."""
 
-from collections.abc import Callable, Iterable, Mapping
-from math import isfinite, nan
+from collections.abc import Iterable, Mapping
+from math import erfc, isfinite, nan, sqrt
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from plainfit.errors import PlainfitError, listing
 from plainfit.models.equation import Equation, Term, design_matrix
 from plainfit.models.plan import Plan, Segment
 from plainfit.models.predictors import Predictor, shares_of
+from plainfit.models.score import Z
 from plainfit.models.validity import check_counts, require
 from plainfit.notes import Note
 from plainfit.table.columns import Table
@@ -21,11 +22,13 @@ from plainfit.table.schema import Schema
 _CELLS_AT_ONCE = 2**20
 
 
-class Coefficient(Struct, frozen=True, forbid_unknown_fields=True):
+class Coefficient(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     term: str
     estimate: float
     std_error: float | None
-    """None after ridge, and where no rows are left over to measure the error."""
+    """None after ridge, and where no rows or groups are left over to measure the error."""
+    df: float | None = None
+    """With groups, the degrees of freedom of this coefficient's own error."""
 
 
 class Inference(Struct, frozen=True):
@@ -38,16 +41,32 @@ class Inference(Struct, frozen=True):
     p: float | None = None
     low: float | None = None
     high: float | None = None
+    df: float | None = None
+    """The degrees of freedom of `t`. None where it is a normal z."""
 
 
-def tested(coefficient: Coefficient, critical: float, tail: Callable[[float], float]) -> Inference:
-    """Return a coefficient with its test, and an interval of ± `critical` standard errors."""
+def tested(coefficient: Coefficient, df: float | None = None) -> Inference:
+    """Return a coefficient with its test and 95% interval. `df` serves if it has none."""
     term, estimate, error = coefficient.term, coefficient.estimate, coefficient.std_error
     if error is None:
         return Inference(term, estimate)
-    t = estimate / error if error else nan
-    figures = (t, 2 * tail(abs(t)), estimate - critical * error, estimate + critical * error)
+    t, df = estimate / error if error else nan, coefficient.df or df
+    if df is None:
+        p, margin = erfc(abs(t) / sqrt(2)), Z * error
+    else:
+        from scipy.special import stdtr
+
+        p, margin = 2 * stdtr(df, -abs(t)), _t_quantile(df, 0.95) * error
+    figures = (t, p, estimate - margin, estimate + margin, df or nan)
     return Inference(term, estimate, error, *(float(x) if isfinite(x) else None for x in figures))
+
+
+def _t_quantile(df: float, level: float) -> float:
+    from scipy.special import stdtrit
+
+    if not 0 < level < 1:
+        raise PlainfitError(f"The level must lie between 0 and 1, such as 0.95, not {level}.")
+    return float(-stdtrit(df, (1 - level) / 2))
 
 
 class Summary(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -105,6 +124,11 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
     """For a curve in one column, the fit at each other degree that was tried."""
     ridge: float = 0.0
     robust: bool = False
+    """Whether the errors are the sandwich's: as asked, or for the sake of weights or groups."""
+    weighted: bool = False
+    groups: int = 0
+    """How many the errors are clustered by, if any."""
+    residuals_look_normal: bool = True
     variances: dict[str, float] = field(default_factory=dict)
     """Over the training rows, the variance of the sum of each column's terms."""
 
@@ -114,7 +138,8 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
 
     @property
     def has_exact_interval(self) -> bool:
-        return self.covariance is not None and self.equation.smearing is None
+        is_classical = self.residuals_look_normal and not self.groups
+        return is_classical and self.covariance is not None and self.equation.smearing is None
 
     @property
     def size(self) -> int:
@@ -145,11 +170,8 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
 
     def inference(self, *, as_written: bool = False) -> list[Inference]:
         """Return the coefficients of plain powers, or of the equation's terms, with t tests."""
-        from scipy.special import stdtr
-
-        df, critical = self.summary.residual_df, self._t_quantile(0.95)
         coefficients = (as_written and self.centred) or self.coefficients
-        return [tested(each, critical, lambda t: float(stdtr(df, -t))) for each in coefficients]
+        return [tested(each, self.summary.residual_df) for each in coefficients]
 
     def f_p_value(self) -> float | None:
         from scipy.special import fdtrc
@@ -160,7 +182,7 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
     def interval(
         self, table: Table, level: float = 0.95, of: Literal["row", "mean"] = "row"
     ) -> Floats:
-        """Return each row's low and high: for a new row of weight 1, or the mean of many."""
+        """Return each row's low and high: for a new row with normal errors, or the mean of many."""
         if of not in ("row", "mean"):
             raise PlainfitError(f'An interval is of a "row" or a "mean", not of {of!r}.')
         if self.covariance is None or self.summary.residual_error is None:
@@ -176,7 +198,7 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
             rows = np.arange(start, min(start + step, len(table)))
             spread = design_matrix(self.covariance.terms, table.take(rows)) @ self.covariance.root
             variance[rows] += np.square(spread).sum(axis=1)
-        margin = self._t_quantile(level) * np.sqrt(variance)
+        margin = _t_quantile(self._df_of_mean, level) * np.sqrt(variance)
         ends = self.equation.total(table)[:, None] + np.column_stack([-margin, margin])
         # The smearing turns a median into a mean, so a row's own range does without it.
         unsmeared = self.equation.smearing if of == "row" else None
@@ -218,12 +240,11 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
                 require(factor.column in used, "the covariance has an unknown term")
                 factor.check(schema)
 
-    def _t_quantile(self, level: float) -> float:
-        from scipy.special import stdtrit
-
-        if not 0 < level < 1:
-            raise PlainfitError(f"The level must lie between 0 and 1, such as 0.95, not {level}.")
-        return float(-stdtrit(self.summary.residual_df, (1 - level) / 2))
+    @property
+    def _df_of_mean(self) -> float:
+        """With groups, the harmonic mean of the coefficients' degrees of freedom."""
+        own = [1 / each.df for each in self.coefficients if each.df]
+        return len(own) / sum(own) if own else self.summary.residual_df
 
 
 def check_coefficients(
@@ -233,6 +254,8 @@ def check_coefficients(
     require(len(plain) == count and len(centred) in (0, count), "a term has no coefficient")
     errors = (coefficient.std_error or 0 for coefficient in (*plain, *centred))
     require(all(0 <= error <= 1e300 for error in errors), "a standard error is out of range")
+    freedoms = (each.df for each in (*plain, *centred) if each.df is not None)
+    require(all(1 <= df < 1e15 for df in freedoms), "a count is out of range")
 
 
 def check_columns(

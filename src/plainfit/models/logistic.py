@@ -1,6 +1,6 @@
 """A logistic regression: its equations, and how far their coefficients can be trusted."""
 
-from math import erfc, exp, sqrt
+from math import exp
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +20,6 @@ from plainfit.models.linear import (
     tested,
 )
 from plainfit.models.predictors import shares_of
-from plainfit.models.score import Z
 from plainfit.models.validity import check_counts, require
 from plainfit.options import Label
 from plainfit.table.columns import Table
@@ -28,7 +27,7 @@ from plainfit.table.schema import Schema
 
 
 class OddsInference(Inference, frozen=True):
-    """A coefficient of a class's log-odds. Its `t` is Wald's z."""
+    """A coefficient of a class's log-odds. Its `t` is Wald's z, unless there are groups."""
 
     odds_ratio: float | None = None
     """None where it is too large for a float."""
@@ -66,6 +65,9 @@ class Logistic(Additive, frozen=True, eq=False, kw_only=True, tag="logistic"):
     degree_was_chosen: bool = False
     ridge: float = 0.0
     robust: bool = False
+    weighted: bool = False
+    groups: int = 0
+    """These three say which errors it has, as a Linear's do."""
 
     @property
     def size(self) -> int:
@@ -107,7 +109,7 @@ class Logistic(Additive, frozen=True, eq=False, kw_only=True, tag="logistic"):
         indices = [self.positive] if self.link == "logit" else range(len(self.equations))
         return [
             OddsInference(
-                *astuple(tested(each, Z, lambda z: erfc(z / sqrt(2)) / 2)),
+                *astuple(tested(each)),
                 odds_ratio=odds_ratio(each.estimate),  # type: ignore[misc]
                 label=schema.target.classes[index],
             )

@@ -41,9 +41,15 @@ def exact_least_squares(rows, y, weights=None):
     return [float(value) for value in system[:, -1]]
 
 
-def mixed_table(rows=120, seed=0):
+def mixed_table(rows=120, seed=0, spread=lambda age: age / 40):
     rng = np.random.default_rng(seed)
     age, pay = rng.uniform(20, 70, rows), rng.lognormal(10, 0.5, rows)
     plan = rng.choice(["basic", "gold", "plus"], rows)
-    y = 3 + (age - 40) ** 2 / 90 + pay / 1e4 + 2 * (plan == "gold") + rng.normal(0, age / 40)
+    y = (
+        3
+        + (age - 40) ** 2 / 90
+        + pay / 1e4
+        + 2 * (plan == "gold")
+        + rng.normal(0, spread(age), rows)
+    )
     return {"age": age, "plan": plan.tolist(), "pay": pay, "y": y}

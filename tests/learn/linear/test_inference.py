@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from plainfit import PlainfitError
 from tests.learn.linear.fits import column, fit, mixed_table, note
 
-TABLE = mixed_table()
+TABLE = mixed_table(spread=lambda age: 1)
 WEIGHTS = np.random.default_rng(5).uniform(0.2, 4, 120)
 
 
@@ -22,8 +22,9 @@ def design(table):
 @pytest.mark.parametrize("weights", [np.ones(120), WEIGHTS], ids=["unweighted", "weighted"])
 def test_agrees_with_statsmodels(robust, weights):
     model = fit(TABLE, degree={"age": 2}, weight=weights, robust=robust)
-    theirs = sm.WLS(TABLE["y"], design(TABLE), weights).fit(
-        cov_type="HC3" if robust else "nonrobust", use_t=True
+    is_weighted = weights.std() > 0
+    theirs = sm.WLS(TABLE["y"], design(TABLE), weights / weights.mean()).fit(
+        cov_type="HC3" if robust or is_weighted else "nonrobust", use_t=True
     )
     assert column(model, "term") == ["intercept", "age", "age^2", "plan=gold", "plan=plus", "pay"]
     low, high = theirs.conf_int().T
@@ -31,9 +32,11 @@ def test_agrees_with_statsmodels(robust, weights):
     for key, expected in (by_term | {"t": theirs.tvalues, "p": theirs.pvalues}).items():
         np.testing.assert_allclose(column(model, key), expected, rtol=1e-7)
     summary = model.to_dict()["fit"]
-    keys = ("r2", "adjusted_r2", "f", "f_p_value", "residual_error")
-    expected = [theirs.rsquared, theirs.rsquared_adj, theirs.fvalue, theirs.f_pvalue]
-    np.testing.assert_allclose([summary[k] for k in keys], [*expected, theirs.scale**0.5], 1e-7)
+    keys = ("r2", "adjusted_r2", "residual_error")
+    expected = [theirs.rsquared, theirs.rsquared_adj, theirs.scale**0.5]
+    np.testing.assert_allclose([summary[k] for k in keys], expected, 1e-7)
+    joint = [None, None] if is_weighted else pytest.approx([theirs.fvalue, theirs.f_pvalue])
+    assert [summary["f"], summary["f_p_value"]] == joint
 
     new = {name: cells[:9] for name, cells in TABLE.items()}
     predicted = theirs.get_prediction(design(new))
@@ -112,6 +115,7 @@ def test_ridge_is_that_of_standardised_columns(rows, columns):
     rng = np.random.default_rng(6)
     x = rng.normal(size=(rows, columns)) * rng.uniform(0.1, 100, columns) + 5
     y, weights = rng.normal(size=rows), rng.uniform(1, 2, rows)
+    weights /= weights.mean()
     model = fit(x, y, ridge=2.5, weight=weights)
     scaled = StandardScaler().fit(x, sample_weight=weights).transform(x)
     theirs = Ridge(alpha=2.5).fit(scaled, y, sample_weight=weights)

@@ -47,15 +47,20 @@ def test_diabetes_agrees_with_r():
 
 
 @pytest.mark.parametrize("intercept", [True, False])
-def test_weights_count_rows_as_in_statsmodels(intercept):
+def test_weights_give_the_hc3_sandwich_of_statsmodels_weighted_fit(intercept):
     x, y = table()
     weights = np.random.default_rng(1).integers(0, 4, len(y))
     model = fit(x, y, weight=weights, positive=1, intercept=intercept)
     design = sm.add_constant(x) if intercept else x
-    peer = sm.GLM(y, design, sm.families.Binomial(), freq_weights=weights).fit(tol=1e-13)
-    low, high = peer.conf_int().T.to_numpy()
-    expected = {"estimate": peer.params, "std_error": peer.bse, "low": low, "high": high}
-    for key, values in (expected | {"p": peer.pvalues, "odds_ratio": np.exp(peer.params)}).items():
+    y, design, weights = y[weights > 0], design[weights > 0], weights[weights > 0]
+    peer = sm.GLM(y, design, sm.families.Binomial(), var_weights=weights / weights.mean()).fit()
+    peer = peer.model.fit(peer.params, tol=1e-13)
+    working = design @ peer.params + peer.resid_working
+    linearised = sm.WLS(working, design, weights * peer.mu * (1 - peer.mu)).fit(cov_type="HC3")
+    low, high = linearised.conf_int().T.to_numpy()
+    expected = {"estimate": peer.params, "std_error": linearised.bse, "low": low, "high": high}
+    expected |= {"p": linearised.pvalues, "odds_ratio": np.exp(peer.params)}
+    for key, values in expected.items():
         assert column(model, key) == pytest.approx(list(values), rel=1e-6)
     assert model.to_dict()["fit"]["deviance"] == pytest.approx(peer.deviance)
 

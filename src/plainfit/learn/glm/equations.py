@@ -4,13 +4,14 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from math import comb, isnan, prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats
 from plainfit.errors import listing
+from plainfit.learn.glm.sandwich import GroupLeverages
 from plainfit.learn.glm.terms import NumberSummary, TableSummary
 from plainfit.models.conditions import Among, Blank, Interval
 from plainfit.models.equation import Equation, Factor, Function, Power, Term, term_of
@@ -85,11 +86,20 @@ class PlainPowers:
             coefficients.append(0.0 if is_noise else total)
         return coefficients
 
-    def std_errors(self, root: Floats) -> list[float | None]:
-        """Return the errors, from a square root of the covariance whose unknown rows are NaN."""
-        rows = (sum(float(m) * root[origin] for origin, m in shares) for shares in self._shares)
-        errors = (float(np.hypot.reduce(row, initial=0.0)) for row in rows)
-        return [None if isnan(error) else error for error in errors]
+    def mapped(self, matrix: Floats) -> Iterator[Floats]:
+        """Yield a row for each plain term, given a matrix with one for each centred term."""
+        for shares in self._shares:
+            yield np.sum([float(multiple) * matrix[origin] for origin, multiple in shares], axis=0)
+
+
+class SamplingError(NamedTuple):
+    """Of one equation's coefficients. Each matrix has a row for each term."""
+
+    root: Floats
+    """A square root of the covariance. A term whose error is unknown has a row of NaN."""
+    basis: Floats
+    """The coordinates that `groups` is in."""
+    groups: GroupLeverages | None = None
 
 
 class EquationWriter:
@@ -125,14 +135,18 @@ class EquationWriter:
     def equation(self, solution: Sequence[Fraction]) -> Equation:
         return self._equation(self._written, solution)
 
-    def plain(self, solution: Sequence[Fraction], root: Floats | None) -> tuple[Coefficient, ...]:
-        """Return the coefficients of plain powers. `root` is a square root of the covariance."""
-        return self._coefficients(self._plain, solution, root)
+    def plain(
+        self, solution: Sequence[Fraction], error: SamplingError | None
+    ) -> tuple[Coefficient, ...]:
+        """Return the coefficients of plain powers."""
+        return self._coefficients(self._plain, solution, error)
 
-    def centred(self, solution: Sequence[Fraction], root: Floats | None) -> tuple[Coefficient, ...]:
+    def centred(
+        self, solution: Sequence[Fraction], error: SamplingError | None
+    ) -> tuple[Coefficient, ...]:
         """Return the coefficients of the equation's terms, unless those are the plain ones."""
         is_plain = self._written.terms == self._plain.terms
-        return () if is_plain else self._coefficients(self._written, solution, root)
+        return () if is_plain else self._coefficients(self._written, solution, error)
 
     def _equation(self, powers: PlainPowers, solution: Sequence[Fraction]) -> Equation:
         numbers = powers.coefficients(solution)
@@ -141,11 +155,18 @@ class EquationWriter:
         )
 
     def _coefficients(
-        self, powers: PlainPowers, solution: Sequence[Fraction], root: Floats | None
+        self, powers: PlainPowers, solution: Sequence[Fraction], error: SamplingError | None
     ) -> tuple[Coefficient, ...]:
         numbers = powers.coefficients(solution)
-        errors = [None] * len(numbers) if root is None else powers.std_errors(root)
-        return tuple(Coefficient(powers.terms[i].name, numbers[i], errors[i]) for i in self.order)
+        errors: list[tuple[float | None, float | None]] = [(None, None)] * len(numbers)
+        if error:
+            rows = zip(powers.mapped(error.root), powers.mapped(error.basis), strict=True)
+            for index, (root, contrast) in enumerate(rows):
+                size = float(np.hypot.reduce(root, initial=0.0))
+                df = error.groups and error.groups.df(contrast)
+                if not isnan(size) and df != 0:
+                    errors[index] = size, df
+        return tuple(Coefficient(powers.terms[i].name, numbers[i], *errors[i]) for i in self.order)
 
 
 def _reading_order(terms: Sequence[Term], summary: TableSummary) -> list[int]:

@@ -11,7 +11,9 @@ from operator import add
 import numpy as np
 
 from plainfit.arrays import Floats
+from plainfit.learn.glm.equations import SamplingError
 from plainfit.learn.glm.least_squares import EPSILON, Axes, RFactor
+from plainfit.learn.glm.sandwich import UNIT_LEVERAGE, Meat, over_groups, over_rows
 from plainfit.learn.glm.source import Block, BlockSource
 from plainfit.learn.glm.terms import TableSummary
 from plainfit.models.linear import Influence, Summary
@@ -23,8 +25,8 @@ MOST_NAMED = 10
 _HIGH_LEVERAGE = 0.45
 """A row that sets half of its own fitted value; or nearly so, as each of a lonely pair does."""
 _HIGH_COOKS_DISTANCE = 1.0
-_UNIT_LEVERAGE = 1e-9
-"""A row with leverage this near to 1 has a term to itself, so the others cannot predict it."""
+_FEWEST_TO_TEST = 40
+"""Fewer held-out errors could give no 95% interval, so the normal one is all that there is."""
 
 
 def trials(
@@ -58,16 +60,16 @@ def _error_sums(axes: Axes, shares: Floats, unit: float, block: Block) -> Floats
     values = block.values()
     along = axes.basis.T @ values[:-1]
     squares = np.square((values[-1] - (shares * axes.z) @ along) / unit)
-    free = 1 - (shares @ np.square(along)) * block.weights
-    scored = np.broadcast_to(free[0] > _UNIT_LEVERAGE, free.shape)
-    held_out = scored * squares / np.square(np.maximum(free, _UNIT_LEVERAGE))
+    free = 1 - (shares @ np.square(along)) * (block.weights / block.counts)
+    scored = np.broadcast_to(free[0] > UNIT_LEVERAGE, free.shape)
+    held_out = scored * squares / np.square(np.maximum(free, UNIT_LEVERAGE))
     for fit in range(1, len(shares)):
         np.maximum(
-            held_out[fit], held_out[fit - 1], out=held_out[fit], where=free[fit] <= _UNIT_LEVERAGE
+            held_out[fit], held_out[fit - 1], out=held_out[fit], where=free[fit] <= UNIT_LEVERAGE
         )
     weighted = np.array([squares, scored, held_out, np.square(held_out)]) @ block.weights
     return np.vstack(
-        [weighted, scored.sum(axis=1), (scored & (free <= _UNIT_LEVERAGE)).sum(axis=1)]
+        [weighted, scored @ block.counts, (scored & (free <= UNIT_LEVERAGE)).sum(axis=1)]
     )
 
 
@@ -80,8 +82,8 @@ class ResidualSums:
     held_out_weight: float
     notable: Floats
     """Row number, leverage and h·r²/(1 − h)², for the rows that are highest in either."""
-    scatter: Floats
-    """For robust errors: Σ uuᵀ·r²/(1 − h)² along the axes; then Σ uuᵀ of rows that are alone."""
+    moments: Floats
+    """The weighted Gram matrix of 1, the fitted value, its square, the residual and its square."""
 
     def merged(self, other: "ResidualSums") -> "ResidualSums":
         return ResidualSums(
@@ -89,42 +91,45 @@ class ResidualSums:
             self.held_out_squares + other.held_out_squares,
             self.held_out_weight + other.held_out_weight,
             _most_notable(np.hstack([self.notable, other.notable])),
-            self.scatter + other.scatter,
+            self.moments + other.moments,
         )
 
 
 def residuals(
-    source: BlockSource, axes: Axes, ridge: float, coefficients: Floats, *, robust: bool
+    source: BlockSource, axes: Axes, ridge: float, coefficients: Floats, summary: TableSummary
 ) -> ResidualSums:
     """Return the sums over a fit's residuals, to 32 digits if the coefficients are pairs."""
     to_axes = (axes.basis * np.sqrt(axes.shares(ridge))).T
-    measure = partial(_residuals, to_axes, coefficients, robust)
+    centre, unit = summary.target.mean - axes.design.y_centre, summary.target.span or 1.0
+    measure = partial(_residuals, to_axes, coefficients, centre, unit)
     return source.gather(axes.design, measure, ResidualSums.merged)
 
 
-def _residuals(to_axes: Floats, coefficients: Floats, robust: bool, block: Block) -> ResidualSums:
-    weighted = block.weighted()
-    x, y = weighted[:-1], weighted[-1]
-    if coefficients.ndim == 2:
-        squares = np.square(block.exact_residuals(coefficients)[0]) * block.weights
-    else:
-        squares = np.square(y - coefficients @ x)
-    along = to_axes @ x
-    leverage = np.minimum(np.einsum("ij,ij->j", along, along), 1)
-    scored = 1 - leverage > _UNIT_LEVERAGE
-    held_out = scored * squares / np.square(np.maximum(1 - leverage, _UNIT_LEVERAGE))
-    scatter = np.zeros(0)
-    if robust:
-        parts = (along * np.sqrt(held_out), along[:, ~scored])
-        scatter = np.array([part @ part.T for part in parts])
-    notable = np.array([block.data.row_numbers[block.rows], leverage, leverage * held_out])
-    return ResidualSums(
-        float(squares.sum()),
-        float(held_out.sum()),
-        float(block.weights @ scored),
-        _most_notable(notable),
-        scatter,
+def _residuals(
+    to_axes: Floats, coefficients: Floats, centre: float, unit: float, block: Block
+) -> ResidualSums:
+    values, weights, counts = block.values(), block.weights, block.counts
+    x, y = values[:-1], values[-1]
+    errors = (
+        block.exact_residuals(coefficients)[0] if coefficients.ndim == 2 else y - coefficients @ x
     )
+    squares, along = np.square(errors) * weights, to_axes @ x
+    leverage = np.minimum(np.einsum("ij,ij->j", along, along) * weights / counts, 1)
+    scored = 1 - leverage > UNIT_LEVERAGE
+    held_out = scored * squares / np.square(np.maximum(1 - leverage, UNIT_LEVERAGE))
+    notable = np.array([block.data.row_numbers[block.rows], leverage, leverage * held_out / counts])
+    fitted, errors = (y - errors - centre) / unit, errors / unit
+    with np.errstate(over="ignore", invalid="ignore"):  # with no intercept, y may be far off
+        powers = np.array([np.ones(len(y)), fitted, fitted * fitted, errors, errors * errors])
+        moments = (powers * weights) @ powers.T
+    sums = float(squares.sum()), float(held_out.sum()), float(weights @ scored)
+    return ResidualSums(*sums, _most_notable(notable), moments)
+
+
+def _linearised(basis: Floats, coefficients: Floats, block: Block) -> tuple[Floats, Floats]:
+    weighted = block.weighted()
+    x, y = weighted[:-1], weighted[-1:]
+    return basis.T @ x, y - coefficients @ x
 
 
 def _most_notable(rows: Floats) -> Floats:
@@ -136,11 +141,16 @@ def _most_notable(rows: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Diagnostics:
+    """What the residuals of a least-squares fit say about it."""
+
+    source: BlockSource
     r_factor: RFactor
     axes: Axes
     ridge: float
     residuals: ResidualSums
     summary: TableSummary
+    robust: bool
+    """Whether the sandwich was asked for. Weights and groups get it unasked."""
 
     @cached_property
     def _terms(self) -> float:
@@ -167,21 +177,41 @@ class Diagnostics:
         return self._squares / self._df if self._df else 0.0
 
     @cached_property
-    def _robust_covariance(self) -> Floats | None:
-        """HC3, along the axes. A row that is alone has no residual, so it gets the pooled one."""
-        if not len(self.residuals.scatter) or not self._variance:
+    def _meat(self) -> Meat | None:
+        design, basis = self.axes.design, self.axes.basis
+        if self.ridge or not self._variance or not design.terms:
             return None
-        covariance: Floats = self.residuals.scatter[0] + self._variance * self.residuals.scatter[1]
-        return covariance
+        linearise = partial(_linearised, basis, basis @ self.axes.z)
+        if self.summary.has_groups:
+            return over_groups(self.source, design, linearise, self._variance)
+        if self.robust or self.summary.is_weighted:
+            return over_rows(self.source, design, linearise, self._variance)
+        return None
 
-    def covariance_root(self) -> Floats | None:
+    def error(self) -> SamplingError | None:
+        basis = self.axes.basis
         if self.ridge or not self._df:
             return None
-        if self._robust_covariance is None:
-            return self.axes.basis * sqrt(self._variance) + 0.0
-        variances, directions = np.linalg.eigh(self._robust_covariance)
-        root: Floats = self.axes.basis @ (directions * np.sqrt(np.maximum(variances, 0)))
-        return root
+        if self._meat is None:
+            return SamplingError(basis * sqrt(self._variance) + 0.0, basis)
+        return SamplingError(basis @ self._meat.root, basis, self._meat.groups)
+
+    def look_normal(self) -> bool:
+        """Return whether the residuals could be normal with one variance, or are near enough.
+
+        The tests are of skewness and kurtosis, of a spread that follows the fitted value (Breusch
+        and Pagan), and of a curve that was missed (Ramsey).
+        """
+        if self.summary.rows < _FEWEST_TO_TEST or not self._variance:
+            return True
+        with np.errstate(all="ignore"):
+            raw = self.residuals.moments / self.summary.weight
+            covariance = raw - np.outer(raw[0], raw[0])
+            correlation = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
+            skewness, excess = raw[3, 4] / raw[3, 3] ** 1.5, raw[4, 4] / raw[3, 3] ** 2 - 3
+        # Each of these has a variance of 1 / rows if the residuals are normal.
+        departures = [skewness / sqrt(6), excess / sqrt(24), *correlation[[1, 2, 2], [4, 4, 3]]]
+        return not (np.abs(departures) > max(3 / sqrt(self.summary.rows), 0.04)).any()
 
     def fit_summary(self) -> Summary:
         total, rows, found = self.r_factor.total, self.summary.rows, self.residuals
@@ -202,14 +232,19 @@ class Diagnostics:
         )
 
     def _f(self) -> float | None:
-        """Wald's test that every term but the intercept is zero."""
+        """Wald's test that every term but the intercept is zero.
+
+        There is none under weights or groups, where it would reject far too often.
+        """
         tested = slice(self.r_factor.has_intercept, None)
         z = self.axes.z[tested]
         if self.ridge or not self._variance or not len(z):
             return None
-        if self._robust_covariance is None:
+        if self.summary.is_weighted or self.summary.has_groups:
+            return None
+        if self._meat is None:
             return float(z @ z) / len(z) / self._variance
-        solution, _, rank, _ = np.linalg.lstsq(self._robust_covariance[tested, tested], z)
+        solution, _, rank, _ = np.linalg.lstsq(self._meat.matrix[tested, tested], z)
         return float(z @ solution) / len(z) if rank == len(z) else None
 
     def influential(self) -> tuple[Influence, ...]:
@@ -223,4 +258,4 @@ class Diagnostics:
             if leverage > high or (scale and cook > _HIGH_COOKS_DISTANCE * scale)
         ]
         rows.sort(key=lambda row: (-(row.cooks_distance or 0), -round(row.leverage, 9), row.row))
-        return tuple(rows[:MOST_NAMED])
+        return tuple({each.row: each for each in rows}.values())[:MOST_NAMED]

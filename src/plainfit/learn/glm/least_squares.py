@@ -78,7 +78,7 @@ def factored(
 
     Ridge can share an effect among dependent terms, so it loses only the constant ones.
     """
-    whole, is_from_gram = _augmented_r_factor(source, design, summary.rows)
+    whole, is_from_gram = _augmented_r_factor(source, design, summary.entries)
     has_intercept = design.terms[:1] == (INTERCEPT,)
     total = float(np.square(whole[has_intercept:, -1]).sum())
     noise = _lengths(whole[:, :-1]) * [_relative_noise(term, summary) for term in design.terms]

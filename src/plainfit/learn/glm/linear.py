@@ -195,28 +195,31 @@ def _solved(
 ) -> tuple[Linear, list[int]]:
     """Return the model, and the index in the R factor of each of its equation's terms."""
     terms, axes = r_factor.design.terms, _axes(r_factor, summary, ridge)
-    pairs = None if ridge else refined(source, r_factor, axes, summary.rows)
+    pairs = None if ridge else refined(source, r_factor, axes, summary.entries)
     parts = axes.coefficients(axes.shares(ridge))[:, None] if pairs is None else pairs
     solution = exact_coefficients(r_factor.design, parts)
-    is_exact = pairs is not None and cancels(r_factor, pairs, summary.rows)
-    sums = residuals(source, axes, ridge, parts if is_exact else parts[:, 0], robust=robust)
-    errors = Diagnostics(r_factor, axes, ridge, sums, summary)
-    root, writer = errors.covariance_root(), EquationWriter(terms, [solution], summary, ridge)
+    is_exact = pairs is not None and cancels(r_factor, pairs, summary.entries)
+    sums = residuals(source, axes, ridge, parts if is_exact else parts[:, 0], summary)
+    diagnostics = Diagnostics(source, r_factor, axes, ridge, sums, summary, robust)
+    error, writer = diagnostics.error(), EquationWriter(terms, [solution], summary, ridge)
     equation = writer.equation(solution)
     model = Linear(
         equation=equation,
-        coefficients=writer.plain(solution, root),
-        centred=writer.centred(solution, root),
-        summary=errors.fit_summary(),
-        covariance=None if root is None or not terms else Covariance(terms, root),
+        coefficients=writer.plain(solution, error),
+        centred=writer.centred(solution, error),
+        summary=diagnostics.fit_summary(),
+        covariance=Covariance(terms, error.root) if error and terms else None,
         ranges=summary.ranges(set(equation.used_columns)),
         bases={},
         variances=r_factor.variances(parts[:, :1].T, summary.weight),
         left_out=tuple(uncentred(term).name for term in r_factor.left_out),
-        influential=errors.influential(),
+        influential=diagnostics.influential(),
         degree=max(r_factor.degrees),
         ridge=float(ridge),
-        robust=robust,
+        robust=robust or summary.is_weighted or summary.has_groups,
+        weighted=summary.is_weighted,
+        groups=error.groups.n_groups if error and error.groups else 0,
+        residuals_look_normal=diagnostics.look_normal(),
     )
     return model, writer.order
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
+from itertools import zip_longest
 from typing import Any, cast
 
 import numpy as np
@@ -133,15 +134,16 @@ def _learned(
     terms, robust = r_factor.design.terms, options.get("robust", False)
     exact = [_exact(row) for row in theta]
     writer = EquationWriter(terms, exact, summary, ridge)
-    roots = [None] * len(theta) if ridge else [*solution.covariance_root(robust)]
+    has_errors = not ridge and len(solution.shrunk) < len(terms)
+    errors = solution.errors(summary, robust) if has_errors else []
     equations = solver.equations([writer.equation(row) for row in exact])
     plain = [
         tuple(map(Coefficient, [t.name for t in e.terms], e.coefficients, [None]))
         for e in equations
     ]
     centred: list[tuple[Coefficient, ...]] = [()] * len(equations)
-    for index, row, root in zip(solver.classes[1:], exact, roots, strict=True):
-        plain[index], centred[index] = writer.plain(row, root), writer.centred(row, root)
+    for index, row, error in zip_longest(solver.classes[1:], exact, errors):
+        plain[index], centred[index] = writer.plain(row, error), writer.centred(row, error)
     link: dict[str, Any] = {"link": "softmax"}
     kept = slice(None)
     if len(equations) == 2:
@@ -173,7 +175,9 @@ def _learned(
         shrunk=tuple(uncentred(term).name for term in solution.shrunk),
         degree=max(r_factor.degrees),
         ridge=float(ridge),
-        robust=robust,
+        robust=robust or summary.is_weighted or summary.has_groups,
+        weighted=summary.is_weighted,
+        groups=errors[0].groups.n_groups if errors and errors[0].groups else 0,
         **link,
     )
     steps = None

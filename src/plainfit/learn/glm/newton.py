@@ -14,6 +14,7 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from plainfit.arrays import Floats, Mask, Rows
 from plainfit.learn.glm.equations import signed_solution
+from plainfit.learn.glm.sandwich import stacked
 from plainfit.learn.glm.source import Block, BlockSource, DesignMatrix, LocalSource
 from plainfit.models.families import MULTINOMIAL, Derivatives, Family
 from plainfit.table.dataset import Dataset, concatenate
@@ -74,11 +75,6 @@ class Likelihood:
     def at(self, theta: Floats) -> Quadratic:
         measure = partial(_quadratic, theta, self.response, self.basis, self.stride)
         return self.source.gather(self.design, measure, Quadratic.merged)
-
-    def scatter(self, theta: Floats) -> Floats:
-        """Return the sum of each row's score times itself, for the sandwich estimator."""
-        measure = partial(_scatter, theta, self.response, self.basis)
-        return self.source.gather(self.design, measure, add)
 
     def thinned(self, stride: int) -> "Likelihood":
         """Return the likelihood of a copy of one row in `stride`, each weighing that many."""
@@ -183,24 +179,12 @@ def _quadratic(
     if len(theta) == 1:
         x *= np.sqrt(hessian)
         return Quadratic(deviance, score, x @ x.T)
-    stacked = _stacked(x, response.family.mean(eta)[1:] * np.sqrt(block.weights))
-    information = -(stacked @ stacked.T)
+    weighted = stacked(x, response.family.mean(eta)[1:] * np.sqrt(block.weights))
+    information = -(weighted @ weighted.T)
     for start, root in zip(range(0, theta.size, terms), np.sqrt(hessian), strict=True):
         own, weighted = slice(start, start + terms), x * root
         information[own, own] = weighted @ weighted.T
     return Quadratic(deviance, score, information)
-
-
-def _scatter(theta: Floats, response: Response, basis: Floats | None, block: Block) -> Floats:
-    x = block.values()[:-1]
-    gradient = response.derivatives(response.eta(theta, x), block).gradient
-    scores = _stacked(x if basis is None else basis.T @ x, gradient)
-    return scores @ scores.T
-
-
-def _stacked(x: Floats, multipliers: Floats) -> Floats:
-    """Return Xᵀ times each class's multipliers, one under another."""
-    return (multipliers[:, None, :] * x).reshape(-1, x.shape[1])
 
 
 def _cholesky(information: Floats) -> Floats:

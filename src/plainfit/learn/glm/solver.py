@@ -5,16 +5,17 @@ no bad loan. They then get a normal prior, so that every estimate is finite.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import add
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from plainfit.arrays import Floats, Mask, Rows
-from plainfit.learn.glm.equations import signs_of, violating
+from plainfit.arrays import Floats, Mask, Rows, totals
+from plainfit.learn.glm.equations import SamplingError, signs_of, violating
 from plainfit.learn.glm.least_squares import RFactor, factored, plain_axes, ridge_scales
 from plainfit.learn.glm.newton import Likelihood, Newton, Optimum, Response
+from plainfit.learn.glm.sandwich import over_groups, over_rows
 from plainfit.learn.glm.source import SMALL, Block, BlockSource, DesignMatrix
 from plainfit.learn.glm.terms import TableSummary
 from plainfit.models.equation import INTERCEPT, Equation, Term
@@ -40,20 +41,24 @@ class Solution:
     separating: tuple[Term, ...] = ()
     shrunk: tuple[Term, ...] = ()
 
-    def covariance_root(self, robust: bool) -> Floats:
-        """Return a square root of the covariance: a block of rows, one per term, for each class."""
-        theta, root = self.optimum.theta, self.optimum.root
-        inverse = solve_triangular(root, np.eye(len(root))) if len(root) else root
-        if robust and len(root):
-            to_sums = inverse
-            if self.likelihood.basis is not None:
-                to_sums = np.kron(np.eye(len(theta)), self.r_factor.r) @ inverse
-            scatter = to_sums.T @ self.likelihood.scatter(theta) @ to_sums
-            variances, directions = np.linalg.eigh(scatter)
-            inverse = inverse @ (directions * np.sqrt(np.maximum(variances, 0)))
-        blocks: Floats = inverse.reshape(*theta.shape, len(root))
-        blocks[:, [term in self.shrunk for term in self.r_factor.design.terms]] = np.nan
-        return blocks
+    def errors(self, summary: TableSummary, robust: bool) -> list[SamplingError]:
+        """Return the error of each row of θ: by the sandwich, where the design calls for it."""
+        theta, root, fit = self.optimum.theta, self.optimum.root, self.likelihood
+        if not theta.size:
+            return [SamplingError(root, root)] * len(theta)
+        basis = inverse = solve_triangular(root, np.eye(len(root)))
+        if len(theta) > 1:  # leverage is taken as if all rows had the same probabilities
+            basis = plain_axes(self.r_factor).basis
+        meat, linearise = None, partial(_linearised, theta, fit.response, basis)
+        if summary.has_groups:
+            meat = over_groups(fit.source, fit.design, linearise, 1.0)
+        elif robust or summary.is_weighted:
+            meat = over_rows(fit.source, fit.design, linearise, 1.0, hc3=summary.is_weighted)
+        if meat and len(theta) > 1:
+            inverse = inverse @ (np.kron(np.eye(len(theta)), self.r_factor.r) @ inverse).T
+        roots = np.array(inverse @ meat.root if meat else inverse).reshape(*theta.shape, -1)
+        roots[:, _among(fit.design.terms, self.shrunk)] = np.nan
+        return [SamplingError(each, basis, meat.groups if meat else None) for each in roots]
 
 
 @dataclass(frozen=True)
@@ -97,11 +102,6 @@ class Solver:
         """Return the true optimum, if what looks like separation is a few outlying values."""
         return stalled
 
-    @property
-    def row_weight(self) -> float:
-        """What counts as one row. Weights above 1 count rows, and smaller ones compare them."""
-        return min(self.summary.weight / self.summary.rows, 1.0)
-
     def events_per_term(self, terms: int) -> float:
         """Return the events for each coefficient but the intercepts."""
         return self.events / max((terms - 1) * len(self.intercepts), 1)
@@ -128,7 +128,7 @@ class Solver:
             # Where one term is enough, the others only drift along with it.
             alone = self._separating_alone(terms, found)
             separating |= alone if alone.any() else found
-            if solution.optimum.deviance < 1e-3 * self.row_weight:
+            if solution.optimum.deviance < 1e-3:
                 break
         # With every term shrunk, dependent ones can share an effect, as they do under ridge.
         if r_factor.left_out:
@@ -142,7 +142,7 @@ class Solver:
         """Return the penalty of a standard normal prior on a level's or a deviation's effect."""
         indicators = [term.is_indicator for term in r_factor.design.terms]
         scales = np.where(indicators, 1, ridge_scales(r_factor, self.summary.weight))
-        return np.asarray(self.row_weight * scales**2)
+        return np.asarray(scales**2)
 
     def _minimised(self, r_factor: RFactor, penalty: Floats, start: Floats | None) -> Solution:
         """Return the optimum over the R factor's terms, less any that `monotone` holds flat."""
@@ -158,7 +158,7 @@ class Solver:
             deviance, none = self.null_deviance(r_factor.has_intercept), np.zeros((0, 0))
             optimum = Optimum(start, deviance, none, [], np.zeros(len(signs), dtype=np.bool_))
             return Solution(r_factor, likelihood, optimum)
-        precision = 1e-17 if summary.rows * start.size <= SMALL else 1e-12
+        precision = 1e-17 if summary.entries * start.size <= SMALL else 1e-12
         optimum = newton.minimum(start, 1e-4 if self.is_trial and penalty.any() else precision)
         optimum = self._past_outliers(newton, optimum, precision)
         # This is also the proof that the coefficients which come back have their signs.
@@ -175,8 +175,8 @@ class Solver:
         if self.from_null or not theta.size:
             return theta
         # The prior keeps finite a term that separates in a few rows alone.
-        lengths = np.square(newton.r).sum(axis=0) / self.summary.rows
-        most = self.summary.rows // max(_ROWS_TO_START_FROM * theta.size, 10_000)
+        lengths = np.square(newton.r).sum(axis=0) / self.summary.entries
+        most = self.summary.entries // max(_ROWS_TO_START_FROM * theta.size, 10_000)
         for stride in (most, _LAST_STRIDE) if most > 3 * _LAST_STRIDE else (most,) * (most > 3):
             whole = newton.likelihood
             thin = whole.thinned(stride) if stride == most else replace(whole, stride=stride)
@@ -210,9 +210,10 @@ class ClassSolver(Solver):
         weights = self.class_weights[self.classes]
         return np.asarray(np.log(weights[1:] / weights[0]))
 
-    @property
+    @cached_property
     def events(self) -> float:
-        return float(self.summary.weight - self.class_weights.max()) / self.row_weight
+        rows: Floats = self.source.gather(DesignMatrix(()), _class_rows, add)
+        return float(rows.sum() - rows.max())
 
     def null_deviance(self, has_intercept: bool) -> float:
         weights = self.class_weights[self.classes]
@@ -222,7 +223,7 @@ class ClassSolver(Solver):
     def equations(self, others: list[Equation]) -> tuple[Equation, ...]:
         """Return an equation for every class, given those of the classes after the base."""
         # A class with no rows, as in some folds, gets the odds of half a row.
-        log_odds = -float(np.log(2 * self.summary.weight / self.row_weight))
+        log_odds = -float(np.log(2 * self.summary.weight))
         absent = Equation((INTERCEPT,), (log_odds,))
         own = dict(zip(self.classes.tolist(), [Equation((), ()), *others], strict=True))
         return tuple(own.get(index, absent) for index in range(len(self.class_weights)))
@@ -249,7 +250,7 @@ class ClassSolver(Solver):
 
     def _past_outliers(self, newton: Newton, stalled: Optimum, precision: float) -> Optimum:
         """Until outlying rows are certain they hold each step short, and the way seems flat."""
-        terms, little = newton.likelihood.design.terms, 1e-3 * self.row_weight
+        terms, little = newton.likelihood.design.terms, 1e-3
         suspects = stalled.diverging & ~_among(terms, (INTERCEPT,))
         if not suspects.any() or stalled.deviance < little:
             return stalled
@@ -275,6 +276,19 @@ class ClassSolver(Solver):
         extremes: Floats = self.source.gather(DesignMatrix(terms), _class_extremes, np.maximum)
         negated_lows, highs = extremes[:, self.classes]
         return np.array([-negated_lows, highs])
+
+
+def _linearised(
+    theta: Floats, response: Response, basis: Floats, block: Block
+) -> tuple[Floats, Floats]:
+    x = block.values()[:-1]
+    _, gradient, hessian = response.derivatives(response.eta(theta, x), block)
+    root = np.sqrt(np.maximum(hessian[0], 1e-300) if len(theta) == 1 else block.weights)
+    return basis.T @ x * root, -gradient / root
+
+
+def _class_rows(block: Block) -> Floats:
+    return totals(block.data.y[block.rows].astype(np.intp), block.counts, block.data.n_classes)
 
 
 def _class_sums(block: Block) -> Floats:

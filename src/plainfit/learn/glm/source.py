@@ -12,6 +12,7 @@ from threading import Lock
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from plainfit.arrays import Codes, Floats, Rows
@@ -53,6 +54,16 @@ class Block:
     def __init__(self, data: Dataset, rows: Rows, kernel: Terms) -> None:
         self.data, self.rows, self._kernel = data, rows, kernel
         self.weights = data.weights[rows]
+
+    @property
+    def counts(self) -> Floats:
+        """How many identical rows each stands for. Its weight is that of them all."""
+        return np.ones(len(self.rows)) if self.data.counts is None else self.data.counts[self.rows]
+
+    @property
+    def groups(self) -> NDArray[np.int64]:
+        assert self.data.groups is not None
+        return self.data.groups[self.rows]
 
     def thinned(self, stride: int) -> "Block":
         """One row in `stride`, each weighing as much as that many."""
@@ -98,8 +109,13 @@ class BlockSource(Protocol):
         design: DesignMatrix,
         measure: Callable[[Block], Measure],
         merge: Callable[[Measure, Measure], Measure],
+        *,
+        by_group: bool = False,
     ) -> Measure:
-        """One pass over the rows that count: measure each block, and merge the measures."""
+        """One pass over the rows that count: measure each block, and merge the measures.
+
+        With `by_group`, the rows of a block are in order of their groups' keys.
+        """
 
 
 class LocalSource:
@@ -116,7 +132,7 @@ class LocalSource:
 
     @property
     def rows_are_independent(self) -> bool:
-        return self._data.groups is None and self._data.times is None
+        return self._data.design.is_independent
 
     def folds(self, seed: int) -> Folds:
         held_out, work = hold_out(self._data, seed, most_folds=FOLDS), self._work
@@ -132,18 +148,23 @@ class LocalSource:
         design: DesignMatrix,
         measure: Callable[[Block], Measure],
         merge: Callable[[Measure, Measure], Measure],
+        *,
+        by_group: bool = False,
     ) -> Measure:
         kernel, width = compiled(design, self._data), len(design.terms) + 1
         step = max(_BLOCK_CELLS // width, min(4 * width, 2**23 // width))
+        rows, groups = self._rows, self._data.groups
+        if by_group and groups is not None:
+            rows = rows[np.argsort(groups[rows], kind="stable")]
 
         def block_from(start: int) -> Block:
             self._work.check()
-            return Block(self._data, self._rows[start : start + step], kernel)
+            return Block(self._data, rows[start : start + step], kernel)
 
         def run(starts: range) -> Measure:
             return reduce(merge, (measure(block_from(start)) for start in starts))
 
-        starts = range(0, len(self._rows), step)
+        starts = range(0, len(rows), step)
         per_task = max(8, -(-len(starts) // _MOST_TASKS))
         tasks = [starts[first : first + per_task] for first in range(0, len(starts), per_task)]
         return reduce(merge, self._work.map(run, tasks))
@@ -246,9 +267,12 @@ class PartitionedSource:
         design: DesignMatrix,
         measure: Callable[[Block], Measure],
         merge: Callable[[Measure, Measure], Measure],
+        *,
+        by_group: bool = False,
     ) -> Measure:
         def of_partition(data: Dataset) -> Measure:
             with single_threaded_blas():
-                return LocalSource(data, Work(1), data.rows).gather(design, measure, merge)
+                local = LocalSource(data, Work(1), data.rows)
+                return local.gather(design, measure, merge, by_group=by_group)
 
         return self.table.gather(of_partition, merge)

@@ -105,10 +105,15 @@ class LevelSummary:
 class TableSummary:
     """What one pass shows of the rows: all that is needed to lay out the terms."""
 
+    entries: int
+    """The rows as they are stored, which decide the work."""
     rows: int
+    """The rows as in the expanded table, which decide the evidence."""
     weight: float
     target: NumberSummary
     columns: dict[str, NumberSummary | LevelSummary]
+    is_weighted: bool
+    has_groups: bool
 
     def numbers(self, name: str) -> NumberSummary:
         column = self.columns[name]
@@ -127,7 +132,10 @@ class TableSummary:
 class _ColumnSums:
     """Arrays have an entry per number column, and one for the target."""
 
+    entries: int
     rows: int
+    is_weighted: bool
+    has_groups: bool
     weight: Floats
     total: Floats
     low: Floats
@@ -137,7 +145,10 @@ class _ColumnSums:
 
     def merged(self, other: "_ColumnSums") -> "_ColumnSums":
         return _ColumnSums(
+            self.entries + other.entries,
             self.rows + other.rows,
+            self.is_weighted,
+            self.has_groups,
             self.weight + other.weight,
             self.total + other.total,
             np.fmin(self.low, other.low),
@@ -175,7 +186,8 @@ def summarised(source: BlockSource, names: Container[str] | None = None) -> Tabl
             present = tuple(compress((*spec.levels, None), counts))
             found[spec.name] = LevelSummary(present, tuple(counts[counts > 0].tolist()))
     columns = {spec.name: found[spec.name] for spec in specs}
-    return TableSummary(sums.rows, float(sums.weight[-1]), sums.numbers(-1), columns)
+    sizes = sums.entries, sums.rows, float(sums.weight[-1])
+    return TableSummary(*sizes, sums.numbers(-1), columns, sums.is_weighted, sums.has_groups)
 
 
 def _column_sums(counted: list[ColumnSpec], block: Block) -> _ColumnSums:
@@ -189,17 +201,20 @@ def _column_sums(counted: list[ColumnSpec], block: Block) -> _ColumnSums:
     with np.errstate(over="ignore", invalid="ignore"):  # such a column is refused by its range
         total = np.clip(values @ weights, -1e300, 1e300)
     counts = [_counts(spec, block) for spec in counted]
-    return _ColumnSums(len(weights), known, total, low, high, blanks, counts)
+    sampling = int(block.counts.sum()), block.data.is_weighted, block.data.groups is not None
+    return _ColumnSums(len(weights), *sampling, known, total, low, high, blanks, counts)
 
 
 def _counts(spec: ColumnSpec, block: Block) -> Rows:
     """Return the rows of each known level or special code, and last those that are blank."""
+    counts = block.counts
     if spec.special:
         cells = block.data.features.numbers(spec.name)[block.rows]
-        indices, known = code_places(cells[np.isnan(cells)]), len(spec.special)
+        indices, counts = code_places(cells[np.isnan(cells)]), counts[np.isnan(cells)]
     else:
-        indices, known = block.data.features.category(spec.name).codes[block.rows], len(spec.levels)
-    return np.roll(np.bincount(indices + 1, minlength=known + 1)[: known + 1], -1)
+        indices = block.data.features.category(spec.name).codes[block.rows]
+    known = len(spec.special or spec.levels)
+    return np.roll(np.bincount(indices + 1, counts, known + 1)[: known + 1], -1).astype(np.intp)
 
 
 def level_term(spec: ColumnSpec, level: str | None) -> Term:
@@ -382,10 +397,10 @@ class Expansion:
 
     @property
     def _most_terms(self) -> int:
-        return min(MAX_TERMS, max(isqrt(MAX_CELLS), MAX_CELLS // self._summary.rows))
+        return min(MAX_TERMS, max(isqrt(MAX_CELLS), MAX_CELLS // self._summary.entries))
 
     def _is_worth_trying(self, degree: int, budget: int | None) -> bool:
-        terms, rows = self._count(degree), self._summary.rows
+        terms, rows = self._count(degree), self._summary.entries
         return (
             terms <= min(self._most_terms, budget or MAX_TERMS)
             and (degree <= 3 or (rows * terms**2 <= _AUTO_BUDGET and terms < rows))

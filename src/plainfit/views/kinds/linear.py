@@ -87,11 +87,28 @@ def caveats(model: Regression, fitted: Fitted) -> Iterator[str]:
         yield "The degree was chosen on these same rows, so p-values and intervals are optimistic."
 
 
+def design_sentences(model: Regression, rows: Sequence[Inference]) -> Iterator[str]:
+    """Yield how the standard errors allow for weights or groups."""
+    if not model.groups:
+        if any(row.std_error for row in rows):
+            yield "Standard errors allow for the weights (the sandwich estimator, HC3)."
+        return
+    if freedoms := sorted(round(row.df) for row in rows if row.df):
+        ends = " to ".join(map(count, dict.fromkeys((freedoms[0], freedoms[-1]))))
+        what = counted(model.groups, "group") + " and the weights" * model.weighted
+        degrees = "1 degree" if ends == "1" else f"{ends} degrees"
+        yield f"Standard errors allow for the {what} (CR2), with {degrees} of freedom."
+    shrunk = model.shrunk if isinstance(model, Logistic) else ()
+    if any(row.std_error is None for row in rows) and not shrunk:
+        yield "An estimate that rests on a single group has no standard error."
+
+
 def equation_facts(model: Regression) -> dict[str, Any]:
     return {
         "degree": model.degree,
         "ridge": model.ridge,
         "robust": model.robust,
+        **({"groups": model.groups} if model.groups else {}),
         "base_levels": model.bases,
         "blanks_count_as": fills(model),
         "left_out": list(model.left_out),
@@ -150,7 +167,9 @@ def describe(fitted: Fitted, whole: bool) -> list[Block]:
     model, most = _linear(fitted), None if whole else MOST_TERMS
     equation, rows = printed_equation(fitted), model.inference(as_written=True)
     sentences = [*_summary(model), *caveats(model, fitted)]
-    if model.robust:
+    if model.groups or model.weighted:
+        sentences += design_sentences(model, rows)
+    elif model.robust and not model.ridge:
         sentences.append("Standard errors and F are robust to unequal variances (HC3).")
     if equation.smearing is not None:
         sentences.insert(0, f"These figures are of the fit to ln({fitted.schema.target.name}).")

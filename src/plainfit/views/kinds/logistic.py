@@ -84,8 +84,9 @@ def coefficient_grid(rows: Sequence[Inference], with_z: bool = True) -> Grid:
             *ratios,
         )
 
-    header = ("term", "estimate", "std. error", "z", "p", "odds ratio", "95% low", "high")
-    tested = [place for place, name in enumerate(header) if with_z or name != "z"]
+    statistic = "t" if any(row.df for row in rows) else "z"
+    header = ("term", "estimate", "std. error", statistic, "p", "odds ratio", "95% low", "high")
+    tested = [place for place, name in enumerate(header) if with_z or name != statistic]
     kept = tested if any(row.std_error for row in rows) else [0, 1, 5]
     top, *body = (tuple(line[i] for i in kept) for line in (header, *map(cells, rows)))
     return Grid(top, tuple(body), "<" + ">" * (len(top) - 1))
@@ -122,10 +123,10 @@ def _summary(model: Logistic, fitted: Fitted) -> Iterator[str]:
         yield "Terms with no standard error separate the classes, and are shrunk."
     elif model.shrunk:
         yield "Because of the separation, the estimates are shrunk and have no standard errors."
-    if model.robust and len(model.shrunk) < model.size:
+    if model.groups or model.weighted:
+        yield from linear.design_sentences(model, model.inference(fitted.schema))
+    elif model.robust and not model.ridge and len(model.shrunk) < model.size:
         yield "Standard errors are robust (the sandwich estimator, HC0)."
-    elif "weight" in fitted.options and not model.ridge and len(model.shrunk) < model.size:
-        yield "This table counts each unit of weight as a row. For survey weights, use --robust."
 
 
 def worked_steps(
@@ -172,7 +173,7 @@ def _derivation(model: Logistic, fitted: Fitted) -> Iterator[Block]:
     yield Paragraph(
         "No formula gives the θ at which g is zero, so the step is repeated until it vanishes. "
         "A step that makes the fit worse is halved. The deviance is −2 ln L."
-        + " Each row counts as often as its weight says." * ("weight" in fitted.options)
+        + " Each row's part in these sums is multiplied by its weight." * model.weighted
         + " A penalty on the squared coefficients is added to it."
         * bool(model.ridge or model.shrunk)
     )
