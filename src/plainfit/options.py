@@ -135,7 +135,7 @@ class Options(DataOptions, total=False):
     max_depth: Annotated[Count, About(Panel.SIZE)]
     """The most questions on the way to a leaf."""
     min_leaf: Annotated[Amount, About(Panel.SIZE)]
-    """The fewest rows (by weight) in a leaf or rule."""
+    """The fewest rows (by weight) in a leaf, a rule or a range, or behind a term."""
     prune: Annotated[bool, About(Panel.SIZE, negatable=True)]
     """Whether to cut the model back to the size that the data supports."""
     criterion: Annotated[Literal["gini", "entropy", "squared_error"], About(Panel.TEXTBOOK)]

@@ -15,7 +15,7 @@ from plainfit.models.scorecard import CardLine, Scorecard
 from plainfit.options import ReadOptions
 from plainfit.table.columns import Table
 from plainfit.views.document import Grid
-from plainfit.views.kinds.additive_terms import card_lines
+from plainfit.views.kinds.scorecard import ScorecardView
 from plainfit.views.summary import warn
 
 Row = TypeVar("Row", bound=Inference)
@@ -87,7 +87,7 @@ class ScorecardModel(Model):
     @property
     def card(self) -> list[CardLine]:
         """Each range with its column, points, rows, bad rate and weight of evidence."""
-        return card_lines(self._scorecard, self._fitted.schema)
+        return ScorecardView(self._fitted).lines()
 
     def points(self, data: object, **options: Unpack[ReadOptions]) -> NDArray[np.int64]:
         """Return each row's total: the base points, and those of its range in each column."""

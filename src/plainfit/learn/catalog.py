@@ -138,7 +138,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "additive": LearnerSpec(
         "plainfit.learn.additive.fitting:learn",
         _CLASSES + _NUMBERS,
-        ("max_terms", "monotone", *_DECIDING, "target_scale"),
+        ("max_terms", "min_leaf", "monotone", *_DECIDING, "target_scale"),
         size_option="max_terms",
         reads_in_place=True,
         recount="plainfit.learn.additive.fitting:recount",
@@ -146,7 +146,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "scorecard": LearnerSpec(
         "plainfit.learn.additive.scorecard:learn",
         _CLASSES,
-        ("max_terms", "points", "monotone", "start", "grow", *_DECIDING),
+        ("max_terms", "min_leaf", "points", "monotone", "start", "grow", *_DECIDING),
         size_option="max_terms",
         reads_in_place=True,
         most_classes=2,

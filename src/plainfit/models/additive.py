@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from plainfit.arrays import Floats
 from plainfit.models.conditions import Condition, Interval
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term
-from plainfit.models.families import LinkName
+from plainfit.models.families import POISSON, LinkName
 from plainfit.models.plan import Formula, Plan, Segment
 from plainfit.models.predictors import Predictor
 from plainfit.models.validity import check_counts, check_shares, require
@@ -78,6 +78,8 @@ def inverse_link(sums: Floats, link: LinkName, positive: int) -> Floats:
     """Return each row of sums as its number, or as its probabilities by the softmax."""
     if link == "identity":
         return sums
+    if link == "log":
+        return POISSON.mean(sums)
     scores = sums * (np.arange(2) == positive) if link == "logit" else sums
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)

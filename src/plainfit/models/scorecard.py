@@ -1,4 +1,4 @@
-"""A scorecard: an additive model whose terms are ranges, and whose coefficients are points."""
+"""Cards: sums whose terms are the ranges of some columns. A scorecard's amounts are points."""
 
 from itertools import groupby
 from math import log
@@ -10,7 +10,7 @@ from msgspec import Struct
 from plainfit.arrays import Floats, Rows
 from plainfit.models.additive import Additive
 from plainfit.models.conditions import Condition
-from plainfit.models.equation import INTERCEPT, Equation
+from plainfit.models.equation import INTERCEPT
 from plainfit.models.plan import Formula, Plan, Product, Segment, Sum
 from plainfit.models.predictors import shares_of
 from plainfit.models.validity import check_counts, require
@@ -50,6 +50,8 @@ class CardLine(Struct, frozen=True):
     bad_rate: float | None
     woe: float
     """The weight of evidence: ln(share of goods / share of bads)."""
+    interval: tuple[float, float] | None = None
+    """The 95% range of `bad_rate`."""
 
 
 class Characteristic(NamedTuple):
@@ -59,7 +61,14 @@ class Characteristic(NamedTuple):
     ordered: int = 0
     """How many of the first ranges run from low to high. Blanks and codes follow them."""
     sign: int = 0
-    """1 if the bad class's chance may only rise along those, and -1 if it may only fall."""
+    """1 if the risk or rate may only rise along those, and -1 if it may only fall."""
+    has_fallback: bool = False
+    """Whether the last range is for cells that training lacked, and has the column's average."""
+
+    @property
+    def size(self) -> int:
+        """The number of ranges, apart from the fallback."""
+        return len(self.ranges) - self.has_fallback
 
     @property
     def column(self) -> str:
@@ -73,14 +82,17 @@ class Characteristic(NamedTuple):
         return indices
 
 
-class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
-    """Its one equation is the base points and then a term for each range, column by column."""
+class Card(Additive, frozen=True, eq=False, kw_only=True):
+    """Its one equation is a base, and then a term for each range, column by column."""
 
-    scale: PointScale
     counts: tuple[tuple[float, float], ...]
-    """For each term, the weight of its good and of its bad (positive) training rows."""
+    """For each term, two totals of its training rows, which each kind of card names."""
     orders: dict[str, tuple[int, int]]
     """For each column, its characteristic's `ordered` and `sign`."""
+    effective_rows: tuple[float, ...] = ()
+    """Under weights or groups, how many independent rows each term's rows are worth."""
+    names_blanks: bool = False
+    """Whether a range takes blanks only where training had them or an outline asked."""
 
     @property
     def size(self) -> int:
@@ -88,20 +100,66 @@ class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
         return len(self.counts) - 1
 
     @property
+    def card(self) -> list[tuple[Characteristic, Floats, Floats]]:
+        """Each column's ranges, with their coefficients and their counts[range, 0 or 1]."""
+        equation, card = self.equations[0].with_fallbacks, []
+        counts = np.array([*self.counts, *[(0, 0)] * len(self.equations[0].fallbacks)], dtype=float)
+        by_column: dict[str, list[int]] = {}
+        for index, term in enumerate(equation.terms[1:], 1):
+            by_column.setdefault(term.columns[0], []).append(index)
+        for name, indices in by_column.items():
+            factors = (equation.terms[index].factors[0] for index in indices)
+            ranges = tuple(each for each in factors if isinstance(each, Condition))
+            each = Characteristic(ranges, *self.orders[name], indices[-1] > self.size)
+            card.append((each, np.take(equation.coefficients, indices), counts[indices]))
+        return card
+
+    def weights(self, counts: Floats) -> Floats:
+        """Return the weight of the training rows behind each pair of counts."""
+        return np.asarray(counts.sum(axis=-1))
+
+    def importance(self) -> dict[str, float]:
+        """Return each column's share of the variance of the columns' amounts."""
+        variances = {}
+        for each, amounts, counts in self.card:
+            shares = self.weights(counts) / (self.weights(counts).sum() or 1)
+            variances[each.column] = float(shares @ (amounts - shares @ amounts) ** 2)
+        return shares_of(variances)
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        equation = self.equations[0]
+        terms, fallbacks = equation.terms, [term for term, _ in equation.fallbacks]
+        require(equation.low is equation.high is None, "the ranges' amounts are not a plain sum")
+        require(terms[:1] == (INTERCEPT,), "the base is missing")
+        for term in (*terms[1:], *fallbacks):
+            is_range = len(term.factors) == 1 and isinstance(term.factors[0], Condition)
+            require(is_range, "a term is not a range")
+        require(len({term.columns for term in fallbacks}) == len(fallbacks), "a range is repeated")
+        require(len(self.counts) == len(terms), "a range has no counts")
+        require(len(self.effective_rows) in (0, len(terms)), "a range has no counts")
+        check_counts(*(count for pair in self.counts for count in pair), *self.effective_rows)
+        columns = [name for (name,), _ in groupby(term.columns for term in terms[1:])]
+        require(sorted(columns) == sorted(self.orders), "the ranges are not listed by column")
+        for each, _, _ in self.card:
+            is_known = 0 <= each.ordered <= each.size and each.sign in (-1, 0, 1)
+            require(is_known, "a column's order is not valid")
+
+
+class Scorecard(Card, frozen=True, eq=False, kw_only=True, tag="scorecard"):
+    """Its coefficients are whole points, and its `counts` the weights of good and of bad rows."""
+
+    scale: PointScale
+
+    @property
     def base(self) -> int:
         return int(self.equations[0].coefficients[0])
 
     @property
-    def card(self) -> list[tuple[Characteristic, Floats, Floats]]:
-        """Each column's ranges, with their points and their counts[range, good or bad]."""
-        terms, points = self.equations[0].terms, np.array(self.equations[0].coefficients)
-        card = []
-        for (name,), run in groupby(range(1, len(terms)), lambda index: terms[index].columns):
-            indices = list(run)
-            ranges = [f for p in indices for f in terms[p].factors if isinstance(f, Condition)]
-            characteristic = Characteristic(tuple(ranges), *self.orders[name])
-            card.append((characteristic, points[indices], np.array(self.counts)[indices]))
-        return card
+    def extremes(self) -> tuple[int, int]:
+        """The lowest and the highest total."""
+        low, high = sum((np.array([p.min(), p.max()]) for _, p, _ in self.card), np.zeros(2))
+        return self.base + int(low), self.base + int(high)
 
     def points(self, table: Table) -> Floats:
         """Return each row's total."""
@@ -116,32 +174,13 @@ class Scorecard(Additive, frozen=True, eq=False, kw_only=True, tag="scorecard"):
         scores: tuple[Formula, ...] = (0.0, bad) if self.positive else (bad, 0.0)
         return Plan(schema, (Segment((), 1, scores=scores),), points=points)
 
-    def importance(self) -> dict[str, float]:
-        """Return each column's share of the variance of the columns' points."""
-        variances = {}
-        for each, points, counts in self.card:
-            shares = counts.sum(axis=1) / (counts.sum() or 1)
-            variances[each.column] = float(shares @ (points - shares @ points) ** 2)
-        return shares_of(variances)
-
     def check(self, schema: Schema) -> None:
         super().check(schema)
-        terms, points = self.equations[0].terms, self.equations[0].coefficients
+        points = self.equations[0].with_fallbacks.coefficients
         require(self.link == "logit", "a scorecard needs two classes")
         require(self.scale.is_valid, "the scale of points is not valid")
-        require(self.equations[0] == Equation(terms, points), "the points are not a plain sum")
+        require(self.equations[0].smearing is None, "the points are not a plain sum")
         require(all(p.is_integer() and abs(p) < 1e12 for p in points), "points are not whole")
-        require(terms[:1] == (INTERCEPT,), "the base points are missing")
-        for term in terms[1:]:
-            is_range = len(term.factors) == 1 and isinstance(term.factors[0], Condition)
-            require(is_range, "a term is not a range")
-        require(len(self.counts) == len(terms), "a range has no counts")
-        check_counts(*(count for pair in self.counts for count in pair))
-        columns = [name for (name,), _ in groupby(term.columns for term in terms[1:])]
-        require(sorted(columns) == sorted(self.orders), "the ranges are not listed by column")
-        for each, _, _ in self.card:
-            is_known = 0 <= each.ordered <= len(each.ranges) and each.sign in (-1, 0, 1)
-            require(is_known, "a column's order is not valid")
 
 
 def evidence(goods: Floats, bads: Floats) -> tuple[Floats, float]:

@@ -241,7 +241,7 @@ def _header(data: Dataset) -> Dataset:
 
 def _varies(column: ColumnSpec) -> bool:
     values = len(column.levels) or len({column.low, column.high} - {None})
-    return not column.set_aside and values + bool(column.missing) > 1
+    return not column.set_aside and values + bool(column.missing) + len(column.special) > 1
 
 
 def _without_row_values(options: Mapping[str, Any]) -> Options:

@@ -50,7 +50,7 @@ KINDS = {
     "linear": "plainfit.views.kinds.linear:LinearView",
     "model_tree": "plainfit.views.kinds.model_tree:ModelTreeView",
     "additive": "plainfit.views.kinds.additive:AdditiveView",
-    "scorecard": "plainfit.views.kinds.additive:ScorecardView",
+    "scorecard": "plainfit.views.kinds.scorecard:ScorecardView",
     "logistic": "plainfit.views.kinds.logistic:LogisticView",
     "concept": "plainfit.views.kinds.concept:ConceptView",
 }

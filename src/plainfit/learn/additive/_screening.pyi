@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from plainfit.arrays import Floats, Rows
 from plainfit.learn.additive.bins import Bins
 
+def set_penalties(counts: Floats, sizes: Floats) -> Floats: ...
 def fill(
     by_column: NDArray[np.uint8], start: int, columns: Rows, lookups: Floats, design: Floats
 ) -> None: ...
@@ -15,7 +16,6 @@ class Screen:
         bins: Bins,
         shape_penalties: Floats,
         cut_penalty: float,
-        level_penalty: float,
         least: float,
     ) -> None: ...
     def best(

@@ -5,7 +5,7 @@ bins. Its values v lower the loss by about (g·v)² / 2(h·v² + ridge), Rao's s
 part of v that the column's present terms already span is taken out.
 """
 
-from libc.math cimport INFINITY, lgamma, sqrt
+from libc.math cimport lgamma, sqrt
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -18,6 +18,30 @@ cdef enum:  # the shapes, as in terms.py
     STEP, SLOPE, ABOVE, BELOW, OWN, SHAPES
 
 cdef double SPANNED = 1e-7  # of a candidate's sum of squares: with less left, it is nothing new
+
+
+cdef inline double set_penalty(double count, double size) noexcept nogil:
+    """Return the multiple-comparison penalty on a set of `size` levels, chosen from `count`.
+
+    It is a share of the log of the number of such sets. Among many levels the best set's gain
+    under noise is itself about a third of that log, and it costs as much again on new rows.
+    """
+    cdef double share = 0.4 + 0.6 * count * count / (count * count + 900)
+    if count <= 2:
+        return 0
+    return share * (lgamma(count + 1) - lgamma(size + 1) - lgamma(count - size + 1))
+
+
+def set_penalties(const double[:, :] counts, const double[:, :] sizes):
+    """Return `set_penalty` of each pair of entries."""
+    result = np.zeros((counts.shape[0], counts.shape[1]))
+    cdef double[:, ::1] penalties = result
+    cdef Py_ssize_t i, j
+    for i in range(counts.shape[0]):
+        for j in range(counts.shape[1]):
+            if sizes[i, j] > 0:
+                penalties[i, j] = set_penalty(counts[i, j], sizes[i, j])
+    return result
 
 
 def fill(
@@ -46,7 +70,7 @@ def fill(
 def histogram(
     const uint8_t[:, ::1] by_row, const double[:, ::1] amounts, const Py_ssize_t[::1] rows
 ):
-    """Return sums[column, bin] of these rows' amounts: weight, then g and h of each output."""
+    """Return sums[column, bin] of these rows' amounts: rows, then g and h of each output."""
     cdef Py_ssize_t width = amounts.shape[1], n_columns = by_row.shape[1], index, column, k
     result = np.zeros((n_columns, BINS, width))
     cdef double[:, :, ::1] sums = result
@@ -75,7 +99,7 @@ cdef class Screen:
     cdef const double[:, ::1] centres, knots, cut_penalties
     cdef const double[:, :, ::1] units
     cdef const double[::1] shape_penalties
-    cdef double least, level_penalty, ridge
+    cdef double least, ridge
     cdef Py_ssize_t room
     cdef double[:, ::1] basis, folded, running, scores
     cdef double[::1] keys, along
@@ -86,11 +110,11 @@ cdef class Screen:
     cdef Py_ssize_t[:, ::1] indices
     cdef uint8_t[:, ::1] members
 
-    def __init__(self, bins, shape_penalties, cut_penalty, level_penalty, least):
-        """`least` is the weight on each side of a cut."""
+    def __init__(self, bins, shape_penalties, cut_penalty, least):
+        """`least` is the rows on each side of a cut. A slope needs twice as many."""
         self.layout, self.centres, self.knots = bins.layout, bins.centres, bins.knots
         self.cut_penalties, self.units = cut_penalty * bins.fineness, bins.units
-        self.shape_penalties, self.level_penalty, self.least = shape_penalties, level_penalty, least
+        self.shape_penalties, self.least = shape_penalties, least
         self.room = 0
         self.scores, self.keys = np.empty((SHAPES, BINS)), np.empty(BINS)
         self.groups, self.order = np.empty(BINS, dtype=np.uint64), np.empty(BINS, dtype=np.intp)
@@ -138,9 +162,10 @@ cdef class Screen:
         for index in range(end):
             total += sums[index, 0]
         for index in range(first):
-            if 0 < sums[index, 0] < total:
+            if self.least <= sums[index, 0] < total:
                 self.consider(column, OWN, index, 0)
-        self.consider(column, SLOPE, first, 0)
+        if total >= 2 * self.least:
+            self.consider(column, SLOPE, first, 0)
         for index in range(first, end - 1):
             below += sums[index, 0]
             if index == typical:
@@ -150,8 +175,10 @@ cdef class Screen:
                 penalty = self.cut_penalties[column, index]
                 self.consider(column, STEP, index, penalty)
                 if first < index < end - 2:  # at either end a hinge is a step or the slope
-                    self.consider(column, ABOVE, index, penalty)
-                    self.consider(column, BELOW, index, penalty)
+                    if total - below >= 2 * self.least:
+                        self.consider(column, ABOVE, index, penalty)
+                    if below >= 2 * self.least:
+                        self.consider(column, BELOW, index, penalty)
 
     cdef inline void consider(
         self, Py_ssize_t column, Py_ssize_t shape, Py_ssize_t index, double penalty
@@ -209,7 +236,7 @@ cdef class Screen:
         cdef double *below = &self.running[2, 0]
         cdef double *below_x = &self.running[3, 0]
         cdef double total_xx = 0, below_xx = 0, knot, h, step, up, down, part
-        cdef bint bends = self.layout[column, 3] and self.shape_penalties[SLOPE] < INFINITY
+        cdef bint bends = self.layout[column, 3]
 
         for index in range(end):
             h, part = sums[index, g + 1], sums[index, g]
@@ -342,20 +369,12 @@ cdef class Screen:
             if 0 < i < count - 2:
                 self.consider_set(column, run, total, width, 0, i + 1, count)
 
-    cdef inline double set_penalty(self, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
-        """Return a multiple-comparison penalty, by the log of the number of such sets."""
-        if count == 2:
-            return 0
-        return self.level_penalty * (
-            lgamma(count + 1) - lgamma(size + 1) - lgamma(count - size + 1)
-        )
-
     cdef void consider_set(
         self, Py_ssize_t column, const double *inside, const double *total, Py_ssize_t width,
         Py_ssize_t start, Py_ssize_t stop, Py_ssize_t count,
     ) noexcept nogil:
         """Keep order[start:stop] as the column's set, if it is the best so far."""
-        cdef double gain = 0, share, penalty = self.set_penalty(count, stop - start)
+        cdef double gain = 0, share, penalty = set_penalty(count, stop - start)
         cdef Py_ssize_t k, i
         cdef bint is_heavier = inside[0] > total[0] - inside[0]
         if not self.least <= inside[0] <= total[0] - self.least:

@@ -1,6 +1,6 @@
 """The training rows in at most 256 bins a column, cut at round values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from plainfit.arrays import Floats, Rows
+from plainfit.arrays import Floats
 from plainfit.learn.additive.solver import typical_step
 from plainfit.learn.tree.cuts import short_cuts
 from plainfit.models.scorecard import Characteristic
@@ -20,16 +20,27 @@ from plainfit.table.schema import ColumnSpec
 BINS = 256
 _MOST_CODES = 40
 """Of one column. Any more go with its blanks."""
+_MANY_LEVELS, _RARE = 32, 10
+"""In a column of more levels than the first, those with fewer rows than the second share a bin."""
 _TIERS = (6, 24, 180)
 """Cuts are looked for among this many quantiles. The fewer, the rounder the cuts can be."""
 
 
 @dataclass(frozen=True, eq=False)
 class LevelBins:
-    """The bins of a category: blanks, then a bin for each level. Any levels left share the last."""
+    """The bins of a category: blanks, a bin for each level, and one for any rare levels."""
 
     name: str
-    levels: tuple[str, ...]
+    levels: tuple[tuple[str, ...], ...]
+    """Those of each bin from 1."""
+
+    def levels_in(self, bins: Iterable[int]) -> tuple[str, ...]:
+        return tuple(
+            level
+            for index in bins
+            if 0 < index <= len(self.levels)
+            for level in self.levels[index - 1]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +93,10 @@ class RangeBins:
 class Bins:
     """The rows that count in bins, and the bins' description as arrays for the kernels."""
 
-    def __init__(
-        self, data: Dataset, weights: Floats, given: Sequence[Characteristic] = ()
-    ) -> None:
-        """`weights` are those of `data.rows`. A column that is given has its ranges as levels."""
+    def __init__(self, data: Dataset, given: Sequence[Characteristic] = ()) -> None:
+        """A column that is given has its ranges as levels."""
         rows, by_name = data.rows, {each.column: each for each in given}
+        weights, counts = data.weights[rows], data.design.entry_rows[rows]
         self.by_column = np.empty((len(data.features.names), len(rows)), dtype=np.uint8)
         self.columns: list[LevelBins | RangeBins] = []
         for number, column in enumerate(data.features):
@@ -95,7 +105,7 @@ class Bins:
                 column = CategoryColumn(column.name, indices, tuple(map(repr, each.ranges)))
             spec = data.schema[column.name]
             spec = structs.replace(spec, ordered=False) if each else spec
-            binned, self.by_column[number] = _binned(column.take(rows), weights, spec)
+            binned, self.by_column[number] = _binned(column.take(rows), weights, counts, spec)
             self.columns.append(binned)
         self.given = [index for index, each in enumerate(self.columns) if each.name in by_name]
 
@@ -111,20 +121,6 @@ class Bins:
             else:
                 self._describe(index, binned)
 
-    @cached_property
-    def own_bins(self) -> list[list[int]]:
-        """For each column, the bins of its blanks and codes that hold rows."""
-        counts = np.maximum(self.layout[:, 0], 1).tolist()
-        return [
-            [index for index in range(count) if (bins == index).any()]
-            for count, bins in zip(counts, self.by_column, strict=True)
-        ]
-
-    @cached_property
-    def uncut_ranges(self) -> Rows:
-        """How many ranges each column has on a scorecard before it is cut."""
-        return np.array([1 + len(own) for own in self.own_bins], dtype=np.intp)
-
     def _describe(self, index: int, ranges: RangeBins) -> None:
         self.layout[index] = ranges.first, ranges.end, ranges.typical, ranges.bends
         cuts = slice(ranges.first, ranges.end - 1)
@@ -139,24 +135,27 @@ class Bins:
 
 
 def _binned(
-    column: Column, weights: Floats, spec: ColumnSpec
+    column: Column, weights: Floats, counts: Floats, spec: ColumnSpec
 ) -> tuple[LevelBins | RangeBins, NDArray[np.integer]]:
     if not isinstance(column, CategoryColumn):
         return _by_range(column, weights, spec)
     if not spec.ordered:
-        return _by_level(column, weights)
+        return _by_level(column, counts)
     ranks = NumberColumn(column.name, as_numbers(column))
     ranges, bins = _by_range(ranks, weights, spec)
     return replace(ranges, order=column.levels), bins
 
 
-def _by_level(column: CategoryColumn, weights: Floats) -> tuple[LevelBins, NDArray[np.integer]]:
-    amounts = np.bincount(column.codes + 1, weights, len(column.levels) + 1)[1:]
-    heaviest = np.argsort(-amounts, kind="stable")[: BINS - 2]
-    kept = np.sort(heaviest[amounts[heaviest] > 0])
-    bin_of_code = np.full(len(amounts) + 1, BINS - 1)
+def _by_level(column: CategoryColumn, counts: Floats) -> tuple[LevelBins, NDArray[np.integer]]:
+    rows = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:]
+    commonest = np.argsort(-rows, kind="stable")[: BINS - 2]
+    least = _RARE if np.count_nonzero(rows) > _MANY_LEVELS else 1
+    kept = np.sort(commonest[rows[commonest] >= least])
+    bin_of_code = np.full(len(rows) + 1, len(kept) + 1)
     bin_of_code[kept], bin_of_code[-1] = np.arange(1, len(kept) + 1), 0
-    levels = tuple(column.levels[code] for code in kept)
+    rare = np.setdiff1d(np.flatnonzero(rows), kept)
+    groups = [*kept[:, None], *[rare] * bool(len(rare))]
+    levels = tuple(tuple(column.levels[code] for code in codes) for codes in groups)
     return LevelBins(column.name, levels), bin_of_code[column.codes]
 
 

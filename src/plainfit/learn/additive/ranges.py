@@ -1,6 +1,6 @@
-"""The ranges that an outline gives a card's columns, completed so that every cell has one."""
+"""A card's ranges: read from an outline, completed so that every cell has one, and joined."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf, nextafter
@@ -8,7 +8,6 @@ from math import inf, nextafter
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats
 from plainfit.learn.additive.bins import BINS
 from plainfit.learn.outline import OutlineLine, read_tree
 from plainfit.models.conditions import Among, Blank, Condition, Interval, as_interval
@@ -31,9 +30,7 @@ def read_ranges(
             own[line] = None
             continue
         if line.is_else or len(conditions := line.conditions(schema)) > 1:
-            raise line.error(
-                "a scorecard's line is one range of one column, such as 20 < age <= 30"
-            )
+            raise line.error("a card's line is one range of one column, such as 20 < age <= 30")
         own = columns.setdefault(conditions[0].column, {})
         own[line] = conditions[0]
         if len(own) + len(schema[conditions[0].column].special) >= _MOST_RANGES:
@@ -43,48 +40,89 @@ def read_ranges(
     return columns
 
 
-def completed(
+def written_column(
     lines: Mapping[OutlineLine, Condition | None], data: Dataset, signs: Mapping[str, int]
 ) -> Characteristic:
-    """Return a column's written ranges, widened and added to until any cell has one.
-
-    What no line names goes to "else". Without that, what has rows gets a range of its own, and
-    the rest goes with the range of most rows.
-    """
+    """Return the `completed` ranges of one column of an outline."""
     written = [condition for condition in lines.values() if condition]
-    spec, has_else = data.schema[written[0].column], None in lines.values()
-    complete = _level_groups if spec.kind == "category" else _intervals
-    ranges, ordered = complete(written, has_else, data)
-    if (sign := signs.get(spec.name, 0)) and not ordered:
+    each = completed(name := written[0].column, written, None in lines.values(), data)
+    if (sign := signs.get(name, 0)) and not each.ordered and data.schema[name].ordered:
         raise next(iter(lines)).error(
-            f'"{spec.name}" is monotone, so each of its ranges has to be a run of levels'
+            f'"{name}" is monotone, so each of its ranges has to be a run of levels'
         )
-    return Characteristic(tuple(ranges), ordered, sign)
+    return each._replace(sign=sign)
+
+
+def completed(
+    name: str, given: Sequence[Condition], has_else: bool, data: Dataset
+) -> Characteristic:
+    """Return a column's ranges, added to until any cell at all has one.
+
+    What no range names goes to "else". Without that, what has rows gets a range of its own, and
+    the rest is the fallback.
+    """
+    complete = _level_groups if data.schema[name].kind == "category" else _intervals
+    return complete(name, given, has_else, data)
+
+
+def joined(each: Characteristic, into: Sequence[int], schema: Schema) -> Characteristic:
+    """Return the column with each range made part of that at its index in `into`."""
+    parts: dict[int, list[Condition]] = {}
+    for index, condition in zip(into, each.ranges, strict=False):
+        parts.setdefault(index, []).append(condition)
+    ranges = (_union(own, schema) for own in parts.values())
+    return each._replace(
+        ranges=(*ranges, *each.ranges[each.size :]), ordered=len(set(into[: each.ordered]))
+    )
+
+
+def _union(parts: Sequence[Condition], schema: Schema) -> Condition:
+    """Return ranges of one column as one. Those with amounts are neighbours, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    spec = schema[parts[0].column]
+    if spec.kind == "category":
+        named = [_named(each, spec.levels) for each in parts]
+        levels, blank = [v for each in named for v in each.levels], any(p.blank for p in parts)
+        if any(getattr(each, "negated", False) for each in parts):
+            others = set(spec.levels).difference(levels)
+            return Among(spec.name, tuple(v for v in spec.levels if v in others), blank, True)
+        listed = (level for each in parts if isinstance(each, Among) for level in each.levels)
+        return Among(spec.name, tuple(listed), blank)
+    intervals, codes = list(map(as_interval, parts)), range(len(spec.special))
+    spans = [each for each in intervals if each.has_amounts] or intervals
+    cells = {cell for each in intervals for cell in _cells(each, codes)}
+    return _plain(_with_cells(structs.replace(spans[0], high=spans[-1].high), cells, codes))
 
 
 def _intervals(
-    written: Sequence[Condition], has_else: bool, data: Dataset
-) -> tuple[list[Condition], int]:
-    name, intervals = written[0].column, list(map(as_interval, written))
+    name: str, given: Sequence[Condition], has_else: bool, data: Dataset
+) -> Characteristic:
+    intervals, codes = list(map(as_interval, given)), range(len(data.schema[name].special))
     amounts = [each for each in intervals if each.has_amounts]
-    gaps = list(_gaps(name, amounts))
+    gaps, rest = list(_gaps(name, amounts)), Interval(name, 0.0, 0.0)
+    if not (amounts or has_else or _has_rows(gaps[0], data)):  # the column holds only codes
+        rest = gaps.pop()
     ordered = sorted(amounts + gaps, key=_start)
     ranges = ordered + [each for each in intervals if not each.has_amounts]
-    if has_else and not gaps:
-        gaps = [Interval(name, 0.0, 0.0)]
-        ranges += gaps
-    taker = ranges.index(gaps[0]) if has_else else int(np.argmax(_weights(ordered, data)))
-    codes = range(len(data.schema[name].special))
-    for cell in (*codes, None):  # None is a blank
-        if any(cell in _cells(each, codes) for each in ranges):
-            continue
-        alone = _with_cell(Interval(name, 0.0, 0.0), cell, codes)
-        if not has_else and _weights([alone], data).any():
-            ranges.append(alone)
-        else:
-            ranges[taker] = _with_cell(ranges[taker], cell, codes)
-    only_blanks = Interval(name, 0.0, 0.0, blank=True)
-    return [Blank(name) if each == only_blanks else each for each in ranges], len(ordered)
+    unsaid = [c for c in (*codes, None) if not any(c in _cells(each, codes) for each in ranges)]
+    if has_else and gaps:
+        ranges[ranges.index(gaps[0])], unsaid = _with_cells(gaps[0], unsaid, codes), []
+    elif not has_else:
+        alone = {cell: _with_cells(Interval(name, 0.0, 0.0), [cell], codes) for cell in unsaid}
+        unsaid = [cell for cell in unsaid if not _has_rows(alone[cell], data)]
+        ranges += [own for cell, own in alone.items() if cell not in unsaid]
+    if has_rest := bool(unsaid) or rest.has_amounts:
+        ranges.append(_with_cells(rest, unsaid, codes))
+    return Characteristic(
+        tuple(map(_plain, ranges)), len(ordered), has_fallback=has_rest and not has_else
+    )
+
+
+def _plain(interval: Interval) -> Condition:
+    return (
+        Blank(name) if interval == Interval(name := interval.column, 0.0, 0.0, True) else interval
+    )
 
 
 def _start(interval: Interval) -> float:
@@ -106,47 +144,51 @@ def _cells(interval: Interval, codes: range) -> set[int | None]:
     return {cell for cell in (*codes, None) if interval.blank != (cell in interval.apart)}
 
 
-def _with_cell(interval: Interval, cell: int | None, codes: range) -> Interval:
-    cells = {cell, *_cells(interval, codes)}
+def _with_cells(interval: Interval, cells: Collection[int | None], codes: range) -> Interval:
+    """Return the interval with these codes, and a blank if None is among them, and no others."""
     apart = tuple(code for code in codes if (code in cells) != (None in cells))
     return structs.replace(interval, blank=None in cells, apart=apart)
 
 
 def _level_groups(
-    written: Sequence[Condition], has_else: bool, data: Dataset
-) -> tuple[list[Condition], int]:
-    spec = data.schema[written[0].column]
-    name, rank = spec.name, {level: index for index, level in enumerate(spec.levels)}
-    groups = [_named(each, spec.levels) for each in written]
-    open_index = next(
-        (p for p, each in enumerate(written) if getattr(each, "negated", False)), None
+    name: str, given: Sequence[Condition], has_else: bool, data: Dataset
+) -> Characteristic:
+    spec, column = data.schema[name], data.features.category(name)
+    rank, groups = (
+        {v: i for i, v in enumerate(spec.levels)},
+        [_named(c, spec.levels) for c in given],
     )
+    # The range that takes levels which training lacked, unless that is the fallback.
+    taker = next((i for i, each in enumerate(given) if getattr(each, "negated", False)), None)
     taken = {level for each in groups for level in each.levels}
     lacks_blank = not any(each.blank for each in groups)
-    rest = Among(
-        name, tuple(level for level in rank if level not in taken), lacks_blank and has_else
-    )
-    if has_else or rest.levels:
-        groups.append(rest)
-    if open_index is None:
-        weights = _weights([structs.replace(each, blank=False) for each in groups], data)
-        open_index = len(groups) - 1 if has_else else int(np.argmax(weights))
-    if lacks_blank and not has_else:
-        if _weights([Blank(name)], data).any():
-            groups.append(Among(name, (), blank=True))
-        else:
-            groups[open_index] = structs.replace(groups[open_index], blank=True)
+    if has_else:
+        groups.append(
+            Among(name, tuple(level for level in rank if level not in taken), lacks_blank)
+        )
+        taker, lacks_blank = len(groups) - 1 if taker is None else taker, False
+    else:
+        seen = (column.levels[code] for code in np.unique(column.codes[data.rows]) if code >= 0)
+        if rest := tuple(level for level in seen if level not in taken):
+            groups.append(Among(name, rest))
+        if lacks_blank and _has_rows(Blank(name), data):
+            groups, lacks_blank = [*groups, Among(name, (), blank=True)], False
+
+    def outside(listed: Sequence[Among], blank: bool) -> Condition:
+        levels = tuple(level for each in listed for level in each.levels)
+        return Among(name, levels, blank, True) if levels or blank else Blank(name, True)
 
     ranges: list[Condition] = [each if each.levels else Blank(name) for each in groups]
-    others = tuple(v for p, each in enumerate(groups) if p != open_index for v in each.levels)
-    ranges[open_index] = (
-        Among(name, others, groups[open_index].blank, True) if others else Blank(name, True)
-    )
-    runs = [sorted(map(rank.__getitem__, each.levels)) for each in groups]
-    if not (spec.ordered and all(run[-1] - run[0] < len(run) for run in runs if run)):
-        return ranges, 0
-    order = sorted(range(len(runs)), key=lambda index: runs[index] or [len(rank)])
-    return [ranges[index] for index in order], sum(map(bool, runs))
+    fallback: list[Condition] = [Blank(name)] * lacks_blank
+    if taker is None:
+        fallback = [outside(groups, lacks_blank)]
+    else:
+        ranges[taker] = outside(groups[:taker] + groups[taker + 1 :], groups[taker].blank)
+    runs, ordered = [sorted(map(rank.__getitem__, each.levels)) for each in groups], 0
+    if spec.ordered and all(run[-1] - run[0] < len(run) for run in runs if run):
+        order = sorted(range(len(runs)), key=lambda index: runs[index] or [len(rank)])
+        ranges, ordered = [ranges[index] for index in order], sum(map(bool, runs))
+    return Characteristic((*ranges, *fallback), ordered, has_fallback=bool(fallback))
 
 
 def _named(condition: Condition, levels: Sequence[str]) -> Among:
@@ -157,5 +199,5 @@ def _named(condition: Condition, levels: Sequence[str]) -> Among:
     return Among(condition.column, meeting, condition.blank)
 
 
-def _weights(conditions: Sequence[Condition], data: Dataset) -> Floats:
-    return np.array([data.weights @ each.covers(data.features) for each in conditions])
+def _has_rows(condition: Condition, data: Dataset) -> bool:
+    return bool(condition.covers(data.features)[data.rows].any())

@@ -2,28 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
+from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
-from plainfit.learn.additive.bins import LevelBins
-from plainfit.learn.additive.points import fitted_card
-from plainfit.learn.additive.ranges import completed, read_ranges
-from plainfit.learn.additive.search import TermProblem
-from plainfit.learn.additive.sizing import find_terms, positive_of
-from plainfit.learn.additive.terms import Piece, between, level_set, own_range
+from plainfit.learn.additive.cards import CardProblem
+from plainfit.learn.additive.effects import Tally, card_fields, range_effects
+from plainfit.learn.additive.search import Form
+from plainfit.learn.additive.solver import SumLikelihood
 from plainfit.learn.learner import Learned
-from plainfit.learn.outline import check_start, lines_of, outline_notes
-from plainfit.models.scorecard import Characteristic, PointScale, Scorecard
-from plainfit.models.steps import AdditiveSteps
+from plainfit.models.families import BINOMIAL
+from plainfit.models.score import unwanted_class
+from plainfit.models.scorecard import PointScale, Scorecard
+from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
-from plainfit.table.roles import directions
 from plainfit.work import Work
 
-_Groups = list[list[int]]
-"""The bins in each range of one column, apart from blanks and codes."""
+_FORM = Form("ranges", "scorecards", most=70, size_penalty=0.004, follows_rates=True)
+_CALIBRATED = 0.02
+"""The error in the mean chance, in log-odds, that rounding to whole points may leave."""
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
@@ -33,108 +33,117 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
             "In --points, odds must be above 0 and double at least 1, as in "
             "score=600,odds=50,double=20. None may be huge."
         )
-    if data.n_classes != 2:
-        raise PlainfitError(
-            f'A scorecard needs two classes, but "{data.schema.target.name}" has only one class. '
-            "Add rows of the other."
-        )
-    check_start(options)
-    columns = read_ranges(lines_of(options["start"]), data.schema) if "start" in options else {}
-    signs = directions(data.schema, options)
-    given = [completed(lines, data, signs) for lines in columns.values()]
-    size = sum(len(each.ranges) for each in given)
-    if size > options.get("max_terms", size):
-        raise PlainfitError(f"The outline has {size:,} ranges, more than --max-terms allows.")
-    if options.get("grow", True):
-        learned = _grown(given, data, scale, options, work)
-    else:
-        steps = AdditiveSteps((), 0) if options.get("steps") else None
-        learned = Learned(fitted_card(given, data, positive_of(data), scale), steps=steps)
-    if "start" not in options:
-        return learned
-    empty = [
-        line.number
-        for lines in columns.values()
-        for line, condition in lines.items()
-        if condition and not condition.covers(data.features)[data.rows].any()
-    ]
-    notes = outline_notes("range", size, learned.predictor.size - size, empty, options)
-    return replace(learned, notes=(*notes, *learned.notes))
-
-
-def _grown(
-    given: Sequence[Characteristic], data: Dataset, scale: PointScale, options: Options, work: Work
-) -> Learned:
-    """Return the scorecard of the given columns, and of any others that held-out rows support."""
-    found = find_terms(data, options, work, given)
-    problem = found.problem
-    by_column: dict[int, list[Piece]] = {}
-    for piece, _ in found.path.sums[-1].terms[len(problem.given) :]:
-        by_column.setdefault(piece.column, []).append(piece)
-    groups = {column: _groups(problem, column, by_column[column]) for column in sorted(by_column)}
-    while True:  # ranges with the same points are joined, and a column that gives none is left out
-        work.check()
-        grown = [_characteristic(problem, column, own) for column, own in groups.items()]
-        model = fitted_card([*given, *grown], data, problem.positive, scale)
-        card = zip(groups.items(), model.card[len(given) :], strict=True)
-        joined = {
-            column: _joined(own, points.tolist(), bool(each.ordered))
-            for (column, own), (each, points, _) in card
-            if points.any()
-        }
-        if joined == groups:
-            return found.learned(model, options)
-        groups = joined
+    bad = bad_class(data, "A scorecard")
+    return _checked(_problem(data, bad, scale).learn(options, work), data, bad)
 
 
 def recount(model: Scorecard, data: Dataset, options: Options, work: Work) -> Learned:
     """Return the same ranges with their points from these rows."""
-    ranges = [each for each, _, _ in model.card]
-    return Learned(fitted_card(ranges, data, model.positive, model.scale))
+    known = [-points / model.scale.factor for _, points, _ in model.card]
+    learned = _problem(data, model.positive, model.scale, known).recount(model)
+    return _checked(learned, data, model.positive)
 
 
-def _groups(problem: TermProblem, column: int, pieces: Sequence[Piece]) -> _Groups:
-    """Return the groups of bins that the pieces tell apart: from low to high, or worst first."""
-    cells, likelihood = problem.bins.by_column[column], problem.likelihood
-    first, end = problem.bins.layout[column, :2].tolist()
-    by_values: dict[tuple[float, ...], list[int]] = {}
-    for index in range(max(first, 1), end):
-        by_values.setdefault(tuple(piece.lookup[index] for piece in pieces), []).append(index)
-    if first:
-        return list(by_values.values())
-    weights = np.bincount(cells, likelihood.weights)
-    bads = np.bincount(cells, likelihood.weights * likelihood.y)
-    groups = sorted(by_values.values(), key=lambda group: -weights[group].sum())
-    while len(groups) > 1 and weights[groups[-1]].sum() < problem.min_rows:
-        groups[0].extend(groups.pop())  # it was large enough only with the blanks
-    return sorted(map(sorted, groups), key=lambda group: -bads[group].sum() / weights[group].sum())
+def bad_class(data: Dataset, what: str) -> int:
+    """Return the index of the class that points count against."""
+    if data.n_classes != 2:
+        raise PlainfitError(
+            f'{what} needs two classes, but "{data.schema.target.name}" has only one class. '
+            "Add rows of the other."
+        )
+    return unwanted_class(data.schema.target, data.class_weights().tolist()) or 0
 
 
-def _joined(groups: _Groups, points: Sequence[float], is_ordered: bool) -> _Groups:
-    """Return the groups with those of equal points as one. In an order, only neighbours join."""
-    keys = np.cumsum(np.diff(points, prepend=0) != 0).tolist() if is_ordered else points
-    joined: dict[float, list[int]] = {}
-    for key, group in zip(keys, groups, strict=False):
-        joined[key] = sorted([*joined.get(key, ()), *group])
-    return list(joined.values())
+def _problem(
+    data: Dataset, bad: int, scale: PointScale, known: Sequence[Floats] = ()
+) -> CardProblem:
+    likelihood = SumLikelihood.of(data, bad)
+    fit = partial(_fitted, data=data, likelihood=likelihood, bad=bad, scale=scale, known=known)
+    return CardProblem(data, bad, likelihood, _FORM, fit)
 
 
-def _characteristic(problem: TermProblem, column: int, groups: _Groups) -> Characteristic:
-    """Return the groups as ranges, followed by those of any codes and blanks."""
-    bins = problem.bins
-    binned, own = bins.columns[column], bins.own_bins[column]
-    if isinstance(binned, LevelBins):
-        weights = np.bincount(bins.by_column[column], problem.likelihood.weights)
-        heaviest = max(groups, key=lambda group: weights[group].sum())  # it takes unseen levels
-        groups = groups + [own] * bool(own)
-        others = sorted(index for group in groups if group is not heaviest for index in group)
-        sets = ((others, True) if group is heaviest else (group, False) for group in groups)
-        return Characteristic(tuple(level_set(binned, *each) for each in sets))
-    cuts = [float(binned.cuts[group[-1] - binned.first]) for group in groups[:-1]]
-    typical = -1 if 0 in own else int(np.searchsorted(cuts, binned.fill))
-    ranges = [
-        between(binned, low, high, index == typical, binned.codes * (index == typical))
-        for index, (low, high) in enumerate(pairwise([None, *cuts, None]))
-    ]
-    apart = [own_range(binned, index) for index in sorted(own, key=lambda p: not p)]
-    return Characteristic((*ranges, *apart), len(ranges), int(problem.signs[column]))
+def _fitted(
+    tallies: Sequence[Tally],
+    data: Dataset,
+    likelihood: SumLikelihood,
+    bad: int,
+    scale: PointScale,
+    known: Sequence[Floats],
+) -> Scorecard:
+    """Return the scorecard of these ranges. Each column's worst range gets no points."""
+    effects = range_effects(tallies, likelihood, follows_rates=True, known=known)
+    exact = [scale.factor * (each.max() - each) for each in effects]
+    base, points = _whole_points(exact, tallies, likelihood, scale)
+    weights = data.weights[data.rows]
+    counts = weights * (1 - likelihood.y), weights * likelihood.y
+    return Scorecard(
+        **card_fields(base, points, tallies, counts, data, likelihood),
+        link="logit",
+        positive=bad,
+        scale=scale,
+    )
+
+
+def _whole_points(
+    exact: Sequence[Floats], tallies: Sequence[Tally], likelihood: SumLikelihood, scale: PointScale
+) -> tuple[int, list[Floats]]:
+    """Return the base and each column's points: the nearest, unless that is badly calibrated.
+
+    On a coarse scale no whole base may fit. Each column's threshold for rounding up is then moved
+    in turn, which keeps its ranges in order, to the value of least loss that is calibrated.
+    """
+
+    def rounded(column: int, shift: float) -> Floats:
+        points, tally = np.floor(exact[column] + shift), tallies[column]
+        points[tally.characteristic.size :] = round(tally.average(points))
+        return points
+
+    def judged(total: Floats) -> tuple[float, float, int]:
+        """Return the error of calibration beyond what is allowed, the loss, and the base."""
+        distinct, indices = np.unique(total, return_inverse=True)
+        weights = np.bincount(indices, likelihood.weights)
+        rates = np.bincount(indices, likelihood.weights * likelihood.y) / weights
+        ideal = scale.offset - scale.factor * _level(-distinct / scale.factor, weights, rates)
+        eta = (scale.offset - round(ideal) - distinct[None]) / scale.factor
+        error = abs(ideal - round(ideal)) / scale.factor
+        loss = BINOMIAL.derivatives(rates, eta).loss @ weights
+        return max(error - _CALIBRATED, 0), round(loss, 6), round(ideal)
+
+    points = [rounded(column, 0.5) for column in range(len(exact))]
+    total = np.zeros(len(likelihood.y))
+    for own, tally in zip(points, tallies, strict=True):
+        total += own[tally.indices]
+    best = judged(total)
+    for column in [*range(len(exact))] * 3 * bool(best[0]):
+        indices = tallies[column].indices
+        others = total - points[column][indices]
+        for shift in {0.0, *((1 - exact[column] % 1 + 1e-9) % 1).tolist()}:
+            if (trial := judged(others + (own := rounded(column, shift))[indices])) < best:
+                best, points[column], total = trial, own, others + own[indices]
+    return best[2], points
+
+
+def _level(sums: Floats, weights: Floats, rates: Floats) -> float:
+    """Return what to add to these log-odds, so that their mean chance is the mean rate."""
+    low, high = -sums.max() - 20, -sums.min() + 20
+    for _ in range(50):
+        middle = (low + high) / 2
+        is_low = weights @ BINOMIAL.mean(sums + middle) < weights @ rates
+        low, high = (middle, high) if is_low else (low, middle)
+    return float(low)
+
+
+def _checked(learned: Learned, data: Dataset, bad: int) -> Learned:
+    """Return it with a warning if its scale has no whole points that are calibrated."""
+    model = learned.predictor
+    assert isinstance(model, Scorecard)
+    if 0.5 / model.scale.factor <= _CALIBRATED:
+        return learned
+    mean = np.average(model.estimate(data.features)[:, bad], weights=data.weights)
+    if abs(mean - (rate := model.counts[0][1] / sum(model.counts[0]))) < 0.01:
+        return learned
+    text = (
+        f"whole points on this scale give a mean chance of {mean:.0%}, where {rate:.0%} are bad. "
+        "A larger double in --points is finer"
+    )
+    return replace(learned, notes=(*learned.notes, Note("Coarse scale", text, warning=True)))

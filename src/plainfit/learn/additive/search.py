@@ -7,10 +7,10 @@ present terms, chooses from the pool by a quadratic model of the loss, and refit
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf, log
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from plainfit.arrays import Floats, Rows
 from plainfit.learn.additive import _screening
 from plainfit.learn.additive._stepwise import Pool
 from plainfit.learn.additive.bins import BINS, Bins
-from plainfit.learn.additive.points import REVERSAL_PENALTY
 from plainfit.learn.additive.solver import (
     FORBIDDEN,
     Iterate,
@@ -29,46 +28,32 @@ from plainfit.learn.additive.solver import (
     solve,
     wald_gains,
 )
+from plainfit.learn.additive.splitting import RangeShortlister
 from plainfit.learn.additive.terms import (
+    CUT_PENALTY,
+    REVERSAL_PENALTY,
     Piece,
     Pieces,
+    ScreenedTerm,
     Shape,
     TermCandidate,
     TermMatrix,
 )
 
 _SHAPE_PENALTIES = np.array([0.5, 0, 0, 0, 0])
-_STEPS_ONLY = np.array([0, inf, inf, inf, 0])
-_CUT_PENALTY = 0.8
-_SET_PENALTY = 0.4
 _MOST_SINGLE = 24
 _MOST_PAIRS = 12
 
 
-class ScreenedTerm(NamedTuple):
-    penalty: float
-    gain: float
-    """Less the penalty, and judged from the candidate's own column alone."""
-
-
 class Shortlister:
+    """Finds a sum's best candidates of each shape."""
+
     def __init__(
-        self,
-        pieces: Pieces,
-        by_column: NDArray[np.uint8],
-        weights: Floats,
-        steps_only: bool,
-        min_rows: float,
+        self, pieces: Pieces, by_column: NDArray[np.uint8], counts: Floats, min_rows: float
     ) -> None:
-        self.pieces, self.by_column, self.weights = pieces, by_column, weights
+        self.pieces, self.by_column, self.counts = pieces, by_column, counts
         self.by_row = np.ascontiguousarray(by_column.T)
-        self.screen = _screening.Screen(
-            pieces.bins,
-            _STEPS_ONLY if steps_only else _SHAPE_PENALTIES,
-            _CUT_PENALTY,
-            _SET_PENALTY,
-            min_rows,
-        )
+        self.screen = _screening.Screen(pieces.bins, _SHAPE_PENALTIES, CUT_PENALTY, min_rows)
 
     def best(
         self,
@@ -89,7 +74,8 @@ class Shortlister:
             lookups = np.array([piece.lookup for piece in own]).reshape(-1, BINS)
             gates.append(gate)
             found.append(self.screen.best(sums, columns, lookups, shrinkage.precision, directions))
-            found[-1][0][[gate.column] if gate else self.pieces.bins.given] = -inf
+            if gate:
+                found[-1][0][gate.column] = -inf
 
         gains, shortlist = np.array([each[0] for each in found]), {}
         pair_penalty = log(len(gates) * max(gains.shape[1], 1))
@@ -116,8 +102,8 @@ class Shortlister:
         self, point: Iterate, noise: float, conditions: Sequence[Piece]
     ) -> Iterator[tuple[Piece | None, Floats]]:
         """Yield the histograms of all rows, and of those on each side of each condition."""
-        amounts = np.empty((len(self.weights), 1 + 2 * len(point.g)))
-        amounts[:, 0] = self.weights
+        amounts = np.empty((len(self.counts), 1 + 2 * len(point.g)))
+        amounts[:, 0] = self.counts
         amounts[:, 1::2], amounts[:, 2::2] = point.g.T / noise, point.h.T / noise
         whole = _screening.histogram(self.by_row, amounts, np.arange(len(amounts)))
         yield None, whole
@@ -145,6 +131,21 @@ _MOST_ROUNDS = 8
 """For one size. A round adds at most one cut to a column, so a narrow table needs several."""
 
 
+class Form(NamedTuple):
+    """What a kind of model asks of its terms."""
+
+    unit: Literal["terms", "ranges"]
+    """What size counts. Ranges come from steps alone, which run one way unless clearly not."""
+    plural: str
+    """Its name, for the reason that is given for a size."""
+    most: int
+    """The default limit on size."""
+    size_penalty: float
+    """A model that is e times as large has to save this share of the loss of having no terms."""
+    follows_rates: bool = False
+    """Whether a column's effects must be in the order of its ranges' own rates."""
+
+
 @dataclass(frozen=True)
 class TermProblem:
     """What is searched: the rows in bins, their target, and the rules for the terms."""
@@ -154,8 +155,9 @@ class TermProblem:
     positive: int
     signs: Rows
     """For each column, 1 or -1 if it is monotone."""
-    is_card: bool
-    """Whether terms are only steps, monotone unless clearly not, and size counts ranges."""
+    min_rows: float
+    """On each side of a cut."""
+    form: Form
     leads: tuple[Piece, ...] = ()
     """Conditions that are likely to be of use in pairs. With none, there are no pairs."""
 
@@ -172,10 +174,18 @@ class TermProblem:
             for index in range(2, self.bins.layout[column, 1])
         )
 
+    @property
+    def is_card(self) -> bool:
+        return self.form.unit == "ranges"
+
     @cached_property
-    def min_rows(self) -> float:
-        """The least weight on each side of a cut."""
-        return min(5.0, float(self.likelihood.weights.sum()) / 12)
+    def uncut_ranges(self) -> Rows:
+        """How many ranges each column has on a card before it is cut: amounts, blanks and codes."""
+        ranges = []
+        for bins, first in zip(self.bins.by_column, self.bins.layout[:, 0].tolist(), strict=True):
+            rows = np.bincount(np.minimum(bins, first), self.likelihood.counts)
+            ranges.append(max(np.count_nonzero(rows >= max(self.min_rows, 1)), 1))
+        return np.array(ranges, dtype=np.intp)
 
     def sizes(self, terms: Sequence[TermCandidate]) -> Rows:
         """Return each term's own size, its column, and the size that using that column adds."""
@@ -184,7 +194,7 @@ class TermProblem:
         if self.is_card:
             sizes[:, 0] = [not piece.is_own for piece, _ in terms]
             sizes[:, 1] = [piece.column + 1 for piece, _ in terms]
-            sizes[:, 2] = self.bins.uncut_ranges[sizes[:, 1] - 1]
+            sizes[:, 2] = self.uncut_ranges[sizes[:, 1] - 1]
         return sizes
 
     def size_of(self, terms: Sequence[TermCandidate]) -> int:
@@ -208,17 +218,18 @@ class TermSearch:
     def __init__(self, problem: TermProblem, rows: Rows) -> None:
         whole, bins = problem.likelihood, problem.bins
         self.problem, self.by_column = problem, bins.by_column.take(rows, axis=1)
-        self.likelihood = replace(whole, y=whole.y[rows], weights=whole.weights[rows])
-        self.shortlister = Shortlister(
-            problem.pieces,
-            self.by_column,
-            self.likelihood.weights,
-            problem.is_card,
-            problem.min_rows,
+        self.likelihood = own = whole.take(rows)
+        pieces, min_rows = problem.pieces, problem.min_rows * own.counts.sum() / whole.counts.sum()
+        self.shortlister = (
+            RangeShortlister(
+                pieces, self.by_column, own, min_rows, problem.signs, problem.form.follows_rates
+            )
+            if problem.is_card
+            else Shortlister(pieces, self.by_column, own.counts, min_rows)
         )
         self.shrinkage = Shrinkage(precision=0.1)  # wide, or a ramp would beat a sharp first step
         self.terms = problem.given
-        self.penalties = dict.fromkeys(self.terms, 0.0)
+        self.pool = dict.fromkeys(self.terms, ScreenedTerm(0.0, 0.0))
         self.spreads = np.zeros(len(self.terms))
         """Each term's standard deviation."""
         ridge = self.shrinkage.ridge(len(self.terms))
@@ -255,16 +266,22 @@ class TermSearch:
         )
         return tuple(dict.fromkeys(map(pieces.condition, found)))[:_MOST_LEADS]
 
+    def reversed_columns(self) -> dict[int, int]:
+        """Return the columns that only `follows_rates` keeps out, with their effects' signs."""
+        if not (isinstance(self.shortlister, RangeShortlister) and self.problem.form.follows_rates):
+            return {}
+        return self.shortlister.reversed_columns(self.terms, self.point, self.shrinkage)
+
     def _round(self, size: int) -> None:
         present, directions = len(self.terms) + 1, self._directions()
         gates = self._gates(self.problem.leads) if self.problem.leads else []
         shortlist = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
-        kept = {term: self.penalties[term] for term in self.terms}
-        self.penalties = kept | {
-            term: own.penalty for term, own in shortlist.items() if term not in kept
-        }
-        terms, penalties = tuple(self.penalties), np.array([0.0, *self.penalties.values()])
-        ways = np.array([0.0, *(directions[piece.column] * piece.direction for piece, _ in terms)])
+        kept = {term: self.pool[term] for term in self.terms}
+        self.pool = kept | {term: own for term, own in shortlist.items() if term not in kept}
+        terms, penalties, ways = tuple(self.pool), *np.zeros((2, len(self.pool) + 1))
+        for index, ((piece, _), own) in enumerate(self.pool.items(), 1):
+            penalties[index] = own.penalty
+            ways[index] = own.sign * FORBIDDEN or directions[piece.column] * piece.direction
         sizes = np.concatenate([np.zeros((1, 3), dtype=np.intp), self.problem.sizes(terms)])
 
         hessian, gradient = gram(self._design(terms), self.point)

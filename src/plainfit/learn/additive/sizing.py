@@ -2,132 +2,70 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import count, pairwise
-from typing import Self
+from itertools import pairwise
 
 import numpy as np
 from msgspec import structs
+from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
 from plainfit.learn.additive.bins import Bins
-from plainfit.learn.additive.search import FittedSum, TermProblem, TermSearch
-from plainfit.learn.additive.solver import (
-    SumLikelihood,
-)
+from plainfit.learn.additive.search import FittedSum, Form, TermProblem, TermSearch
+from plainfit.learn.additive.solver import SumLikelihood
 from plainfit.learn.additive.terms import Pieces, TermMatrix, model_term
 from plainfit.learn.glm.source import single_threaded_blas
 from plainfit.learn.learner import Learned
-from plainfit.models.additive import (
-    Additive,
-    inverse_link,
-)
-from plainfit.models.records import Sizing, Trial
+from plainfit.models.additive import Additive, inverse_link
+from plainfit.models.families import NORMAL, Family
+from plainfit.models.records import Sizing
 from plainfit.models.score import positive_class
 from plainfit.models.scorecard import Characteristic
 from plainfit.models.steps import AdditiveSteps, Stage
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.losses import Metric, row_losses, sizing_metric
-from plainfit.selection.sizing import FEWEST_ROWS, HeldOut, hold_out
+from plainfit.selection.sizing import (
+    FEWEST_ROWS,
+    HeldOut,
+    LossCurve,
+    PathLosses,
+    Paths,
+    hold_out,
+)
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import flag
 from plainfit.table.roles import directions
 from plainfit.work import Work
 
-MOST_TERMS = 50
-MOST_RANGES = 70
 _GROWTH = 1.35
 _PATIENCE = 4
 """Sizes that are tried past the best."""
-_SIZE_PENALTIES = {"scorecard": 0.004, "classes": 0.009, "number": 0.012}
-"""A sum that is e times as long has to save this share of the loss of having no terms."""
 _FOR_ANY_TERM, _FOR_PAIRS = 1.5, 0.5
 """The standard errors by which a sum has to beat having no terms, and pairs having no pairs."""
 _ROWS_FOR_HOLDOUT = 2_000
 """With this many rows of every class, and five times as many in all, one holdout is enough."""
-
-
+_ROWS_FOR_THREADS = 2_000
 _MOST_ROWS = 100_000
 """The search sees a sample of about this many. The coefficients come from all rows."""
 
 
 @dataclass(frozen=True)
 class SelectedTerms:
-    problem: TermProblem
-    path: "Path"
-    notes: tuple[Note, ...]
+    search: TermSearch
+    sums: list[FittedSum]
+    """By rising size. The last is the one chosen."""
+    sizing: Sizing | None = None
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def problem(self) -> TermProblem:
+        return self.search.problem
 
     def learned(self, model: Additive, options: Options) -> Learned:
         steps = self._steps() if options.get("steps") else None
-        return Learned(model, self.notes, self.path.sizing_at(model.size), steps)
+        return Learned(model, self.notes, self._sizing_at(model.size), steps)
 
-    def _steps(self) -> AdditiveSteps:
-        problem, sums = self.problem, self.path.sums
-        scale = (
-            2 * problem.likelihood.spread**2 if problem.likelihood.family.link == "identity" else 1
-        )
-        sizes = [problem.size_of(each.terms) for each in sums]
-        return AdditiveSteps(tuple(_stages(problem.bins, sums, sizes, scale)), self.path.rows)
-
-
-def find_terms(
-    data: Dataset,
-    options: Options,
-    work: Work,
-    card: Sequence[Characteristic] | None = None,
-) -> SelectedTerms:
-    """Search for a sum; or for a scorecard, given the ranges that it must keep."""
-    sample, notes = _sample(data, options.get("seed", 0)), []
-    if len(sample.rows) < len(data.rows):
-        text = f"terms were chosen on {len(sample.rows):,} rows, and fitted on {len(data.rows):,}"
-        notes.append(Note("Sample", text))
-    if len(sample.rows) < FEWEST_ROWS:
-        text = f"under {FEWEST_ROWS} rows cannot show which size is best (--max-terms)"
-        notes.append(Note("Size", text))
-    signs = directions(data.schema, options)
-    with single_threaded_blas():
-        positive = positive_of(data)
-        likelihood = SumLikelihood.of(sample, positive)
-        problem = TermProblem(
-            Pieces(Bins(sample, likelihood.weights, card or ())),
-            likelihood,
-            positive,
-            np.array([signs.get(name, 0) for name in data.features.names], dtype=np.intp),
-            is_card=card is not None,
-        )
-        return SelectedTerms(problem, _sized_path(problem, sample, options, work), tuple(notes))
-
-
-def positive_of(data: Dataset) -> int:
-    """Return the index of the positive class of two. Other targets have no use for it."""
-    if data.n_classes != 2:
-        return 1
-    return positive_class(data.schema.target, data.class_weights().tolist()) or 0
-
-
-def _sample(data: Dataset, seed: int) -> Dataset:
-    """Return a sample in which rare classes keep all their rows, and the others weigh more."""
-    if len(data.rows) <= 1.2 * _MOST_ROWS:
-        return data
-    classes = data.y[data.rows].astype(np.intp) if data.n_classes else np.zeros_like(data.rows)
-    counts = np.bincount(classes)
-    kept = np.minimum(counts, _MOST_ROWS / np.count_nonzero(counts))
-    strides = np.round(counts / np.maximum(kept, 1))[classes]  # whole, so that weights stay whole
-    is_drawn = np.random.default_rng(seed).random(len(classes)) * strides < 1
-    weights = np.zeros(len(data))
-    weights[data.rows] = data.weights[data.rows] * strides * is_drawn
-    return data.reweighted(weights)
-
-
-@dataclass(frozen=True)
-class Path:
-    sums: list[FittedSum]
-    """By rising size. The last is the one chosen."""
-    rows: int
-    """How many rows they were found on."""
-    sizing: Sizing | None = None
-
-    def sizing_at(self, size: int) -> Sizing | None:
+    def _sizing_at(self, size: int) -> Sizing | None:
         """Return the record with the chosen trial under the size that the final model has."""
         if not (sizing := self.sizing):
             return None
@@ -138,192 +76,255 @@ class Path:
         ]
         return structs.replace(sizing, trials=tuple(trials), chosen=float(size))
 
+    def _steps(self) -> AdditiveSteps:
+        problem, (first, *_) = self.problem, self.sums
+        scale = problem.likelihood.loss_scale
+        stages = [Stage(problem.size_of(first.terms), (), (), scale * first.loss)]
+        for before, after in pairwise(self.sums):
+            added, dropped = (
+                tuple(
+                    model_term(problem.bins, term) for term in own.terms if term not in other.terms
+                )
+                for own, other in ((after, before), (before, after))
+            )
+            if added or dropped:
+                size = problem.size_of(after.terms)
+                stages.append(Stage(size, added, dropped, scale * after.loss))
+        return AdditiveSteps(tuple(stages), round(self.search.likelihood.counts.sum()))
 
-def _sized_path(problem: TermProblem, data: Dataset, options: Options, work: Work) -> Path:
+
+def find_terms(
+    data: Dataset,
+    options: Options,
+    work: Work,
+    form: Form,
+    positive: int,
+    family: Family = NORMAL,
+    given: Sequence[Characteristic] = (),
+) -> SelectedTerms:
+    """Search for a sum's terms or a card's ranges, beyond the columns that are `given`."""
+    sample, notes = _sample(data, family, options.get("seed", 0)), []
+    rows, sampled = data.design.n_rows, sample.design.n_rows
+    if sampled < rows:
+        notes.append(
+            Note("Sample", f"terms were chosen on {sampled:,} rows, and fitted on {rows:,}")
+        )
+    if rows < FEWEST_ROWS:
+        text = f"under {FEWEST_ROWS} rows cannot show which size is best (--max-terms)"
+        notes.append(Note("Size", text))
+    signs = monotone_signs(data, options, positive)
+    with single_threaded_blas():
+        problem = TermProblem(
+            Pieces(Bins(sample, given)),
+            SumLikelihood.of(sample, positive, family),
+            positive,
+            np.array([signs.get(name, 0) for name in data.features.names], dtype=np.intp),
+            min_rows(data, form, options),
+            form,
+        )
+        found = _sized(problem, sample, options, work)
+        notes += _reversal_notes(found, data)
+    return replace(found, notes=tuple(notes))
+
+
+def min_rows(data: Dataset, form: Form, options: Options) -> float:
+    """Return the fewest rows of a range, or on either side of a sum's cut."""
+    rows = data.design.n_rows
+    usual = min(max(rows**0.5, 20), 50) if form.unit == "ranges" else 10
+    return options.get("min_leaf", min(usual, rows / 15))
+
+
+def positive_of(data: Dataset) -> int:
+    """Return the index of the positive class of two. Other targets have no use for it."""
+    if data.n_classes != 2:
+        return 1
+    return positive_class(data.schema.target, data.class_weights().tolist()) or 0
+
+
+def monotone_signs(data: Dataset, options: Options, of_class: int) -> dict[str, int]:
+    """Return `--monotone`, which speaks of the positive class, as signs for that of a sum."""
+    turn = 1 if of_class == positive_of(data) else -1
+    return {name: turn * sign for name, sign in directions(data.schema, options).items()}
+
+
+def _reversal_notes(found: SelectedTerms, data: Dataset) -> Iterator[Note]:
+    turn = 1 if found.problem.positive == positive_of(data) else -1
+    for column, sign in found.search.reversed_columns().items():
+        spec = data.schema[found.problem.bins.columns[column].name]
+        way = f"{spec.name}={'up' if sign * turn > 0 else 'down'}"
+        is_ordered = spec.ordered or spec.kind != "category"
+        yield Note(
+            "Not used",
+            f"{spec.name}: beside the other columns, its points would rise with its own bad rate "
+            f"({flag('monotone', way) if is_ordered else '--model additive'} allows that)",
+        )
+
+
+def _strata(data: Dataset, family: Family) -> Rows:
+    """Return each row's class; under a log link, whether it has any count or amount."""
+    y = data.y[data.rows]
+    return np.asarray(y if data.n_classes else (y > 0) & (family.link == "log")).astype(np.intp)
+
+
+def _sample(data: Dataset, family: Family, seed: int) -> Dataset:
+    """Return a sample in which rare classes keep all their rows, and the others weigh more."""
+    if len(data.rows) <= 1.2 * _MOST_ROWS:
+        return data
+    strata = _strata(data, family)
+    counts = np.bincount(strata)
+    kept = np.minimum(counts, _MOST_ROWS / np.count_nonzero(counts))
+    strides = np.round(counts / np.maximum(kept, 1))[strata]
+    is_drawn = np.random.default_rng(seed).random(len(strata)) * strides < 1
+    weights = np.zeros(len(data))
+    weights[data.rows] = data.weights[data.rows] * strides * is_drawn
+    return data.reweighted(weights)
+
+
+def _sized(problem: TermProblem, data: Dataset, options: Options, work: Work) -> SelectedTerms:
     """Return the sums up to the size that held-out rows support."""
-    everything = np.arange(len(data.rows))
-    most = options.get("max_terms", MOST_RANGES if problem.is_card else MOST_TERMS)
-    if len(everything) < FEWEST_ROWS:
-        search = TermSearch(problem, everything)
-        few = max(len(everything) // 3, 1) * (1 + problem.is_card)
-        sizes = list(_candidate_sizes(problem, min(most, problem.size_of(search.terms) + few)))
-        return Path(_grown(search, sizes, work), len(everything))
+    everything, most = np.arange(len(data.rows)), options.get("max_terms", problem.form.most)
+    sizes = [problem.size_of(problem.given)]
+    if data.design.n_rows < FEWEST_ROWS:
+        most = min(most, sizes[0] + max(len(everything) // 3, 1) * (1 + problem.is_card))
+        while sizes[-1] < most:
+            sizes.append(_next_size(problem, sizes, most))
+        return _grown(TermSearch(problem, everything), sizes, work)
 
-    held_out = _held_out(data, options.get("seed", 0))
+    counts = np.bincount(_strata(data, problem.likelihood.family))
+    rarest = int(counts[counts > 0].min()) * max(data.n_classes - 1, 1)
+    big = 5 * _ROWS_FOR_HOLDOUT if rarest >= _ROWS_FOR_HOLDOUT else 100_000
+    held_out = hold_out(data, options.get("seed", 0), most_folds=5, big=big)
     has_metric = not data.n_classes or "metric" in options
     metric = sizing_metric(data, options) if has_metric else "log_loss"
-    curve = _Curve(problem, data, held_out, metric).grown(most, work)
-    if not problem.is_card and (leads := curve.folds[0].search.leads()):
-        paired = _Curve(replace(problem, leads=leads), data, held_out, metric).grown(most, work)
-        curve = paired if paired.beats(curve) else curve
-    sizing, sizes = curve.sizing(held_out.method, most), curve.sizes[: curve.chosen + 1]
-    first, *others = curve.folds
-    if not others:  # most of the rows made this choice, and all will fit its coefficients
-        return Path(first.sums[: len(sizes)], len(first.training), sizing)
-    return Path(_grown(TermSearch(curve.problem, everything), sizes, work), len(everything), sizing)
+    trial = _SizeTrial(problem, data, held_out, metric, most, work)
+    if not problem.is_card and (leads := trial.folds[0].search.leads()):
+        paired = _SizeTrial(replace(problem, leads=leads), data, held_out, metric, most, work)
+        trial = paired if paired.beats(trial) else trial
+    first, *others = trial.folds
+    sizes = trial.curve.sizes[: trial.chosen + 1].tolist()
+    if others:
+        found = _grown(TermSearch(first.search.problem, everything), sizes, work)
+    else:  # most of the rows made this choice, and all will fit its coefficients
+        found = SelectedTerms(first.search, first.sums[: len(sizes)])
+    return replace(found, sizing=trial.sizing())
 
 
-def _stages(
-    bins: Bins, sums: Sequence[FittedSum], sizes: Sequence[int], scale: float
-) -> Iterator[Stage]:
-    """Yield each change along the sums. `scale` turns their losses into those that are shown."""
-    yield Stage(sizes[0], (), (), scale * sums[0].loss)
-    for (before, after), size in zip(pairwise(sums), sizes[1:], strict=True):
-        added = tuple(model_term(bins, each) for each in after.terms if each not in before.terms)
-        dropped = tuple(model_term(bins, each) for each in before.terms if each not in after.terms)
-        if added or dropped:
-            yield Stage(size, added, dropped, scale * after.loss)
+def _next_size(problem: TermProblem, sizes: Sequence[int], most: int) -> int:
+    """Return the size to try after these: one more term or column at first, and then by a ratio."""
+    least = 3 if problem.is_card and len(sizes) == 1 else 1 + problem.is_card
+    return min(max(sizes[-1] + least, round(sizes[-1] * _GROWTH)), most)
 
 
-def _candidate_sizes(problem: TermProblem, most: int) -> Iterator[int]:
-    """Yield the sizes to try: that of what is given, then one more at a time, then by a ratio."""
-    size = problem.size_of(problem.given)
-    yield size
-    for number in count():
-        if size >= most:
-            return
-        least = 3 if problem.is_card and not number else 1 + problem.is_card
-        size = min(max(size + least, round(size * _GROWTH)), most)
-        yield size
-
-
-def _grown(search: TermSearch, sizes: Sequence[int], work: Work) -> list[FittedSum]:
+def _grown(search: TermSearch, sizes: Sequence[int], work: Work) -> SelectedTerms:
     sums = [search.sum]
     for size in sizes[1:]:
         work.check()
         sums.append(search.grow(size, rounds=3 if size == sizes[-1] else 1))
-    return sums
+    return SelectedTerms(search, sums)
 
 
-def _held_out(data: Dataset, seed: int) -> HeldOut:
-    rarest = len(data.rows)
-    if data.n_classes:
-        counts = np.bincount(data.y[data.rows].astype(np.intp))
-        rarest = int(counts[counts > 0].min()) * max(data.n_classes - 1, 1)
-    return hold_out(
-        data,
-        seed,
-        most_folds=5,
-        big=5 * _ROWS_FOR_HOLDOUT if rarest >= _ROWS_FOR_HOLDOUT else 100_000,
-    )
-
-
-class _Fold:
-    """A search on one fold's training rows, and its losses."""
+class _SumPath:
+    """A search on one fold's training rows, and its losses at each size."""
 
     def __init__(
         self, problem: TermProblem, data: Dataset, training: Rows, test: Rows, metric: Metric
     ) -> None:
-        self.data, self.training, self.test, self.metric = data, training, test, metric
+        self.data, self.test, self.metric = data, test, metric
         self.search = TermSearch(problem, np.searchsorted(data.rows, training))
         self.by_column = problem.bins.by_column.take(np.searchsorted(data.rows, test), axis=1)
+        some = slice(None, None, 1 + len(training) // 10_000)
+        self.seen, self.seen_by_column = training[some], self.search.by_column[:, some].copy()
         self.sums: list[FittedSum] = []
-        self.room = 0
+        self.sizes: list[int] = []
+        self.training: list[float] = []
+        self.row_losses: list[Floats] = []
 
-    def losses_at(self, size: int) -> tuple[float, Floats]:
-        """Grow to a size, and return the mean loss in training and each held-out row's loss."""
-        found = self.search.grow(size) if self.sums else self.search.sum
+    def grow(self, step: float) -> bool:
+        problem, is_first = self.search.problem, not self.sums
+        found = self.search.sum if is_first else self.search.grow(int(step))
+        needed = 1 + int(problem.uncut_ranges.max(initial=0)) if problem.is_card else 1
+        has_room = step - problem.size_of(found.terms) >= needed
+        is_exhausted = not is_first and found.terms == self.sums[-1].terms and has_room
+        training = self._losses(found, self.seen_by_column, self.seen)
         self.sums.append(found)
-        self.room = size - self.search.problem.size_of(found.terms)
-        some = slice(None, None, 1 + len(self.training) // 10_000)
-        seen = np.ascontiguousarray(self.search.by_column[:, some])
-        training = self._losses(found, TermMatrix(seen, found.terms), self.training[some])
-        return (
-            float(np.average(training, weights=self.data.weights[self.training[some]])),
-            self._losses(found, TermMatrix(self.by_column, found.terms), self.test),
-        )
+        self.sizes.append(int(step))
+        self.training.append(float(np.average(training, weights=self.data.weights[self.seen])))
+        self.row_losses.append(self._losses(found, self.by_column, self.test))
+        return not is_exhausted
 
-    @property
-    def is_exhausted(self) -> bool:
-        """Whether the last size left room that the search had no use for."""
-        problem = self.search.problem
-        needed = 1 + int(problem.bins.uncut_ranges.max(initial=0)) * problem.is_card
-        return self.sums[-1].terms == self.sums[-2].terms and self.room >= needed
+    def losses(self) -> PathLosses:
+        weights = self.data.weights[self.test]
+        sums = [(own @ weights, own**2 @ weights) for own in self.row_losses]
+        return PathLosses(np.array(self.sizes), np.array(self.training), np.array(sums))
 
-    def _losses(self, found: FittedSum, design: TermMatrix, rows: Rows) -> Floats:
+    def _losses(self, found: FittedSum, by_column: NDArray[np.uint8], rows: Rows) -> Floats:
         likelihood = self.search.likelihood
+        design = TermMatrix(by_column, found.terms)
         sums = np.hstack([found.coefficients @ block for _, block in design]).T
+        if likelihood.family == NORMAL:
+            sums = sums.clip(likelihood.y.min(), likelihood.y.max())
         sums = likelihood.centre + likelihood.spread * sums
         estimates = inverse_link(sums, likelihood.family.link, self.search.problem.positive)
         return row_losses(self.metric, self.data, rows, estimates)
 
 
-class _Curve:
-    """The held-out loss of each size."""
+class _SizeTrial:
+    """Searches on the inner folds, grown until several sizes in a row do no better."""
 
     def __init__(
-        self, problem: TermProblem, data: Dataset, held_out: HeldOut, metric: Metric
+        self,
+        problem: TermProblem,
+        data: Dataset,
+        held_out: HeldOut,
+        metric: Metric,
+        most: int,
+        work: Work,
     ) -> None:
-        self.problem, self.metric = problem, metric
-        target = "classes" if data.n_classes else "number"
-        self.size_penalty = _SIZE_PENALTIES["scorecard" if problem.is_card else target]
-        self.folds = [_Fold(problem, data, f.training.rows, f.test, metric) for f in held_out.folds]
-        weights = data.weights[np.concatenate([fold.test for fold in self.folds])]
-        self.shares = weights / weights.sum()
-        self.sizes: list[int] = []
-        self.training: list[float] = []
-        self.losses: list[Floats] = []
-
-    def grown(self, most: int, work: Work) -> Self:
-        """Try larger sizes until several in a row do no better."""
-        if len(self.shares) < _ROWS_FOR_HOLDOUT:  # threads would only wait for one another
+        self.problem, self.most = problem, most
+        self.folds = [
+            _SumPath(problem, data, fold.training.rows, fold.test, metric)
+            for fold in held_out.folds
+        ]
+        self.design = data.design.take(np.concatenate([fold.test for fold in self.folds]))
+        if len(self.design.weights) < _ROWS_FOR_THREADS:
             work = replace(work, threads=1)
-        for size in _candidate_sizes(self.problem, most):
-            work.report("Choosing terms", len(self.sizes) / (len(self.sizes) + _PATIENCE + 1))
-            training, losses = zip(
-                *work.map(partial(_Fold.losses_at, size=size), self.folds), strict=True
-            )
-            if self.sizes and all(fold.is_exhausted for fold in self.folds):
-                break
-            self.sizes.append(size)
-            self.training.append(float(np.mean(training)))
-            self.losses.append(np.concatenate(losses))
-            if len(self.sizes) > np.argmin(self.penalized) + _PATIENCE:
-                break
-        return self
 
-    @property
-    def means(self) -> Floats:
-        return np.array([losses @ self.shares for losses in self.losses])
+        def following(curve: LossCurve, _: float) -> int | None:
+            tried = len(curve.sizes)
+            work.report("Choosing terms", tried / (tried + _PATIENCE + 1))
+            is_done = curve.sizes[-1] >= most or tried > curve.best + _PATIENCE
+            return None if is_done else _next_size(problem, curve.sizes.tolist(), most)
 
-    @property
-    def penalized(self) -> Floats:
-        means = self.means
-        return np.asarray(means + self.size_penalty * means[0] * np.log1p(self.sizes))
-
-    @property
-    def chosen(self) -> int:
+        paths = Paths(self.folds, held_out, metric, work, self._penalty)
+        self.curve = paths.grown(problem.size_of(problem.given), following)
+        best = self.curve.best
+        saved = self.design.mean(self._row_losses(0) - self._row_losses(best))
+        self.chosen = best if saved.value > _FOR_ANY_TERM * saved.variance**0.5 else 0
         """The index of the best size, unless that is not clearly better than the first."""
-        best = int(np.argmin(self.penalized))
-        saved = self.losses[0] - self.losses[best]
-        return best if saved @ self.shares > _FOR_ANY_TERM * self._error(saved) else 0
 
-    def beats(self, other: Self) -> bool:
-        error = self._error(self.losses[self.chosen] - other.losses[other.chosen])
+    def beats(self, other: "_SizeTrial") -> bool:
+        ours, theirs = (each._row_losses(each.chosen) for each in (self, other))
+        margin = _FOR_PAIRS * self.design.mean(ours - theirs).variance ** 0.5
         return bool(
-            self.penalized[self.chosen] + _FOR_PAIRS * error < other.penalized[other.chosen]
+            self.curve.penalized[self.chosen] + margin < other.curve.penalized[other.chosen]
         )
 
-    def sizing(self, method: str, most: int) -> Sizing:
-        training, means, chosen = np.array(self.training), self.means, self.chosen
-        metric, is_card = self.metric, self.problem.is_card
-        kind = "scorecards" if is_card else "sums"
-        if self.sizes[0] >= most:
+    def sizing(self) -> Sizing:
+        curve, chosen, most, form = self.curve, self.chosen, self.most, self.problem.form
+        if curve.sizes[0] >= most:
             reason = "--max-terms allows no more"
-        elif chosen == len(means) - 1 and self.sizes[chosen] < most:
-            reason = "the search found nothing more to add"
-        elif self.sizes[chosen] == most:
+        elif curve.sizes[chosen] == most:
             reason = f"more might do better, but the limit is {most} (--max-terms)"
-        elif means[chosen] <= means[chosen:].min():
-            reason = f"larger {kind} were no better on unseen rows"
+        elif chosen == len(curve.sizes) - 1:
+            reason = "the search found nothing more to add"
+        elif curve.loss[chosen] <= curve.loss[chosen:].min():
+            reason = f"larger {form.plural} were no better on unseen rows"
         else:
-            reason = f"larger {kind} were little better on unseen rows"
-        if metric in ("accuracy", "auc"):
-            training, means = 1 - training, 1 - means
-        rows = zip(self.sizes, training, means, map(self._error, self.losses), strict=True)
-        trials = tuple(Trial(*map(float, row)) for row in rows)
-        size = float(self.sizes[chosen])
-        return Sizing("ranges" if is_card else "terms", metric, method, trials, size, reason)
+            reason = f"larger {form.plural} were little better on unseen rows"
+        return curve.record(chosen, form.unit, reason)
 
-    def _error(self, losses: Floats) -> float:
-        return float(np.linalg.norm(self.shares * (losses - losses @ self.shares)))
+    def _penalty(self, curve: LossCurve) -> Floats:
+        return np.asarray(self.problem.form.size_penalty * curve.loss[0] * np.log1p(curve.sizes))
+
+    def _row_losses(self, index: int) -> Floats:
+        return np.concatenate([fold.row_losses[index] for fold in self.folds])

@@ -1,14 +1,16 @@
 """The coefficients of given terms: penalised maximum likelihood, a block of rows at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, count
+from math import exp, log
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from plainfit.arrays import Codes, Floats
-from plainfit.models.families import BINOMIAL, MULTINOMIAL, NORMAL, Family
+from plainfit.arrays import Codes, Floats, Rows
+from plainfit.models.families import BINOMIAL, MULTINOMIAL, NORMAL, Family, Tweedie
 from plainfit.table.dataset import Dataset
 
 Blocks: TypeAlias = Iterable[tuple[slice, Floats]]
@@ -21,6 +23,8 @@ CELLS_AT_ONCE = 2**17
 _MOST_STEPS = 60
 _STEPS_PER_HESSIAN = 6
 _LEAST_CURVATURE = 1e-9
+_LOG_STRENGTH, _LOG_SQUARES = 2.0, 0.25
+_LEAST_RATE = 1e-9
 
 
 class Iterate(NamedTuple):
@@ -44,30 +48,76 @@ class SumLikelihood:
     y: Floats | Codes
     """A number; under logit 1 or 0; under softmax the index of the class."""
     weights: Floats
+    """Scaled so that the weighted loss is a log-likelihood, whatever their unit."""
+    counts: Floats
+    """How many rows each entry is."""
     outputs: int = 1
     centre: float = 0.0
     spread: float = 1.0
-    """A number is fitted as (number − centre) / spread."""
+    """The model's sum is centre + spread × the sum that is fitted."""
 
     @classmethod
-    def of(cls, data: Dataset, positive: int) -> Self:
-        """Return that of the rows that count.
+    def of(cls, data: Dataset, positive: int, family: Family = NORMAL) -> Self:
+        """Return that of the rows that count. `family` is that of a number.
 
-        Whole weights count as repeated rows. Others count as their effective number (Kish's).
+        Weights are divided by the dispersion of the weighted mean, as in a quasi-likelihood.
         """
-        y, weights = data.y[data.rows], data.weights[data.rows]
-        if (weights % 1).any() or weights.max() > 1e9:
-            weights = weights / weights.max()
-            weights *= weights.sum() / (weights**2).sum()
+        y, design = data.y[data.rows], data.design.take(data.rows)
+        shares = design.weights / design.weights.sum()
+        outputs, centre, spread = 1, 0.0, 1.0
         if data.n_classes == 2:
-            return cls(BINOMIAL, (y == positive).astype(np.float64), weights)
-        if data.n_classes:
-            return cls(MULTINOMIAL, y, weights, data.n_classes)
-        largest = float(np.abs(y).max()) or 1.0
-        shares, y = weights / weights.sum(), y / largest
-        centre = float(y[0] + shares @ (y - y[0]))
-        spread = float(np.sqrt(shares @ (y - centre) ** 2)) or 1.0
-        return cls(NORMAL, (y - centre) / spread, weights, 1, centre * largest, spread * largest)
+            family, y = BINOMIAL, (y == positive).astype(np.float64)
+        elif data.n_classes:
+            family, outputs = MULTINOMIAL, data.n_classes
+        elif family == NORMAL:
+            largest = float(np.abs(y).max()) or 1.0
+            y = y / largest
+            centre = float(y[0] + shares @ (y - y[0]))
+            spread = float(np.sqrt(shares @ (y - centre) ** 2)) or 1.0
+            y, centre, spread = (y - centre) / spread, centre * largest, spread * largest
+        else:
+            mean = float(shares @ y) or _LEAST_RATE
+            y, centre = y / mean, log(mean)
+        if family == MULTINOMIAL:
+            chances = np.bincount(y.astype(np.intp), shares)
+            squares = 1 - 2 * chances[y.astype(np.intp)] + chances @ chances
+        else:
+            squares = (y - shares @ y) ** 2
+        dispersion = design.row_weight
+        if shares @ squares > 1e-20 and family.link == "log":
+            dispersion = design.squared_weights @ squares / design.weights.sum()
+        elif shares @ squares > 1e-20 and design.is_weighted:
+            dispersion = design.squared_weights @ squares / (design.weights @ squares)
+        weights = design.weights / dispersion
+        return cls(family, y, weights, design.entry_rows, outputs, centre, spread)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, y=self.y[rows], weights=self.weights[rows], counts=self.counts[rows])
+
+    @cached_property
+    def mean(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
+
+    @property
+    def loss_scale(self) -> float:
+        """What turns a mean loss into the log loss, squared error or deviance of the target."""
+        if isinstance(self.family, Tweedie):
+            return 2 * exp(self.centre * (2 - self.family.power))
+        return 2 * self.spread**2 if self.family == NORMAL else 1
+
+    def shrunken(self, totals: Floats, weights: Floats) -> Floats:
+        """Return the mean of `y` in some cells, drawn toward that of all rows (credibility)."""
+        prior = 1 / max(float(self.family.information(np.array(self.mean))), 1e-9)
+        return (totals + prior * self.mean) / (weights + prior)
+
+    def contrast(
+        self, weight: Floats, total: Floats, other_weight: Floats, other_total: Floats
+    ) -> Floats:
+        """Return half the score statistic for two cells' having different means."""
+        both = np.maximum(weight + other_weight, 1e-100)
+        mean = (total + other_total) / both
+        variance = self.family.variance(np.abs(mean)) * weight * other_weight / both
+        return np.asarray((total - mean * weight) ** 2 / (2 * np.maximum(variance, 1e-12)))
 
     def at(self, design: Blocks, coefficients: Floats) -> Iterate:
         g, h = np.empty((2, len(coefficients), len(self.y)))
@@ -156,7 +206,7 @@ class Shrinkage(NamedTuple):
     precision: float = 1.0
     """1 over the prior's variance, for a coefficient of one typical step."""
     noise: float = 1.0
-    """The variance of a number about its sum. The loss over this is in log-likelihood."""
+    """The dispersion of a number about its sum. The loss over this is in log-likelihood."""
 
     def ridge(self, terms: int) -> Floats:
         """Return the ridge of the intercept, which only keeps it finite, and of each term."""
@@ -166,6 +216,11 @@ class Shrinkage(NamedTuple):
     def estimated(cls, likelihood: SumLikelihood, point: Iterate, freedom: float) -> Self:
         """Return MacKay's evidence update, strengthened against selection bias."""
         squares = float((point.coefficients[:, 1:] ** 2).sum())
+        if likelihood.family.link == "log":
+            rows = float(likelihood.counts.sum())
+            noise = float((point.g**2 / likelihood.counts).sum() / point.h.sum())
+            noise *= rows / max(rows - freedom - 1, rows / 4)
+            return cls((_LOG_STRENGTH * freedom + 1) / (squares + _LOG_SQUARES), max(noise, 1e-9))
         if likelihood.family != NORMAL:
             return cls((4 * freedom + 1) / (squares + 1))
         total = float(likelihood.weights.sum())

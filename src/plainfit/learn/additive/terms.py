@@ -16,6 +16,11 @@ from plainfit.learn.additive.solver import CELLS_AT_ONCE
 from plainfit.models.conditions import Among, Blank, Condition, Interval
 from plainfit.models.equation import Power, Term, term_of
 
+CUT_PENALTY = 0.8
+"""Times the log of the number of a column's cuts that are at least as round."""
+REVERSAL_PENALTY = 4.0
+"""The log-likelihood that a step against its column's trend must gain: about p < 0.005."""
+
 
 class Shape(IntEnum):
     STEP = 0
@@ -46,10 +51,10 @@ class Piece:
     def is_condition(self) -> bool:
         return self.shape in (Shape.STEP, Shape.OWN)
 
-    @cached_property
+    @property
     def is_own(self) -> bool:
-        """Whether it singles out blanks or a code, which a scorecard sets apart in any case."""
-        return self.shape == Shape.OWN or self.members == (0,)
+        """Whether it singles out a number's blanks or code, which a card sets apart in any case."""
+        return self.shape == Shape.OWN
 
     @cached_property
     def direction(self) -> int:
@@ -67,7 +72,12 @@ class TermCandidate(NamedTuple):
     def rank(self) -> tuple[object, ...]:
         """Its index in print: by column, pairs after the rest, and cuts from low to high."""
         piece, gate = self
-        within = (piece.is_own, piece.shape != Shape.SLOPE, piece.index, piece.members)
+        within = (
+            piece.is_own or piece.members == (0,),
+            piece.shape != Shape.SLOPE,
+            piece.index,
+            piece.members,
+        )
         return (
             piece.column,
             TermCandidate(gate).rank if gate else (),
@@ -75,6 +85,14 @@ class TermCandidate(NamedTuple):
             piece.shape,
             piece.negated,
         )
+
+
+class ScreenedTerm(NamedTuple):
+    penalty: float
+    gain: float
+    """Less the penalty, and judged from the candidate's own column alone."""
+    sign: int = 0
+    """1 or -1 if its coefficient must have that sign."""
 
 
 class Pieces:
@@ -166,9 +184,9 @@ def model_term(bins: Bins, candidate: TermCandidate) -> Term:
 def _factor(bins: Bins, piece: Piece) -> Condition | Power:
     binned = bins.columns[piece.column]
     if isinstance(binned, LevelBins):
-        return level_set(binned, piece.members, piece.negated)
+        return _level_set(binned, piece.members, piece.negated)
     if piece.shape == Shape.OWN:
-        return own_range(binned, piece.index, piece.negated)
+        return _own_range(binned, piece.index, piece.negated)
     name, fill, low, high = binned.name, binned.fill, binned.low, binned.high
     if piece.shape == Shape.SLOPE:
         return Power(name, fill, centre=fill, low=low, high=high)
@@ -178,7 +196,7 @@ def _factor(bins: Bins, piece: Piece) -> Condition | Power:
     if piece.shape == Shape.BELOW:
         return Power(name, fill, centre=cut, low=low, high=cut)
     above, up_to = (None, cut) if piece.negated else (cut, None)
-    return between(binned, above, up_to, blank=bool(piece.lookup[0]))
+    return _between(binned, above, up_to, blank=bool(piece.lookup[0]))
 
 
 def unit(bins: Bins, piece: Piece) -> float:
@@ -193,14 +211,14 @@ def unit(bins: Bins, piece: Piece) -> float:
     )
 
 
-def level_set(binned: LevelBins, members: Sequence[int], negated: bool = False) -> Condition:
+def _level_set(binned: LevelBins, members: Sequence[int], negated: bool = False) -> Condition:
     """Return the condition for being in these bins; or, if negated, for being in none of them."""
-    if not (levels := tuple(binned.levels[index - 1] for index in members if index)):
+    if not (levels := binned.levels_in(members)):
         return Blank(binned.name, negated)
     return Among(binned.name, levels, (0 in members) != negated, negated)
 
 
-def own_range(binned: RangeBins, index: int, negated: bool = False) -> Condition:
+def _own_range(binned: RangeBins, index: int, negated: bool = False) -> Condition:
     """Return the condition for being a true blank (bin 0) or one code, or for not being it."""
     if not binned.codes:
         return Blank(binned.name, negated)
@@ -208,16 +226,10 @@ def own_range(binned: RangeBins, index: int, negated: bool = False) -> Condition
     return Interval(binned.name, end, end, blank=(index == 0) != negated, apart=apart)
 
 
-def between(
-    binned: RangeBins,
-    low: float | None,
-    high: float | None,
-    blank: bool,
-    apart: tuple[int, ...] = (),
-) -> Condition:
+def _between(binned: RangeBins, low: float | None, high: float | None, blank: bool) -> Condition:
     """Return the condition low < x <= high. An unseen level goes with the median one."""
     if not binned.order:
-        return Interval(binned.name, low, high, blank, apart=apart)
+        return Interval(binned.name, low, high, blank)
 
     def holds(rank: float) -> bool:
         return (low is None or rank > low) and (high is None or rank <= high)

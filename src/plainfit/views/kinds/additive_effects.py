@@ -12,13 +12,11 @@ from plainfit.models.additive import RowHistogram, SparseAdditive
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.equation import Power, Term
 from plainfit.models.fitted import Fitted
-from plainfit.models.scorecard import Scorecard
 from plainfit.table.codes import tagged
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, table_of
 from plainfit.table.dates import date_text
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec, Schema
-from plainfit.views.kinds.additive_terms import range_text
 from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.pictures.svg import (
     EDGE,
@@ -66,13 +64,6 @@ class Effect(NamedTuple):
     """The names of its classes, or of the conditions that it is paired with. One may be empty."""
     curve: Curve | None
     items: list[Item]
-
-
-def card_effects(model: Scorecard, schema: Schema) -> Iterator[Effect]:
-    for each, points, counts in model.card:
-        labels = [typeset(range_text(own, schema, _MOST_LEVELS), own) for own in each.ranges]
-        items = list(map(Item, labels, points[:, None], counts.sum(axis=1).tolist()))
-        yield Effect(each.column, [""], None, items)
 
 
 def sum_effects(model: SparseAdditive, schema: Schema) -> Iterator[Effect]:

@@ -1,0 +1,227 @@
+"""What learners of cards share: ranges from an outline and from the search, and then their fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import structs
+
+from plainfit.arrays import Floats
+from plainfit.errors import PlainfitError, listing
+from plainfit.learn.additive.bins import LevelBins
+from plainfit.learn.additive.effects import Tally, monotone_blocks, trend
+from plainfit.learn.additive.ranges import completed, joined, read_ranges, written_column
+from plainfit.learn.additive.search import Form, TermProblem
+from plainfit.learn.additive.sizing import SelectedTerms, find_terms, min_rows, monotone_signs
+from plainfit.learn.additive.solver import SumLikelihood
+from plainfit.learn.additive.terms import Piece
+from plainfit.learn.learner import Learned
+from plainfit.learn.outline import check_start, lines_of, outline_notes
+from plainfit.models.condition_syntax import write_condition
+from plainfit.models.conditions import Among, Condition, Interval
+from plainfit.models.scorecard import Card, Characteristic
+from plainfit.models.steps import AdditiveSteps
+from plainfit.notes import Note
+from plainfit.options import Options
+from plainfit.table.columns import CategoryColumn, Table
+from plainfit.table.dataset import Dataset
+from plainfit.table.level_order import suggested_order
+from plainfit.table.names import flag
+from plainfit.work import Work
+
+FitCard: TypeAlias = Callable[[Sequence[Tally]], Card]
+
+
+@dataclass(frozen=True)
+class CardProblem:
+    """The rows and target of a card, and how its ranges are given their amounts."""
+
+    data: Dataset
+    positive: int
+    likelihood: SumLikelihood
+    form: Form
+    fit: FitCard
+
+    def fitted(self, card: Sequence[Characteristic]) -> Card:
+        return self.fit([Tally.of(each, self.data, self.likelihood) for each in card])
+
+    def learn(self, options: Options, work: Work) -> Learned:
+        """Return the card of the outline's columns, and of others that held-out rows support."""
+        check_start(options)
+        data = _with_suggested_orders(self.data, self.likelihood)
+        columns = read_ranges(lines_of(options["start"]), data.schema) if "start" in options else {}
+        signs, given = monotone_signs(data, options, self.positive), []
+        for lines in columns.values():
+            each = written_column(lines, data, signs)
+            given.append(self._thickened(each, options, kept=list(filter(None, lines.values()))))
+        size = sum(each.size for each in given)
+        if size > options.get("max_terms", size):
+            raise PlainfitError(f"The outline has {size:,} ranges, more than --max-terms allows.")
+        if options.get("grow", True):
+            family = self.likelihood.family
+            found = find_terms(data, options, work, self.form, self.positive, family, given)
+            learned = found.learned(self._grown(given, found, data, options, work), options)
+        else:
+            steps = AdditiveSteps((), 0) if options.get("steps") else None
+            learned = Learned(self.fitted(given), steps=steps)
+        notes = self._order_notes(data, learned.predictor.used_columns)
+        if "start" in options:
+            empty = [
+                line.number
+                for lines in columns.values()
+                for line, condition in lines.items()
+                if condition and not condition.covers(data.features)[data.rows].any()
+            ]
+            notes += outline_notes("range", size, learned.predictor.size - size, empty, options)
+        return replace(learned, notes=(*notes, *learned.notes))
+
+    def recount(self, model: Card) -> Learned:
+        """Return the same ranges with their amounts from these rows."""
+        tallies = [Tally.of(each, self.data, self.likelihood) for each, _, _ in model.card]
+        empty = [
+            write_condition(condition, self.data.schema)
+            for each, _, rows, _, _ in tallies
+            for condition, own in zip(each.ranges[: each.size], rows, strict=False)
+            if not own
+        ]
+        text = f"{listing(empty)}: each keeps its earlier place among its column's ranges"
+        return Learned(self.fit(tallies), (Note("No rows", text, warning=True),) * bool(empty))
+
+    def _grown(
+        self,
+        given: Sequence[Characteristic],
+        found: SelectedTerms,
+        data: Dataset,
+        options: Options,
+        work: Work,
+    ) -> Card:
+        by_column: dict[int, list[Piece]] = {}
+        for piece, _ in found.sums[-1].terms[len(found.problem.given) :]:
+            by_column.setdefault(piece.column, []).append(piece)
+        grown = [
+            self._thickened(_characteristic(found.problem, column, pieces, data), options)
+            for column, pieces in sorted(by_column.items())
+        ]
+        while True:  # ranges of one amount are joined, and a column of one amount is left out
+            work.check()
+            model = self.fitted([*given, *grown])
+            simpler = [
+                _equal_joined(each, amounts.tolist(), data)
+                for each, amounts, _ in model.card[len(given) :]
+                if np.ptp(amounts[: each.size])
+            ]
+            if simpler == grown:
+                return model
+            grown = simpler
+
+    def _thickened(
+        self, each: Characteristic, options: Options, kept: Sequence[Condition] = ()
+    ) -> Characteristic:
+        """Return the column with each range of too few rows joined to that of the nearest rate.
+
+        An ordered range joins a neighbour. Those that are `kept`, and their gaps, stay.
+        """
+        least, table = min_rows(self.data, self.form, options), self.data.features
+        written = sum((1 * own.covers(table) for own in kept), np.zeros(len(table)))
+        while each.size > 1:
+            tally = Tally.of(each, self.data, self.likelihood)
+            rows = tally.rows[: each.size].copy()
+            if kept:
+                rows[(rows == 0) | (tally.summed(written[self.data.rows])[: each.size] > 0)] = (
+                    np.inf
+                )
+                rows[: each.ordered] = np.inf
+            if rows[thin := int(rows.argmin())] >= least:
+                break
+            rates = self.likelihood.shrunken(tally.totals, tally.weights)
+            indices = np.arange(each.size)
+            is_open = abs(indices - thin) == 1 if thin < each.ordered > 1 else indices != thin
+            is_open &= indices < (each.ordered if thin < each.ordered > 1 else each.size)
+            distances = np.where(is_open, np.abs(rates[: each.size] - rates[thin]), np.inf)
+            indices[thin] = distances.argmin()
+            each = joined(each, indices.tolist(), self.data.schema)
+        return each
+
+    def _order_notes(self, ordered: Dataset, used: Sequence[str]) -> tuple[Note, ...]:
+        specs = (ordered.schema[name] for name in used)
+        return tuple(
+            Note(
+                "Order",
+                f"{spec.name}: taken to run from {spec.levels[0]} to {spec.levels[-1]}, as its "
+                f"names and rates suggest ({flag('order', spec.name + '=...')} sets another)",
+            )
+            for spec in specs
+            if spec.ordered and not self.data.schema[spec.name].ordered
+        )
+
+
+def _with_suggested_orders(data: Dataset, likelihood: SumLikelihood) -> Dataset:
+    """Return the dataset with levels ordered as their names suggest, where their rates agree."""
+    columns, specs = {each.name: each for each in data.features}, list(data.schema.columns)
+    for number, spec in enumerate(specs):
+        column = columns.get(spec.name)
+        if not isinstance(column, CategoryColumn) or spec.ordered:
+            continue
+        if column.levels != spec.levels or not (order := suggested_order(spec.levels)):
+            continue
+        codes = np.array([*map(order.index, spec.levels), -1], dtype=np.int32)[column.codes]
+        amounts = likelihood.weights, likelihood.weights * likelihood.y
+        weights, totals = (np.bincount(codes[data.rows] + 1, own)[1:] for own in amounts)
+        if _is_monotone(weights[weights > 0], totals[weights > 0], likelihood):
+            columns[spec.name] = CategoryColumn(spec.name, codes, order)
+            specs[number] = structs.replace(spec, levels=order, ordered=True)
+    if specs == list(data.schema.columns):
+        return data
+    schema = structs.replace(data.schema, columns=tuple(specs))
+    return data.with_features(Table(columns.values(), len(data)), schema)
+
+
+def _is_monotone(weights: Floats, totals: Floats, likelihood: SumLikelihood) -> bool:
+    """Return whether the rates depart from their isotonic fit by no more than chance would."""
+    if len(weights) < 3:
+        return False
+    blocks = monotone_blocks(weights, totals, likelihood, int(trend(weights, totals)))
+    weight, total = np.bincount(blocks, weights)[blocks], np.bincount(blocks, totals)[blocks]
+    variances = weights * likelihood.family.variance(likelihood.shrunken(total, weight))
+    pearson = ((totals - weights * total / weight) ** 2 / np.maximum(variances, 1e-12)).sum()
+    freedom = len(blocks) - blocks[-1] - 1
+    return bool(pearson <= freedom + 3 * np.sqrt(2 * freedom) + 1e-9)
+
+
+def _characteristic(
+    problem: TermProblem, column: int, pieces: Sequence[Piece], data: Dataset
+) -> Characteristic:
+    """Return the ranges that the pieces tell apart: from low to high, or the highest rate first."""
+    binned, likelihood = problem.bins.columns[column], problem.likelihood
+    cells, name = problem.bins.by_column[column], binned.name
+    ranges: list[Condition]
+    if isinstance(binned, LevelBins):
+        weights = np.bincount(cells, likelihood.weights)
+        totals = np.bincount(cells, likelihood.weights * likelihood.y)
+        groups: dict[tuple[float, ...], list[int]] = {}
+        for index in np.flatnonzero(weights).tolist():
+            groups.setdefault(tuple(piece.lookup[index] for piece in pieces), []).append(index)
+        ranked = sorted(groups.values(), key=lambda own: -totals[own].sum() / weights[own].sum())
+        ranges = [Among(name, binned.levels_in(own), blank=0 in own) for own in ranked]
+    else:
+        steps = sorted({piece.index - binned.first for piece in pieces if not piece.is_own})
+        cuts = binned.cuts[steps].tolist()
+        if binned.order:
+            ends = [0, *(int(cut) + 1 for cut in cuts), None]
+            ranges = [Among(name, binned.order[slice(*run)]) for run in pairwise(ends)]
+        else:
+            ranges = [Interval(name, *run) for run in pairwise([None, *cuts, None]) if cuts]
+    return completed(name, ranges, False, data)._replace(sign=int(problem.signs[column]))
+
+
+def _equal_joined(each: Characteristic, amounts: list[float], data: Dataset) -> Characteristic:
+    """Return the column with ranges of equal amounts as one: in an order, only neighbours."""
+    into = list(range(each.size))
+    for index in range(1, each.size):
+        if index < each.ordered and amounts[index] == amounts[index - 1]:
+            into[index] = into[index - 1]
+        elif not each.ordered and data.schema[each.column].kind == "category":
+            into[index] = amounts.index(amounts[index])
+    return joined(each, into, data.schema)
