@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from msgspec import structs
 
+from plainfit import arrays
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
 from plainfit.learn.additive.bins import LevelBins
@@ -124,7 +125,9 @@ class CardProblem:
         An ordered range joins a neighbour. Those that are `kept`, and their gaps, stay.
         """
         least, table = min_rows(self.data, self.form, options), self.data.features
-        written = sum((1 * own.covers(table) for own in kept), np.zeros(len(table)))
+        written = np.zeros(len(table))
+        for own in kept:
+            written += own.covers(table)
         while each.size > 1:
             tally = Tally.of(each, self.data, self.likelihood)
             rows = tally.rows[: each.size].copy()
@@ -168,7 +171,7 @@ def _with_suggested_orders(data: Dataset, likelihood: SumLikelihood) -> Dataset:
             continue
         codes = np.array([*map(order.index, spec.levels), -1], dtype=np.int32)[column.codes]
         amounts = likelihood.weights, likelihood.weights * likelihood.y
-        weights, totals = (np.bincount(codes[data.rows] + 1, own)[1:] for own in amounts)
+        weights, totals = (arrays.totals(codes[data.rows] + 1, own, 0)[1:] for own in amounts)
         if _is_monotone(weights[weights > 0], totals[weights > 0], likelihood):
             columns[spec.name] = CategoryColumn(spec.name, codes, order)
             specs[number] = structs.replace(spec, levels=order, ordered=True)
@@ -183,7 +186,7 @@ def _is_monotone(weights: Floats, totals: Floats, likelihood: SumLikelihood) -> 
     if len(weights) < 3:
         return False
     blocks = monotone_blocks(weights, totals, likelihood, int(trend(weights, totals)))
-    weight, total = np.bincount(blocks, weights)[blocks], np.bincount(blocks, totals)[blocks]
+    weight, total = (arrays.totals(blocks, own, 0)[blocks] for own in (weights, totals))
     variances = weights * likelihood.family.variance(likelihood.shrunken(total, weight))
     pearson = ((totals - weights * total / weight) ** 2 / np.maximum(variances, 1e-12)).sum()
     freedom = len(blocks) - blocks[-1] - 1

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from plainfit import arrays
 from plainfit.arrays import Floats, Rows
 from plainfit.learn.additive.solver import FORBIDDEN, CachedBlocks, SumLikelihood, shrunken_fit
 from plainfit.learn.additive.terms import REVERSAL_PENALTY
@@ -39,7 +40,7 @@ class Tally(NamedTuple):
 
     def summed(self, amounts: Floats) -> Floats:
         """Return the total in each range of an amount for each row."""
-        return np.bincount(self.indices, amounts, len(self.rows)).astype(np.float64)
+        return arrays.totals(self.indices, amounts, len(self.rows))
 
 
 def range_effects(
@@ -125,7 +126,7 @@ def monotone_blocks(
     """
     blocks = np.arange(len(weights))
     while blocks[-1]:
-        weight, total = np.bincount(blocks, weights), np.bincount(blocks, totals)
+        weight, total = arrays.totals(blocks, weights, 0), arrays.totals(blocks, totals, 0)
         contrasts = likelihood.contrast(weight[:-1], total[:-1], weight[1:], total[1:])
         contrasts[sign * (total[1:] * weight[:-1] - total[:-1] * weight[1:]) > 0] = np.inf
         if contrasts.min() >= least:
@@ -176,7 +177,9 @@ def _by_rate(tally: Tally, likelihood: SumLikelihood) -> _Coding:
             return _by_order(tally, likelihood)
         least = np.inf if each.sign else REVERSAL_PENALTY
         blocks[: each.ordered] = monotone_blocks(weights, totals, likelihood, sign, least)
-    weights, totals = (np.bincount(blocks, own)[blocks] for own in (tally.weights, tally.totals))
+    weights, totals = (
+        arrays.totals(blocks, own, 0)[blocks] for own in (tally.weights, tally.totals)
+    )
     is_known = (weights > 0) & (np.arange(len(blocks)) < each.size)
     rates = (totals / np.where(is_known, weights, 1)).round(12)
     steps = 1.0 * (rates > np.unique(rates[is_known])[:-1, None])

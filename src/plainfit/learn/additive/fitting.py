@@ -130,9 +130,9 @@ def _fitted_sum(
         Equation(
             terms,
             tuple(own),
-            *fit.limits(own) if likelihood.family == NORMAL else (),
-            smearing=1.0 if likelihood.family.link == "log" else None,
-            fallbacks=tuple((term, each[output]) for term, each in fallbacks if any(each)),
+            *(fit.limits(own) if likelihood.family == NORMAL else (None, None)),
+            1.0 if likelihood.family.link == "log" else None,
+            tuple((term, each[output]) for term, each in fallbacks if any(each)),
         )
         for output, own in enumerate(coefficients.tolist())
     )
@@ -182,10 +182,9 @@ def _to_average(
         weights @ (term.values(table) - term.values(without)) if name in term.columns else 0.0
         for term in terms
     ]
-    amounts: list[float] = _rounded((coefficients @ changes)[:, None], np.array([step]))[
-        :, 0
-    ].tolist()
-    return amounts
+    return [
+        round(each, _decimals(step)) + 0.0 for each in (coefficients @ np.array(changes)).tolist()
+    ]
 
 
 class _Fit:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError
 from plainfit.learn.additive.cards import CardProblem
 from plainfit.learn.additive.effects import Tally, card_fields, range_effects
@@ -101,12 +101,12 @@ def _whole_points(
     def judged(total: Floats) -> tuple[float, float, int]:
         """Return the error of calibration beyond what is allowed, the loss, and the base."""
         distinct, indices = np.unique(total, return_inverse=True)
-        weights = np.bincount(indices, likelihood.weights)
+        weights = totals(indices, likelihood.weights, 0)
         rates = np.bincount(indices, likelihood.weights * likelihood.y) / weights
         ideal = scale.offset - scale.factor * _level(-distinct / scale.factor, weights, rates)
         eta = (scale.offset - round(ideal) - distinct[None]) / scale.factor
         error = abs(ideal - round(ideal)) / scale.factor
-        loss = BINOMIAL.derivatives(rates, eta).loss @ weights
+        loss = float(BINOMIAL.derivatives(rates, eta).loss @ weights)
         return max(error - _CALIBRATED, 0), round(loss, 6), round(ideal)
 
     points = [rounded(column, 0.5) for column in range(len(exact))]

@@ -208,7 +208,8 @@ class ScorecardView(CardView[Scorecard]):
             [*rate(term), f"{line.woe:z.2f}" * bool(line.rows), str(line.points)]
             for term, line in enumerate(self.lines(), 1)
         ]
-        rows = ((Branching("", "base points"), *figures[0]), *self.range_rows(figures, whole))
+        base: tuple[Cell, ...] = (Branching("", "base points"), *figures[0])
+        rows = (base, *self.range_rows(figures, whole))
         header = (rows_heading(self.fitted), "bad rate", *["95% range"] * whole, "WoE", "points")
         opening = (
             "Add the base points and those of one range in each column. "
