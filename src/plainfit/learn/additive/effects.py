@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     def of(cls, each: Characteristic, data: Dataset, likelihood: SumLikelihood) -> Self:
         indices, count = each.apply(data.features)[data.rows], len(each.ranges)
         amounts = likelihood.counts, likelihood.weights, likelihood.weights * likelihood.y
-        sums = (np.bincount(indices, own, count) for own in amounts)
+        sums = (arrays.totals(indices, own, count) for own in amounts)
         return cls(each, indices.astype(np.min_scalar_type(count)), *sums)
 
     def average(self, values: Floats) -> float:

@@ -85,9 +85,9 @@ class SumLikelihood:
             squares = (y - shares @ y) ** 2
         dispersion = design.row_weight
         if shares @ squares > 1e-20 and family.link == "log":
-            dispersion = design.squared_weights @ squares / design.weights.sum()
+            dispersion = float(design.squared_weights @ squares / design.weights.sum())
         elif shares @ squares > 1e-20 and design.is_weighted:
-            dispersion = design.squared_weights @ squares / (design.weights @ squares)
+            dispersion = float(design.squared_weights @ squares / (design.weights @ squares))
         weights = design.weights / dispersion
         return cls(family, y, weights, design.entry_rows, outputs, centre, spread)
 
