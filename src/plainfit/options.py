@@ -29,6 +29,7 @@ class Panel(Enum):
     DECIDING = "Deciding"
     SIZE = "Setting the size"
     STEERING = "Putting in what you know"
+    RATES = "Counts, rates and amounts"
     EQUATIONS = "Equations"
     TEXTBOOK = "The textbook's choices"
     READING = "Reading the file"
@@ -160,6 +161,21 @@ class Options(DataOptions, total=False):
     """The most terms in an additive model, or ranges on a scorecard."""
     points: Annotated[Mapping[Literal["score", "odds", "double"], float], About(Panel.STEERING)]
     """A scorecard's scale. Default: score=600,odds=50,double=20."""
+    family: Annotated[
+        Literal["normal", "poisson", "gamma", "tweedie"], About(Panel.RATES, task="regression")
+    ]
+    """poisson for counts, gamma for amounts, tweedie for amounts and zeros. Default: guessed."""
+    exposure: Annotated[
+        str | Sequence[float],
+        About(
+            Panel.RATES, task="regression", also=("evaluate", "refit"), metavar="COL", opaque=True
+        ),
+    ]
+    """The column, such as years insured, that a row's count or amount is proportional to."""
+    tweedie_power: Annotated[float, Meta(gt=1, lt=2), About(Panel.RATES, task="regression")]
+    """The power of the mean that the variance follows, between 1 and 2. Default: 1.5."""
+    reference: Annotated[Mapping[str, Label], About(Panel.EQUATIONS, leading_hyphen=True)]
+    """The level of a column that its other levels are measured from (area=C)."""
     degree: Annotated[Count | Literal["auto"] | Mapping[str, Count], About(Panel.EQUATIONS)]
     """The highest power of the numeric columns: a number, auto, or per column (age=3)."""
     interactions: Annotated[bool, About(Panel.EQUATIONS)]

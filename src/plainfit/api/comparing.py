@@ -113,7 +113,8 @@ def compare(
     allowed = [name for name in declared() if name not in _ABOUT_ONE_MODEL]
     given = with_folds(checked(options, allowed, "compare"))
     with connected(given):
-        training = training_on(data, target, None, given, progress)
+        may_guess = all("family" in options_of(each) for each in named)
+        training = training_on(data, target, None, given, progress, may_guess=may_guess)
         learners = named or _suitable(training)
         for learner in learners:
             check_task(training.scorer.schema, learner, given)

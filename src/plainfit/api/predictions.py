@@ -4,20 +4,23 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.api.model import Model
-from plainfit.arrays import Mask
+from plainfit.arrays import Floats, Mask
 from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.keywords import for_caller
 from plainfit.models.decisions import Unseen, unanswered
 from plainfit.options import READING, Options
 from plainfit.output import Destination, replacing
-from plainfit.table.columns import Table
+from plainfit.table.columns import NumberColumn, Table
+from plainfit.table.design_columns import row_amounts
+from plainfit.table.meaning import Interpreter
 from plainfit.table.names import find
 from plainfit.table.raw import RawTable, as_cells
 from plainfit.table.reading import open_source
@@ -59,6 +62,8 @@ def write_predictions(
     def written(raw: RawTable, table: Table) -> Iterator[bytes]:
         referred = unanswered(table, model._fitted.schema, unseen)
         columns = prediction_columns(model, table, proba=proba, leaf=leaf)
+        if (exposure := model._fitted.schema.target.exposure) and exposure in raw.columns:
+            columns["expected"] = _expected(columns["prediction"], raw, exposure)
         if explain or reasons is not None:
             columns |= reason_columns(model, table, explain=explain, count=reasons, fixed=fixed)
         if level is not None:
@@ -88,6 +93,15 @@ def prediction_columns(model: Model, table: Table, *, proba: bool, leaf: bool) -
     if leaf:
         columns["leaf"] = fitted.plan().leaves(table)
     return columns | model._extra_columns(table)
+
+
+def _expected(rates: Floats, raw: RawTable, name: str) -> NDArray[Any]:
+    """Return each row's rate times its exposure, or nothing where that is blank."""
+    column = Interpreter(raw).amounts(name, raw.columns[name]()).column
+    assert isinstance(column, NumberColumn)
+    filled = replace(column, values=np.where(column.blank, 0, column.values))
+    expected = rates * row_amounts("exposure", filled, 1 + np.arange(raw.rows))
+    return without_answers({name: expected}, column.blank)[name]
 
 
 def reason_columns(

@@ -31,7 +31,8 @@ from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.design_weights import WeightTotals, weighted
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import gather
-from plainfit.table.prepare import left_out
+from plainfit.table.prepare import as_rates, left_out
+from plainfit.table.rates import with_model_exposure
 from plainfit.table.raw import RawTable, held
 from plainfit.table.schema import Schema
 from plainfit.table.targets import TargetColumn
@@ -78,6 +79,8 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
         raw = with_model_names(raw, own)
         column = target_column(raw, own, target)
         labels = labels_of(column, own.target, Interpreter(raw))
+        given = with_model_exposure(options, own.target, raw.columns)
+        labels = as_rates(labels, raw, given, Interpreter(raw))
         return replace(raw, columns={**raw.columns, name: held(column)}), labels
 
     def survey(raw: RawTable) -> _Survey:
@@ -88,6 +91,7 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
 
     lengths, labelled, seen, names = gathered(source.map(survey), _Survey.merged)
     options, carried = carried_over(fitted.options, options, names, OF_NEW_ROWS)
+    options = with_model_exposure(options, own.target, names)
     classes = (*own.target.classes, *sorted(seen - {*own.target.classes}))
     schema = structs.replace(own, target=structs.replace(own.target, classes=classes))
     scorer = Scorer.of(fitted)
@@ -115,7 +119,8 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
     total: Tallied | None = gathered(source.map(tally, rows_before(lengths)), Tallied.merged)
     if total is None:
         raise PlainfitError(f'No row has a target "{name}" to score against.')
-    return total._replace(notes=(*total.notes, *carried, *left_out(sum(lengths) - labelled, name)))
+    dropped = left_out(sum(lengths) - labelled, name, exposure=own.target.exposure)
+    return total._replace(notes=(*total.notes, *carried, *dropped))
 
 
 def applied(

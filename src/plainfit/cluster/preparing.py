@@ -49,6 +49,7 @@ from plainfit.table.features import FeatureReader, may_name_rows
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import flag, is_name
 from plainfit.table.prepare import (
+    as_rates,
     column_notes,
     left_out,
     may_be_counts,
@@ -62,7 +63,7 @@ from plainfit.table.prepare import (
 )
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells
 from plainfit.table.reading import open_source
-from plainfit.table.roles import BESIDE, Roles, in_force
+from plainfit.table.roles import BESIDE, NONE, Roles, in_force
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target
 from plainfit.work import Work
@@ -272,7 +273,7 @@ def partition(
     parts, seed = parts.map(partial(replace, schema=schema)), options.get("seed", 0)
     tied_by = tuple(option for option in ("time", "group") if option in in_force(options))
     table = Partitions(parts, schema, costs, source.name, *sizes, work, seed, tied_by)
-    dropped = left_out(raw.rows - census.rows, roles.target)
+    dropped = left_out(raw.rows - census.rows, roles.target, exposure=schema.target.exposure)
     notes = (*raw.notes, *labels.notes, *dropped, *column_notes(labels, features, schema))
     notes += (*option_notes(roles, schema, options, table.is_weighted), *sampling)
     return table, (*notes, *table.sample().collect(lambda rows, _: row_notes(rows, notes)))
@@ -312,6 +313,7 @@ def labelled_part(
     raw = open_source(raw, {}, schema)
     interpreter = Interpreter(raw)
     labels = labels_of(raw.columns[schema.target.name](), schema.target, interpreter)
+    labels = as_rates(labels, raw, options, interpreter, before)
     rows, features = np.flatnonzero(labels.known), conform(raw, schema, needed, {})
     if len(rows) < raw.rows:
         features = features.take(rows)
@@ -322,13 +324,14 @@ def labelled_part(
     return replace(
         data,
         counts=np.zeros(0) if "count" in given or schema.count_column else None,
+        exposure=np.zeros(0) if "exposure" in given else None,
         groups=np.zeros(0, np.int64) if "group" in given else None,
         times=np.zeros(0) if "time" in given else None,
     )
 
 
 def has_weights(options: Options) -> bool:
-    return bool({"weight", "count"} & in_force(options).keys())
+    return bool({"weight", "count", "exposure"} & in_force(options).keys())
 
 
 def rows_before(lengths: Collection[int]) -> Bag:
@@ -350,24 +353,32 @@ def _surveyed(
     if any(census.columns[each].counts is None for each in as_text):
         census = _census(source, as_text)
     labels, own = _labels(census, roles, options), census.columns[roles.target]
-    if own.filled < census.rows or own.is_sample or not labels.known[:-1].all():
-        census = _census(source, as_text, labels.target)
+    if exposure := roles.beside.get("exposure"):
+        labels = replace(labels, target=structs.replace(labels.target, exposure=exposure))
+    if exposure or own.filled < census.rows or own.is_sample or not labels.known[:-1].all():
+        census = _census(source, as_text, labels.target, census.lengths)
+    if not census.rows:
+        raise PlainfitError("No row has both a target and an exposure above 0.")
     return replace(census, as_text=as_text), roles, labels
 
 
 def _census(
-    source: PartitionSource, as_text: Collection[str], target: Target | None = None
+    source: PartitionSource,
+    as_text: Collection[str],
+    target: Target | None = None,
+    lengths: Collection[int] = (),
 ) -> Census:
     """Return the census of all rows or, given the target, of those that have one."""
 
-    def take(raw: RawTable) -> Census:
+    def take(raw: RawTable, before: int = 0) -> Census:
         rows: Rows | None = None
         if target and raw.rows:
             labels = labels_of(raw.columns[target.name](), target, Interpreter(raw))
-            rows = np.flatnonzero(labels.known)
+            exposed: Options = {"exposure": target.exposure or NONE}
+            rows = np.flatnonzero(as_rates(labels, raw, exposed, Interpreter(raw), before).known)
         return census_of(raw, rows, as_text)
 
-    census: Census = gathered(source.map(take), add)
+    census: Census = gathered(source.map(take, *[rows_before(lengths)] if lengths else []), add)
     return census
 
 

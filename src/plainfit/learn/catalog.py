@@ -38,6 +38,8 @@ class LearnerSpec:
     """Its `recount(predictor, data, options, work)`, if the predictor cannot recount itself."""
     candidates: tuple[LearnerName, ...] = ()
     """The learners that it chooses among, if that is all it does."""
+    needs_family: bool = False
+    """Whether it is only for counts and amounts, under a log link."""
 
     def load(self) -> Learn:
         learn: Learn = resolve_name(self.home)
@@ -57,6 +59,8 @@ class LearnerSpec:
         return learned
 
     def suits(self, target: Target) -> bool:
+        if "family" not in self.options if target.power else self.needs_family:
+            return False
         return target.task in self.tasks and len(target.classes) <= (self.most_classes or inf)
 
     def own(self, options: Mapping[str, Any]) -> Options:
@@ -80,6 +84,7 @@ _TERMS = (
     "robust",
     "monotone",
 )
+_FAMILY = ("family", "exposure", "tweedie_power")
 _CONCEPT = ("domains", "value_sets", "tolerate", "budget")
 
 LEARNERS: dict[LearnerName, LearnerSpec] = {

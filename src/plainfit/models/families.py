@@ -11,6 +11,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from plainfit.arrays import Codes, Floats
+from plainfit.table.schema import Target
 
 LinkName: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 
@@ -188,6 +189,12 @@ class Tweedie(Family):
 
 NORMAL, BINOMIAL, MULTINOMIAL = Normal(), Binomial(), Multinomial()
 POISSON, GAMMA = Tweedie(1.0), Tweedie(2.0)
+
+
+def family_of(target: Target) -> Family:
+    if target.classes:
+        return BINOMIAL if len(target.classes) == 2 else MULTINOMIAL
+    return Tweedie(target.power) if target.power else NORMAL
 
 
 def _log(values: Floats | Codes) -> Floats:

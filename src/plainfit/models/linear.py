@@ -56,7 +56,7 @@ def tested(coefficient: Coefficient, df: float | None = None) -> Inference:
     else:
         from scipy.special import stdtr
 
-        p, margin = 2 * stdtr(df, -abs(t)), _t_quantile(df, 0.95) * error
+        p, margin = float(2 * stdtr(df, -abs(t))), _t_quantile(df, 0.95) * error
     figures = (t, p, estimate - margin, estimate + margin, df or nan)
     return Inference(term, estimate, error, *(float(x) if isfinite(x) else None for x in figures))
 

@@ -29,6 +29,8 @@ def check_schema(schema: Schema) -> None:
     indices = (None, *range(len(target.classes)))
     require(target.positive in indices, "the positive class is unknown")
     require(target.unwanted in indices, "the unwanted class is unknown")
+    is_rate = not target.classes and 1 <= target.power <= 2
+    require(is_rate or not target.power, "the family is unknown")
     for column in schema.columns:
         check_counts(column.missing)
         require(len(set(column.levels)) == len(column.levels), "a level is listed twice")

@@ -22,11 +22,13 @@ from plainfit.table.floats import copy_as_written
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, find, gather, is_made_up, is_name, loose, quoted
 from plainfit.table.prepare import (
+    as_rates,
     check_not_empty,
     given_column,
     rows_with_target,
     with_design,
 )
+from plainfit.table.rates import with_model_exposure
 from plainfit.table.raw import Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
 from plainfit.table.reading import open_source
 from plainfit.table.schema import ColumnSpec, Schema, Target
@@ -62,6 +64,8 @@ def labelled(
     check_not_empty(raw)
     interpreter = Interpreter(raw)
     labels = labels_of(target_column(raw, schema, target), schema.target, interpreter)
+    given = with_model_exposure(cast(Options, options), schema.target, raw.columns)
+    labels = as_rates(labels, raw, given, interpreter)
     rows, dropped = rows_with_target(labels)
     features = _features(raw, schema, needed, interpreter)
     said = gather((labels.target.name, remark) for remark in labels.remarks)
@@ -74,7 +78,7 @@ def labelled(
         rows + 1,
         cost_matrix(options.get("costs"), labels.target),  # type: ignore[arg-type]
     )
-    return weighted(with_design(data, raw, cast(Options, options), interpreter, rows))
+    return weighted(with_design(data, raw, given, interpreter, rows))
 
 
 def with_model_names(raw: RawTable, schema: Schema) -> RawTable:

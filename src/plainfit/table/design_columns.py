@@ -25,7 +25,7 @@ NOT_CARRIED_OVER = "Not carried over"
 
 
 def row_amounts(what: str, column: Column, row_numbers: Rows) -> Floats:
-    """Return each row's "weight" or "count", as `what` says."""
+    """Return each row's "weight", "count" or "exposure", as `what` says."""
     if not isinstance(column, NumberColumn) or column.kind == "date":
         raise PlainfitError(f'Row {what}s must be numbers, but "{column.name}" is a {column.kind}.')
     amounts = np.array(column.values)

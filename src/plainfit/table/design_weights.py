@@ -65,9 +65,12 @@ class WeightTotals:
 
 def weighted(data: Dataset, totals: WeightTotals | None = None) -> Dataset:
     """Return a dataset as it was read, made ready for learning. A partition needs `totals`."""
-    if totals is None and data.counts is None and (data.weights == 1).all():
-        return data
-    totals = totals or WeightTotals.of(data).checked()
+    if totals or data.counts is not None or (data.weights != 1).any():
+        data = _scaled_and_expanded(data, totals or WeightTotals.of(data).checked())
+    return data if data.exposure is None else data.reweighted(data.weights * data.exposure)
+
+
+def _scaled_and_expanded(data: Dataset, totals: WeightTotals) -> Dataset:
     base = max(totals.least, totals.largest * 1e-100)
     weights = scaled_weights(data.weights, base, totals.weight / totals.rows)
     counts = data.counts

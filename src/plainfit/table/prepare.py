@@ -26,6 +26,7 @@ from plainfit.table.design_weights import is_cross_table, weighted
 from plainfit.table.features import INFINITE, Feature, FeatureReader, LeakFinder
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import Remark, counted, find, flag, gather, is_name, loose
+from plainfit.table.rates import check_range, per_exposure
 from plainfit.table.raw import RawColumn, RawTable, text_of
 from plainfit.table.reading import open_source
 from plainfit.table.roles import (
@@ -142,6 +143,7 @@ def prepare(
     beside, domain = not (target is None or is_name(target)), roles.domains.get(roles.target, ())
     from_text = raw.from_text and not beside
     labels = read_target(roles.target, column, interpreter, given, from_text, domain, beside)
+    labels = as_rates(labels, raw, given, interpreter)
     rows, dropped = rows_with_target(labels)
     reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
     features = reader.read(Work.given(given.get("threads")))
@@ -209,18 +211,38 @@ def given_column(values: Any, name: str, what: str, rows: int) -> RawColumn:
 
 def rows_with_target(labels: TargetColumn) -> tuple[Rows, tuple[Note, ...]]:
     name, rows = labels.target.name, np.flatnonzero(labels.known)
+    lost, notes = np.zeros(0) if labels.unexposed is None else labels.unexposed, []
+    if len(lost):
+        if not len(rows):
+            raise PlainfitError(f'No row has an exposure above 0 in "{labels.target.exposure}".')
+        text = f"{counted(len(lost), 'row')} with no exposure"
+        text += f", though {name} is not 0 in {np.count_nonzero(lost):,} of them" * bool(lost.any())
+        notes.append(Note("Left out", text))
     if not len(rows):
         raise PlainfitError(
             f'The target "{name}" is blank in every row. Fill it in, or name another with --target.'
         )
-    blank = len(labels.y) - len(rows)
-    return rows, left_out(blank, name, bool(blank and np.isinf(labels.y).any()))
+    blank = len(labels.y) - len(rows) - len(lost)
+    return rows, (*left_out(blank, name, bool(blank and np.isinf(labels.y).any())), *notes)
 
 
-def left_out(rows: int, target: str, infinite: bool = False) -> tuple[Note, ...]:
+def as_rates(
+    labels: TargetColumn, raw: RawTable, options: Options, interpreter: Interpreter, before: int = 0
+) -> TargetColumn:
+    """Return the target for each unit of exposure, if there is one."""
+    if (given := in_force(options).get("exposure")) is None or not raw.rows:
+        return labels
+    column = interpreter.amounts(*_named_or_given(raw, given, "exposure")).column
+    return per_exposure(labels, column, before)
+
+
+def left_out(
+    rows: int, target: str, infinite: bool = False, exposure: str | None = None
+) -> tuple[Note, ...]:
     """Return the note on so many rows without a target, if there are any."""
     what = "blank or infinite" if infinite else "blank"
     text = f"{counted(rows, 'row')} where the target {target} is {what}"
+    text += " or there is no exposure" * bool(exposure)
     return (Note("Left out", text),) if rows else ()
 
 
@@ -241,11 +263,13 @@ def with_design(
         elif option == "time":
             spec = schema[name] if is_name(value) else None
             found["times"] = row_times(name, column, spec, interpreter, numbers)
+        elif option == "exposure":
+            found[option] = row_amounts(option, interpreter.amounts(name, column).column, numbers)
         else:
             is_count = option == "count" or (name == schema.count_column and "count" not in options)
             amounts = row_amounts(option, interpreter.guess(name, column).column, numbers)
             found["counts" if is_count else "weights"] = amounts
-    return replace(data, **found)
+    return check_range(replace(data, **found))
 
 
 def may_be_counts(roles: Roles, options: Options) -> bool:

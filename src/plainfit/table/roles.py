@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ Value = TypeVar("Value")
 BESIDE = {
     "weight": "the row weights",
     "count": "the rows' counts",
+    "exposure": "the rows' exposure",
     "group": "the rows' groups",
     "time": "the rows' times",
 }
@@ -67,8 +69,9 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     chosen = only | keep
     left_out = {name: "not among --columns" for name in names if only and name not in chosen}
     left_out |= dict.fromkeys(ignore, "named by --ignore")
-    if beside.get("weight", 0) == beside.get("count", 1):
-        raise PlainfitError(f'"{beside["count"]}" is named by --weight and by --count. Drop one.')
+    for one, other in combinations(("weight", "count", "exposure"), 2):
+        if beside.get(one, 0) == beside.get(other, 1):
+            raise PlainfitError(f'"{beside[one]}" is named by --{one} and by --{other}. Drop one.')
     left_out |= {
         n: BESIDE[o] for o, n in beside.items() if o not in ("group", "time") or n not in chosen
     }

@@ -52,6 +52,10 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     """How many columns stood before the target in the source, unless it came last."""
     unwanted: int | None = None
     """The index of the adverse class, if it was named or its words tell."""
+    power: float = 0.0
+    """A number's variance is its mean to this power: 0 normal, 1 Poisson, 2 gamma, or Tweedie."""
+    exposure: str | None = None
+    """The column that it is proportional to. Learners then see, and predict, the rate."""
 
     @property
     def class_names(self) -> tuple[str, ...]:

@@ -52,6 +52,8 @@ class TargetColumn:
     notes: tuple[Note, ...] = ()
     remarks: tuple[Remark, ...] = ()
     """Of how it was read, to be said together with those of the other columns."""
+    unexposed: Floats | None = None
+    """The values that were made blank for want of an exposure."""
 
     @property
     def known(self) -> Mask:
@@ -147,6 +149,8 @@ def _like(target: Target, label: Label) -> Label:
 def _implied_task(options: Options) -> Task | None:
     if "criterion" in options:
         return "regression" if options["criterion"] == "squared_error" else "classification"
+    if options.keys() & {"family", "exposure", "tweedie_power"}:
+        return "regression"
     return "classification" if "positive" in options or options.get("costs") else None
 
 

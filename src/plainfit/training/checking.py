@@ -17,6 +17,7 @@ from msgspec import inspect
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
 from plainfit.models.decisions import Cutoff, check_two_classes
+from plainfit.models.families import family_of
 from plainfit.models.score import METRICS
 from plainfit.options import ABOUT, COMMON_OPTIONS, LearnerName, Options, suits_task
 from plainfit.table.roles import BESIDE, NONE
@@ -64,6 +65,11 @@ def check_task(schema: Schema, learner: LearnerName | None, options: Options) ->
     other_task = f"--task {'regression' if is_class else 'classification'}"
     if learner and not (spec := LEARNERS[learner]).suits(target):
         able = ", ".join(other for other, about in LEARNERS.items() if about.suits(target))
+        if target.task in spec.tasks and not is_class:
+            raise PlainfitError(
+                f"The model {learner} is not for the {family_of(target).name} family. "
+                f"Choose one of {able}; or change --family."
+            )
         if target.task in spec.tasks:
             raise PlainfitError(
                 f'The model {learner} is for {spec.most_classes} classes, and "{target.name}" has '
@@ -204,6 +210,8 @@ def _expected(kind: inspect.Type) -> str:
             return " or ".join(f'"{value}"' for value in kind.values)
         case inspect.IntType() | inspect.FloatType():
             number = "a whole number" if isinstance(kind, inspect.IntType) else "a finite number"
+            if kind.gt is not None:
+                return f"a number between {kind.gt:g} and {kind.lt:g}"
             return number if kind.ge is None else f"{number} from {kind.ge:g} up"
         case inspect.BoolType():
             return "True or False"

@@ -31,6 +31,7 @@ from plainfit.table.prepare import prepare
 from plainfit.table.roles import BESIDE
 from plainfit.table.schema import ColumnSpec
 from plainfit.training.checking import check_task
+from plainfit.training.family import with_family
 from plainfit.work import Progress, Work, thread_limit
 
 _SMALL = Note("Cluster", "the table is small, so one worker fitted it as in memory")
@@ -205,8 +206,13 @@ def training_on(
     learner: LearnerName | None,
     options: Options,
     progress: Progress | None = None,
+    *,
+    may_guess: bool = False,
 ) -> Training:
-    """Return the source read and encoded once: for one learner, or with None for any."""
+    """Return the source read and encoded once: for one learner, or with None for any.
+
+    Without a learner, `may_guess` says whether the target's values may choose its family.
+    """
     work = Work.given(options.get("threads"), progress)
     work.report("Reading", 0.0)
     reading, spec = options, LEARNERS[learner] if learner else None
@@ -223,6 +229,12 @@ def training_on(
             source, target, reading, contiguous=not (spec and spec.reads_in_place)
         )
         table = InMemory(data, work)
+    if spec:
+        may_guess = "family" in spec.options
+    table, guessed = with_family(
+        table, options, may_guess=may_guess, is_needed=bool(spec and spec.needs_family)
+    )
+    notes += guessed
     check_task(table.schema, learner, options)
     if spec and spec.learns_concept:
         from plainfit.learn.concept.examples import for_concepts

@@ -163,7 +163,7 @@ class EquationWriter:
             rows = zip(powers.mapped(error.root), powers.mapped(error.basis), strict=True)
             for index, (root, contrast) in enumerate(rows):
                 size = float(np.hypot.reduce(root, initial=0.0))
-                df = error.groups and error.groups.df(contrast)
+                df = error.groups.df(contrast) if error.groups else None
                 if not isnan(size) and df != 0:
                     errors[index] = size, df
         return tuple(Coefficient(powers.terms[i].name, numbers[i], *errors[i]) for i in self.order)
