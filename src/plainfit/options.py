@@ -219,7 +219,7 @@ class Options(DataOptions, total=False):
     cutoff: Annotated[
         float | str, About(Panel.DECIDING, task="classification", also=("evaluate",), metavar="P")
     ]
-    """Answer the positive class above this probability, or for this share of rows (10%)."""
+    """Answer the positive class above this probability, for a share of rows (10%), or by 520pt."""
     target_scale: Annotated[Literal["linear", "log"], About(Panel.STEERING, task="regression")]
     """With log, fit the target's logarithm, and answer in its own units."""
     fixed: Annotated[Sequence[str], About(Panel.DECIDING, every_model=True, task="classification")]

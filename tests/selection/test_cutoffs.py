@@ -6,7 +6,7 @@ import pytest
 
 import plainfit
 from plainfit import PlainfitError
-from plainfit.models.decisions import FlagCurve
+from plainfit.models.cutoffs import FlagCurve
 from tests.command import run
 from tests.shared import ROOT
 

@@ -13,8 +13,9 @@ from sklearn import metrics
 import plainfit
 from plainfit.models.score import mean_range, wilson
 from plainfit.selection.classes import ClassTally, class_score
-from plainfit.selection.numbers import NumberTally
+from plainfit.selection.numbers import NumberTally, number_score
 from plainfit.selection.ranking import RankedRuns, averaged
+from plainfit.table.design import SamplingDesign
 
 
 def rows(seed, n_classes, size=300):
@@ -115,9 +116,11 @@ def test_tallies_of_parts_add_up_to_the_whole(grouped):
             own, keys = weights[part], groups[part] if grouped else None
             answered = (chances[part], chances[part].argmax(1))
             classes.append(ClassTally(y[part], *answered, keys, own, own**2, own**0))
-            numbers.append(NumberTally.of(y[part], own, chances[part, 0], 1, 1, keys))
+            numbers.append(
+                NumberTally.of(y[part], chances[part, 0], SamplingDesign(own, None, keys), 1, 1)
+            )
         by_class = class_score([reduce(add, classes)], [1, 2, 3], None, None, None, "")
-        return by_class, reduce(add, numbers).score("")
+        return by_class, number_score(numbers, None, "")
 
     names = [
         "rows",
@@ -160,6 +163,7 @@ def test_ranking_measures_are_scikit_learns_and_scipys(depth, positive, weighted
         rates,
         rates.cumsum() / rates.sum(),
         rates / fair.mean(),
+        np.sort(chance)[::-1].repeat(10).reshape(10, -1).mean(axis=1),
     ]
     assert np.allclose([structs.astuple(tenth) for tenth in score.gains], np.transpose(expected))
 
@@ -245,10 +249,10 @@ def test_the_interval_of_a_mean_is_students(size):
 
 
 def test_the_interval_of_r2_holds_the_true_value_19_times_in_20():
-    random, held = np.random.default_rng(0), []
+    random, held, design = np.random.default_rng(0), [], SamplingDesign(np.ones(400))
     for _ in range(600):
         signal, noise = random.normal(size=(2, 400))
-        tally = NumberTally.of(5 + 2 * signal + noise, np.ones(400), 5 + 2 * signal, 4.5, 2)
-        low, high = tally.score("").interval
+        tally = NumberTally.of(5 + 2 * signal + noise, 5 + 2 * signal, design, 4.5, 2)
+        low, high = number_score([tally], None, "").interval
         held.append(low <= 0.8 <= high)
     assert 0.93 <= np.mean(held) <= 0.97

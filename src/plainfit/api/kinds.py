@@ -65,11 +65,7 @@ class LinearModel(Model):
         return table
 
     def _interval(self, table: Table, level: float, of: Literal["row", "mean"] = "row") -> Floats:
-        if (
-            self._fitted.residuals is not None
-            and not self._linear.has_exact_interval
-            and of == "row"
-        ):
+        if self._fitted.residuals is not None and of == "row":
             return super()._interval(table, level)
         return self._linear.interval(table, level, of)
 

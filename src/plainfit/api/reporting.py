@@ -14,6 +14,7 @@ from plainfit.options import READING, REFITTING
 from plainfit.output import Destination, write_whole
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
+from plainfit.training.assessment import with_held_out_score
 from plainfit.training.cautions import cautions
 from plainfit.training.checking import checked, options_of
 from plainfit.training.refitting import refitted
@@ -100,7 +101,7 @@ def _completed(fitted: Fitted, steps: object, training: Training) -> tuple[Fitte
                 raise PlainfitError(_OTHER_ROWS)
             return fitted, None  # edited by hand, or learnt by another version
     if fitted.score is None:
-        fitted = training.scored(fitted)
+        fitted = with_held_out_score(fitted, training)
         fitted = fitted.noted(*cautions(fitted, training))
     return fitted, steps
 

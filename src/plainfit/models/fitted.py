@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
-from plainfit.models.decisions import Cutoff, FlagCurve, check_two_classes, cutoff_costs, decide
+from plainfit.models.cutoffs import Cutoff, FlagCurve, PointCutoffs, check_two_classes
+from plainfit.models.decisions import cutoff_costs, decide
 from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import Choice, Profile, Sizing, Stability
@@ -81,10 +82,13 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         return structs.replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def with_cutoff(self, given: float | str) -> Self:
-        """Return the model under another cut-off: a probability, or a share of training rows."""
+        """Return the model under another cut-off: a probability, a share of rows, or points."""
         check_two_classes(self.schema.target)
-        cutoff, is_share = Cutoff.parsed(given)
-        if is_share:
+        card = PointCutoffs.of(
+            self.predictor, positive_class(self.schema.target, self.target_stats)
+        )
+        cutoff, unit = Cutoff.parsed(given).without_points(card)
+        if unit == "share":
             cutoff = (self.flag_curve or self._curve_of_regions(cutoff)).cutoff_for(cutoff)
         return structs.replace(self, cutoff=cutoff, options={**self.options, "cutoff": given})
 

@@ -13,7 +13,7 @@ from plainfit.table.schema import Target
 
 METRICS: dict[Task, tuple[str, ...]] = {
     "classification": ("accuracy", "auc", "log_loss"),
-    "regression": ("r2", "mae"),
+    "regression": ("r2", "d2", "mae"),
 }
 """The default comes first."""
 LOSSES = ("log_loss", "mae", "cost")
@@ -28,16 +28,18 @@ class CalibrationBin(Struct, frozen=True):
     observed: float
 
 
-class Tenth(Struct, frozen=True):
-    """A tenth of the rows, ranked by the chance of the positive class."""
+class Tenth(Struct, frozen=True, omit_defaults=True):
+    """A tenth of the rows, ranked by the chance of the positive class or by the fitted rate."""
 
     rows: float
     rate: float
-    """The share of its rows that are positive."""
+    """The share of its rows that are positive, or their mean target."""
     captured: float
     """The share of all positive rows that are in this tenth or a higher one."""
     lift: float
     """Its rate over that of all rows."""
+    expected: float | None = None
+    """The rate that the model gives it."""
 
 
 class Flagging(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +56,10 @@ class Flagging(Struct, frozen=True, omit_defaults=True):
     """The rows that share the chance at which the cut falls, and so cannot be parted."""
     asked: float | None = None
     """The share of rows that the cut-off was given as, if it was."""
+    unflagged_rate: float | None = None
+    """The share of the other rows that are positive."""
+    points: int | None = None
+    """On a scorecard, the lowest total that gets the wanted answer."""
 
 
 class Standing(NamedTuple):
@@ -79,7 +85,7 @@ class Standing(NamedTuple):
         """How the model compares with the baseline, allowing for chance."""
         ends = self.interval or (self.value, self.value)
         low, high = self.lead_interval or sorted(self._replace(value=end).lead for end in ends)
-        if self.measure == "r2" and self.lead < -1:
+        if self.measure in ("r2", "d2") and self.lead < -1:
             return "far worse"
         if low > 0 or high < 0:
             return "better" if low > 0 else "worse"
@@ -89,7 +95,7 @@ class Standing(NamedTuple):
 class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Shares are fractions, and counts are weighted. What does not apply is None or empty."""
 
-    metric: Literal["accuracy", "auc", "log_loss", "r2", "mae"]
+    metric: Literal["accuracy", "auc", "log_loss", "r2", "d2", "mae"]
     value: float
     baseline: float
     """The same metric for always giving the training rows' best single answer."""
@@ -115,7 +121,7 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ks: float | None = None
     average_precision: float | None = None
     gains: tuple[Tenth, ...] = ()
-    """Highest chance first. These four are for two classes."""
+    """Highest first. These four are for two classes; the Gini and these, also for a family."""
     flagging: Flagging | None = None
     """At the cut-off that was given, or that the costs imply."""
     trade_off: tuple[Flagging, ...] = ()
@@ -134,8 +140,19 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     saving_interval: tuple[float, float] | None = None
     """How much less a row costs than with the cheapest single answer, with 95% confidence."""
 
+    observed: float | None = None
+    """Of two classes, the share of rows that are positive. Under a family, the target's total."""
+    expected: float | None = None
+    """The same, as the model predicts it."""
+    ratio_interval: tuple[float, float] | None = None
+    """Where observed / expected lies, with 95% confidence."""
+    calibration_slope: float | None = None
+    """Of the outcome on the model's log-odds or log rate. Below 1, the model is too extreme."""
+    slope_interval: tuple[float, float] | None = None
+
     r2: float | None = None
-    """Given where it is not the metric."""
+    d2: float | None = None
+    """The share of deviance explained. This or R² is given where it is not the metric."""
     bias: float | None = None
     """How far the answers lie above the truth, on average."""
     rmse: float | None = None
@@ -174,9 +191,9 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
             check_shares(self.value, self.baseline, *self.interval)
         check_shares(*self.precision, *self.recall)
         check_shares(*chain(*((b.predicted, b.observed) for b in self.calibration)))
-        check_shares(*chain(*((tenth.rate, tenth.captured) for tenth in self.gains)))
+        check_shares(*chain(*((t.captured, t.rate if n_classes else None) for t in self.gains)))
         for each in (*self.trade_off, *filter(None, [self.flagging])):
-            check_shares(each.cutoff, each.flagged, each.captured, each.rate)
+            check_shares(each.cutoff, each.flagged, each.captured, each.rate, each.unflagged_rate)
 
 
 class SegmentScore(Score, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +10,25 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.decisions import decide
-from plainfit.models.score import CalibrationBin, Score, wilson
+from plainfit.models.score import CalibrationBin, Score
+from plainfit.selection.intervals import (
+    NO_REFITS,
+    Estimate,
+    Figures,
+    Interval,
+    Refits,
+    accuracy_interval,
+    auc_interval,
+)
 from plainfit.selection.losses import losses
 from plainfit.selection.ranking import RankedRuns, auc_of, averaged, ranked
-from plainfit.selection.sampling_error import WeightedSample
+from plainfit.table.design import SamplingDesign
 
 _BINS = 10
-_FEWEST_FOR_DELONG = 5
-"""Fewer rows of a class cannot show how their ranks spread: one row shows no spread at all."""
-_LEAST_PROBABILITY = np.finfo(np.float64).eps
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 """Keeps the log loss finite where a model was certain and wrong."""
+_UNSEEN_ERRORS = 3
+"""So many errors of the costliest kind may be missing from a sample by luck (the rule of three)."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +43,54 @@ class ClassTally:
     squared_weights: Floats
     counts: Floats
 
+    @classmethod
+    def of(cls, y: Codes, probabilities: Floats, answers: Rows, design: SamplingDesign) -> Self:
+        sizes = (design.weights, design.squared_weights, design.entry_rows)
+        return cls(y, probabilities, answers, design.groups, *sizes)
+
     @property
     def rows(self) -> int:
         return int(self.counts.sum())
 
     @property
     def row_weight(self) -> float:
-        """The weight that says as much as one row."""
-        return float(self.squared_weights.sum() / self.weights.sum()) or 1.0
+        return self.design.row_weight
+
+    @cached_property
+    def design(self) -> SamplingDesign:
+        """An entry of unequally weighted rows counts as their effective number."""
+        counts = self.weights**2 / np.maximum(self.squared_weights, np.finfo(np.float64).tiny)
+        return SamplingDesign(self.weights, np.maximum(counts, 1), self.groups)
 
     @property
-    def sample(self) -> WeightedSample:
-        return WeightedSample(self.weights, self.squared_weights, self.groups)
+    def shares(self) -> Floats:
+        return self.weights / float(self.weights.sum())
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row has the same probabilities."""
+        return bool((self.probabilities == self.probabilities[0]).all())
 
     def losses(self, metric: str, costs: Floats | None = None) -> Floats:
         """Return each entry's loss under any metric but AUC."""
         least = _LEAST_PROBABILITY
         return losses(metric, self.y, self.probabilities, costs, answers=self.answers, least=least)
+
+    def figures(self, costs: Floats | None) -> Figures:
+        """Return the measures that have an interval, without one."""
+        shares = self.shares
+        found = {name: float(shares @ self.losses(name, costs)) for name in ("cost", "log_loss")}
+        found["accuracy"] = float(shares @ (self.y == self.answers))
+        return found | ({"auc": auc[0]} if (auc := auc_with_influence([self])) else {})
+
+    def answering(self, answer: int, probabilities: Floats | None = None) -> Self:
+        """Return the outcomes if every row got this answer, and perhaps these probabilities."""
+        given = self.probabilities if probabilities is None else probabilities
+        return replace(
+            self,
+            answers=np.full_like(self.answers, answer),
+            probabilities=np.broadcast_to(given, self.probabilities.shape),
+        )
 
     def __add__(self, other: Self) -> "ClassTally":
         """Return the outcomes on both parts of a table."""
@@ -58,10 +99,10 @@ class ClassTally:
     def merged(self) -> "ClassTally":
         """Return the tally with alike rows as one entry, which leaves a tree with few."""
         groups = [] if self.groups is None else [self.groups]
-        # Alike rows have the same blend, and one key sorts faster than one for each class.
+        # Alike rows have the same hash, and one key sorts faster than one for each class.
         factors = np.log(np.arange(self.probabilities.shape[1]) + np.pi)
-        blend = np.einsum("ij,j->i", self.probabilities, factors) + self.y * factors[-1]
-        order = np.lexsort([blend, *groups]) if groups else np.argsort(blend)
+        hashes = np.einsum("ij,j->i", self.probabilities, factors) + self.y * factors[-1]
+        order = np.lexsort([hashes, *groups]) if groups else np.argsort(hashes)
         keys: list[NDArray[Any]] = [self.y, self.answers, *self.probabilities.T, *groups]
         starts = np.flatnonzero(np.append(True, np.any([np.diff(k[order]) for k in keys], axis=0)))
         firsts: dict[str, Any] = {name: each[order[starts]] for name, each in self._arrays()}
@@ -92,74 +133,113 @@ def class_score(
     positive: int | None,
     metric: str | None,
     method: str,
+    refits: Refits = NO_REFITS,
 ) -> Score:
     """Return the score of a model for each fold. The baseline gives training's `class_weights`."""
-    every = pooled(folds)
-    y, sample, shares = every.y, every.sample, every.sample.shares
-    prior = np.array([class_weights]) / sum(class_weights)
-    n_classes, constant = prior.size, replace(every, probabilities=prior)
-    confusion = totals(y.astype(np.intp) * n_classes + every.answers, every.weights, n_classes**2)
-    confusion = confusion.reshape(n_classes, n_classes)
-    right, constant_right = 1.0 * (y == every.answers), 1.0 * (y == decide(prior)[0])
-    surprise, constant_surprise = every.losses("log_loss"), constant.losses("log_loss")
-    ranking = _ranking_measures(folds, every, positive)
-    accuracy = min(float(np.trace(confusion) / confusion.sum()), 1.0)
-    headline: dict[str, Any] = {
-        "metric": "accuracy",
-        "value": accuracy,
-        "baseline": float(confusion[decide(prior)[0]].sum() / confusion.sum()),
-        "interval": sample.share_interval(right),
-        "lead_interval": sample.mean_interval(right - constant_right),
-    }
-    log_loss, constant_log_loss = float(shares @ surprise), float(shares @ constant_surprise)
+    every, prior = pooled(folds), np.array([class_weights]) / sum(class_weights)
+    n_classes, commonest = prior.size, int(decide(prior)[0])
+    baseline, shares = every.answering(commonest, prior), every.shares
+    cells = every.y.astype(np.intp) * n_classes + every.answers
+    confusion = totals(cells, every.weights, n_classes**2).reshape(n_classes, n_classes)
+    varies = bool(refits.folds) or not all(fold.is_constant for fold in folds)
+    scored = _Scored(every, refits, varies)
+    ranking = _ranking_measures(folds, scored, positive)
+    surprise, baseline_surprise = every.losses("log_loss"), baseline.losses("log_loss")
+    log_loss, baseline_log_loss = float(shares @ surprise), float(shares @ baseline_surprise)
     if metric == "log_loss":
-        low, high = sample.mean_interval(surprise)
-        lead = sample.mean_interval(constant_surprise - surprise)
-        values = (metric, log_loss, constant_log_loss, (max(low, 0.0), high), lead)
-        headline = dict(zip(headline, values, strict=True))
+        name, value, constant = "log_loss", log_loss, baseline_log_loss
+        interval = scored.loss_interval(name, surprise)
+        lead = scored.lead_interval(name, value, baseline_surprise - surprise)
     elif metric == "auc" and ranking:
-        low, high = ranking["auc_interval"]
-        values = (metric, ranking["auc"], 0.5, (low, high), (low - 0.5, high - 0.5))
-        headline = dict(zip(headline, values, strict=True))
+        name, value, constant, interval = "auc", ranking["auc"], 0.5, ranking["auc_interval"]
+        lead = (interval[0] - 0.5, interval[1] - 0.5)
+    else:
+        name, value = "accuracy", min(float(np.trace(confusion) / confusion.sum()), 1.0)
+        constant, wrong = float(confusion[commonest].sum() / confusion.sum()), every.losses(name)
+        interval = accuracy_interval(1 - wrong, every.design, refits)
+        lead = scored.lead_interval(name, value, baseline.losses(name) - wrong, 1.0)
+    headline: dict[str, Any] = {"metric": name, "value": value, "baseline": constant}
     return Score(
         **headline,
         **ranking,
-        **({} if costs is None else _cost_measures(every, costs, prior)),
+        **({} if costs is None else _cost_measures(scored, costs, prior)),
+        interval=interval,
+        lead_interval=lead,
         method=method,
         rows=every.rows,
         confusion=tuple(map(tuple, confusion.tolist())),
         precision=_ratios(np.diag(confusion), confusion.sum(axis=0)),
         recall=_ratios(np.diag(confusion), confusion.sum(axis=1)),
         log_loss=log_loss,
-        baseline_log_loss=constant_log_loss,
+        baseline_log_loss=baseline_log_loss,
         brier=float(shares @ every.losses("brier")),
-        baseline_brier=float(shares @ constant.losses("brier")),
+        baseline_brier=float(shares @ baseline.losses("brier")),
         calibration=_calibration(every, positive),
     )
 
 
 def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | None:
-    """Return the AUC within folds, and what each pooled entry adds to its error (DeLong's method).
+    """Return the mean AUC within folds, and each pooled entry's influence on it.
 
     With more than two classes it is the mean of each against the rest. None if rows have only one.
     """
     every = pooled(folds)
-    present = np.unique(every.y)
+    present = np.flatnonzero(np.bincount(every.y))
     if len(present) < 2:
         return None
     aucs, influence = [], np.zeros(len(every.y))
     for member in present[-1:] if every.probabilities.shape[1] == 2 else present:
-        auc, start, found = 0.0, 0, every.weights @ (every.y == member)
+        is_member = every.y == member
+        share = float(every.shares @ is_member)
+        auc, start, by_fold = 0.0, 0, np.full(len(every.y), np.nan)
         for fold in _comparable(folds, every, member):
-            if (is_member := fold.y == member).any():
-                own, influences = auc_of(fold.probabilities[:, member], is_member, fold.weights)
-                share = fold.weights @ is_member / found
-                scale = share * every.weights.sum() / fold.weights.sum()
-                influence[start : start + len(fold.y)] += influences * scale
-                auc += own * share
-            start += len(fold.y)
+            entries, start = slice(start, start + len(fold.y)), start + len(fold.y)
+            if (members := is_member[entries]).any():
+                own, influences = auc_of(fold.probabilities[:, member], members, fold.weights)
+                weight = float(every.shares[entries] @ members) / share
+                influence[entries] += influences * weight / every.shares[entries].sum()
+                auc, by_fold[entries] = auc + own * weight, own
+        # A fold's own AUC is the centre of its rows' influences, so add what lies between folds.
+        influence += np.nan_to_num(by_fold - auc) / np.where(is_member, share, 1 - share)
         aucs.append(auc)
-    return round(float(np.mean(aucs)), 14), influence / len(aucs)
+    return min(round(float(np.mean(aucs)), 14), 1.0), influence / len(aucs)
+
+
+def ranking_of(folds: Sequence[ClassTally], positive: int) -> RankedRuns:
+    """Return the mean of the folds' ROC curves. The rows must be of both classes."""
+    return averaged(
+        [
+            ranked(each.probabilities[:, positive], each.y == positive, each.weights)[0]
+            for each in _comparable(folds, pooled(folds), positive)
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """The pooled outcomes, and what their intervals must allow for."""
+
+    every: ClassTally
+    refits: Refits
+    varies: bool
+    """False for a constant model, whose AUC and lead are known exactly."""
+
+    def loss_interval(self, measure: str, values: Floats, largest: float = 0.0) -> Interval:
+        """Return the interval of a mean loss, of which a row can have at most `largest`."""
+        mean = Estimate.of_mean(values, self.every.design)
+        low, high = mean.refitted(*self.refits.of(measure)).positive_interval
+        unseen = _UNSEEN_ERRORS * largest / self.every.design.effective_rows
+        return low, min(max(high, mean.value + unseen), largest or np.inf)
+
+    def lead_interval(
+        self, measure: str, value: float, leads: Floats, largest: float = 0.0
+    ) -> Interval:
+        """Return the paired interval of a lead, which may rest on the few rows that differ."""
+        design = self.every.design
+        least = (_UNSEEN_ERRORS + 1) * (largest / design.effective_rows) ** 2 * self.varies
+        lead = Estimate.of_mean(leads, design).at_least(least)
+        sign = 1 if measure == "accuracy" else -1
+        return lead.refitted(*self.refits.of(measure), value, sign).interval
 
 
 def _comparable(
@@ -170,24 +250,23 @@ def _comparable(
 
 
 def _ranking_measures(
-    folds: Sequence[ClassTally], every: ClassTally, positive: int | None
+    folds: Sequence[ClassTally], scored: _Scored, positive: int | None
 ) -> dict[str, Any]:
     if (found := auc_with_influence(folds)) is None:
         return {}
-    auc, influence = found
-    half = every.sample.reach(influence)
-    interval = (max(auc - half, 0.0), min(auc + half, 1.0))
-    counts = np.bincount(every.y, every.counts)
-    fewest = min(float(counts[counts > 0].min()), every.sample.effective_rows)
-    if auc in (0, 1):  # DeLong's method would be certain, however few the rows
-        interval = wilson(auc, fewest)
-    elif fewest < _FEWEST_FOR_DELONG and every.probabilities.shape[1] == 2 and half:
-        low, high = wilson(auc, fewest)
-        interval = (min(low, interval[0]), max(high, interval[1]))
+    (auc, influence), every, interval = found, scored.every, (0.5, 0.5)
+    n_classes, design = every.probabilities.shape[1], every.design
+    if scored.varies:
+        sizes = design.means(influence, every.y, n_classes).effective_rows
+        sizes = sizes[sizes > 0]
+        if n_classes > 2:  # each class's AUC has the error of its own rows, and they are averaged
+            sizes = np.full(2, len(sizes) ** 2 / (1 / sizes).sum())
+        delong = replace(Estimate.of_mean(influence, design), value=auc)
+        interval = auc_interval(delong, float(sizes[0]), float(sizes[1]), scored.refits)
     measures: dict[str, Any] = {"auc": auc, "auc_interval": interval}
-    if positive is None or every.probabilities.shape[1] != 2:
+    if positive is None or n_classes != 2:
         return measures
-    curve = averaged([_ranking(each, positive) for each in _comparable(folds, every, positive)])
+    curve = ranking_of(folds, positive)
     return measures | {
         "gini": 2 * auc - 1,
         "ks": curve.ks,
@@ -196,17 +275,15 @@ def _ranking_measures(
     }
 
 
-def _ranking(tally: ClassTally, member: int) -> RankedRuns:
-    return ranked(tally.probabilities[:, member], tally.y == member, tally.weights)[0]
-
-
-def _cost_measures(tally: ClassTally, costs: Floats, prior: Floats) -> dict[str, Any]:
-    paid, constant = costs[tally.y, tally.answers], costs[tally.y, decide(prior, costs)[0]]
+def _cost_measures(scored: _Scored, costs: Floats, prior: Floats) -> dict[str, Any]:
+    every, largest = scored.every, float(costs.max())
+    paid, constant = every.losses("cost", costs), costs[every.y, decide(prior, costs)[0]]
+    cost = float(every.shares @ paid)
     return {
-        "cost": float(tally.sample.shares @ paid),
-        "baseline_cost": float(tally.sample.shares @ constant),
-        "cost_interval": tally.sample.mean_interval(paid),
-        "saving_interval": tally.sample.mean_interval(constant - paid),
+        "cost": cost,
+        "baseline_cost": float(every.shares @ constant),
+        "cost_interval": scored.loss_interval("cost", paid, largest),
+        "saving_interval": scored.lead_interval("cost", cost, constant - paid, largest),
     }
 
 

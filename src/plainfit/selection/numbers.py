@@ -1,31 +1,51 @@
-"""The score of a regression, from sums that can be added across folds and partitions."""
+"""The score of a regression, from sums that can be added across folds and partitions.
 
-from dataclasses import dataclass
+R² is D², the share of deviance explained, under the normal family, so one method serves both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from math import exp, sqrt
-from typing import Self
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError
+from plainfit.models.families import NORMAL, Family
 from plainfit.models.score import Score
-from plainfit.selection.sampling_error import reach
+from plainfit.selection.intervals import (
+    MOST_COVARIANCE,
+    NO_REFITS,
+    Estimate,
+    Figures,
+    Interval,
+    Refits,
+)
+from plainfit.selection.losses import losses
+from plainfit.table.design import SamplingDesign
 
 _WILDEST = 1e60
 """An error of more standard deviations than this would overflow its fourth power."""
-_MOST_KEPT = 50_000
+_MOST_KEPT = 400_000
+_ONE, _D, _D_ABSOLUTE, _D_SQUARED, _D_DEVIANCE, _E, _E_ABSOLUTE, _E_SQUARED, _E_DEVIANCE = np.eye(9)
+"""Each picks one term of a tally. Every figure and influence is a combination of them."""
 
 
 @dataclass(frozen=True)
 class NumberTally:
-    """Sums of the terms 1, d, d², e², |d|, |e| and e.
+    """Sums of 1, and of the value, absolute value, square and deviance of each of d and e.
 
     d is a row's distance from the training mean, and e its error. Both are in units of the
     training spread, so that no offset or scale loses digits.
     """
 
     rows: int
+    family: Family
+    origin: float
     unit: float
     sums: Floats
     """The weighted sum of each term; with groups, a column of them for each."""
@@ -33,99 +53,193 @@ class NumberTally:
     """The sums of the terms' products, by squared weight: what the intervals need of rows."""
     groups: NDArray[np.int64] | None
     kept: Floats
-    """The answers, targets and weights of some of the rows, for prediction intervals."""
+    """The answer, target, weight, count, exposure and group of each row, or of every so many."""
+    is_constant: bool = False
+    """Whether every answer is the training mean."""
 
     @classmethod
     def of(
         cls,
         y: Floats,
-        weights: Floats,
         answers: Floats,
+        design: SamplingDesign,
         mean: float,
         spread: float,
-        groups: NDArray[np.int64] | None = None,
+        family: Family = NORMAL,
     ) -> Self:
-        unit = spread or 1.0
-        d, e = (y - mean) / unit, (y - answers) / unit
-        if not (np.abs(d) < _WILDEST).all() or not (np.abs(e) < _WILDEST).all():
-            raise PlainfitError(
-                "A target or a prediction lies too far from the training values to be scored. "
-                "Look for a mistyped or infinite value."
-            )
-        terms = weights * np.array([np.ones_like(d), d, d * d, e * e, np.abs(d), np.abs(e), e])
-        sums, distinct = _by_group(terms, groups)
-        products = np.einsum("in,jn->ij", terms, terms)
-        return cls(
-            len(y), unit, sums, products, distinct, _thinned(np.array([answers, y, weights]))
+        unit, ones, terms = spread or 1.0, np.ones(len(y)), []
+        for given in (np.array([mean]), answers):
+            if not (np.abs(errors := (y - given) / unit) < _WILDEST).all():
+                raise PlainfitError(
+                    "A target or a prediction lies too far from the training values to be scored. "
+                    "Look for a mistyped or infinite value."
+                )
+            deviance = squares = errors * errors
+            if family != NORMAL:
+                deviance = losses("mse", y / unit, given[:, None] / unit, family=family)
+            terms += [errors, np.abs(errors), squares, deviance]
+        values = np.array([ones, *terms])
+        sums, groups = _by_group(values * design.weights, design.groups)
+        values *= np.sqrt(design.squared_weights)
+        extras = (ones if each is None else each for each in (design.exposure, design.groups))
+        kept = np.array([answers, y, design.weights, design.entry_rows, *extras])
+        products = np.einsum("in,jn->ij", values, values)
+        return cls(design.n_rows, family, mean, unit, sums, products, groups, kept)
+
+    def __add__(self, other: Self) -> Self:
+        keys = None
+        if self.groups is not None and other.groups is not None:
+            keys = np.concatenate([self.groups, other.groups])
+        sums, groups = _by_group(np.hstack([self.sums, other.sums]), keys)
+        return replace(
+            self,
+            rows=self.rows + other.rows,
+            sums=sums,
+            products=self.products + other.products,
+            groups=groups,
+            kept=_thinned(np.hstack([self.kept, other.kept]), _MOST_KEPT),
         )
+
+    def constant(self) -> Self:
+        """Return the outcomes if every answer were the training mean."""
+        terms, kept = [0, 1, 2, 3, 4, 1, 2, 3, 4], self.kept.copy()
+        kept[0], products = self.origin, self.products[np.ix_(terms, terms)]
+        return replace(self, sums=self.sums[terms], products=products, kept=kept, is_constant=True)
+
+    def outcomes(self, most: int = _MOST_KEPT) -> tuple[Floats, Floats, SamplingDesign]:
+        """Return the answers, targets and design of the rows, or of at most so many."""
+        answers, y, weights, counts, exposure, keys = _thinned(self.kept, most)
+        groups = None if self.groups is None else np.unique(keys, return_inverse=True)[1]
+        return answers, y, SamplingDesign(weights, counts, groups, exposure=exposure)
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.sums[0].sum())
 
     @property
     def row_weight(self) -> float:
-        """The weight that says as much as one row."""
-        return float(self.products[0, 0] / self.sums[0].sum()) or 1.0
+        """The weight that carries as much evidence as one row."""
+        return float(self.products[0, 0] / self.weight) or 1.0
 
-    def __add__(self, other: Self) -> "NumberTally":
-        groups = None
-        if self.groups is not None and other.groups is not None:
-            groups = np.concatenate([self.groups, other.groups])
-        sums, distinct = _by_group(np.hstack([self.sums, other.sums]), groups)
-        products, kept = self.products + other.products, np.hstack([self.kept, other.kept])
-        return NumberTally(
-            self.rows + other.rows, self.unit, sums, products, distinct, _thinned(kept)
-        )
+    def mean(self, terms: Floats) -> float:
+        return float(terms @ self.sums.sum(axis=1)) / self.weight
 
-    def score(self, method: str, metric: str | None = None) -> Score:
-        _, centre, d2, e2, d1, e1, e = (self.sums.sum(axis=1) / self.sums[0].sum()).tolist()
-        variance, unit = d2 - centre**2, self.unit
-        if variance > 1e-12 * d2:
-            r2, baseline = 1 - e2 / variance, round(1 - d2 / variance, 12) + 0.0
-            interval = self._r2_interval(e2 / variance, centre, variance)
-            # The lead is 1 − e²/d² in units of the variance, and gets its interval in the same way.
-            low, high = self._r2_interval(e2 / d2, 0.0, d2)
-            lead = (low * d2 / variance, high * d2 / variance)
-        else:  # R² is not defined for a constant target: all or nothing is the usual convention
-            r2, baseline = float(e2 < 1e-24), float(d2 < 1e-24)
-            interval, lead = (r2, r2), (r2 - baseline, r2 - baseline)
-        value = r2
-        if metric == "mae":
-            value, baseline, half = e1 * unit, d1 * unit, self._reach(-e1, 0, 0, 0, 0, 1) * unit
-            interval = (max(value - half, 0.0), value + half)
-            half = self._reach(e1 - d1, 0, 0, 0, 1, -1) * unit
-            lead = (baseline - value - half, baseline - value + half)
-        return Score(
-            metric="mae" if metric == "mae" else "r2",
-            value=value,
-            baseline=baseline,
-            interval=interval,
-            lead_interval=lead,
-            method=method,
-            rows=self.rows,
-            r2=r2 if metric == "mae" else None,
-            bias=0.0 - e * unit,
-            rmse=sqrt(e2) * unit,
-            mae=e1 * unit,
-            baseline_rmse=sqrt(d2) * unit,
-            baseline_mae=d1 * unit,
-        )
+    def estimate(self, terms: Floats) -> Estimate:
+        """Return the mean of a combination of terms, with its sampling error."""
+        if self.groups is not None:
+            return Estimate.of_mean(terms @ self.sums / self.sums[0], SamplingDesign(self.sums[0]))
+        centred, rows = terms - self.mean(terms) * _ONE, self.weight / self.row_weight
+        variance = max(float(centred @ self.products @ centred), 0) / self.weight**2
+        return Estimate(self.mean(terms), variance * rows / max(rows - 1, 1), rows - 1)
 
-    def _reach(self, *influence: float) -> float:
-        """Return half the 95% interval of a figure, given a row's influence in the first terms."""
-        shares = self.sums / (weight := self.sums[0].sum())
-        products = self.products / weight / weight if self.groups is None else shares @ shares.T
-        terms = np.pad(influence, (0, len(products) - len(influence)))
-        variance = terms @ products @ terms
-        return reach(float(variance), 1 / float(products[0, 0] or np.inf))
+    @property
+    def observed(self) -> Floats:
+        """The terms of a row's target."""
+        return np.asarray(self.origin * _ONE + self.unit * _D)
 
-    def _r2_interval(
-        self, unexplained: float, centre: float, variance: float
-    ) -> tuple[float, float]:
-        """Return the delta method's interval on log(1 − R²), which stays below 1."""
-        if not unexplained:
-            return 1.0, 1.0
-        # A row's influence is e²/unexplained − (d − centre)².
-        half = self._reach(-(centre**2), 2 * centre, -1, 1 / max(unexplained, 1e-100))
-        factor = exp(min(half / variance, 50))
-        return 1 - unexplained * factor, 1 - unexplained / factor
+    @property
+    def expected(self) -> Floats:
+        """The terms of a row's answer."""
+        return np.asarray(self.observed - self.unit * _E)
+
+    @cached_property
+    def null_deviance(self) -> Floats:
+        """The terms of a row's deviance from the mean of these rows.
+
+        It differs from that from the training mean by a straight line in y.
+        """
+        if not (gap := self.mean(_D)):
+            return np.asarray(_D_DEVIANCE)
+        there = back = gap**2
+        if self.family != NORMAL:
+            means = np.maximum(self.origin / self.unit + np.array([gap, 0]), 0)
+            if not means[0]:
+                return np.zeros_like(_ONE)
+            there, back = self.family.deviance(means, means[None, ::-1]).tolist()
+        return np.asarray(_D_DEVIANCE + back * _ONE - (there + back) / gap * _D)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the target differs between rows, without which no share of it is explained."""
+        return self.mean(self.null_deviance) > 1e-12 * self.mean(_D_DEVIANCE)
+
+    def explained(self, deviance: Floats = _E_DEVIANCE) -> float:
+        """Return R² or D². For a constant target, all or nothing is the usual convention."""
+        left = self.mean(deviance)
+        return 1 - left / self.mean(self.null_deviance) if self.varies else float(left < 1e-24)
+
+    def figures(self) -> Figures:
+        """Return the measures that have an interval, without one."""
+        return {"explained": self.explained(), "mae": self.mean(_E_ABSOLUTE) * self.unit}
+
+
+def number_score(
+    folds: Sequence[NumberTally], metric: str | None, method: str, refits: Refits = NO_REFITS
+) -> Score:
+    """Return the score of a model for each fold."""
+    tally = reduce(add, folds)
+    unit, name = tally.unit, "r2" if tally.family == NORMAL else "d2"
+    mae, baseline_mae = tally.mean(_E_ABSOLUTE) * unit, tally.mean(_D_ABSOLUTE) * unit
+    explained, baseline = tally.explained(), round(tally.explained(_D_DEVIANCE), 12) + 0.0
+    found: dict[str, Any] = {"metric": name, "value": explained, "baseline": baseline}
+    if metric == "mae":
+        found = {"metric": metric, "value": mae, "baseline": baseline_mae, name: explained}
+        trained = refits.of(metric)
+        interval = tally.estimate(_E_ABSOLUTE * unit).refitted(*trained).positive_interval
+        leads = tally.estimate((_D_ABSOLUTE - _E_ABSOLUTE) * unit)
+        lead = leads.refitted(*trained, mae, -1).interval
+    elif tally.varies:
+        interval = _explained_interval(tally, tally.null_deviance, refits)
+        # The lead is what is explained of the baseline's deviance, in units of the null deviance.
+        low, high = _explained_interval(tally, _D_DEVIANCE, refits)
+        lead = (low * (1 - baseline), high * (1 - baseline))
+        if refits.folds or tally.is_constant:
+            interval = _allowing_for_the_mean(tally, *interval)
+    else:
+        interval, lead = (explained, explained), (explained - baseline, explained - baseline)
+    return Score(
+        **found,
+        interval=interval,
+        lead_interval=lead,
+        method=method,
+        rows=tally.rows,
+        bias=0.0 - tally.mean(_E) * unit,
+        rmse=sqrt(tally.mean(_E_SQUARED)) * unit,
+        mae=mae,
+        baseline_rmse=sqrt(tally.mean(_D_SQUARED)) * unit,
+        baseline_mae=baseline_mae,
+    )
+
+
+def _explained_interval(tally: NumberTally, whole: Floats, refits: Refits) -> Interval:
+    """Return the delta method's interval on the log of the share unexplained, so it stays below 1.
+
+    A long-tailed sample that lacks its extreme rows is both too good and too sure of it, as its
+    two deviances then move together. The low end allows for their moving apart.
+    """
+    left, total = tally.mean(_E_DEVIANCE), tally.mean(whole)
+    if not (unexplained := left / total):
+        return 1.0, 1.0
+    parts = _E_DEVIANCE / total, whole * (unexplained / total)
+    value = 1 - unexplained
+    together = replace(tally.estimate(parts[0] - parts[1]), value=value)
+    apart = max(value, 0) ** 2 * sum(tally.estimate(part).variance for part in parts)
+    # Near 0 the variance over rows vanishes, and the covariance of the folds is all there is.
+    lower, upper = (
+        each.refitted(*refits.of("explained"), tally.explained(), most=2 * MOST_COVARIANCE)
+        for each in (together.at_least(apart), together)
+    )
+    down, up = (exp(min(e.t * sqrt(e.variance) / unexplained, 50)) for e in (lower, upper))
+    low, high = lower.shifted(1 - unexplained * down, 1 - unexplained / up)
+    return low, min(high, 1.0)
+
+
+def _allowing_for_the_mean(tally: NumberTally, low: float, high: float) -> Interval:
+    """Return the interval, with room for the error of the training mean, which no fold shows."""
+    mean = tally.estimate(_D)
+    variance = float(tally.family.variance(np.array(tally.origin / tally.unit)))
+    lost = mean.t**2 * mean.variance / variance / tally.mean(tally.null_deviance)
+    return min(low, tally.explained() - lost), high
 
 
 def _by_group(
@@ -133,12 +247,13 @@ def _by_group(
 ) -> tuple[Floats, NDArray[np.int64] | None]:
     if groups is None:
         return terms.sum(axis=1, keepdims=True), None
-    distinct, places = np.unique(groups, return_inverse=True)
-    return np.array([totals(places, term, len(distinct)) for term in terms]), distinct
+    distinct, index = np.unique(groups, return_inverse=True)
+    return np.array([totals(index, term, len(distinct)) for term in terms]), distinct
 
 
-def _thinned(kept: Floats) -> Floats:
+def _thinned(kept: Floats, most: int) -> Floats:
     """Return every so many rows, each with the weight of those that it stands for."""
-    step = -(-kept.shape[1] // _MOST_KEPT) or 1
-    thinned: Floats = kept[:, ::step] * np.array([[1], [1], [step]])
+    step = -(-kept.shape[1] // most) or 1
+    thinned = kept[:, ::step].copy()
+    thinned[2] *= step
     return thinned

@@ -32,13 +32,18 @@ class RankedRuns(NamedTuple):
         found, flagged = np.cumsum(self.members), np.cumsum(self.members + self.others)
         return min(float(self.members @ (found / flagged) / found[-1]), 1.0)
 
-    @property
-    def gains(self) -> tuple[Tenth, ...]:
-        """The tenths of the rows. A run across an edge gives each side its share of members."""
+    def captured(self, shares: Floats) -> Floats:
+        """Return the share of members in each top share of the rows. A tie is shared evenly."""
         found = np.cumsum(np.append(0, self.members))
         flagged = np.cumsum(np.append(0, self.members + self.others))
-        captured = np.interp(np.linspace(0, flagged[-1], 11), flagged, found) / found[-1]
-        rows, rate = float(flagged[-1]) / 10, float(found[-1] / flagged[-1])
+        return np.asarray(np.interp(shares * flagged[-1], flagged, found) / found[-1])
+
+    @property
+    def gains(self) -> tuple[Tenth, ...]:
+        """The tenths of the rows."""
+        captured = self.captured(np.linspace(0, 1, 11))
+        rows = float(self.members.sum() + self.others.sum()) / 10
+        rate = float(self.members.sum()) / rows / 10
         return tuple(
             Tenth(rows, min(lift * rate, 1.0), so_far, lift)
             for so_far, lift in zip(

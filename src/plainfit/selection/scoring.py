@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from math import frexp, ldexp
-from operator import add
 from statistics import median_low
 from typing import Any, Self, TypeAlias, cast
 
@@ -12,66 +10,20 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Codes, Floats, Rows, totals
-from plainfit.models.decisions import TIE, Cutoff, FlagCurve, cutoff_costs, decide, implied_cutoff
+from plainfit.models.cutoffs import Cutoff, PointCutoffs
+from plainfit.models.decisions import implied_cutoff
+from plainfit.models.families import NORMAL, Family
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Predictor
-from plainfit.models.score import Flagging, Score, judged_by, positive_class
+from plainfit.models.score import Score, judged_by, positive_class
+from plainfit.selection.calibration import class_calibration, rate_calibration
 from plainfit.selection.classes import ClassTally, class_score, pooled
-from plainfit.selection.numbers import NumberTally
+from plainfit.selection.flagging import cut_at, flag_curve, flagging, trade_off
+from plainfit.selection.intervals import NO_REFITS, Figures, Refits
+from plainfit.selection.numbers import NumberTally, number_score
 from plainfit.table.columns import Table, selected
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
-
-_TRADED = np.array([1, 2, *range(5, 100, 5)]) / 100
-_KEPT = np.array([0, *range(1, 50), *range(50, 1001, 5)]) / 1000
-"""The shares whose cut-offs a model keeps, if it has more distinct chances than these."""
-
-
-def flag_curve(tally: ClassTally, positive: int, shares: Floats = _KEPT) -> FlagCurve:
-    """Return the round cut-offs that flag nearest these shares of the rows, highest first."""
-    return FlagCurve.of(tally.probabilities[:, positive], tally.weights, shares)
-
-
-def cut_at(tally: ClassTally, positive: int, cutoff: float) -> ClassTally:
-    """Return the outcomes when the positive class is answered above the cut-off."""
-    n_classes = tally.probabilities.shape[1]
-    costs = np.pad(cutoff_costs(cutoff, positive), (0, n_classes - 2), constant_values=1)
-    return replace(tally, answers=decide(tally.probabilities, costs))
-
-
-def flagging(
-    folds: Sequence[ClassTally], positive: int, cutoff: float, share: float | None
-) -> Flagging:
-    """Return what the folds' answers flag and catch, and the rows that tie at the cut-off."""
-    every, tied = pooled(folds), 0
-    for fold in folds:
-        chances, edge = fold.probabilities[:, positive], cutoff
-        if share is not None:
-            edge = float(
-                np.quantile(chances, 1 - share, weights=fold.weights, method="inverted_cdf")
-            )
-        alike = int(fold.counts @ (np.abs(chances - edge) <= TIE))
-        tied += alike * (share is None or alike > 1)
-    flagged, members = every.answers == positive, every.y == positive
-    shares = np.array([flagged, members, flagged & members]) @ every.sample.shares
-    return structs.replace(_flagging(cutoff, *shares.tolist()), tied=tied, asked=share)
-
-
-def trade_off(tally: ClassTally, positive: int) -> tuple[Flagging, ...]:
-    """Return what each of a range of cut-offs would flag and catch."""
-    chances, found = tally.probabilities[:, positive], tally.sample.shares * (tally.y == positive)
-    curve = flag_curve(tally, positive, _TRADED)
-    return tuple(
-        _flagging(cutoff, share, float(found.sum()), float(found @ (chances > cutoff)))
-        for cutoff, share in zip(curve.cutoffs, curve.shares, strict=True)
-        if 0 < share < 1
-    )
-
-
-def _flagging(cutoff: float, flagged: float, members: float, both: float) -> Flagging:
-    captured, rate = (min(both / whole, 1.0) if whole else None for whole in (members, flagged))
-    return Flagging(cutoff, min(flagged, 1.0), captured, rate)
-
 
 Tally: TypeAlias = ClassTally | NumberTally
 Gather: TypeAlias = Callable[
@@ -89,11 +41,22 @@ class Scorer:
     costs: Floats | None
     metric: str | None = None
     cutoff: Cutoff | None = None
+    card: PointCutoffs | None = None
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
         cutoff = None if fitted.cutoff is None else Cutoff(fitted.cutoff)
-        return cls(fitted.schema, fitted.target_stats, fitted.costs, fitted.metric, cutoff)
+        scorer = cls(fitted.schema, fitted.target_stats, fitted.costs, fitted.metric, cutoff)
+        return scorer.for_model(fitted.predictor)
+
+    def for_model(self, predictor: Predictor) -> Self:
+        """Return the scorer with the model's scale of points, which a cut-off may be given in."""
+        card = PointCutoffs.of(predictor, self.positive)
+        return replace(self, card=card, cutoff=self.cutoff and self.cutoff.without_points(card))
+
+    @property
+    def family(self) -> Family:
+        return NORMAL
 
     @property
     def measure(self) -> str:
@@ -101,50 +64,82 @@ class Scorer:
 
     @property
     def positive(self) -> int | None:
-        """The place of the class whose rate is shown, if there is one."""
+        """The index of the class whose rate is shown, if there is one."""
         target = self.schema.target
         return positive_class(target, self.target_stats) if target.classes else None
 
     def tally(self, predictor: Predictor, data: Dataset, rows: Rows) -> Tally:
         """Return the outcomes on some rows. Classes that training never saw come last in `data`."""
-        table, y, weights = _used(predictor, data, rows), data.y[rows], data.weights[rows]
-        groups = None if data.groups is None else data.groups[rows]
+        table, y, design = _used(predictor, data, rows), data.y[rows], data.design.take(rows)
         estimates = predictor.estimate(table)
         if not data.n_classes:
-            mean, spread = self.target_stats
-            return NumberTally.of(cast(Floats, y), weights, estimates[:, 0], mean, spread, groups)
+            (mean, spread), y = self.target_stats, cast(Floats, y)
+            return NumberTally.of(y, estimates[:, 0], design, mean, spread, self.family)
         answers = predictor.classify(table, self.costs, np.arange(estimates.shape[1]), estimates)
         if unseen := data.n_classes - estimates.shape[1]:
             estimates = np.pad(estimates, ((0, 0), (0, unseen)))
-        sizes = (weights, np.square(weights), np.ones(len(y)))
-        return ClassTally(cast(Codes, y), estimates, answers, groups, *sizes)
+        return ClassTally.of(cast(Codes, y), estimates, answers, design)
 
-    def score(self, tallies: Iterable[Tally], method: str) -> Score:
-        """Return the score from one tally for each fold's model."""
+    def figures(self, tally: Tally) -> Figures:
+        """Return the bare measures of one model's outcomes."""
+        if isinstance(tally, NumberTally):
+            return tally.figures()
+        return self._cut(tally).figures(self.costs)
+
+    def score(self, tallies: Iterable[Tally], method: str, refits: Refits = NO_REFITS) -> Score:
+        """Return the whole score, from one tally for each fold's model."""
         folds: list[Any] = list(tallies)
+        score, positive = self.brief_score(folds, method, refits), self.positive
         if not self.schema.target.classes:
-            return cast(NumberTally, reduce(add, folds)).score(method, self.metric)
+            rates = {} if self.family == NORMAL else rate_calibration(folds)
+            return structs.replace(score, **rates)
+        if len(self.target_stats) != 2 or positive is None:
+            return score
+        curve = flag_curve(pooled(folds), positive)
+        return structs.replace(
+            score,
+            trade_off=trade_off(folds, positive, curve, self.card, self.present_step(score)),
+            **class_calibration(folds, positive, score.gains),
+        )
+
+    def brief_score(self, folds: Sequence[Any], method: str, refits: Refits = NO_REFITS) -> Score:
+        """Return the score without its other cut-offs, and without observed against expected."""
+        if not self.schema.target.classes:
+            return number_score(folds, self.metric, method, refits)
         unseen = folds[0].probabilities.shape[1] - len(self.target_stats)
         weights, positive = (*self.target_stats, *[0.0] * unseen), self.positive
         costs = None if self.costs is None else np.pad(self.costs, (0, unseen), constant_values=1)
+        cut = [self._cut(fold) for fold in folds]
+        score = class_score(cut, weights, costs, positive, self.metric, method, refits)
         if len(self.target_stats) != 2 or positive is None:
-            return class_score(folds, weights, costs, positive, self.metric, method)
+            return score
         cutoff, share = None if costs is None else implied_cutoff(costs, positive), None
         if self.cutoff:
-            cutoffs = [self.cutoff_on(fold) for fold in folds]
-            folds = [cut_at(fold, positive, at) for fold, at in zip(folds, cutoffs, strict=True)]
-            cutoff, share = median_low(cutoffs), self.cutoff.value if self.cutoff.is_share else None
-        return structs.replace(
-            class_score(folds, weights, costs, positive, self.metric, method),
-            flagging=None if cutoff is None else flagging(folds, positive, cutoff, share),
-            trade_off=trade_off(pooled(folds), positive),
-        )
+            cutoff = median_low(self.cutoff_on(fold) for fold in folds)
+            share = self.cutoff.value if self.cutoff.unit == "share" else None
+        if cutoff is None:
+            return score
+        return structs.replace(score, flagging=flagging(cut, positive, cutoff, share, self.card))
+
+    def present_step(self, score: Score) -> tuple[float, float]:
+        """Return the cut-off in force, and the share of the score's rows that it flags."""
+        if score.flagging:
+            return score.flagging.cutoff, score.flagging.flagged
+        answered = np.sum(score.confusion, axis=0)
+        share = float(answered[self.positive or 0] / answered.sum())
+        return (0.5 if self.costs is None else 1 - share), share
 
     def cutoff_on(self, tally: ClassTally) -> float:
         """Return the cut-off as a probability. A share is one of the tally's rows."""
         assert self.cutoff and self.positive is not None
-        value, is_share = self.cutoff
-        return flag_curve(tally, self.positive, np.array([value])).cutoffs[0] if is_share else value
+        if self.cutoff.unit != "share":
+            return self.cutoff.value
+        return flag_curve(tally, self.positive, np.array([self.cutoff.value])).cutoffs[0]
+
+    def _cut(self, tally: ClassTally) -> ClassTally:
+        if self.cutoff is None or self.positive is None:
+            return tally
+        return cut_at(tally, self.positive, self.cutoff_on(tally))
 
 
 def target_stats(data: Dataset) -> tuple[float, ...]:

@@ -11,7 +11,8 @@ from plainfit.learn.sources import is_large
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.selection.classes import ClassTally
-from plainfit.selection.scoring import Tally, flag_curve
+from plainfit.selection.flagging import flag_curve
+from plainfit.selection.scoring import Tally
 from plainfit.selection.splitters import splitter_for
 from plainfit.selection.validation import (
     FEWEST_ROWS,
@@ -43,14 +44,27 @@ def assessed(fitted: Fitted, training: Training, score: bool) -> Fitted:
     """Return the model with all that is recorded of it. The held-out score only if `score`."""
     fitted = structs.replace(fitted, profile=profile_of(fitted, training.table))
     fitted = with_training_score(fitted, training)
-    fitted = with_residuals(training.scored(fitted) if score else fitted, training)
+    fitted = with_residuals(with_held_out_score(fitted, training) if score else fitted, training)
     return fitted.noted(*cautions(fitted, training))
+
+
+def with_held_out_score(fitted: Fitted, training: Training) -> Fitted:
+    """Return the model with its held-out score, or with a note that says why it has none."""
+    try:
+        if fitted.predictor.obstacle:
+            raise NotScored(fitted.predictor.obstacle)
+        validation = training.validate(fitted.procedure)
+    except NotScored as reason:
+        return fitted.noted(Note("Not scored", str(reason)))
+    residuals = validation.residuals if _needs_residuals(fitted) else fitted.residuals
+    return structs.replace(fitted, score=validation.score_of(fitted), residuals=residuals)
 
 
 def with_training_score(fitted: Fitted, training: Training) -> Fitted:
     """Return the model with its score on the rows fitted, and with what follows from those."""
-    scorer, table, predictor = training.scorer, training.table, fitted.predictor
-    every = bool(scorer.cutoff and scorer.cutoff.is_share) or table.n_rows <= _MOST_SCORED
+    table, predictor = training.table, fitted.predictor
+    scorer = training.scorer.for_model(predictor)
+    every = bool(scorer.cutoff and scorer.cutoff.unit == "share") or table.n_rows <= _MOST_SCORED
     share = 1.0 if every else _MOST_SCORED / table.n_rows
 
     def measure(data: Dataset) -> Tally | None:
@@ -81,7 +95,7 @@ def with_training_score(fitted: Fitted, training: Training) -> Fitted:
     if isinstance(tally, ClassTally) and table.n_classes == 2 and scorer.positive is not None:
         found["flag_curve"] = flag_curve(tally, scorer.positive)
         found["cutoff"] = scorer.cutoff_on(tally) if scorer.cutoff else None
-    score = structs.replace(scorer.score([tally], which), trade_off=(), calibration=())
+    score = structs.replace(scorer.brief_score([tally], which), calibration=())
     notes = []
     if scorer.cutoff and score.flagging and not score.flagging.flagged:
         notes.append(_FLAGS_NONE)
@@ -90,7 +104,7 @@ def with_training_score(fitted: Fitted, training: Training) -> Fitted:
 
 def with_residuals(fitted: Fitted, training: Training) -> Fitted:
     """Return a model of a number with the held-out errors that its intervals need."""
-    if fitted.residuals or fitted.schema.target.classes or fitted.predictor.has_exact_interval:
+    if not _needs_residuals(fitted):
         return fitted
     # `auto` is not run again: its choice flatters errors far less than a smaller table hurts them.
     procedure, scorer = training.procedure(fitted.learner), training.scorer
@@ -110,3 +124,8 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
 
     validation = (table.sample() if is_large(table) else table).collect(held_out)
     return structs.replace(fitted, residuals=validation.residuals if validation else None)
+
+
+def _needs_residuals(fitted: Fitted) -> bool:
+    is_number = not fitted.schema.target.classes
+    return is_number and not (fitted.residuals or fitted.predictor.has_exact_interval)

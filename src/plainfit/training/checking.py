@@ -16,8 +16,8 @@ from msgspec import inspect
 
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
-from plainfit.models.decisions import Cutoff, check_two_classes
 from plainfit.models.families import family_of
+from plainfit.models.cutoffs import Cutoff, check_two_classes
 from plainfit.models.score import METRICS
 from plainfit.options import ABOUT, COMMON_OPTIONS, LearnerName, Options, suits_task
 from plainfit.table.roles import BESIDE, NONE
@@ -93,6 +93,8 @@ def check_task(schema: Schema, learner: LearnerName | None, options: Options) ->
     check_metric(target, options)
     if "cutoff" in options:
         check_two_classes(target)
+        if learner != "scorecard":
+            Cutoff.parsed(options["cutoff"]).without_points(None)
 
 
 def check_metric(target: Target, options: Options) -> None:

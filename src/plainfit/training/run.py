@@ -15,7 +15,7 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.learn.learner import Learned
 from plainfit.learn.sources import InMemory, RowSource, is_large
-from plainfit.models.decisions import Cutoff
+from plainfit.models.cutoffs import Cutoff
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE
 from plainfit.models.steps import ColumnSplit
@@ -24,7 +24,7 @@ from plainfit.options import ABOUT, LearnerName, Options, fold_count
 from plainfit.selection.scoring import Scorer, gathered_target_stats
 from plainfit.selection.sizing import TOO_FEW_ROWS
 from plainfit.selection.stability import stability
-from plainfit.selection.validation import NotScored, Procedure, Validation, plan, validate
+from plainfit.selection.validation import Procedure, Validation, plan, validate
 from plainfit.table.dataset import Dataset
 from plainfit.table.fingerprint import checksum, fingerprint, names_in
 from plainfit.table.prepare import prepare
@@ -77,21 +77,6 @@ class Training:
             return partitioned.learn(self.table, spec, options)
         learned = self.table.collect(lambda data, work: spec.learn(data, options, work))
         return replace(learned, notes=(_SMALL,) * (self.at_hand is None) + learned.notes)
-
-    def scored(self, fitted: Fitted) -> Fitted:
-        """Return the model with its held-out score, or with a note that says why it has none."""
-        try:
-            if fitted.predictor.obstacle:
-                raise NotScored(fitted.predictor.obstacle)
-            validation = self.validate(fitted.procedure)
-        except NotScored as reason:
-            return fitted.noted(Note("Not scored", str(reason)))
-        score = validation.score
-        if score.flagging and fitted.cutoff is not None:  # a share has a cut-off in each fold
-            flagging = structs.replace(score.flagging, cutoff=fitted.cutoff)
-            score = structs.replace(score, flagging=flagging)
-        residuals = None if fitted.predictor.has_exact_interval else validation.residuals
-        return structs.replace(fitted, score=score, residuals=fitted.residuals or residuals)
 
     def with_stability(self, fitted: Fitted, resamples: int) -> Fitted:
         if is_large(self.table):
