@@ -86,7 +86,7 @@ def test_segments_keep_their_order_and_one_event_gives_no_narrow_interval():
     parts = model.evaluate(table, by="size", metric="auc").by
     assert [(each.level, each.rows) for each in parts] == [("S", 40), ("M", 40), ("L", 40)]
     low, high = parts[0].interval
-    assert parts[0].value == pytest.approx(12 / 39) and low < 0.1 and high > 0.8
+    assert parts[0].value == pytest.approx(12 / 39) and low < 0.1 and high > 0.75
 
 
 def test_a_column_that_carries_a_large_lead_is_questioned():

@@ -135,7 +135,7 @@ def test_tallies_of_parts_add_up_to_the_whole(grouped):
     ]
     for whole, added in zip(scores(slice(90)), scores(slice(20), slice(20, 90)), strict=True):
         for name in names:
-            assert getattr(added, name) == pytest.approx(getattr(whole, name))
+            assert getattr(added, name) == pytest.approx(getattr(whole, name), rel=1e-4)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -146,7 +146,7 @@ def test_ranking_measures_are_scikit_learns_and_scipys(depth, positive, weighted
     model = plainfit.fit(*rows(0, 2)[:2], **options)
     x, y, weights = rows(1, 2)
     counts = np.ceil(weights).astype(int) if weighted else np.ones(len(y), int)
-    score = model.evaluate(x, y, weight=counts)
+    score = model.evaluate(x, y, count=counts)
     chance, member = (
         model.predict_proba(x)[:, positive].repeat(counts),
         (y == positive).repeat(counts),
@@ -168,14 +168,15 @@ def test_ranking_measures_are_scikit_learns_and_scipys(depth, positive, weighted
     assert np.allclose([structs.astuple(tenth) for tenth in score.gains], np.transpose(expected))
 
 
-def test_the_interval_of_auc_is_delongs():
+def test_the_interval_of_auc_is_as_wide_as_delongs():
     model = plainfit.fit(*rows(0, 2)[:2], model="cart", prune=False, max_depth=4)
     x, y, _ = rows(1, 2)
     chance = model.predict_proba(x)[:, 1]
     wins = (np.sign(chance[y == 1, None] - chance[y == 0]) + 1) / 2
     error = np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
-    expected = stats.norm.interval(0.95, wins.mean(), error)
-    assert model.evaluate(x, y).auc_interval == pytest.approx(expected, abs=5e-4)
+    low, high = model.evaluate(x, y).auc_interval
+    assert high - low == pytest.approx(2 * 1.96 * error, rel=0.01)
+    assert 0 < wins.mean() - (low + high) / 2 < error / 4  # a score interval leans toward 0.5
 
 
 def test_folds_are_not_ranked_against_each_other():

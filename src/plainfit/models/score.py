@@ -149,6 +149,10 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     calibration_slope: float | None = None
     """Of the outcome on the model's log-odds or log rate. Below 1, the model is too extreme."""
     slope_interval: tuple[float, float] | None = None
+    dispersion: float | None = None
+    """Pearson's, under a family. Poisson counts have 1, and overdispersed ones more."""
+    later: "LaterScore | None" = None
+    """The score on later periods, if the model leans on a date or a counter."""
 
     r2: float | None = None
     d2: float | None = None
@@ -187,6 +191,8 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         check_counts(self.rows, *chain(*self.confusion), *(b.rows for b in self.calibration))
         check_counts(*(tenth.rows for tenth in self.gains))
+        if self.later:
+            self.later.check(n_classes)
         if n_classes and self.metric not in LOSSES:
             check_shares(self.value, self.baseline, *self.interval)
         check_shares(*self.precision, *self.recall)
@@ -199,6 +205,11 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class SegmentScore(Score, frozen=True, kw_only=True):
     level: str
     """The segment or period whose rows were scored."""
+
+
+class LaterScore(Score, frozen=True, kw_only=True):
+    column: str
+    """The date or counter by which each fold's rows come after those that it was fitted on."""
 
 
 def judged_by(metric: str | None, target: Target, stats: Sequence[float], has_costs: bool) -> str:

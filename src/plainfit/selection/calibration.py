@@ -59,19 +59,21 @@ def rate_calibration(folds: Sequence[NumberTally]) -> dict[str, Any]:
         return found | {"observed": 0.0}
     gap = every.estimate((every.observed - observed / expected * every.expected) / expected)
     found["ratio_interval"] = replace(gap, value=observed / expected).positive_interval
-    parts = [fold.outcomes() for fold in folds]
-    actual, fitted = sum(_by_tenths(own, design.weights, y, own) for own, y, design in parts)
+    parts, (answers, y, design) = [fold.outcomes() for fold in folds], every.outcomes()
+    if answers.min() > 0:
+        pearson = design.weights @ (np.square(y - answers) / every.family.variance(answers))
+        found["dispersion"] = float(pearson / (design.weights / design.exposure).sum())
+    actual, fitted = sum(_by_tenths(own, part.weights, true, own) for own, true, part in parts)
     if not (total := float(actual.sum())):
         return found
-    weight = sum(float(design.weights.sum()) for *_, design in parts) / 10
+    weight = sum(float(part.weights.sum()) for *_, part in parts) / 10
     columns = actual / weight, actual.cumsum() / total, actual * 10 / total, fitted / weight
     found["gains"] = tuple(
         Tenth(weight, rate, min(captured, 1.0), lift, wanted)
         for rate, captured, lift, wanted in np.transpose(columns).tolist()
     )
-    found["gini"] = sum(_gini_total(own, y, design.weights) for own, y, design in parts) / total
+    found["gini"] = sum(_gini_total(own, true, part.weights) for own, true, part in parts) / total
     if any(np.ptp(own) for own, *_ in parts):
-        answers, y, design = every.outcomes()
         found |= _slope(every.family, y / observed, answers / observed, design)
     return found
 

@@ -205,7 +205,7 @@ def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | No
     return min(round(float(np.mean(aucs)), 14), 1.0), influence / len(aucs)
 
 
-def ranking_of(folds: Sequence[ClassTally], positive: int) -> RankedRuns:
+def _mean_curve(folds: Sequence[ClassTally], positive: int) -> RankedRuns:
     """Return the mean of the folds' ROC curves. The rows must be of both classes."""
     return averaged(
         [
@@ -266,7 +266,7 @@ def _ranking_measures(
     measures: dict[str, Any] = {"auc": auc, "auc_interval": interval}
     if positive is None or n_classes != 2:
         return measures
-    curve = ranking_of(folds, positive)
+    curve = _mean_curve(folds, positive)
     return measures | {
         "gini": 2 * auc - 1,
         "ks": curve.ks,

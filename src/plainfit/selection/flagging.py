@@ -10,7 +10,8 @@ from plainfit.arrays import Floats
 from plainfit.models.cutoffs import FlagCurve, PointCutoffs
 from plainfit.models.decisions import TIE, cutoff_costs, decide
 from plainfit.models.score import Flagging
-from plainfit.selection.classes import ClassTally, pooled, ranking_of
+from plainfit.selection.classes import ClassTally, pooled
+from plainfit.selection.ranking import ranked
 
 _LISTED = np.array([1, 2, *range(5, 100, 5)]) / 100
 _KEPT = np.array([0, *range(1, 50), *range(50, 1001, 5)]) / 1000
@@ -60,12 +61,11 @@ def trade_off(
 ) -> tuple[Flagging, ...]:
     """Return what a model's cut-offs catch of the folds' rows, the highest cut-off first.
 
-    `curve` has the model's steps, and `present` the cut-off in force with its share. A fold's
-    model has other steps, so it is held to the same share of rows, and not to the same cut-off.
+    `curve` has the model's steps, and `present` the cut-off in force with its share. The folds'
+    models have other steps, so they are held to the same share of rows, not the same cut-off.
     """
     every = pooled(folds)
     members = float(every.shares @ (every.y == positive))
-    both = len(np.unique(every.y == positive)) == 2
     listed = np.array(curve.shares) if len(curve.shares) <= len(_LISTED) else _LISTED
     steps = [
         (cutoff, share)
@@ -73,7 +73,9 @@ def trade_off(
         if TIE < share < 1 - TIE and abs(share - present[1]) > TIE
     ]
     cutoffs, shares = np.transpose(sorted([*steps, present], reverse=True))
-    captured = ranking_of(folds, positive).captured(shares) if both else shares
+    # The folds' rows are ranked together, as their mean curve would round off a tree's steps.
+    ranking = ranked(every.probabilities[:, positive], every.y == positive, every.weights)[0]
+    captured = ranking.captured(shares) if members else shares
     return tuple(
         _flagging(cutoff, card, share, members, members * caught)
         for cutoff, share, caught in np.transpose([cutoffs, shares, captured]).tolist()

@@ -106,9 +106,11 @@ class NumberTally:
         kept[0], products = self.origin, self.products[np.ix_(terms, terms)]
         return replace(self, sums=self.sums[terms], products=products, kept=kept, is_constant=True)
 
-    def outcomes(self, most: int = _MOST_KEPT) -> tuple[Floats, Floats, SamplingDesign]:
+    def outcomes(self, most: int = 0) -> tuple[Floats, Floats, SamplingDesign]:
         """Return the answers, targets and design of the rows, or of at most so many."""
-        answers, y, weights, counts, exposure, keys = _thinned(self.kept, most)
+        answers, y, weights, counts, exposure, keys = (
+            _thinned(self.kept, most) if most else self.kept
+        )
         groups = None if self.groups is None else np.unique(keys, return_inverse=True)[1]
         return answers, y, SamplingDesign(weights, counts, groups, exposure=exposure)
 

@@ -25,6 +25,7 @@ from plainfit.selection.validation import (
 from plainfit.table.columns import selected
 from plainfit.table.dataset import Dataset
 from plainfit.training.cautions import cautions
+from plainfit.training.periods import later_score
 from plainfit.training.run import Training
 from plainfit.work import Work
 
@@ -57,7 +58,8 @@ def with_held_out_score(fitted: Fitted, training: Training) -> Fitted:
     except NotScored as reason:
         return fitted.noted(Note("Not scored", str(reason)))
     residuals = validation.residuals if _needs_residuals(fitted) else fitted.residuals
-    return structs.replace(fitted, score=validation.score_of(fitted), residuals=residuals)
+    score = structs.replace(validation.score_of(fitted), later=later_score(fitted, training))
+    return structs.replace(fitted, score=score, residuals=residuals)
 
 
 def with_training_score(fitted: Fitted, training: Training) -> Fitted:

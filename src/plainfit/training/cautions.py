@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from math import hypot
 from typing import cast
 
 import numpy as np
@@ -10,29 +11,26 @@ from msgspec import structs
 
 from plainfit.learn.sources import InMemory
 from plainfit.models.fitted import Fitted
-from plainfit.models.score import Score
+from plainfit.models.score import Score, Standing, Z
 from plainfit.notes import Note
 from plainfit.options import Options
-from plainfit.selection.validation import (
-    NotScored,
-)
+from plainfit.selection.validation import NotScored
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.names import flag
+from plainfit.training.periods import leaned_on_time
 from plainfit.training.run import Training
 from plainfit.views.scores import MEASURE_NAMES, measure_text
 from plainfit.views.words import share_text
 
 _LARGE_SKILL = 0.5
-_LEANS = 0.1
-"""The share of a model's importance from which it leans on a column."""
 
 
 def cautions(fitted: Fitted, training: Training) -> Iterator[Note]:
     if (score := fitted.score) is None:
         return
     importance = fitted.predictor.importance()
-    yield from _leans_on_date(fitted, importance, training.options)
+    yield from _leans_on_time(fitted, score, training.options)
     data = training.at_hand
     # A refit's structure is settled, so scoring it without a constraint or a column shows nothing.
     if training.chooses_structure:
@@ -46,17 +44,22 @@ def cautions(fitted: Fitted, training: Training) -> Iterator[Note]:
             yield from _leak(fitted, score, importance, data, training)
 
 
-def _leans_on_date(
-    fitted: Fitted, importance: dict[str, float], options: Options
-) -> Iterator[Note]:
-    specs = (fitted.schema[name] for name in importance)
-    dates = [spec.name for spec in specs if spec.kind == "date" and not spec.clock]
-    if dates and importance[dates[0]] >= _LEANS and "time" not in options:
+def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[Note]:
+    """Yield a warning if later rows score clearly worse, or could not be scored."""
+    if later := score.later:
+        own, random = (each.standing(fitted.measure) for each in (later, score))
+        if _trails(own, random, errors=2):
+            text = (
+                f"the model leans on {later.column}, and does worse on later rows than on random "
+                f"ones. To choose it for later rows, use {flag('time', later.column)}"
+            )
+            yield Note("Time", text, warning=True)
+    elif "time" not in options and (name := leaned_on_time(fitted, None)):
         text = (
-            f"the model leans on {dates[0]}, and was scored on dates between those that it had "
-            f"seen. To score it on later dates, use {flag('time', dates[0])}"
+            f"the model leans on {name}, and was scored on rows between those that it had seen. "
+            f"To score it on later rows, use {flag('time', name)}"
         )
-        yield Note("Dates", text, warning=True)
+        yield Note("Time", text, warning=True)
 
 
 def _written_by_hand(options: Options) -> Iterator[Note]:
@@ -71,10 +74,19 @@ def _cost_of_monotone(fitted: Fitted, score: Score, training: Training) -> Itera
     options = cast(Options, {k: v for k, v in training.options.items() if k != "monotone"})
     free = replace(training, options=options).validate(fitted.procedure, "Scoring it unconstrained")
     own, other = (each.standing(fitted.measure) for each in (score, free.score))
-    cost = "costs nothing" if own.loss <= other.loss else "has a cost"
-    yield Note(
-        "Constraint", f"{cost} on held-out rows: {_with_and_without(fitted, score, free.score)}"
-    )
+    texts = {measure_text(own.measure, each.value) for each in (own, other)}
+    if own.loss <= other.loss or len(texts) == 1:
+        cost = "costs nothing"
+    else:
+        cost = "has a cost" if _trails(own, other, errors=0.5) else "costs little"
+    figures = _with_and_without(fitted, score, free.score)
+    yield Note("Constraint", f"{cost} on held-out rows: {figures}")
+
+
+def _trails(own: Standing, other: Standing, errors: float) -> bool:
+    """Return whether one score trails another by so many standard errors of their difference."""
+    error = hypot(*(np.ptp(each.interval or 0.0) / (2 * Z) for each in (own, other)))
+    return own.loss - other.loss > errors * error
 
 
 def _leak(
@@ -135,8 +147,8 @@ def _skewed(fitted: Fitted, data: Dataset) -> Iterator[Note]:
     low, *_, high = map(np.mean, np.array_split(np.abs(y - answers)[np.argsort(answers)], 5))
     if (negative := float(np.mean(answers < 0))) >= 0.005:
         sign = f"{share_text(negative)} of the answers are below 0"
-    elif fitted.predictor.has_exact_interval and high > 2 * low:
-        sign = "errors grow with the answer, so intervals are too narrow for large ones"
+    elif fitted.learner == "linear" and high > 2 * low:
+        sign = "errors grow with the answer"
     else:
         return
     name = fitted.schema.target.name

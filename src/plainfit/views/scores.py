@@ -1,6 +1,7 @@
 """A score as a few lines beside its baseline, and in detail."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -8,12 +9,20 @@ import numpy as np
 from plainfit.errors import listing
 from plainfit.models.decisions import decide
 from plainfit.models.fitted import Fitted
-from plainfit.models.score import Score, SegmentScore, Standing, is_rare, positive_class
+from plainfit.models.score import (
+    Flagging,
+    Score,
+    SegmentScore,
+    Standing,
+    is_rare,
+    positive_class,
+    unwanted_class,
+)
 from plainfit.selection.scoring import Scorer
 from plainfit.table.floats import exact
 from plainfit.views.characters import width
 from plainfit.views.document import Bar, Block, Grid, Paragraph, filled_grid
-from plainfit.views.words import count, counted, rounded, share_text
+from plainfit.views.words import count, counted, figure, rounded, share_text
 
 Trained: TypeAlias = Fitted | Scorer
 """Either knows the target as it was in training, which is all that a score is read against."""
@@ -27,9 +36,14 @@ MEASURE_NAMES = {
     "log_loss": "log loss",
     "cost": "cost per row",
     "r2": "R²",
+    "d2": "D²",
     "mae": "MAE",
 }
 
+_OF_EARLIER_FITS = (
+    "for how fits on earlier rows did in these periods. The model that is kept has seen more rows "
+    "than any of them, and later periods may differ"
+)
 _FEWEST_RANKED = 20
 """Tenths of fewer rows would be single rows, or parts of one."""
 _MOST_CONFUSED = 8
@@ -57,10 +71,26 @@ def model_headline(fitted: Fitted, *, whole: bool = False) -> list[Block]:
 
 
 def details(trained: Trained, score: Score) -> list[Block]:
-    """Return what the headline leaves out. For a numeric target that is nothing."""
+    """Return what the headline leaves out. For a number with no family that is nothing."""
     if not score.confusion:
-        return []
-    return [_per_class(trained, score), measures(score), *gains_table(trained, score)]
+        return [*_dispersion(score), *gains_table(trained, score)]
+    calibration = [] if score.method == NEW_ROWS else list(_calibration_lines(trained, score))
+    return [
+        _per_class(trained, score),
+        measures(score),
+        *(Paragraph(f"{topic}: {text}.") for topic, text in calibration),
+        *gains_table(trained, score),
+    ]
+
+
+def range_meaning(score: Score) -> Paragraph:
+    """Return what the ranges of a held-out score are ranges for."""
+    if _is_by_time(score):
+        return Paragraph(f"Each 95% range is {_OF_EARLIER_FITS}.")
+    return Paragraph(
+        "Each 95% range is for this model's score on all rows like these. It allows for which "
+        "rows were scored, and for their being scored by other fits than this one."
+    )
 
 
 def measures(score: Score) -> Paragraph:
@@ -80,25 +110,65 @@ def measures(score: Score) -> Paragraph:
 
 
 def gains_table(trained: Trained, score: Score) -> list[Block]:
+    """Return the tenths of the rows or the exposure, with what the model expected of each."""
     if not score.gains or score.rows < _FEWEST_RANKED:
         return []
-    name = _positive_name(trained)
-    rows = tuple(
+    target, size = trained.schema.target, _rows_or_weight(trained, score)
+    if target.classes:
+        name, rate_text = _positive_name(trained), partial(share_text, places=1)
+        opening, rate = f"The rows in tenths, those likeliest to be {name} first:", f"share {name}"
+    else:
+        rate_text, rate = partial(figure, spread=score.gains[0].rate), "actual"
+        whole, order = ("exposure", "rates") if size == "exposure" else ("rows", "answers")
+        opening = f"The {whole} in tenths, the highest {order} first:"
+    rows = (
         (
-            str(place),
+            str(number),
             count(tenth.rows),
-            share_text(tenth.rate, 1),
+            rate_text(tenth.rate),
+            "" if tenth.expected is None else rate_text(tenth.expected),
             f"{tenth.lift:.2f}",
             share_text(tenth.captured),
             Bar(tenth.captured),
         )
-        for place, tenth in enumerate(score.gains, 1)
+        for number, tenth in enumerate(score.gains, 1)
     )
-    header = ("tenth", _rows_or_weight(score), f"share {name}", "lift", "captured so far", "")
-    return [
-        Paragraph(f"The rows in tenths, those likeliest to be {name} first:"),
-        Grid(header, rows, ">>>>><"),
-    ]
+    header = ("tenth", size, rate, "expected", "lift", "captured so far", "")
+    return [Paragraph(opening), filled_grid(header, rows, ">>>>>><")]
+
+
+def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
+    """Return the cut-offs that the model can take, with a mark at the one in force."""
+    if not score.trade_off:
+        return []
+    target, own, name = fitted.schema.target, present_cutoff(fitted, score), _positive_name(fitted)
+    unwanted = unwanted_class(target, fitted.target_stats)
+    flags_unwanted, bad = unwanted == _positive(fitted), f'"{target.class_names[unwanted or 0]}"'
+    rows = []
+    for at in score.trade_off:
+        passed, rate = (1 - at.flagged, at.unflagged_rate)
+        if not flags_unwanted:
+            passed, rate = at.flagged, None if at.rate is None else 1 - at.rate
+        shares = at.flagged, at.captured, at.rate, *((passed, rate) if flags_unwanted else (rate,))
+        cutoff = rounded(at.cutoff, 6) if at is own else exact(at.cutoff)
+        points = "" if at.points is None else f"{at.points}pt"
+        rows.append(("►" * (at is own), points, cutoff, *map(_optional_share, shares)))
+    last = ("approved", f"{bad} among them") if flags_unwanted else (f"{bad} if flagged",)
+    header = ("", "points", "cut-off", "flagged", "caught", "true if flagged", *last)
+    text = f"Cut-offs that this model can take. A row is flagged if its chance of {name} is above"
+    text += " the cut-off"
+    if any(at.points is not None for at in score.trade_off):
+        text += (
+            f", which is when its total {'is under' if flags_unwanted else 'reaches'} the points"
+        )
+    text += ". The share flagged is of its training rows; the rates are estimates for unseen ones."
+    return [Paragraph(text), filled_grid(header, rows, ">" * len(header))]
+
+
+def present_cutoff(fitted: Fitted, score: Score) -> Flagging | None:
+    """Return the step of the score's `trade_off` that is in force."""
+    cutoff = score.flagging.cutoff if score.flagging else 0.5 if fitted.costs is None else None
+    return next((at for at in score.trade_off if at.cutoff == cutoff), None)
 
 
 def segments_table(trained: Trained, column: str, scores: Sequence[SegmentScore]) -> Grid:
@@ -111,7 +181,9 @@ def segments_table(trained: Trained, column: str, scores: Sequence[SegmentScore]
             value, baseline = (measure_text(measure, each) for each in (own.value, own.baseline))
             figures = (value, interval_text(measure, own.interval), baseline)
         more = ("", "")
-        if score.bias is not None:
+        if score.expected is not None and not score.confusion:
+            more = (count(score.observed or 0), count(score.expected))
+        elif score.bias is not None:
             more = (rounded(score.mae or 0) * (measure != "mae"), rounded(score.bias))
         elif positive is not None:
             true, answered = (np.sum(score.confusion, axis) for axis in (1, 0))
@@ -120,7 +192,7 @@ def segments_table(trained: Trained, column: str, scores: Sequence[SegmentScore]
                 share_text(answered[positive] / true.sum(), 1),
             )
         rows.append((score.level, f"{score.rows:,}", *figures, *more))
-    last = ("MAE", "too high by")
+    last = ("actual", "expected") if scores[0].expected is not None else ("MAE", "too high by")
     if trained.schema.target.classes:
         last = (f"true {_positive_name(trained)}", "answered")
     header = (column, "rows", MEASURE_NAMES[measure], "95% range", "baseline", *last)
@@ -159,7 +231,7 @@ def lead_text(standing: Standing) -> str:
     if not ends or ends[0] == ends[1] or verdict == "far worse":
         return f"the model is {verdict}"
     if verdict == "better" and (
-        measure == "auc" or (measure == "r2" and abs(standing.baseline) < 5e-4)
+        measure == "auc" or (measure in ("r2", "d2") and abs(standing.baseline) < 5e-4)
     ):
         return "the model is clearly better"  # its own interval is that of the lead
     lead = standing.lead
@@ -189,10 +261,18 @@ def _lines(trained: Trained, score: Score, never: set[int] | None = None) -> Ite
         yield "On these rows", standing_text(main)
     else:
         yield "On unseen rows", f"{standing_text(main)}, {score.method}"
+    if later := score.later:
+        own = later.standing(trained.measure)
+        text = (
+            f"{standing_text(own)}, each period of {later.column} scored by a fit on earlier ones"
+        )
+        yield "On later rows", text
     constant = standing_text(main._replace(value=main.baseline, interval=None))
     yield baseline_name(trained, main.measure), f"{constant}; {lead_text(main)}"
+    if _is_by_time(score):
+        yield "Ranges", _OF_EARLIER_FITS
     if not score.confusion:
-        yield "Typical error", _errors(score)
+        yield from _number_lines(trained, score)
         return
     if main.measure != "accuracy":
         yield "Accuracy", _accuracy(trained, score)
@@ -206,6 +286,63 @@ def _lines(trained: Trained, score: Score, never: set[int] | None = None) -> Ite
         yield "Top tenth", f"{found}, at {top.lift:.1f} times their overall rate"
     yield from _cutoff_lines(trained, score, "rows")
     yield from _missed_lines(trained, score, never)
+    if score.method == NEW_ROWS:
+        yield from _calibration_lines(trained, score)
+
+
+def _is_by_time(score: Score) -> bool:
+    return "by time" in score.method or "later rows" in score.method
+
+
+def _number_lines(trained: Trained, score: Score) -> Iterator[Line]:
+    if score.observed is None or score.metric == "mae":
+        yield "Typical error", _errors(score)
+    yield from _calibration_lines(trained, score)
+    if score.gini and score.rows >= _FEWEST_RANKED:
+        text = f"the top tenth has {score.gains[0].lift:.2f} times the overall mean"
+        if _rows_or_weight(trained, score) == "exposure":
+            text = f"the top tenth of exposure has {score.gains[0].lift:.2f} times the overall rate"
+        yield "Ranking", f"Gini {score.gini:z.3f}; {text}"
+
+
+def _calibration_lines(trained: Trained, score: Score) -> Iterator[Line]:
+    """Yield observed against expected and the slope, with a verdict on either if it is clear."""
+    if (observed := score.observed) is None or (expected := score.expected) is None:
+        return
+    if score.confusion:
+        shares = share_text(observed, 1), share_text(expected, 1)
+        text, answers = f"{shares[0]} are {_positive_name(trained)}, against {shares[1]}", "chances"
+    elif _rows_or_weight(trained, score) == "exposure" or not score.gains:
+        text, answers = f"an actual total of {count(observed)}, against {count(expected)}", "rates"
+    else:
+        means = [rounded(each / score.gains[0].rows / 10) for each in (observed, expected)]
+        text, answers = f"an actual mean of {means[0]}, against {means[1]}", "answers"
+    text, faults = f"{text} expected", []
+    if ends := score.ratio_interval:
+        text += f", a ratio of {_ratio_text(observed / expected, ends)}"
+        faults += ["too low"] * (ends[0] > 1) + ["too high"] * (ends[1] < 1)
+    if (ends := score.slope_interval) and score.calibration_slope is not None:
+        text += f"; slope {_ratio_text(score.calibration_slope, ends)}"
+        faults += ["too far apart"] * (ends[1] < 1) + ["too close together"] * (ends[0] > 1)
+    if faults and score.method == NEW_ROWS:
+        text += f". The {answers} are {' and '.join(faults)}"
+    yield "Calibration", text
+
+
+def _ratio_text(value: float, ends: tuple[float, float]) -> str:
+    places = 3 if ends[1] - ends[0] < 0.04 else 2
+    value_text, low, high = (f"{each:z,.{places}f}" for each in (value, *ends))
+    return f"{value_text} ({low}{' to ' if '-' in low + high else '-'}{high})"
+
+
+def _dispersion(score: Score) -> list[Block]:
+    if score.dispersion is None:
+        return []
+    text = (
+        f"Pearson's dispersion is {rounded(score.dispersion, 3)}. The ranges come from the errors "
+        "themselves, so they hold at any dispersion."
+    )
+    return [Paragraph(text)]
 
 
 def _errors(score: Score) -> str:
@@ -214,7 +351,11 @@ def _errors(score: Score) -> str:
         for errors in ((score.rmse, score.mae), (score.baseline_rmse, score.baseline_mae))
     )
     text = f"RMSE {own[0]} and MAE {own[1]}, against {constant[0]} and {constant[1]} for the mean"
-    return text if score.r2 is None else f"{text}; R² {measure_text('r2', score.r2)}"
+    shares = {"r2": score.r2, "d2": score.d2}.items()
+    given = (
+        f"{MEASURE_NAMES[k]} {measure_text(k, each)}" for k, each in shares if each is not None
+    )
+    return "; ".join([text, *given])
 
 
 def _accuracy(trained: Trained, score: Score) -> str:
@@ -229,24 +370,32 @@ def _accuracy(trained: Trained, score: Score) -> str:
 def _cutoff_lines(trained: Trained, score: Score, rows: str) -> Iterator[Line]:
     if (at := score.flagging) is None:
         return
-    text = f"answers {_positive_name(trained)} for {share_text(at.flagged, 1)} of {rows}"
+    text = f"answers {_positive_name(trained)}"
+    if at.points is not None:
+        is_low = unwanted_class(trained.schema.target, trained.target_stats) == _positive(trained)
+        text += f" {'under' if is_low else 'from'} {at.points} points,"
+    text += f" for {share_text(at.flagged, 1)} of {rows}"
     if at.captured is not None:
         text += f", which catches {share_text(at.captured)} of the true ones"
     if at.rate is not None:
         text += f"; {share_text(at.rate)} of those flagged are true"
     if trained.cutoff is None:
         yield f"Cut-off {rounded(at.cutoff, 3)}", f"implied by the costs; {text}"
-    else:
-        ties = counted(at.tied, "row ties", "rows tie") if at.tied else "no rows tie"
-        ties += " at it" if at.asked is None else f" at the {100 * at.asked:g}% that was asked for"
-        yield f"Cut-off {exact(at.cutoff)}", f"{text}; {ties}"
+        return
+    if at.tied and at.asked is None:
+        text += f"; {counted(at.tied, 'row ties', 'rows tie')} at it"
+    elif at.tied:
+        ties = counted(at.tied, "row ties", "rows tie")
+        text += f"; {ties} at the {100 * (at.asked or 0):g}% that was asked for"
+    cutoff = exact(at.cutoff) if at.points is None else rounded(at.cutoff, 3)
+    yield f"Cut-off {cutoff}", text
 
 
 def _never_answered(fitted: Fitted) -> set[int] | None:
     """Return the classes that the model gives no training row, and no leaf or rule gives."""
     if not (fitted.training and fitted.training.confusion):
         return None
-    never = {place for place, share in enumerate(fitted.training.precision) if share is None}
+    never = {index for index, share in enumerate(fitted.training.precision) if share is None}
     if never and (values := [each.value for each in fitted.predictor.regions(fitted.schema)]):
         never -= set(fitted.decide(np.array(values)).tolist())
     return never
@@ -282,8 +431,11 @@ def _positive_name(trained: Trained) -> str:
     return f'"{trained.schema.target.class_names[_positive(trained) or 0]}"'
 
 
-def _rows_or_weight(score: Score) -> str:
-    return "rows" if np.isclose(np.sum(score.confusion), score.rows) else "weight"
+def _rows_or_weight(trained: Trained, score: Score) -> str:
+    if getattr(trained.schema.target, "exposure", None):
+        return "exposure"
+    weight = np.sum(score.confusion) if score.confusion else sum(t.rows for t in score.gains)
+    return "rows" if np.isclose(weight, score.rows) else "weight"
 
 
 def _per_class(fitted: Trained, score: Score) -> Grid:
@@ -303,12 +455,18 @@ def _per_class(fitted: Trained, score: Score) -> Grid:
         )
         for true, answers in enumerate(score.confusion)
     )
-    header = (f"true {target.name}", _rows_or_weight(score), *answered, "recall", "precision")
+    header = (
+        f"true {target.name}",
+        _rows_or_weight(fitted, score),
+        *answered,
+        "recall",
+        "precision",
+    )
     return Grid(header, rows, "<>" + (">" * len(names) if few else "<") + ">>")
 
 
 def _commonest_mistake(answers: tuple[float, ...], true: int, names: tuple[str, ...]) -> str:
-    wrong = max((place for place in range(len(names)) if place != true), key=answers.__getitem__)
+    wrong = max((k for k in range(len(names)) if k != true), key=answers.__getitem__)
     return f"{names[wrong]} ({count(answers[wrong])})" if answers[wrong] else ""
 
 

@@ -14,7 +14,7 @@ from plainfit.table.schema import ColumnSpec
 from plainfit.views.characters import safe
 from plainfit.views.document import Block, Branching, Grid, Paragraph
 from plainfit.views.kind import view_of
-from plainfit.views.scores import Trained, details, model_headline
+from plainfit.views.scores import Trained, cutoffs_table, details, model_headline, range_meaning
 from plainfit.views.sizing import importance_blocks, sizing_blocks, stability_blocks
 from plainfit.views.standings import choice_blocks
 from plainfit.views.words import condition_text, counted, figure, share_text
@@ -22,17 +22,22 @@ from plainfit.views.words import condition_text, counted, figure, share_text
 
 def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list[Block]:
     """`whole` folds nothing and adds the details. `rules` gives a tree as one rule per leaf."""
-    score = fitted.score
     return [
         *opening(fitted.source, fitted.rows, fitted, fitted.notes),
         *model_headline(fitted, whole=whole),
-        *(details(fitted, score) if score and whole else []),
+        *(held_out_details(fitted) if whole else []),
         *(view_of(fitted).as_rules() if rules else view_of(fitted).describe(whole=whole)),
         *sizing_blocks(fitted, whole=whole),
         *choice_blocks(fitted.choice),
         *importance_blocks(fitted, whole=whole),
         *stability_blocks(fitted, whole=whole),
     ]
+
+
+def held_out_details(fitted: Fitted) -> list[Block]:
+    if (score := fitted.score) is None:
+        return []
+    return [range_meaning(score), *details(fitted, score), *cutoffs_table(fitted, score)]
 
 
 def opening(source: str, rows: int, trained: Trained, notes: Iterable[Note]) -> list[Block]:

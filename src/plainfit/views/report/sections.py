@@ -12,11 +12,10 @@ import numpy as np
 
 from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
-from plainfit.models.score import LOSSES, Flagging, Score, positive_class
+from plainfit.models.score import LOSSES, Score, positive_class
 from plainfit.notes import Note
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
-from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.version import __version__
 from plainfit.views.document import Block, Grid, Paragraph
@@ -30,6 +29,7 @@ from plainfit.views.pictures.svg import shortened
 from plainfit.views.scores import (
     MEASURE_NAMES,
     baseline_name,
+    cutoffs_table,
     details,
     gains_table,
     measure_text,
@@ -46,7 +46,6 @@ from plainfit.views.words import (
     range_text,
     rounded,
     row_noun,
-    share_text,
 )
 
 _MOST_COLUMNS = 100
@@ -274,31 +273,15 @@ def ranking(fitted: Fitted) -> RankingSection | None:
     if not score.trade_off:
         return RankingSection([measures(score)], gains_table(fitted, score), gains)
     caption = f"An unseen row is flagged if its chance of {name} is above the cut-off."
-    usual = next((each for each in score.trade_off if each.cutoff == _EVEN), None)
-    listed = {each.cutoff: each for each in score.trade_off}
-    if own and own.asked is not None:
-        caption += (
-            f" For the figures at the top, each fold set its own, to flag {100 * own.asked:g}%."
-        )
-    elif own:
-        listed[own.cutoff] = own
-    rows = tuple(_line(listed[cutoff], own or usual) for cutoff in sorted(listed, reverse=True))
-    header = ("cut-off", "rows flagged", f"{name} caught", f"flagged that are {name}")
     return RankingSection(
         [measures(score)],
         gains_table(fitted, score),
         gains,
-        [Grid(header, rows, ">>>>")],
+        cutoffs_table(fitted, score),
         CaptionedPicture(
             trade_off_svg(score.trade_off, own.cutoff if own else _EVEN, name), caption
         ),
     )
-
-
-def _line(at: Flagging, own: Flagging | None) -> tuple[str, ...]:
-    cutoff = f"► {rounded(at.cutoff, 6)}" if at is own else exact(at.cutoff)
-    shares = (at.flagged, at.captured, at.rate)
-    return (cutoff, *("n/a" if share is None else share_text(share, 1) for share in shares))
 
 
 @dataclass(frozen=True)
@@ -319,7 +302,7 @@ def contest(fitted: Fitted) -> Contest | None:
     measure, value, interval, baseline, _ = score.standing(fitted.measure)
     figure, unseen = measure_text(measure, value), "on rows it had not seen"
     names = "This model", baseline_name(fitted, measure)
-    if measure == "r2":  # it has no zero to draw a bar from
+    if measure in ("r2", "d2"):  # it has no zero to draw a bar from
         errors = score.rmse or 0, score.baseline_rmse or 0
         bars = _bars(names, [f"±{rounded(each)}" for each in errors], errors, max(errors))
         return Contest(f"R² {figure}", unseen, bars, None, "Bars are the typical error (RMSE).")
