@@ -212,7 +212,7 @@ class Options(DataOptions, total=False):
     budget: Annotated[PositiveCount, About(Panel.TEXTBOOK, most=2**62)]
     """The most steps that a search for the best hypothesis may take."""
     metric: Annotated[
-        Literal["accuracy", "auc", "log_loss", "r2", "mae"],
+        Literal["accuracy", "auc", "log_loss", "r2", "d2", "mae"],
         About(Panel.SCORING, every_model=True, also=("evaluate",)),
     ]
     """What size is chosen for, and the headline: accuracy, auc or log_loss; r2 or mae."""

@@ -5,9 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+from scipy import special
 from sklearn import metrics
 
 import plainfit
+from plainfit.training.assessment import assessed
+from plainfit.training.run import training_on
 from tests.shared import EXAMPLES, ROOT
 
 
@@ -100,11 +104,60 @@ def test_a_column_that_carries_a_large_lead_is_questioned():
     assert f"{without:.1%} without" in text
 
 
-def test_leaning_on_a_date_names_the_option_that_scores_it_fairly():
-    table = customers().assign(day=pd.date_range("2020-01-01", periods=1200))
-    table["left"] = table.left.where(table.index < 600, "yes")
-    with pytest.warns(plainfit.PlainfitWarning, match=r"leans on day.*--time day"):
-        plainfit.fit(table, "left", model="cart", cv=2)
+def weeks(name="week", trend=1.0):
+    random, week = np.random.default_rng(0), np.repeat(np.arange(1, 41), 8)
+    price = random.normal(size=len(week)).round(2)
+    sold = trend * random.normal(size=41).cumsum()[week] - price + random.normal(0, 0.3, len(week))
+    return pd.DataFrame({name: week, "price": price, "sold": sold})
+
+
+@pytest.mark.parametrize("name", ["week", "WeekNo", "batch", "day"])
+def test_leaning_on_time_gives_the_score_for_later_rows_too(name, tmp_path):
+    table = weeks(name)
+    if name == "day":
+        table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(table.day, "D")
+    elif name == "WeekNo":
+        table = table.sample(frac=1, random_state=0)
+    options = {"model": "cart", "prune": False, "min_leaf": 4}
+    with pytest.warns(plainfit.PlainfitWarning, match=f"leans on {name}.*--time {name}"):
+        plainfit.fit(table, cv=5, **options).save(tmp_path / "m.json")
+    model = plainfit.load(tmp_path / "m.json")
+    by_time = plainfit.cross_validate(table, time=name, keep=[name], **options)
+    assert model.score.later.value == pytest.approx(by_time.value) and by_time.value < 0.5
+    assert f"On later rows R² {by_time.value:.3f}" in said(model) and model.score.value > 0.8
+    assert "has seen more rows than any of them" in said(by_time)
+
+
+def test_an_amount_or_a_counter_that_plays_no_part_gets_no_later_score():
+    shuffled = weeks("tenure_month").sample(frac=1, random_state=0)
+    sorted_by_age = weeks("age").assign(age=lambda table: table.age + 17)
+    for table in (weeks(trend=0), shuffled, sorted_by_age):
+        assert plainfit.fit(table, model="cart", cv=2).score.later is None
+
+
+def test_a_model_with_one_answer_is_scored_as_such_whatever_the_folds_found():
+    table = customers(rows=400)
+    model = plainfit.fit(table, model="cart", cv=5)
+    training = training_on(table, None, "cart", {})
+    stump = assessed(
+        training_on(table, None, "cart", {"max_depth": 0}).fit("cart")[0], training, True
+    )
+    assert model.score.standing("auc").verdict == "better"
+    assert stump.score.auc_interval == (0.5, 0.5) and stump.score.lead_interval == (0, 0)
+
+
+def test_evaluate_says_when_the_chances_do_not_come_true():
+    model = plainfit.fit(customers(level=-3, rows=3000), model="logistic")
+    same, riskier = customers(1, 3000, level=-3), customers(1, 3000)
+    score, chances = model.evaluate(riskier), model.predict_proba(riskier)[:, 1]
+    y = (riskier.left == "yes").to_numpy()
+    line = sm.Logit(y, sm.add_constant(special.logit(chances))).fit(disp=0, cov_type="HC0")
+    assert (score.observed, score.expected) == pytest.approx((y.mean(), chances.mean()))
+    assert score.calibration_slope == pytest.approx(line.params[1])
+    assert score.slope_interval == pytest.approx(line.conf_int()[1], abs=1e-3)
+    assert f'{y.mean():.1%} are "yes", against {chances.mean():.1%} expected' in said(score)
+    assert "The chances are too low" in said(score)
+    assert "The chances are" not in said(model.evaluate(same))
 
 
 def test_ranges_do_not_depend_on_the_unit_of_the_weights():
@@ -113,7 +166,7 @@ def test_ranges_do_not_depend_on_the_unit_of_the_weights():
     texts = [said(plainfit.fit(table, weight=weights * unit, **options)) for unit in (1, 1000)]
     ranges = [re.findall(r"\d+-\d+%", text) for text in texts]
     assert ranges[0] == ranges[1] != []
-    assert "they weigh rows, and don't count them" in texts[0]
+    assert "scaled to average 1" in texts[0]
 
 
 def test_an_older_file_is_not_called_better_than_its_interval_allows():

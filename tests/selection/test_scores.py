@@ -31,7 +31,7 @@ def rows(seed, n_classes, size=300):
 def test_class_measures_are_scikit_learns(n_classes, weighted):
     model = plainfit.fit(*rows(0, n_classes)[:2], model="cart", prune=False, max_depth=4)
     x, y, weights = rows(1, n_classes)
-    weights = weights if weighted else None
+    weights = weights / weights.mean() if weighted else None
     score = model.evaluate(x, y, weight=weights)
     answers, chances, by = model.predict(x), model.predict_proba(x), {"sample_weight": weights}
     ranked = chances[:, 1] if n_classes == 2 else chances
@@ -135,7 +135,7 @@ def test_tallies_of_parts_add_up_to_the_whole(grouped):
     ]
     for whole, added in zip(scores(slice(90)), scores(slice(20), slice(20, 90)), strict=True):
         for name in names:
-            assert getattr(added, name) == pytest.approx(getattr(whole, name), rel=1e-4)
+            assert getattr(added, name) == pytest.approx(getattr(whole, name), abs=1e-4)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

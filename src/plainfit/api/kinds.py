@@ -65,7 +65,7 @@ class LinearModel(Model):
         return table
 
     def _interval(self, table: Table, level: float, of: Literal["row", "mean"] = "row") -> Floats:
-        if self._fitted.residuals is not None and of == "row":
+        if of == "row" and (self._fitted.residuals or self._fitted.schema.target.power):
             return super()._interval(table, level)
         return self._linear.interval(table, level, of)
 

@@ -395,6 +395,11 @@ class Model(Tabular):
             raise PlainfitError(f"--level must lie between 0 and 1, such as 0.95, not {level!r}.")
         if of != "row":
             raise PlainfitError(f'This model has an interval of a "row", and not of {of!r}.')
+        if exposure := fitted.schema.target.exposure:
+            raise PlainfitError(
+                "A model with --exposure has no prediction intervals: it gives a rate, and how "
+                f'far a row strays from that depends on its "{exposure}". Leave out --interval.'
+            )
         if fitted.residuals is None:
             raise PlainfitError(
                 "This model holds no held-out errors, which its intervals need: it was fitted on "

@@ -215,7 +215,7 @@ class LaterScore(Score, frozen=True, kw_only=True):
 def judged_by(metric: str | None, target: Target, stats: Sequence[float], has_costs: bool) -> str:
     """Return the measure that heads a score and ranks learners."""
     if metric or not target.classes:
-        return metric or "r2"
+        return metric or ("d2" if target.power else "r2")
     return "cost" if has_costs else "auc" if is_rare(stats) else "accuracy"
 
 

@@ -60,10 +60,11 @@ def rate_calibration(folds: Sequence[NumberTally]) -> dict[str, Any]:
     gap = every.estimate((every.observed - observed / expected * every.expected) / expected)
     found["ratio_interval"] = replace(gap, value=observed / expected).positive_interval
     parts, (answers, y, design) = [fold.outcomes() for fold in folds], every.outcomes()
-    if answers.min() > 0:
+    if answers.min() > 0 and design.exposure is not None:
         pearson = design.weights @ (np.square(y - answers) / every.family.variance(answers))
         found["dispersion"] = float(pearson / (design.weights / design.exposure).sum())
-    actual, fitted = sum(_by_tenths(own, part.weights, true, own) for own, true, part in parts)
+    tenths = [_by_tenths(own, part.weights, true, own) for own, true, part in parts]
+    actual, fitted = np.sum(tenths, axis=0)
     if not (total := float(actual.sum())):
         return found
     weight = sum(float(part.weights.sum()) for *_, part in parts) / 10
@@ -81,7 +82,7 @@ def rate_calibration(folds: Sequence[NumberTally]) -> dict[str, Any]:
 def _runs(answers: Floats, weights: Floats, *values: Floats) -> Floats:
     """Return the cumulative weight and weighted values, from 0, by falling runs of tied answers."""
     runs = np.unique(-answers, return_inverse=True)[1] + 1
-    return np.array([totals(runs, weights * each, 0).cumsum() for each in (1.0, *values)])
+    return np.array([totals(runs, weights * each, 0).cumsum() for each in (np.ones(1), *values)])
 
 
 def _by_tenths(answers: Floats, weights: Floats, *values: Floats) -> Floats:

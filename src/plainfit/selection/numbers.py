@@ -82,7 +82,7 @@ class NumberTally:
         sums, groups = _by_group(values * design.weights, design.groups)
         values *= np.sqrt(design.squared_weights)
         extras = (ones if each is None else each for each in (design.exposure, design.groups))
-        kept = np.array([answers, y, design.weights, design.entry_rows, *extras])
+        kept = np.array([answers, y, design.weights, design.entry_rows, *extras], np.float64)
         products = np.einsum("in,jn->ij", values, values)
         return cls(design.n_rows, family, mean, unit, sums, products, groups, kept)
 

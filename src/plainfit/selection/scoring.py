@@ -12,7 +12,7 @@ from msgspec import structs
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.cutoffs import Cutoff, PointCutoffs
 from plainfit.models.decisions import implied_cutoff
-from plainfit.models.families import NORMAL, Family
+from plainfit.models.families import NORMAL, Family, family_of
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score, judged_by, positive_class
@@ -56,7 +56,7 @@ class Scorer:
 
     @property
     def family(self) -> Family:
-        return NORMAL
+        return family_of(self.schema.target)
 
     @property
     def measure(self) -> str:

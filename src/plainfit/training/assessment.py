@@ -129,5 +129,7 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
 
 
 def _needs_residuals(fitted: Fitted) -> bool:
-    is_number = not fitted.schema.target.classes
-    return is_number and not (fitted.residuals or fitted.predictor.has_exact_interval)
+    target = fitted.schema.target
+    if target.classes or target.exposure:
+        return False
+    return not (fitted.residuals or fitted.predictor.has_exact_interval)

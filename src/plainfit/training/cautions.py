@@ -114,7 +114,9 @@ def _leak(
 
 
 def _skill(score: Score) -> float:
-    """Return the share of the baseline's squared error that the model removes."""
+    """Return the share of the baseline's squared error, or deviance, that the model removes."""
+    if score.metric == "d2" or score.d2 is not None:
+        return score.value if score.d2 is None else score.d2
     if score.rmse is not None:
         return 1 - (score.rmse / score.baseline_rmse) ** 2 if score.baseline_rmse else 0.0
     return 1 - (score.brier or 0) / score.baseline_brier if score.baseline_brier else 0.0
@@ -137,7 +139,8 @@ def _with_and_without(fitted: Fitted, score: Score, other: Score) -> str:
 
 def _skewed(fitted: Fitted, data: Dataset) -> Iterator[Note]:
     """Yield a note if a positive target has a long tail, and a sum of terms fits it badly."""
-    if data.n_classes or "target_scale" in fitted.options or len(data.rows) < 50:
+    is_plain = not (data.n_classes or fitted.schema.target.power)
+    if not is_plain or "target_scale" in fitted.options or len(data.rows) < 50:
         return
     rows = data.rows[:: 1 + len(data.rows) // 20_000]
     y, (mean, spread) = data.y[rows], fitted.target_stats

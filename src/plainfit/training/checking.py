@@ -16,8 +16,8 @@ from msgspec import inspect
 
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
-from plainfit.models.families import family_of
 from plainfit.models.cutoffs import Cutoff, check_two_classes
+from plainfit.models.families import family_of
 from plainfit.models.score import METRICS
 from plainfit.options import ABOUT, COMMON_OPTIONS, LearnerName, Options, suits_task
 from plainfit.table.roles import BESIDE, NONE
@@ -103,6 +103,11 @@ def check_metric(target: Target, options: Options) -> None:
             f"The metric {options['metric']} is not for {target.task}, the task for "
             f'"{target.name}". '
             f"Choose from: {listing(METRICS[target.task])}."
+        )
+    if options.get("metric") == ("r2" if target.power else "d2"):
+        raise PlainfitError(
+            f"The metric {options['metric']} is not for the {family_of(target).name} family. "
+            f"Choose {'d2' if target.power else 'r2'} or mae."
         )
 
 

@@ -149,15 +149,16 @@ def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
         passed, rate = (1 - at.flagged, at.unflagged_rate)
         if not flags_unwanted:
             passed, rate = at.flagged, None if at.rate is None else 1 - at.rate
-        shares = at.flagged, at.captured, at.rate, *((passed, rate) if flags_unwanted else (rate,))
+        shares = at.flagged, at.captured, at.rate, passed, rate
         cutoff = rounded(at.cutoff, 6) if at is own else exact(at.cutoff)
         points = "" if at.points is None else f"{at.points}pt"
         rows.append(("►" * (at is own), points, cutoff, *map(_optional_share, shares)))
-    last = ("approved", f"{bad} among them") if flags_unwanted else (f"{bad} if flagged",)
+    has_points = any(at.points is not None for at in score.trade_off)
+    last = "approved" if has_points or target.unwanted is not None else "others", f"{bad} of those"
     header = ("", "points", "cut-off", "flagged", "caught", "true if flagged", *last)
     text = f"Cut-offs that this model can take. A row is flagged if its chance of {name} is above"
     text += " the cut-off"
-    if any(at.points is not None for at in score.trade_off):
+    if has_points:
         text += (
             f", which is when its total {'is under' if flags_unwanted else 'reaches'} the points"
         )
@@ -432,7 +433,7 @@ def _positive_name(trained: Trained) -> str:
 
 
 def _rows_or_weight(trained: Trained, score: Score) -> str:
-    if getattr(trained.schema.target, "exposure", None):
+    if trained.schema.target.exposure:
         return "exposure"
     weight = np.sum(score.confusion) if score.confusion else sum(t.rows for t in score.gains)
     return "rows" if np.isclose(weight, score.rows) else "weight"

@@ -26,19 +26,20 @@ def report(tmp_path):
 def test_ranking_has_its_measures_and_tenths_and_what_each_cut_off_does(report):
     model = fit(RISK, cv=5, cutoff=0.2)
     page, score = report(model), model.score
-    low, high = score.auc_interval
+    (low, high), top = score.auc_interval, score.gains[0]
     assert f"AUC {score.auc:.3f} ({low:.3f}-{high:.3f}), Gini {score.gini:.3f}" in page["ranking"]
     assert f"KS {score.ks:.3f}" in page["ranking"]
     assert f"Brier score {score.brier:.3f}" in page["ranking"]
-    assert f"1 20 {score.gains[0].rate:.1%} {score.gains[0].lift:.2f}" in page["ranking"]
+    assert f"1 20 {top.rate:.1%} {top.expected:.1%} {top.lift:.2f}" in page["ranking"]
     # x > 0 is half the rows, with 56 of the 61 "yes".
-    assert "► 0.2 50.0% 91.8% 56.0%" in page["ranking"]
+    assert "► 0.2 50.0% 91.8% 56.0% 50.0% 5.0%" in page["ranking"]
     assert 'Cut-off 0.2 answers "yes" for 50.0% of rows, which catches 92%' in page["finding"]
 
 
-def test_a_cut_off_that_each_fold_sets_is_not_listed_among_the_others(report):
-    ranking = report(fit(RISK, cv=5, cutoff="20%"))["ranking"]
-    assert "each fold set its own, to flag 20%" in ranking and "►" not in ranking
+def test_the_cut_offs_listed_are_those_of_the_model_delivered(report):
+    model = fit(RISK, cv=5, cutoff="20%")
+    assert [at.flagged for at in model.score.trade_off] == [0.2, 0.5]
+    assert f"► {model.score.flagging.cutoff} 20.0% 59.0% 90.0%" in report(model)["ranking"]
 
 
 @pytest.mark.parametrize(("metric", "name"), [("auc", "AUC"), ("log_loss", "log loss")])
