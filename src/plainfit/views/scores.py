@@ -383,11 +383,11 @@ def _cutoff_lines(trained: Trained, score: Score, rows: str) -> Iterator[Line]:
     if trained.cutoff is None:
         yield f"Cut-off {rounded(at.cutoff, 3)}", f"implied by the costs; {text}"
         return
-    if at.tied and at.asked is None:
-        text += f"; {counted(at.tied, 'row ties', 'rows tie')} at it"
-    elif at.tied:
-        ties = counted(at.tied, "row ties", "rows tie")
-        text += f"; {ties} at the {100 * (at.asked or 0):g}% that was asked for"
+    ties = counted(at.tied, "row ties", "rows tie") if at.tied else "no rows tie"
+    if at.asked is not None:
+        text += f"; {ties} at the {100 * at.asked:g}% that was asked for"
+    elif at.points is None:
+        text += f"; {ties} at it"
     cutoff = exact(at.cutoff) if at.points is None else rounded(at.cutoff, 3)
     yield f"Cut-off {cutoff}", text
 
