@@ -143,7 +143,7 @@ def test_it_says_what_a_database_needs_cleaned(cells, needs, dialect, tmp_path):
 
 def test_a_query_that_misses_padding_fails_only_as_loaded(monkeypatch):
     rows = {"x": ["WD ", "New", "New"], "y": ["a", "b", "b"]}
-    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], text="{0}"))
+    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], trimmed="{0}"))
     with pytest.raises(PlainfitError, match=r"on clean rows, but not .* 1 of 3 rows"):
         check(fit(rows)._fitted, "sql", rows)
 

@@ -19,10 +19,10 @@ from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions
 from plainfit.keywords import for_caller
 from plainfit.models import file
-from plainfit.models.decisions import Unseen, unanswered
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Stability
 from plainfit.models.score import SegmentScore, unwanted_class
+from plainfit.models.unseen import Unseen, under_policy
 from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.output import Destination
 from plainfit.selection.scoring import Scorer
@@ -151,7 +151,8 @@ class Model(Tabular):
     ) -> NDArray[Any]:
         """Each row's class, of the type that the target had, or its number.
 
-        With `unseen="blank"`, a row with a level that training never saw gets None or NaN.
+        A row with a level or a blank that training never had gets None or NaN with
+        `unseen="blank"`, and the least favourable answer that it could have with "worst".
         For a Dask DataFrame this is a lazy Dask series, and `predict_proba` a Dask DataFrame.
         """
         return self._applied(self._at(cutoff)._answers, data, unseen, options)
@@ -193,13 +194,19 @@ class Model(Tabular):
             return Reasons(reasons(self._fitted, self._table(data, **options), named))
 
     def reasons(
-        self, data: object, count: int = 4, **options: Unpack[ReadOptions]
+        self,
+        data: object,
+        count: int = 4,
+        *,
+        unseen: Unseen = "answer",
+        **options: Unpack[ReadOptions],
     ) -> list[list[str]]:
         """For each row, up to `count` short texts: what pushed it toward the `unwanted` class."""
         from plainfit.views.reasons import adverse_reasons
 
         with self._threads():
-            texts = adverse_reasons(self._fitted, self._table(data, **options), count)
+            table = self._table(data, **options)
+            texts = adverse_reasons(self._fitted, table, count, unseen)
         return [[*filter(None, row)] for row in texts.tolist()]
 
     def refit(
@@ -418,7 +425,8 @@ class Model(Tabular):
         options: Mapping[str, Any],
     ) -> NDArray[Any]:
         def job(table: Table) -> NDArray[Any]:
-            left_out, answers = unanswered(table, self._fitted.schema, unseen), answer(table)
+            table, left_out = under_policy(self._fitted, table, unseen)
+            answers = answer(table)
             if unseen == "blank":
                 answers = answers.astype(object if self.classes and answers.ndim == 1 else float)
                 answers[left_out] = None

@@ -15,7 +15,7 @@ from plainfit.arrays import Floats, Mask
 from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.keywords import for_caller
-from plainfit.models.decisions import Unseen, unanswered
+from plainfit.models.unseen import Unseen, under_policy, unseen_cells
 from plainfit.options import READING, Options
 from plainfit.output import Destination, replacing
 from plainfit.table.columns import NumberColumn, Table
@@ -59,13 +59,15 @@ def write_predictions(
     if (fixed := given.pop("fixed", ())) and not explain:
         raise PlainfitError("--fixed bears only on the suggestions of --explain. Add that.")
 
-    def written(raw: RawTable, table: Table) -> Iterator[bytes]:
-        referred = unanswered(table, model._fitted.schema, unseen)
+    def written(raw: RawTable, as_read: Table) -> Iterator[bytes]:
+        table, referred = under_policy(model._fitted, as_read, unseen)
         columns = prediction_columns(model, table, proba=proba, leaf=leaf)
         if (exposure := model._fitted.schema.target.exposure) and exposure in raw.columns:
             columns["expected"] = _expected(columns["prediction"], raw, exposure)
-        if explain or reasons is not None:
-            columns |= reason_columns(model, table, explain=explain, count=reasons, fixed=fixed)
+        if reasons is not None:
+            columns |= reason_columns(model, as_read, reasons, unseen)
+        if explain:
+            columns["reason"] = explanations(model, as_read, table, fixed)
         if level is not None:
             columns |= dict(zip(("low", "high"), model._interval(table, level).T, strict=True))
         return csv_chunks(with_copies(raw, copy, without_answers(columns, referred)))
@@ -104,19 +106,22 @@ def _expected(rates: Floats, raw: RawTable, name: str) -> NDArray[Any]:
     return without_answers({name: expected}, column.blank)[name]
 
 
-def reason_columns(
-    model: Model, table: Table, *, explain: bool, count: int | None, fixed: Sequence[str]
-) -> Columns:
-    from plainfit.views.reasons import adverse_reasons, reasons
+def reason_columns(model: Model, table: Table, count: int, unseen: Unseen) -> Columns:
+    from plainfit.views.reasons import adverse_reasons
 
-    columns: Columns = {}
-    if count is not None:
-        texts = adverse_reasons(model._fitted, table, count)
-        columns |= {f"reason_{place}": each for place, each in enumerate(texts.T, 1)}
-    if explain:
-        lines = [each.line for each in reasons(model._fitted, table, fixed)]
-        columns["reason"] = np.array(lines, dtype=object)
-    return columns
+    texts = adverse_reasons(model._fitted, table, count, unseen)
+    return {f"reason_{rank}": each for rank, each in enumerate(texts.T, 1)}
+
+
+def explanations(model: Model, as_read: Table, table: Table, fixed: Sequence[str]) -> NDArray[Any]:
+    """Return each row's reason. `table` is `as_read`, unless its unseen cells were filled in."""
+    from plainfit.views.reasons import reasons
+
+    lines = np.array([each.line for each in reasons(model._fitted, table, fixed)], dtype=object)
+    filled = {} if table is as_read else unseen_cells(as_read, model._fitted.schema)
+    for name, rows in reversed(filled.items()):
+        lines[rows] = f"This {name} was never seen, so its worst value stands in. " + lines[rows]
+    return lines
 
 
 def without_answers(columns: Columns, rows: Mask) -> Columns:

@@ -1,18 +1,16 @@
 """A row's explanation as data, and the attribution of a tree's answers to its columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from msgspec import Struct
 
 from plainfit.arrays import Floats, Rows
 from plainfit.explain.counterfactuals import edited
-from plainfit.models import reasons
 from plainfit.models.conditions import Condition
-from plainfit.models.plan import Formula, Plan
 from plainfit.models.predictors import Predictor
 from plainfit.models.tree import MIX, Tree
 from plainfit.options import Label
@@ -86,38 +84,6 @@ class Paths:
                 if tree.weight[child]:
                     waiting.append((child, shared, share * tree.weight[child] / tree.weight[node]))
         return dict(steps)
-
-
-class Amount(NamedTuple):
-    held: Formula
-
-    @property
-    def factors(self) -> bool:
-        return not isinstance(self.held, float)
-
-    @property
-    def coefficients(self) -> tuple[Any, ...]:
-        return (self.held,)
-
-    def formula(self) -> Formula:
-        return self.held
-
-
-class ReasonCode(NamedTuple):
-    columns: tuple[str, ...]
-    amount: Amount
-    text: str
-    cases: tuple[tuple[Condition, str], ...] = ()
-
-
-ReasonCodes: TypeAlias = Sequence[Sequence[ReasonCode]]
-MOST, NOTHING, check_count = reasons.MOST_REASONS, reasons.NOTHING, reasons.check_count
-
-
-def in_order(charges: ReasonCodes, plan: Plan) -> list[tuple[str, ...]]:
-    indices = {spec.name: index for index, spec in enumerate(plan.schema.columns)}
-    found = {charge.columns for own in charges for charge in own}
-    return sorted(found, key=lambda names: (len(names), [*map(indices.get, names)]))
 
 
 class Factor(Struct, frozen=True, gc=False):

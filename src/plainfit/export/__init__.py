@@ -9,6 +9,9 @@ from typing import Unpack
 from plainfit.errors import PlainfitError, either
 from plainfit.export.options import RUNNABLE, ExportOptions, validated
 from plainfit.models.fitted import Fitted
+from plainfit.models.plan import Plan
+from plainfit.models.reasons import check_count
+from plainfit.models.unseen import worst_plan
 from plainfit.views.kind import view_of
 
 
@@ -28,26 +31,23 @@ def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | 
 
         return diagrams.dot(fitted) if to == "dot" else diagrams.mermaid(fitted)
 
+    unseen, plan = options.get("unseen", "answer"), _plan(fitted, to, options)
     if to == "sql":
         from plainfit.export.sql.query import query
 
-        charges = view_of(fitted).charges() if "reasons" in options else ()
-        return query(fitted.plan(), options, charges)
-    unseen = options.get("unseen", "answer")
+        return query(plan, options)
     if to == "python":
         from plainfit.export.python import module
 
-        return module(fitted.plan(), unseen)
+        return module(plan, unseen)
     if to == "pmml":
         from plainfit.export.pmml.document import document
 
-        plan = fitted.plan()
-        of_card = () if plan.points is None else view_of(fitted).charges()[0]
-        return document(plan, unseen, of_card, options.get("reasons"))
+        return document(plan, unseen, options.get("reasons"))
 
     from plainfit.export.onnx_model import onnx_model
 
-    return onnx_model(fitted.plan(), unseen)
+    return onnx_model(plan, unseen)
 
 
 def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOptions]) -> str:
@@ -56,7 +56,7 @@ def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOption
     Raises PlainfitError, with a row on which they differ, if it does not.
     """
     from plainfit.export.checking.comparison import compare, compare_as_loaded
-    from plainfit.export.checking.engines import engine_for
+    from plainfit.export.checking.engines import engine_for, onnx_reference
     from plainfit.table.conform import conform, with_model_names
     from plainfit.table.reading import open_source
 
@@ -71,7 +71,21 @@ def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOption
     exported, engine = export(fitted, to, **options), engine_for(to, options)
     unseen = options.get("unseen", "answer")
     said = compare(fitted, exported, engine, table, unseen)
-    if to != "sql":
-        return said
     compare_as_loaded(fitted, exported, engine, table, with_model_names(raw, fitted.schema), unseen)
-    return f"{said} The rows also match as a database would load them."
+    if to == "onnx":
+        compare(fitted, exported, second := onnx_reference(), table, unseen)
+        return f"{said} It also matches on {second.title}."
+    return f"{said} The rows also match as a database would load them." if to == "sql" else said
+
+
+def _plan(fitted: Fitted, to: str, options: ExportOptions) -> Plan:
+    """Return the plan to export, with reason codes if the export gives any."""
+    plan = fitted.plan()
+    if to == "pmml" and "reasons" in options and plan.points is None:
+        raise PlainfitError(
+            "PMML has reason codes only for a scorecard. Leave out --reasons, or export sql."
+        )
+    if "reasons" in options or (to == "pmml" and plan.points is not None):
+        check_count(options.get("reasons", 1))
+        plan = view_of(fitted).plan_with_reasons()
+    return worst_plan(fitted, plan) if options.get("unseen") == "worst" else plan

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
-from plainfit.models.conditions import Interval
+from plainfit.models.conditions import Condition, Interval
 from plainfit.models.plan import Plan
+from plainfit.models.unseen import unseen_conditions
 from plainfit.table import raw
 from plainfit.table.categories import is_padded, matched
 from plainfit.table.dates import to_datetime, to_days
@@ -135,9 +136,14 @@ def spellings(spec: ColumnSpec) -> dict[str, str]:
     return known | {text: level for text, level in others.items() if text not in known}
 
 
-def coded_columns(plan: Plan) -> list[str]:
+def unseen_tests(plan: Plan, unseen: str) -> list[Condition]:
+    """Return the conditions under which a row gets no answer, or an error."""
+    return unseen_conditions(plan.inputs) if unseen in ("blank", "error") else []
+
+
+def coded_columns(conditions: Iterable[Condition]) -> list[str]:
     """Return the columns in which some special code does not go as a blank does."""
-    apart = (each for each in plan.conditions if isinstance(each, Interval) and each.apart)
+    apart = (each for each in conditions if isinstance(each, Interval) and each.apart)
     return list(dict.fromkeys(each.column for each in apart))
 
 

@@ -4,9 +4,12 @@ ONNX's own tree operators take one numeric matrix and cannot mix branches. This 
 every segment at once, a column at a time, on arrays of [rows, segments].
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache, partial, reduce
+from itertools import groupby
 from math import inf, nextafter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,8 +40,12 @@ try:
 except ImportError:
     raise missing_extra("onnx", "Export to ONNX") from None
 
-_OPSETS = (("", 20), ("ai.onnx.ml", 3))
+_OPSET = 20
 _IR_VERSION = 9
+_PADDING = "[\\t\\n\\r \u00a0\u3000]*"
+_SPECIAL = re.compile(r"[\x00-\x1f$()*+.?\[\\\]^{|}]")
+_LONGEST_PATTERN = 20_000
+"""In bytes, well within the memory that RE2 allows a pattern."""
 
 
 def onnx_model(plan: Plan, unseen: str = "answer") -> bytes:
@@ -64,8 +71,7 @@ class _Graph:
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
         result = f"{self._prefix}{operator}{len(self._nodes)}"
-        results = [result, *[f"{result}_counts"] * (operator == "StringSplit")]
-        self._nodes.append(helper.make_node(operator, names, results, **attributes))
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
 
     def output(self, name: str, value: str, dtype: Any, *widths: int) -> None:
@@ -76,7 +82,7 @@ class _Graph:
         inputs = [_declared(s.name, object if s.kind == "category" else float) for s in self.inputs]
         model = helper.make_model(
             helper.make_graph(self._nodes, "plainfit", inputs, self._outputs, self._constants),
-            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS],
+            opset_imports=[helper.make_opsetid("", _OPSET)],
             ir_version=_IR_VERSION,
             producer_name="plainfit",
             doc_string=about,
@@ -98,7 +104,7 @@ class _Scoring:
     def __init__(self, plan: Plan, graph: _Graph, unseen: str) -> None:
         self._plan, self._op, self._unseen = plan, graph, unseen
         self._numbers, self._codes = cache(self._read_numbers), cache(self._read_codes)
-        self._formula, self._is_new = cache(self._add_formula), cache(self._find_new)
+        self._formula, self._is_unseen = cache(self._add_formula), cache(self._find_unseen)
         self._zeros = graph(
             "ConstantOfShape",
             graph("Shape", graph.inputs[0].name),
@@ -129,7 +135,7 @@ class _Scoring:
     def _output(self, name: str, value: str, dtype: Any, *widths: int) -> None:
         """Add an output. For a row that gets no answer it is empty text, NaN, or the leaf -1."""
         op = self._op
-        if new := self._is_new():
+        if new := self._is_unseen():
             new = op("Unsqueeze", new, [1]) if widths else new
             blank = np.array("", dtype=object) if np.dtype(dtype) == object else np.array(np.nan)
             if name == output_names(self._plan.schema).leaf:
@@ -139,19 +145,18 @@ class _Scoring:
             value = op("Where", new, blank, value)
         op.output(name, value, dtype, *widths)
 
-    def _find_new(self) -> str:
-        """[rows]: whether a row has a level never seen, if that is asked."""
+    def _find_unseen(self) -> str:
+        """[rows]: whether a row has an unseen cell, if that is asked."""
         op = self._op
-        specs = [spec for spec in self._plan.inputs if spec.kind == "category"]
-        if self._unseen == "answer" or not specs:
+        if not (conditions := columns.unseen_tests(self._plan, self._unseen)):
             return ""
         if self._unseen == "error":
             raise PlainfitError(
                 "An ONNX graph cannot raise an error of its own. Use --unseen blank, and look for "
                 "the leaf -1."
             )
-        tests = (op("Equal", self._codes(spec.name), len(spec.levels)) for spec in specs)
-        return reduce(partial(op, "Or"), tests)
+        tests = (self._meets(each.column, [each]) for each in conditions)
+        return op("Squeeze", reduce(partial(op, "Or"), tests), [1])
 
     def _first(self, marks: str) -> str:
         return self._op("ArgMax", self._op("Cast", marks, to=TensorProto.INT32), axis=1, keepdims=0)
@@ -262,18 +267,23 @@ class _Scoring:
         indices = {level: index for index, level in enumerate(spec.levels)}
         codes = dict.fromkeys(columns.blank_texts(self._plan.schema), len(indices) + 1)
         codes |= {text: indices[level] for text, level in columns.spellings(spec).items()}
-        # ONNX has no trimming, but a split into one piece drops the spaces round it.
-        pieces = op(
-            "StringSplit", op("Concat", name, np.array(["x"], dtype=object), axis=0), maxsplit=0
-        )
-        return op(
-            "LabelEncoder",
-            op("Slice", op("Gather", pieces, 0, axis=1), [0], [-1]),
-            domain="ai.onnx.ml",
-            keys_strings=list(codes),
-            values_int64s=list(codes.values()),
-            default_int64=len(indices),
-        )
+        # ONNX has no trimming that its runtimes agree on. So patterns, which allow for padding,
+        # each give one bit of the code, flipped so that text which meets none is another level.
+        other, code = len(indices), op("Cast", self._zeros, to=TensorProto.INT64)
+        for bit in (1 << shift for shift in range((other + 1).bit_length())):
+            texts = [text for text, own in codes.items() if (own ^ other) & bit]
+            tests = [op("RegexFullMatch", name, pattern=each) for each in _patterns(texts)]
+            if tests:
+                code = op("Add", code, op("Where", reduce(partial(op, "Or"), tests), bit, 0))
+        return op("BitwiseXor", code, other)
+
+
+def _patterns(texts: Sequence[str]) -> Iterator[str]:
+    """Yield patterns, in what RE2 and Python's `re` share, that match these texts when padded."""
+    escaped = [_SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text) for text in texts]
+    ends = np.cumsum([len(text.encode()) + 1 for text in escaped]) // _LONGEST_PATTERN
+    for _, group in groupby(zip(ends, escaped, strict=True), itemgetter(0)):
+        yield f"{_PADDING}(?:{'|'.join(text for _, text in group)}){_PADDING}"
 
 
 def _by_level(spec: ColumnSpec, conditions: Sequence[Condition | None]) -> Any:

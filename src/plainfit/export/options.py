@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypedDict, get_args
 import msgspec
 
 from plainfit.errors import PlainfitError, not_found
-from plainfit.models.decisions import Unseen
+from plainfit.models.unseen import Unseen
 
 Format: TypeAlias = Literal["sql", "python", "onnx", "pmml", "dot", "svg", "mermaid", "outline"]
 DialectName: TypeAlias = Literal[
@@ -40,7 +40,7 @@ class ExportOptions(TypedDict, total=False):
     unquoted: bool
     """The PostgreSQL or Snowflake table was created with names that are not in quotes."""
     unseen: Unseen
-    """For a row with a level that training never saw: answer (the default), blank or error."""
+    """For a level or blank that training never had: answer (the default), blank, error or worst."""
 
 
 def validated(to: str, given: Mapping[str, object]) -> ExportOptions:

@@ -39,7 +39,8 @@ _RESERVED = (*keyword.kwlist, *dir(builtins), "row", "isnan", "share", "inf")
 
 
 def module(plan: Plan, unseen: str = "answer") -> str:
-    write = _Writer(plan)
+    tests = cells.unseen_tests(plan, unseen)
+    write = _Writer(plan, tests)
     source = files(__package__).joinpath("python.jinja").read_text(encoding="utf-8")
     template: jinja2.Template = jinja2.Template(
         source, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
@@ -51,9 +52,7 @@ def module(plan: Plan, unseen: str = "answer") -> str:
         kinds={"clock" if spec.clock else spec.kind for spec in plan.inputs},
         reading=write.reading(),
         unseen=unseen,
-        levels={
-            s.name: s.levels for s in plan.inputs if s.kind == "category" and unseen != "answer"
-        },
+        unseen_tests={each.column: write.test(each) for each in tests},
         body=[line for index in range(len(plan.segments)) for line in write.segment(index)],
         points=None if plan.points is None else write.formula(plan.points),
         helpers=write.helpers,
@@ -81,10 +80,10 @@ def _variable(column: str) -> str:
 
 
 class _Writer:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, unseen: Iterable[Condition]) -> None:
         self._plan = plan
         columns = [spec.name for spec in plan.inputs]
-        coded = cells.coded_columns(plan)
+        coded = cells.coded_columns([*plan.conditions, *unseen])
         words = [*map(_variable, columns), *(f"{_variable(name)}_code" for name in coded)]
         variables = free_names(words, _RESERVED)
         self._variables = dict(zip(columns, variables, strict=False))
@@ -131,12 +130,12 @@ class _Writer:
 
     def _heading(self, segment: Segment) -> list[str]:
         several = len(segment.conditions) > 1
-        tests = [self._test(condition, bracket=several) for condition in segment.conditions]
+        tests = [self.test(condition, bracket=several) for condition in segment.conditions]
         if len(line := f"if {' and '.join(tests)}:") <= _WIDTH - 4 or not several:
             return [line]
         return ["if (", f"    {tests[0]}", *(f"    and {test}" for test in tests[1:]), "):"]
 
-    def _test(self, condition: Condition, bracket: bool = False) -> str:
+    def test(self, condition: Condition, bracket: bool = False) -> str:
         name = self._variables[condition.column]
         if isinstance(condition, Interval) and condition.apart:
             return self._with_codes(condition)
@@ -155,7 +154,7 @@ class _Writer:
 
     def _with_codes(self, interval: Interval) -> str:
         name = self._coded[interval.column]
-        tests = [self._test(cells.amounts_of(interval))] if interval.has_amounts else []
+        tests = [self.test(cells.amounts_of(interval))] if interval.has_amounts else []
         tests += [f"{name} == {exact(c)}" for c in codes_meeting(interval, self._plan.schema)]
         return f"({' or '.join([*tests, *[f'isnan({name})'] * interval.blank])})"
 
@@ -191,7 +190,7 @@ class _Writer:
                 self.helpers.add("filled")
                 return f"_filled({self._variables[column]}, {fill!r})"
             case When(condition, then, otherwise):
-                return f"({exact(then)} if {self._test(condition)} else {exact(otherwise)})"
+                return f"({exact(then)} if {self.test(condition)} else {exact(otherwise)})"
             case Sum((first, float() as shift)):
                 return f"({self.formula(first)} {'-' if shift < 0 else '+'} {abs(shift)!r})"
             case Sum(parts):

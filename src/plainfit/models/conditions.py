@@ -163,6 +163,44 @@ def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(by_column.values())
 
 
+def can_hold(condition: Condition) -> bool:
+    """Return whether any cell could meet the condition."""
+    if isinstance(condition, Among):
+        return bool(condition.levels) or condition.negated or condition.blank
+    if isinstance(condition, Interval):
+        return condition.has_amounts or condition.blank or bool(condition.apart)
+    return True
+
+
+def without(
+    conditions: tuple[Condition, ...], taken: tuple[Condition, ...]
+) -> list[tuple[Condition, ...]]:
+    """Return conjunctions that cover the rows which meet `conditions`, but not all of `taken`."""
+    if not all(map(can_hold, merged([*conditions, *taken]))):
+        return [conditions]
+    pieces = (merged([*conditions, other]) for each in taken for other in complement(each))
+    return [piece for piece in pieces if all(map(can_hold, piece))]
+
+
+def complement(condition: Condition) -> list[Condition]:
+    """Return conditions of which a cell meets one exactly when it does not meet this one."""
+    name, blank = condition.column, not condition.blank
+    if isinstance(condition, Blank):
+        return [Blank(name, negated=not blank)]
+    if isinstance(condition, Among):
+        return [Among(name, condition.levels, blank, not condition.negated)]
+    low, high = condition.low, condition.high
+    sides: list[tuple[float | None, float | None]] = [(None, None)]
+    if condition.has_amounts:
+        below = nextafter(low, -inf) if low is not None and condition.includes_low else low
+        sides = [side for side in ((None, below), (high, None)) if side != (None, None)]
+    first, *others = sides or [(0.0, 0.0)]
+    return [
+        Interval(name, *first, blank, apart=condition.apart),
+        *(Interval(name, *side) for side in others),
+    ]
+
+
 def _both(first: Condition, second: Condition) -> Condition:
     blank = first.blank and second.blank
     if any(isinstance(each, Interval) and each.apart for each in (first, second)):

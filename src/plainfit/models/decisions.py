@@ -1,14 +1,8 @@
-"""From probabilities to answers: costs, and rows with a level that training never saw."""
-
-from typing import Literal, TypeAlias, get_args
+"""From probabilities to answers, under costs."""
 
 import numpy as np
 
-from plainfit.arrays import Floats, Mask, Rows
-from plainfit.errors import PlainfitError, not_found
-from plainfit.table.columns import CategoryColumn, Table
-from plainfit.table.names import counted
-from plainfit.table.schema import Schema
+from plainfit.arrays import Floats, Rows
 
 TIE = 1e-9
 """Answers whose worth differs by less than this are tied, so rounding never decides."""
@@ -42,29 +36,3 @@ def implied_cutoff(costs: Floats, positive: int) -> float | None:
     false_alarm = float(costs[negative, positive] - costs[negative, negative])
     miss = float(costs[positive, negative] - costs[positive, positive])
     return false_alarm / (false_alarm + miss) if min(false_alarm, miss) > 0 else None
-
-
-Unseen: TypeAlias = Literal["answer", "blank", "error"]
-
-
-def unanswered(table: Table, schema: Schema, unseen: str) -> Mask:
-    """Return the rows that get no answer: under "blank", those with a new level in any column.
-
-    Under "error" such a row raises PlainfitError.
-    """
-    if unseen not in get_args(Unseen):
-        raise not_found("choice of --unseen", unseen, get_args(Unseen))
-    rows = np.zeros(len(table), dtype=np.bool_)
-    for column in table:
-        if unseen == "answer" or not isinstance(column, CategoryColumn):
-            continue
-        new = column.codes >= len(schema[column.name].levels)
-        if unseen == "error" and new.any():
-            example = column.levels[column.codes[new.argmax()]]
-            raise PlainfitError(
-                f'The column "{column.name}" holds a level that never occurred in training, such '
-                f'as "{example}", in {counted(new.sum(), "row")}. '
-                "Correct the table, or use --unseen blank to leave such rows unanswered."
-            )
-        rows |= new
-    return rows

@@ -4,8 +4,8 @@ A row's answer is that of the first segment whose conditions it meets. In a plan
 is instead the sum over every segment that it meets, each weighted by its share.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import takewhile
 from operator import eq
@@ -132,7 +132,7 @@ class Segment:
 class Plan:
     schema: Schema
     segments: tuple[Segment, ...]
-    """Every row meets at least one."""
+    """Every row meets at least one. Unless it mixes, two overlap only if the last is a default."""
     inputs: tuple[ColumnSpec, ...] = ()
     """The columns that it reads. `Fitted.plan` fills in these and the costs."""
     mixes: bool = False
@@ -243,6 +243,20 @@ def evaluate(formula: Formula, table: Table) -> Floats:
 
 def clipped(formula: Formula, low: float | None, high: float | None) -> Formula:
     return formula if low is None and high is None else Clip(formula, low, high)
+
+
+def mapped(formula: Formula, change: Callable[[Formula], Formula | None]) -> Formula:
+    """Return the formula with each outermost part replaced for which `change` gives another."""
+    if (changed := change(formula)) is not None:
+        return changed
+    match formula:
+        case Sum(parts) | Product(parts) | Max(parts):
+            return type(formula)(tuple(mapped(part, change) for part in parts))
+        case Clip(inner) | Exp(inner):
+            return replace(formula, inner=mapped(inner, change))
+        case Raised(base, power):
+            return Raised(mapped(base, change), power)
+    return formula
 
 
 def subformulas(formula: Formula) -> Iterator[Formula]:

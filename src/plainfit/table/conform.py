@@ -1,6 +1,6 @@
 """Reading new rows as a saved model's schema says, with no new guess at what a column is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, cast
 
@@ -13,8 +13,8 @@ from plainfit.notes import Note
 from plainfit.options import Options, ReadOptions
 from plainfit.table import raw as blanks
 from plainfit.table.categories import matched
-from plainfit.table.codes import with_codes
-from plainfit.table.columns import CategoryColumn, NumberColumn, Table
+from plainfit.table.codes import code_places, with_codes
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.design_columns import cost_matrix
 from plainfit.table.design_weights import weighted
@@ -29,13 +29,15 @@ from plainfit.table.prepare import (
     with_design,
 )
 from plainfit.table.rates import with_model_exposure
-from plainfit.table.raw import Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
+from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
 from plainfit.table.reading import open_source
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import TargetColumn
 from plainfit.work import Work
 
 _BLOCK_ROWS = 8_192
+_CELLS_PER_CACHE_LINE = 8
+_DIGITS = {"false": 0, "true": 1}
 MOST_SEGMENTS = 1_000
 _MOST_VALUES = 100
 """Past this, numbers go by fifths and dates by periods."""
@@ -129,8 +131,39 @@ def _features(
         _read(schema[name], by_edition(column, raw.current), interpreter)
         for name, column in columns.items()
     ]
-    notes = gather((each.column.name, remark) for each in readings for remark in each.remarks)
+    remarks = [(each.column.name, remark) for each in readings for remark in each.remarks]
+    if not _is_full_matrix(raw, len(needed), interpreter):
+        remarks += _new_blanks((each.column for each in readings), schema)
+    notes = gather(remarks)
     return Table((each.column for each in readings), raw.rows, (*raw.notes, *notes), raw.source)
+
+
+def _is_full_matrix(raw: RawTable, needed: int, interpreter: Interpreter) -> bool:
+    """Return whether one pass shows a matrix to have no blank, if that beats a pass per column."""
+    matrix = raw.matrix
+    if matrix is None or matrix.dtype.kind not in "fiu" or interpreter.blank:
+        return False
+    is_quicker = matrix.flags.c_contiguous and needed * _CELLS_PER_CACHE_LINE > len(raw.columns)
+    return is_quicker and not np.isnan(matrix.max(initial=0))
+
+
+def _new_blanks(columns: Iterable[Column], schema: Schema) -> Iterator[tuple[str, Remark]]:
+    """Yield a warning for each column that has a blank, and had none in training."""
+    for column in (each for each in columns if not schema[each.name].missing):
+        blank = column.blank
+        if isinstance(column, NumberColumn) and schema[column.name].special:
+            blank &= code_places(column.values) < 0
+        if count := np.count_nonzero(blank):
+            text = f"a blank never occurred in training ({counted(int(count), 'row')})"
+            yield column.name, Remark("Unseen", text, warning=True)
+
+
+def _truths_as_digits(column: RawColumn) -> RawColumn:
+    """Return a column of 0 and 1 that a database has written as false and true, as it was."""
+    if not isinstance(column, Cells) or _DIGITS.keys().isdisjoint(map(str.lower, column.texts)):
+        return column
+    pairs = zip(column.values, column.texts, strict=True)
+    return Cells(column.codes, [_DIGITS.get(text.lower(), value) for value, text in pairs])
 
 
 def _widened(columns: dict[str, RawColumn], raw: RawTable) -> dict[str, RawColumn]:
@@ -158,7 +191,7 @@ def _lacks(raw: RawTable, names: list[str], why: str) -> PlainfitError:
 
 def _read(spec: ColumnSpec, column: RawColumn, interpreter: Interpreter) -> Reading:
     if spec.kind != "category":
-        reading = interpreter.ordered(spec, column)
+        reading = interpreter.ordered(spec, _truths_as_digits(column) if spec.flag else column)
         return replace(reading, column=with_codes(reading.column, spec.special))
     found = matched(spec.name, as_cells(column), spec.levels, interpreter.blank)
     if not (unseen := found.levels[len(spec.levels) :]):

@@ -15,7 +15,6 @@ from typing import (
 )
 
 from plainfit.errors import PlainfitError
-from plainfit.explain.reasons import ReasonCodes
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
@@ -127,15 +126,6 @@ class KindView(Generic[Kind]):
                 )
             segments.append(replace(segment, reasons=effects.steps + effects.terms))
         return replace(plan, segments=tuple(segments))
-
-    def charges(self) -> "ReasonCodes":
-        """Return the same codes in the form that the SQL and PMML writers still take."""
-        from plainfit.explain.reasons import Amount, ReasonCode
-
-        return [
-            [ReasonCode(c.columns, Amount(c.amount), c.text, c.cases) for c in segment.reasons]
-            for segment in self.plan_with_reasons().segments
-        ]
 
     def outline(self) -> Iterable[tuple[str, str]]:
         """Return the lines of the text that `start` reads, each with a comment."""

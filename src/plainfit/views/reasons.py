@@ -11,6 +11,7 @@ from plainfit.explain.counterfactuals import counterfactuals
 from plainfit.explain.reasons import Change, Flip, Reason
 from plainfit.models.fitted import Fitted
 from plainfit.models.reasons import ranked_reasons
+from plainfit.models.unseen import under_policy, worst_plan
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
 from plainfit.views.cases import Cases
@@ -39,9 +40,16 @@ def reasons(fitted: Fitted, table: Table, fixed: Collection[str] = ()) -> list[R
     ]
 
 
-def adverse_reasons(fitted: Fitted, table: Table, count: int) -> NDArray[Any]:
+def adverse_reasons(
+    fitted: Fitted, table: Table, count: int, unseen: str = "answer"
+) -> NDArray[Any]:
     """Return `count` texts for each row: what counted most against it, and then empty ones."""
-    return ranked_reasons(view_of(fitted).plan_with_reasons(), table, count)
+    plan = view_of(fitted).plan_with_reasons()
+    if unseen == "worst":
+        return ranked_reasons(worst_plan(fitted, plan), table, count)
+    texts = ranked_reasons(plan, table, count)
+    texts[under_policy(fitted, table, unseen)[1]] = ""
+    return texts
 
 
 def _flips(cases: Cases, fixed: Collection[str]) -> Iterator[Flip | None]:

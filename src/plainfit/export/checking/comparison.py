@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError, listing
-from plainfit.explain.reasons import MOST
 from plainfit.export.checking.engines import Engine, Results, plain_cells
-from plainfit.export.checking.probes import probes, uncoded
+from plainfit.export.checking.probes import as_held, probes, uncoded, with_whole_flags
 from plainfit.export.columns import output_names, reason_names
-from plainfit.models.decisions import unanswered
 from plainfit.models.fitted import Fitted
+from plainfit.models.reasons import MOST_REASONS
+from plainfit.models.unseen import under_policy, unseen_cells
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Numbers, RawTable, as_cells, text_of
@@ -22,12 +23,15 @@ from plainfit.table.schema import Schema
 from plainfit.views.reasons import adverse_reasons
 from plainfit.views.words import counted
 
+_Comparison: TypeAlias = tuple[str, NDArray[Any], Mask]
+"""An output's name, what it should be, and the rows on which it is."""
+
 _TOLERANCE = 1e-9
 """How far apart two numbers may be, for their size, since sums round differently."""
 _FORMS = {
     "number": (PLAIN["."], "plain numbers such as 1250.5"),
     "date": (
-        re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?"),
+        re.compile(r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T][\d:.]+(Z|[-+][\d:]+)?)?"),
         "dates such as 2024-03-01",
     ),
     "clock": (re.compile(r"-?\d+:\d\d(:[\d.]+)?"), "times such as 13:40"),
@@ -38,15 +42,19 @@ def compare(
     fitted: Fitted, exported: str | bytes, engine: Engine, table: Table, unseen: str = "answer"
 ) -> str:
     """Return a sentence on what matched, or raise PlainfitError with a row that does not."""
-    made_up = probes(fitted.plan())
+    schema, made_up = fitted.schema, probes(fitted.plan())
     if unseen == "error":
-        unanswered(table, fitted.schema, unseen)
-        new = unanswered(made_up, fitted.schema, "blank")
-        _require_refusal(fitted, exported, engine, made_up.take(np.flatnonzero(new)[:1]))
-        made_up = made_up.take(np.flatnonzero(~new))
-    for rows, what in ((table, "row"), (made_up, "made-up row")):
+        under_policy(fitted, table, unseen)
+        for row in _one_of_each_unseen(made_up, schema):
+            _require_refusal(fitted, exported, engine, made_up.take(np.array([row])))
+        made_up = made_up.take(np.flatnonzero(~under_policy(fitted, made_up, "blank")[1]))
+    runs = [(table, "row", table), (made_up, "made-up row", made_up)]
+    if unseen != "error" or engine.trims_before_refusing:
+        whole = with_whole_flags(made_up, schema)
+        runs.append((whole, "made-up row", as_held(whole, schema, engine.takes_booleans)))
+    for rows, what, given in runs:
         if len(rows):
-            _require_same(fitted, exported, engine, rows, what, unseen, rows)
+            _require_same(fitted, exported, engine, rows, what, unseen, given)
     return (
         f"The export matches predict on {counted(len(table), 'row')} and on "
         f"{counted(len(made_up), 'made-up row')} at every cut, blank and unseen level. "
@@ -55,19 +63,21 @@ def compare(
 
 
 def compare_as_loaded(
-    fitted: Fitted, query: str | bytes, engine: Engine, table: Table, raw: RawTable, unseen: str
+    fitted: Fitted, exported: str | bytes, engine: Engine, table: Table, raw: RawTable, unseen: str
 ) -> None:
-    """Raise PlainfitError, saying what to clean, unless the query reads the file's own text."""
-    spelt = {column.name: column for column in _as_spelt(table, raw)}
+    """Raise PlainfitError, saying what to clean, unless the export reads the file's own text."""
+    as_text = Table((column for column in table if column.kind in engine.text_kinds), len(table))
+    spelt = {column.name: column for column in _as_spelt(as_text, raw)}
     if not spelt or not len(table):
         return
     given = Table((spelt.get(column.name, column) for column in table), len(table))
     try:
-        _require_same(fitted, query, engine.loading(raw.from_text), table, "row", unseen, given)
+        _require_same(fitted, exported, engine.loading(raw.from_text), table, "row", unseen, given)
     except PlainfitError as fault:
+        noun = "query" if "number" in engine.text_kinds else "export"
         advice = " ".join(_advice(spelt, fitted.schema)) or str(fault)
         raise PlainfitError(
-            "The query matches predict on clean rows, but not on these as a database would load "
+            f"The {noun} matches predict on clean rows, but not on these as a database would load "
             f"them. {advice} Or, if your database already holds them so, leave out --check."
         ) from None
 
@@ -84,8 +94,9 @@ def _require_same(
     """Run the export on `given`, which is the rows in some spelling, and hold it to `predict`."""
     given = uncoded(given, fitted.schema)
     results = engine.results(exported, given, fitted.schema)
-    referred = unanswered(rows, fitted.schema, unseen)
-    for name, expected, same in _comparisons(fitted, rows, results):
+    filled, referred = under_policy(fitted, rows, unseen)
+    comparisons = chain(_answers(fitted, filled, results), _reasons(fitted, rows, results, unseen))
+    for name, expected, same in comparisons:
         if referred.any():
             is_blank = [each is None or each == "" or each != each for each in results[name]]
             same = np.where(referred, is_blank, same)
@@ -101,9 +112,16 @@ def _require_same(
         )
 
 
+def _one_of_each_unseen(table: Table, schema: Schema) -> Iterator[int]:
+    """Yield a row whose only unseen cell is a level, and one whose only one is a blank."""
+    unseen = unseen_cells(table, schema)
+    alone = np.sum([*unseen.values()], axis=0) == 1
+    for is_blank in (False, True):
+        marks = (rows & alone & (table[name].blank == is_blank) for name, rows in unseen.items())
+        yield from islice((int(each.argmax()) for each in marks if each.any()), 1)
+
+
 def _require_refusal(fitted: Fitted, exported: str | bytes, engine: Engine, row: Table) -> None:
-    if not len(row):
-        return
     try:
         results = engine.results(exported, uncoded(row, fitted.schema), fitted.schema)
     except PlainfitError:
@@ -111,14 +129,11 @@ def _require_refusal(fitted: Fitted, exported: str | bytes, engine: Engine, row:
     # A PMML evaluator may mark a refused row by a missing answer.
     if results[output_names(fitted.schema).prediction][0] is not None:
         raise PlainfitError(
-            f"The export answers a row with a level never seen, run on {engine.title}."
+            f"The export answers a row with a level or a blank never seen, run on {engine.title}."
         )
 
 
-def _comparisons(
-    fitted: Fitted, rows: Table, results: Results
-) -> Iterator[tuple[str, NDArray[Any], Mask]]:
-    """Yield each output, what it should be, and the rows on which it is."""
+def _answers(fitted: Fitted, rows: Table, results: Results) -> Iterator[_Comparison]:
     names, classes = output_names(fitted.schema), fitted.schema.target.classes
     answers, given = fitted.answers(rows), results[names.prediction]
     if not classes:
@@ -132,9 +147,12 @@ def _comparisons(
     if names.points in results:
         points = fitted.predictor.points(rows)
         yield names.points, points, _close(results[names.points], points, scale=1.0)
-    if reasons := [name for name in reason_names(fitted.schema, MOST) if name in results]:
-        texts = adverse_reasons(fitted, rows, len(reasons))
-        for name, expected in zip(reasons, texts.T, strict=True):
+
+
+def _reasons(fitted: Fitted, rows: Table, results: Results, unseen: str) -> Iterator[_Comparison]:
+    if names := [name for name in reason_names(fitted.schema, MOST_REASONS) if name in results]:
+        texts = adverse_reasons(fitted, rows, len(names), unseen)
+        for name, expected in zip(names, texts.T, strict=True):
             yield name, expected, expected == np.array([t or "" for t in results[name]], object)
 
 

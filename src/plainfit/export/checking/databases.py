@@ -10,12 +10,13 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
-from plainfit.export.sql.expressions import Type, identifier
-from plainfit.export.sql.query import table_named
+from plainfit.export.checking.probes import BOOLEANS
+from plainfit.export.sql.expressions import identifier, table_named
 from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dates import to_datetime, to_timedelta
 
-_TYPES = {"number": Type.DOUBLE, "category": Type.TEXT, "date": Type.TIMESTAMP}
+Type = exp.DataType.Type
+
 _SETUP = """
 SET TimeZone = 'UTC';
 CREATE MACRO raise_error(said) AS error(said);
@@ -40,12 +41,15 @@ def creation(name: str, order: str, table: Table, dialect: str) -> Iterator[str]
         yield f"ATTACH ':memory:' AS {homes[0].sql(dialect)}"
     if len(homes) == 2:
         yield f"CREATE SCHEMA IF NOT EXISTS {exp.Dot.build(homes).sql(dialect)}"
-    types = {order: Type.BIGINT} | {column.name: _TYPES[column.kind] for column in table}
-    columns = [
-        exp.ColumnDef(this=identifier(column), kind=exp.DataType(this=kind))
-        for column, kind in types.items()
-    ]
-    yield exp.Create(kind="TABLE", this=exp.Schema(this=target, expressions=columns)).sql(dialect)
+    columns = [f"{quoted(order)} BIGINT", *(f"{quoted(c.name)} {_type(c)}" for c in table)]
+    yield f"CREATE TABLE {target.sql(dialect)} ({', '.join(columns)})"
+
+
+def _type(column: Column) -> str:
+    """Text ignores letter case here, as in many databases, so that a query must see to it."""
+    if isinstance(column, CategoryColumn):
+        return "BOOLEAN" if column.levels == BOOLEANS else "TEXT COLLATE NOCASE"
+    return "DOUBLE" if column.kind == "number" else "TIMESTAMP"
 
 
 def insertion(name: str, table: Table, dialect: str) -> str:
@@ -124,8 +128,8 @@ def translated(query: str, dialect: str, database: Any) -> str:
     for node in reversed(list(parsed.walk())):
         if isinstance(node, exp.National):
             node.replace(exp.Literal.string(node.name))
-        elif isinstance(node, exp.Collate):  # DuckDB compares text exactly as it is
-            node.replace(node.this)
+        elif isinstance(node, exp.Collate):  # each of them compares exactly
+            node.replace(exp.Paren(this=exp.Collate(this=node.this, expression=exp.var("C"))))
         elif isinstance(node, exp.DataType) and node.this in _MEANT:
             node.replace(exp.DataType(this=_MEANT[node.this]))
         elif isinstance(node, exp.Lateral) and node.args.get("cross_apply") and node.parent:

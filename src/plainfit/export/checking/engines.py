@@ -1,5 +1,7 @@
 """What runs each format. An engine takes the export and rows, and gives its outputs by name."""
 
+import os
+import shutil
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,9 +16,9 @@ import msgspec
 import numpy as np
 
 from plainfit.errors import PlainfitError, missing_extra
-from plainfit.explain.reasons import MOST
 from plainfit.export.columns import free_names, output_names, reason_names
 from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
+from plainfit.models.reasons import MOST_REASONS
 from plainfit.table.columns import CategoryColumn, Column, Table
 from plainfit.table.dates import date_text, to_datetime, to_timedelta
 from plainfit.table.schema import Schema
@@ -33,6 +35,10 @@ class Engine:
     run: Callable[..., Results]
     guesses_types: bool = False
     """Whether its loader gives each column of a text file a type, as `run` will on request."""
+    text_kinds: tuple[str, ...] = ("category",)
+    """The kinds of column that reach the export as a source's own text."""
+    takes_booleans: bool = False
+    trims_before_refusing: bool = True
 
     def loading(self, from_text: bool) -> "Engine":
         """Return the engine as it takes a source's own cells."""
@@ -50,14 +56,16 @@ class Engine:
 
 def engine_for(to: str, options: ExportOptions) -> Engine:
     if to == "python":
-        return Engine(f"Python {sys.version.split()[0]}", _run_python)
+        return Engine(f"Python {sys.version.split()[0]}", _run_python, takes_booleans=True)
     if to == "onnx":
         return Engine(f"onnxruntime {_onnxruntime().__version__}", _run_onnx)
     if to == "pmml":
-        return Engine(f"pypmml {_pypmml().__version__}", _run_pmml)
+        title, kinds = f"pypmml {_pypmml().__version__}", ("category", "date")
+        return Engine(title, _run_pmml, text_kinds=kinds, trims_before_refusing=False)
+    database = partial(Engine, text_kinds=("category", "date", "number"), takes_booleans=True)
     dialect, name = options.get("dialect", DEFAULT_DIALECT), options.get("table", DEFAULT_TABLE)
     if dialect == "sqlite":
-        return Engine(f"SQLite {sqlite3.sqlite_version}", partial(_run_sqlite, name))
+        return database(f"SQLite {sqlite3.sqlite_version}", partial(_run_sqlite, name))
 
     import duckdb
 
@@ -67,7 +75,14 @@ def engine_for(to: str, options: ExportOptions) -> Engine:
     if dialect != "duckdb":
         theirs = DIALECTS[dialect].title
         title += f", translated from {theirs}'s SQL (it was not run on {theirs} itself)"
-    return Engine(title, partial(_run_duckdb, dialect, name), guesses_types=True)
+    return database(title, partial(_run_duckdb, dialect, name), guesses_types=True)
+
+
+def onnx_reference() -> Engine:
+    """Return the evaluator that ONNX's own standard comes with."""
+    import onnx
+
+    return Engine(f"the reference evaluator of ONNX {onnx.__version__}", _run_onnx_reference)
 
 
 def plain_cells(column: Column) -> list[Any]:
@@ -105,12 +120,26 @@ def _onnxruntime() -> Any:
 
 def _run_onnx(model: bytes, table: Table, schema: Schema) -> Results:
     session = _onnxruntime().InferenceSession(model, providers=["CPUExecutionProvider"])
-    feed = {each.name: _tensor(each, table) for each in session.get_inputs()}
+    return _onnx_results(session, model, table, schema)
+
+
+def _run_onnx_reference(model: bytes, table: Table, schema: Schema) -> Results:
+    from onnx.reference import ReferenceEvaluator
+
+    with np.errstate(all="ignore"):
+        return _onnx_results(ReferenceEvaluator(model), model, table, schema)
+
+
+def _onnx_results(session: Any, model: bytes, table: Table, schema: Schema) -> Results:
+    import onnx
+
+    graph = onnx.load_from_string(model).graph
+    feed = {each.name: _tensor(each.name, table, schema) for each in graph.input}
     batches = [
         session.run(None, {name: cells[at : at + _ROWS_AT_ONCE] for name, cells in feed.items()})
         for at in range(0, len(table), _ROWS_AT_ONCE)
     ]
-    outputs = zip(session.get_outputs(), zip(*batches, strict=True), strict=True)
+    outputs = zip(graph.output, zip(*batches, strict=True), strict=True)
     results = {output.name: np.concatenate(parts) for output, parts in outputs}
     names = output_names(schema)
     if schema.target.classes:
@@ -118,12 +147,11 @@ def _run_onnx(model: bytes, table: Table, schema: Schema) -> Results:
     return {name: values.tolist() for name, values in results.items()}
 
 
-def _tensor(declared: Any, table: Table) -> Any:
-    if declared.name not in table:  # a constant model's input only counts the rows
-        is_text = declared.type == "tensor(string)"
+def _tensor(name: str, table: Table, schema: Schema) -> Any:
+    if name not in table:  # a constant model's input only counts the rows
+        is_text = any(spec.kind == "category" for spec in schema.columns[:1])
         return np.full(len(table), "", dtype=object) if is_text else np.zeros(len(table))
-    column = table[declared.name]
-    if isinstance(column, CategoryColumn):
+    if isinstance(column := table[name], CategoryColumn):
         return np.array([*column.levels, ""], dtype=object)[column.codes]
     return np.ascontiguousarray(column.values)
 
@@ -133,6 +161,11 @@ def _pypmml() -> Any:
         import pypmml
     except ImportError:
         raise missing_extra("pmml", "Checking a PMML export") from None
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        raise PlainfitError(
+            "Checking a PMML export needs Java, and there is no java on the PATH. "
+            "Install a Java runtime, or leave out --check."
+        )
     return pypmml
 
 
@@ -146,7 +179,7 @@ def _run_pmml(document: str, table: Table, schema: Schema) -> Results:
         for row in range(len(table))
     ]
     found = msgspec.json.decode(model.predict(msgspec.json.encode(rows).decode()))
-    for earlier, later in reversed([*pairwise(reason_names(schema, MOST))]):
+    for earlier, later in reversed([*pairwise(reason_names(schema, MOST_REASONS))]):
         for row in found:
             if later in row and row[later] == row[earlier]:  # it repeats a row's last reason
                 row[later] = None

@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
+from itertools import compress, islice
 from math import inf, isfinite, nan, nextafter
 from random import Random
+from unicodedata import normalize
 
 import numpy as np
 
 from plainfit.export import columns as cells
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.plan import Plan, When
+from plainfit.models.unseen import column_of
+from plainfit.table.categories import matched
 from plainfit.table.codes import code_places, tagged
 from plainfit.table.columns import BLANK, CategoryColumn, Column, NumberColumn, Table, table_of
 from plainfit.table.dates import to_datetime, to_days
+from plainfit.table.raw import factorize
 from plainfit.table.schema import ColumnSpec, Schema
 
+BOOLEANS = ("false", "true")
+"""The levels of a column that an engine is to hold as booleans."""
 _FEWEST_STARTS = 100
 """A small model gets several rows for each segment, so that an earlier rule seldom takes all."""
 
@@ -66,12 +74,36 @@ def uncoded(table: Table, schema: Schema) -> Table:
     return Table(map(plain, table), len(table))
 
 
+def as_held(table: Table, schema: Schema, booleans: bool) -> Table:
+    """Return the rows as a database might hold them: levels padded, and 0 and 1 as `booleans`."""
+
+    def held(column: Column) -> Column:
+        if isinstance(column, CategoryColumn):
+            return replace(column, levels=tuple(f" {level}  " for level in column.levels))
+        if booleans and schema[column.name].flag:
+            codes = np.where(column.blank, BLANK, column.values == 1).astype(np.int32)
+            return CategoryColumn(column.name, codes, BOOLEANS)
+        return column
+
+    return Table(map(held, table), len(table))
+
+
+def with_whole_flags(table: Table, schema: Schema) -> Table:
+    """Return the rows whose columns of 0 and 1 hold nothing else but blanks."""
+    flags = [table.numbers(name) for name in table.names if schema[name].flag]
+    is_whole = [
+        np.isin(each, (0, 1)) | (np.isnan(each) & (code_places(each) < 0)) for each in flags
+    ]
+    return table.take(np.flatnonzero(np.all([np.ones(len(table)), *is_whole], axis=0)))
+
+
 def _usual(spec: ColumnSpec) -> list[float]:
     """A blank, with every level and an unseen one, or with numbers in and beyond the range."""
     if spec.kind == "category":
         return [nan, *range(len(spec.levels) + 1)]
     low, high = spec.low or 0.0, spec.high or 0.0
-    spread = (low * (1 - share) + high * share for share in (-0.25, 0, 0.3, 0.5, 0.8, 1, 1.25))
+    shares = (0, 1) if spec.flag else (-0.25, 0, 0.3, 0.5, 0.8, 1, 1.25)
+    spread = (low * (1 - share) + high * share for share in shares)
     codes = map(tagged, range(len(spec.special)))
     return [nan, *codes, *(_possible(value, spec) for value in spread if isfinite(value))]
 
@@ -92,6 +124,8 @@ def _edges(condition: Condition, spec: ColumnSpec) -> Iterator[float]:
         listed = set(condition.levels)
         yield from (index for index, level in enumerate(spec.levels) if level in listed)
         yield len(spec.levels)
+        near = (index for index, level in enumerate(_near_misses(spec), 1) if level in listed)
+        yield from (len(spec.levels) + index for index in islice(near, 1))
     elif isinstance(condition, Interval):
         yield from map(tagged, range(len(spec.special)))
         for cut in (condition.low, condition.high) if condition.has_amounts else ():
@@ -115,12 +149,22 @@ def _possible(value: float, spec: ColumnSpec) -> float:
 
 
 def _column(spec: ColumnSpec, values: list[float]) -> Column:
-    numbers = np.array(values, dtype=np.float64)
-    if spec.kind != "category":
-        column = NumberColumn(spec.name, numbers, spec.kind, spec.clock)
-        # A made-up amount can fall on a special code, and is then read so.
-        for index, code in enumerate(spec.special):
-            numbers[numbers == code] = tagged(index)
-        return column
-    codes = np.nan_to_num(numbers, nan=BLANK).astype(np.int32)
-    return CategoryColumn(spec.name, codes, (*spec.levels, cells.unseen_level(spec)))
+    """Return a column whose levels are the known ones, an unseen one, and then near misses."""
+    column = column_of(spec, values)
+    if isinstance(column, CategoryColumn):
+        unseen = cells.unseen_level(spec)
+        return replace(column, levels=(*spec.levels, unseen, *_near_misses(spec).values()))
+    # A made-up amount can fall on a special code, and is then read so.
+    for index, code in enumerate(spec.special):
+        column.values[column.values == code] = tagged(index)
+    return column
+
+
+@lru_cache(maxsize=256)
+def _near_misses(spec: ColumnSpec) -> dict[str, str]:
+    """Return each level in the other letter case, where that is an unseen level."""
+    others = {level: normalize("NFC", level.swapcase()) for level in spec.levels}
+    distinct = list(dict.fromkeys(others.values()))
+    codes = matched(spec.name, factorize(distinct), spec.levels, ()).codes
+    unseen = set(compress(distinct, codes >= len(spec.levels)))
+    return {level: other for level, other in others.items() if other in unseen}

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
+from math import nan
 from typing import cast
 from xml.etree.ElementTree import Element, indent, tostring
 from xml.sax.saxutils import unescape
 
 from plainfit.errors import PlainfitError
-from plainfit.explain.reasons import ReasonCode, check_count
-from plainfit.export.columns import output_names, reason_names, signature
+from plainfit.export.columns import output_names, reason_names, signature, unseen_tests
 from plainfit.export.pmml.expressions import (
     Fields,
     PmmlWriter,
     apply,
+    compound,
     constant,
     data_type,
     element,
@@ -23,14 +24,17 @@ from plainfit.export.pmml.expressions import (
     joined,
     typed,
 )
-from plainfit.models.conditions import Among, Condition, codes_meeting
+from plainfit.models.conditions import Condition, can_hold, complement, merged, without
 from plainfit.models.decisions import TIE
-from plainfit.models.plan import Formula, Plan, Product, Segment, Sum, When
+from plainfit.models.plan import Formula, Plan, Product, ReasonCode, Segment, Sum, When, evaluate
+from plainfit.models.reasons import tie_order
+from plainfit.models.unseen import column_of
 from plainfit.options import Label
+from plainfit.table.columns import table_of
 from plainfit.table.schema import Schema
 from plainfit.version import __version__
 
-_Ranges = dict[Condition, float]
+_Ranges = list[tuple[Condition, float]]
 
 _REASONS = 4
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
@@ -38,22 +42,11 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BROKEN_TEXT = re.compile(r"(?<=>)[^<]*[&\]][^<]*(?=</)")
 
 
-def document(
-    plan: Plan,
-    unseen: str = "answer",
-    charges: Sequence[ReasonCode] = (),
-    reasons: int | None = None,
-) -> str:
-    """Return the XML. A scorecard gives so many `reasons`, in the words of its `charges`."""
-    if reasons is not None:
-        check_count(reasons)
-        if plan.points is None:
-            raise PlainfitError(
-                "PMML has reason codes only for a scorecard. Leave out --reasons, or export sql."
-            )
+def document(plan: Plan, unseen: str = "answer", reasons: int | None = None) -> str:
+    """Return the XML. A scorecard gives so many `reasons`, from its plan's reason codes."""
     if len(plan.classes) == 1:  # PMML's regression needs two
         plan = replace(plan, segments=(Segment((), 1, (1.0,)),), mixes=False)
-    root = _Document(plan, unseen, charges, reasons or min(_REASONS, len(charges))).root()
+    root = _Document(plan, unseen, reasons or min(_REASONS, len(tie_order(plan)))).root()
     for each in root.iter():
         for text in filter(_NOT_XML.search, (each.text or "", *each.attrib.values())):
             raise PlainfitError(
@@ -73,10 +66,8 @@ def _in_one_piece(found: re.Match[str]) -> str:
 
 
 class _Document:
-    def __init__(
-        self, plan: Plan, unseen: str, charges: Sequence[ReasonCode], reasons: int
-    ) -> None:
-        self._plan, self._unseen, self._charges = plan, unseen, charges
+    def __init__(self, plan: Plan, unseen: str, reasons: int) -> None:
+        self._plan, self._unseen = plan, unseen
         self._reasons = reason_names(plan.schema, reasons)
         self._names = names = output_names(plan.schema)
         outputs = (names.prediction, names.leaf, names.points, *names.probabilities, *self._reasons)
@@ -126,12 +117,16 @@ class _Document:
         )
 
     def _guarded(self, model: Element) -> Element:
-        """Return the model so that it gives nothing for a level never seen, if that is asked."""
-        specs = [spec for spec in self._plan.inputs if spec.kind == "category"]
-        if self._unseen != "blank" or not specs:
-            return model
-        seen = self._write.all_of(Among(spec.name, spec.levels, blank=True) for spec in specs)
-        return self._segmented("selectFirst", [(seen, model)], [])
+        """Return the model so that it gives nothing for a row that it must not answer."""
+        tests = self._fields.readable
+        if self._unseen == "blank" or tests:
+            unseen = unseen_tests(self._plan, self._unseen)
+            tests = tests + [self._write.all_of(complement(each)) for each in unseen]
+        return (
+            self._segmented("selectFirst", [(compound("and", tests), model)], [])
+            if tests
+            else model
+        )
 
     def _model(
         self,
@@ -145,7 +140,7 @@ class _Document:
         schema = element(
             "MiningSchema",
             element("MiningField", name=self._target, usageType="target"),
-            *(element("MiningField", name=name) for name in names),
+            *map(self._fields.mining_field, names),
         )
         output = [element("Output", *outputs)] if outputs else []
         return element(tag, schema, *output, *content, functionName=self._function, **attributes)
@@ -299,7 +294,7 @@ class _Document:
         outputs.append(self._output(names.prediction, "transformedValue", self._kind, answer))
         for rank, name in enumerate(self._reasons, 1):
             outputs.append(self._output(name, "reasonCode", "string", rank=str(rank)))
-        base, card = _characteristics(points, self._charges, plan.schema, self._write)
+        base, card = _characteristics(points, plan, self._write)
         return self._model(
             "Scorecard",
             outputs,
@@ -310,27 +305,40 @@ class _Document:
         )
 
 
-def _characteristics(
-    points: Formula, charges: Sequence[ReasonCode], schema: Schema, write: PmmlWriter
-) -> tuple[float, Element]:
-    """Return the base points and the rest. The table's order of columns breaks a tie of reasons."""
-    base, card = 0.0, {spec.name: _Ranges() for spec in schema.columns}
+def _characteristics(points: Formula, plan: Plan, write: PmmlWriter) -> tuple[float, Element]:
+    """Return the base points and the rest, in the order in which their reasons win a tie."""
+    base, card = 0.0, {spec.name: _Ranges() for spec in plan.schema.columns}
     for part in points.parts if isinstance(points, Sum) else (points,):
         match part:
             case Product((float(amount), When(condition))):
-                card[condition.column][condition] = amount
+                card[condition.column].append((condition, amount))
             case _:
                 assert isinstance(part, float)
                 base += part
-    charged = {charge.columns[0]: charge for charge in charges}
+    codes = {code.columns[0]: code for code in plan.segments[0].reasons}
     used, listed = [name for name in card if card[name]], []
     for index, name in enumerate(used, 1):
-        # Under the best range by part of a point: evaluators differ on a gap of 0, and on a tie.
-        baseline = max(card[name].values()) - index / 10 ** len(str(len(used)))
-        attributes = _attributes(card[name], charged.get(name), schema, write)
-        listed.append(_characteristic(name, baseline, attributes))
+        ranges, code = card[name], codes.get(name)
+        baseline = _baseline(ranges, code, plan.schema)
+        attributes = (
+            attribute
+            for condition, own in ranges
+            for attribute in _attributes(condition, own, code if own < baseline else None, write)
+        )
+        # Lower by part of a point, as evaluators differ on a gap of 0, and on a tie.
+        margin = index / 10 ** len(str(len(used)))
+        listed.append(_characteristic(name, baseline - margin, attributes))
     everyone = element("Attribute", element("True"), partialScore=0)
     return base, element("Characteristics", *listed or [_characteristic("all", -1, [everyone])])
+
+
+def _baseline(ranges: _Ranges, code: ReasonCode | None, schema: Schema) -> float:
+    """Return the points from which a reason code's amount is measured. Any one cell shows them."""
+    if code is None:
+        return min(points for _, points in ranges)
+    cell = table_of(column_of(schema[code.columns[0]], [nan]))
+    own = sum(points for condition, points in ranges if condition.covers(cell)[0])
+    return own + float(evaluate(code.amount, cell)[0])
 
 
 def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:
@@ -340,23 +348,14 @@ def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -
 
 
 def _attributes(
-    ranges: _Ranges, charge: ReasonCode | None, schema: Schema, write: PmmlWriter
+    condition: Condition, points: float, code: ReasonCode | None, write: PmmlWriter
 ) -> Iterator[Element]:
-    """Yield each range, after any blank or special code in it that has a reason of its own."""
-    best = max(ranges.values())
-    for condition, points in ranges.items():
-        if not charge or points == best:
-            yield element("Attribute", write.all_of([condition]), partialScore=points)
-            continue
-        texts = dict(charge.cases)
-        codes = set(codes_meeting(condition, schema))
-        inside = [
-            case
-            for case in texts
-            if case not in ranges
-            and (condition.blank if case.blank else codes & {*codes_meeting(case, schema)})
-        ]
-        for case in [*inside, condition]:
-            met = write.all_of(dict.fromkeys([case, condition]))
-            text = texts.get(case, charge.text)
-            yield element("Attribute", met, partialScore=points, reasonCode=text)
+    """Yield a range, after each part of it that its reason code words in another way."""
+    words = {"reasonCode": code.text} if code else {}
+    for case, text in code.cases if code else ():
+        if not without((condition,), (case,)):
+            words = {"reasonCode": text}
+            break
+        if all(map(can_hold, part := merged([condition, case]))):
+            yield element("Attribute", write.all_of(part), partialScore=points, reasonCode=text)
+    yield element("Attribute", write.all_of([condition]), partialScore=points, **words)

@@ -21,6 +21,13 @@ _PLAIN = re.compile(r'[^"\\\s]+( [^"\\\s]+)*')
 _TIME = r"(\d+):(\d\d)(?::([\d.]+))?"
 _CLOCK = rf"^-?{_TIME}$"
 _DATE = rf"^(\d{{4}})-(\d\d)-(\d\d)(?:[ T]{_TIME})?(?:Z|[-+](\d\d):?(\d\d)?)?$"
+_DAY_OF_YEAR = r"(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
+_LEAP_YEAR = r"\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00"
+_REAL_DATE = (
+    rf"^(\d{{4}}-({_DAY_OF_YEAR})|({_LEAP_YEAR})-02-29)"
+    r"([ T]([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?(Z|[-+]\d\d:?(\d\d)?)?)?$"
+)
+_REAL_CLOCK = r"^-?\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
 _TIME_PARTS = ("hour", "minute", "second")
 _PADDING = "^[\\s\u00a0\u3000]+|[\\s\u00a0\u3000]+$"
 
@@ -89,7 +96,7 @@ class PmmlWriter:
         """Formulas that a field already holds."""
 
     def all_of(self, conditions: Iterable[Condition]) -> Element:
-        return _compound("and", [self._predicate(condition) for condition in conditions])
+        return compound("and", [self._predicate(condition) for condition in conditions])
 
     def formula(self, formula: Formula) -> Element:
         if self.named and formula in self.named:
@@ -119,7 +126,7 @@ class PmmlWriter:
 
     def _predicate(self, condition: Condition) -> Element:
         ways = self._ways(condition)
-        return _compound("or", [_compound("and", [*map(_simple, tests)]) for tests in ways])
+        return compound("or", [compound("and", [*map(_simple, tests)]) for tests in ways])
 
     def _ways(self, condition: Condition) -> list[list[_Test]]:
         """Return each way to meet a condition, as tests of one field that must all hold."""
@@ -140,7 +147,7 @@ class PmmlWriter:
         return ways + [[_Test(name, "isMissing")]] * condition.blank
 
 
-def _compound(operator: str, parts: list[Element]) -> Element:
+def compound(operator: str, parts: list[Element]) -> Element:
     if len(parts) > 1:
         return element("CompoundPredicate", *parts, booleanOperator=operator)
     return parts[0] if parts else element("True" if operator == "and" else "False")
@@ -153,7 +160,7 @@ def _simple(test: _Test) -> Element:
         return element("SimplePredicate", field=name, operator=operator, **value)
     if len(values) == 1 or not all(_PLAIN.fullmatch(spelt(value)) for value in values):
         join, sign = ("or", "equal") if operator == "isIn" else ("and", "notEqual")
-        return _compound(join, [_simple(_Test(name, sign, (value,))) for value in values])
+        return compound(join, [_simple(_Test(name, sign, (value,))) for value in values])
     array = element("Array", n=len(values), type="string")
     array.text = " ".join(f'"{value}"' for value in values)
     return element("SimpleSetPredicate", array, field=name, booleanOperator=operator)
@@ -171,6 +178,9 @@ class Fields:
         self._schema, self._unseen = plan.schema, unseen
         self._taken = {name.casefold() for name in (*taken, *(s.name for s in plan.inputs))}
         self.derived: list[Element] = []
+        self.readable: list[Element] = []
+        """For each date or time, the predicate that it is blank or a real one in ISO form."""
+        self._never_blank = {spec.name for spec in plan.inputs if not spec.missing}
         self.declared = [self._declared(spec) for spec in plan.inputs]
         self.clean = {spec.name: self._cleaned(spec) for spec in plan.inputs}
         """For each column, the field of its level, amount or days. A special code is missing."""
@@ -185,6 +195,11 @@ class Fields:
         name = self.free_name(wanted)
         self.derived.append(element("DerivedField", expression, name=name, **typed(kind)))
         return name
+
+    def mining_field(self, name: str) -> Element:
+        is_refused = self._unseen == "error" and name in self._never_blank
+        treatment = {"missingValueTreatment": "returnInvalid"} if is_refused else {}
+        return element("MiningField", name=name, **treatment)
 
     def _declared(self, spec: ColumnSpec) -> Element:
         marks: list[str | float] = [
@@ -214,7 +229,12 @@ class Fields:
         if spec.kind == "category":
             return self.derive(f"{name}_level", if_filled(text, self._level(spec, text)), "string")
         has_digit = apply("if", apply("matches", field(text), r"^[^#]*\d.*$"), field(text))
-        text = self.derive(f"{name}_filled", if_filled(text, has_digit), "string")
+        filled = self.derive(f"{name}_filled", if_filled(text, has_digit), "string")
+        is_real = apply("matches", field(filled), _REAL_CLOCK if spec.clock else _REAL_DATE)
+        real = if_filled(filled, apply("if", is_real, field(filled)))
+        text = self.derive(f"{name}_iso", real, "string")
+        ways = [_simple(_Test(filled, "isMissing")), _simple(_Test(text, "isNotMissing"))]
+        self.readable.append(compound("or", ways))
         ticks = self._clock(name, text) if spec.clock else self._moment(name, text)
         return self.derive(f"{name}_days", if_filled(text, apply("/", ticks, 86_400e6)))
 

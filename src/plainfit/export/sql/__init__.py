@@ -1,1 +1,1 @@
-"""A plan as one SELECT, built from sqlglot expressions so that users' text stays text."""
+"""A plan as one SELECT. sqlglot quotes every name and text, so that users' text stays text."""

@@ -1,270 +1,84 @@
-"""The SELECT: the model's columns first, then all of the table's own."""
+"""The SELECT: the model's columns first, then all of the table's own.
 
-import csv
-import sys
+It is worked out in steps, so that no cell is cleaned and no sum written twice. Where the database
+allows, a step's values are kept apart from the table's columns, which may have the same names.
+"""
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import zip_longest
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-import sqlglot
-from sqlglot import exp
-from sqlglot.generator import Generator
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing
-from plainfit.explain.reasons import NOTHING, ReasonCode, ReasonCodes, check_count, in_order
 from plainfit.export.columns import (
-    Outputs,
     as_word,
     coded_columns,
     free_names,
     output_names,
     reason_names,
     signature,
+    unseen_tests,
 )
 from plainfit.export.options import DEFAULT_DIALECT, DEFAULT_TABLE, ExportOptions
-from plainfit.export.sql import expressions
-from plainfit.export.sql.dialects import DIALECTS, SqlDialect
+from plainfit.export.sql.dialects import SqlDialect
 from plainfit.export.sql.expressions import (
     ALIAS,
+    KEPT_BREAK,
     SqlWriter,
     Syntax,
     among,
     chain,
     choice,
-    column,
-    double,
-    filled_in,
-    identifier,
-    is_null,
+    clean_level,
+    clean_number,
+    indented,
+    table_named,
+    total,
 )
 from plainfit.models.conditions import Among, Condition
 from plainfit.models.decisions import TIE
-from plainfit.models.plan import SHARED, Plan, Product, Segment
+from plainfit.models.plan import SHARED, Plan, Product, ReasonCode, Segment
+from plainfit.models.reasons import NOTHING, tie_order
 
-_Step = dict[str, exp.Expr]
-
-
-def asking(charges: ReasonCodes, plan: Plan) -> Plan:
-    """Return the plan with one more segment, which no row gets to, for the reasons' conditions.
-
-    Its cells are then read finely enough to word a reason.
-    """
-    asked: list[Condition] = [case for own in charges for each in own for case, _ in each.cases]
-    return replace(plan, segments=(*plan.segments, Segment(tuple(asked), 0))) if asked else plan
-
-
-def with_reasons(
-    steps: Sequence[_Step],
-    charges: ReasonCodes,
-    count: int,
-    plan: Plan,
-    sql: Syntax,
-    write: SqlWriter,
-) -> list[_Step]:
-    """Return a query's steps with those that give so many reasons. A missing one is NULL."""
-    check_count(count)
-    if plan.mixes:
-        raise PlainfitError(
-            "This tree shares a blank among its branches, so SQL cannot give its reasons exactly. "
-            "Use predict --reasons, or fit another model."
-        )
-    reasons = _Reasons(charges, plan, sql, write)
-    names = [*map(sql.name, reason_names(plan.schema, count))]
-    is_fixed = not any(charge.amount.factors for own in charges for charge in own)
-    added = [reasons.by_segment(names)] if is_fixed else reasons.by_rank(names)
-    return [own | more for own, more in zip_longest(steps, added, fillvalue=_Step())]
-
-
-class _Reasons:
-    def __init__(self, charges: ReasonCodes, plan: Plan, sql: Syntax, write: SqlWriter) -> None:
-        self._plan, self._sql, self._write = plan, sql, write
-        self._charged = in_order(charges, plan)
-        self._charges = [{charge.columns: charge for charge in own} for own in charges]
-
-    def by_segment(self, names: Sequence[str]) -> _Step:
-        """Return the reasons where each leaf has its own, known beforehand."""
-
-        def worst(own: dict[tuple[str, ...], ReasonCode]) -> list[ReasonCode | None]:
-            found = [own[each] for each in self._charged if each in own]
-            found.sort(key=lambda charge: -charge.amount.coefficients[0])
-            kept = (charge for charge in found if charge.amount.coefficients[0] > NOTHING)
-            return [*kept, *[None] * len(names)]
-
-        by_place = zip(*map(worst, self._charges), strict=False)
-        return {name: self._text(each) for name, each in zip(names, by_place, strict=False)}
-
-    def by_rank(self, names: Sequence[str]) -> list[_Step]:
-        """Return each column's amount and text, then its rank, and then the reasons."""
-        words = [as_word("_".join(columns))[:48] for columns in self._charged]
-        wanted = [f"{stem}_{word}" for stem in ("against", "text", "rank") for word in words]
-        taken = [*(spec.name for spec in self._plan.schema.columns), *names]
-        free, size = [*map(self._sql.name, free_names(wanted, taken))], len(words)
-        amounts, texts, ranks = free[:size], free[size : 2 * size], free[2 * size :]
-        first: _Step = {}
-        for columns, amount, text in zip(self._charged, amounts, texts, strict=True):
-            own = [each.get(columns) for each in self._charges]
-            formulas = [self._write.formula(each.amount.formula() if each else 0.0) for each in own]
-            first |= {amount: double(self._first_met(formulas)), text: self._text(own)}
-
-        def rank(index: int) -> exp.Expr:
-            """Count the rivals that come before it. An earlier one also wins a tie."""
-            beaten = [
-                (exp.GTE if other < index else exp.GT)(
-                    this=column(rival), expression=column(amounts[index])
-                )
-                for other, rival in enumerate(amounts)
-                if other != index
-            ]
-            ones = [choice([(test, exp.convert(1))], exp.convert(0)) for test in beaten]
-            counts = exp.GT(this=column(amounts[index]), expression=self._sql.number(NOTHING))
-            return choice([(counts, chain(exp.Add, [exp.convert(1), *ones]))])
-
-        last = {
-            name: choice([(column(r).eq(n), column(t)) for r, t in zip(ranks, texts, strict=True)])
-            for n, name in enumerate(names, 1)
-        }
-        return [first, {name: rank(index) for index, name in enumerate(ranks)}, last]
-
-    def _text(self, charges: Sequence[ReasonCode | None]) -> exp.Expr:
-        """Return the words of each segment's charge, if it has one."""
-
-        def worded(charge: ReasonCode) -> exp.Expr:
-            cases = [(self._write.all_of([c]), self._sql.text(text)) for c, text in charge.cases]
-            return choice(cases, self._sql.text(charge.text))
-
-        if not any(charges):  # a bare NULL would have no type
-            return exp.Nullif(this=self._sql.text("-"), expression=self._sql.text("-"))
-        return self._first_met([worded(each) if each else exp.Null() for each in charges])
-
-    def _first_met(self, results: Sequence[exp.Expr]) -> exp.Expr:
-        tests = [self._write.all_of(segment.conditions) for segment in self._plan.segments[:-1]]
-        return choice(list(zip(tests, results, strict=False)), results[-1])
-
-
-_WIDTH = 80
-
-
-def laid_out(select: exp.Select, dialect: str) -> str:
-    generator = _generator(dialect)(
-        dialect=dialect,
-        pretty=True,
-        max_text_width=sys.maxsize,
-        unsupported_level=sqlglot.ErrorLevel.RAISE,
-    )
-    return generator.generate(select, copy=False) + "\n"
-
-
-@cache
-def _generator(dialect: str) -> type[Generator]:
-    """The dialect's own generator, with other spacing."""
-    spacing = {"case_sql": _case, "paren_sql": _brackets, "add_sql": _sum, "sub_sql": _sum}
-    own = sqlglot.Dialect.get_or_raise(dialect).generator_class
-    return type("Layout", (own,), {**spacing, "anonymous_sql": _call})
-
-
-def _call(write: Generator, call: exp.Anonymous) -> str:
-    """Return a function's call, or a template that is filled in."""
-    operands = [write.sql(each) for each in call.expressions]
-    if "{" in call.name:
-        return call.name.format(*operands)
-    return f"{call.name}({', '.join(operands)})"
-
-
-def _case(write: Generator, case: exp.Case) -> str:
-    lines = [f"WHEN {write.sql(i, 'this')} THEN {write.sql(i, 'true')}" for i in case.args["ifs"]]
-    if otherwise := write.sql(case, "default"):
-        lines.append(f"ELSE {otherwise}")
-    start, body = f"CASE {write.sql(case, 'this')}".rstrip(), "\n".join(lines)
-    if len(case.args["ifs"]) == 1 and len(body) < 2 * _WIDTH and body.count("\n") < len(lines):
-        return f"{start} {' '.join(lines)} END"
-    return f"{start}\n{write.indent(body)}\nEND"
-
-
-def _brackets(write: Generator, brackets: exp.Paren) -> str:
-    return f"({write.sql(brackets, 'this')})"
-
-
-def _sum(write: Generator, total: exp.Expr) -> str:
-    terms = []
-    while isinstance(total, exp.Add | exp.Sub):
-        terms.append(f"{'+' if isinstance(total, exp.Add) else '-'} {write.sql(total.right)}")
-        total = total.left
-    terms = [write.sql(total), *reversed(terms)]
-    is_short = sum(map(len, terms)) <= _WIDTH or (len(terms) == 2 and len(terms[1]) < _WIDTH / 4)
-    return " ".join(terms) if is_short else write.indent("\n".join(terms), skip_first=True)
-
-
-Value = TypeVar("Value")
-Step: TypeAlias = dict[str, exp.Expr]
-"""Columns to add to those of the table, or of the step before."""
+_Value = TypeVar("_Value")
+_Step: TypeAlias = dict[str, str]
+"""The SQL of each value, by its name."""
 
 _CLEANED = "c"
 _WIDEST_GAP = 500.0
 """Between two scores. PostgreSQL and MySQL stop with an error where EXP leaves a double's range."""
 
 
-def query(plan: Plan, options: ExportOptions, charges: ReasonCodes = ()) -> str:
-    name = options.get("dialect", DEFAULT_DIALECT)
-    dialect = DIALECTS[name]
-    _refuse_misfits(plan, dialect, options)
-    sql = Syntax(dialect, options.get("unquoted", False))
-    cells = _Cells(asking(charges, plan), sql, options.get("unseen", "answer"))
-    columns = _Columns(
-        plan, sql, SqlWriter(plan.schema, sql, cells.cell), output_names(plan.schema, sql.name)
-    )
-    steps = columns.steps(options.get("proba", False), options.get("leaf", False))
-    if charges:
-        steps = with_reasons(steps, charges, options["reasons"], plan, sql, columns.write)
-    first, *later = cells.guarded(steps)
-
-    table = table_named(options.get("table", DEFAULT_TABLE), sql.name)
-    cleaned, *aliases = free_names(["cleaned", *["scored"] * len(later)], [table.name])
-    select, named = cells.first_select(first, table, cleaned)
-    for alias, step in zip(aliases, later, strict=True):
-        named[alias], select = select, _select(step, exp.table_(alias))
-    for alias, inner in named.items():
-        select.with_(alias, inner, materialized=dialect.materializes or None, copy=False)
-    return f"-- {signature(plan)}\n{laid_out(select, name)}"
-
-
-def table_named(name: str, fold: Callable[[str], str] = str) -> exp.Table:
-    """Dots separate a catalog, a schema and a table, except within double quotes."""
-    try:
-        parts = next(csv.reader([name], delimiter=".", strict=True))
-    except csv.Error:
-        parts = []
-    if not (1 <= len(parts) <= 3 and all(parts)):
+def query(plan: Plan, options: ExportOptions) -> str:
+    """Return the SQL. For `reasons`, the plan must have its reason codes."""
+    sql = Syntax(options.get("dialect", DEFAULT_DIALECT), options.get("unquoted", False))
+    _refuse_misfits(plan, sql.dialect, options)
+    unseen = unseen_tests(plan, options.get("unseen", "answer"))
+    select = _Select(plan, sql, unseen, refuses=options.get("unseen") == "error")
+    outputs = _Outputs(plan, sql, select)
+    outputs.add_answers(options.get("proba", False), options.get("leaf", False))
+    if "reasons" in options:
+        outputs.add_reasons(options["reasons"])
+    body = select.written(options.get("table", DEFAULT_TABLE))
+    text = f"-- {signature(plan)}\n{body}\n".replace(KEPT_BREAK, "\n")
+    if (longest := sql.dialect.longest_query) and (size := len(text.encode())) > longest:
         raise PlainfitError(
-            f"{name!r} is no table's name. Write table, schema.table or catalog.schema.table, "
-            "with double quotes round a part that holds a dot."
+            f"This query has {size:,} bytes, and {sql.dialect.title} takes at most {longest:,} "
+            "(1 MB). Fit a smaller model, or export another format."
         )
-    indices = zip(
-        ("this", "db", "catalog"), (identifier(fold(p)) for p in reversed(parts)), strict=False
-    )
-    return exp.Table(**dict(indices))
-
-
-def _select(step: Step, table: exp.Table, hidden: Iterable[str] = ()) -> exp.Select:
-    # New columns go first: where the table has one of the same name, databases take the first.
-    star = exp.Star(except_=[exp.Column(this=identifier(name)) for name in hidden])
-    own = exp.Column(this=star, table=exp.Identifier(this=ALIAS))
-    select = _values(step).select(own, copy=False)
-    return select.from_(table.as_(ALIAS, table=True), copy=False)
-
-
-def _values(step: Step) -> exp.Select:
-    named = [exp.Alias(this=value, alias=identifier(name)) for name, value in step.items()]
-    return exp.Select(expressions=named)
+    return text
 
 
 def _refuse_misfits(plan: Plan, dialect: SqlDialect, options: ExportOptions) -> None:
     if options.get("proba") and not plan.classes:
         raise PlainfitError("This model predicts a number, not a class. Leave out --proba.")
+    if "reasons" in options and plan.mixes:
+        raise PlainfitError(
+            "This tree shares a blank among its branches, so SQL cannot give its reasons exactly. "
+            "Use predict --reasons, or fit another model."
+        )
     if options.get("unquoted") and not dialect.folds:
         raise PlainfitError(
             f"{dialect.title} finds a column whether its name was quoted or not. "
@@ -279,211 +93,294 @@ def _refuse_misfits(plan: Plan, dialect: SqlDialect, options: ExportOptions) -> 
         )
 
 
-class _Cells:
-    """The model's columns, cleaned once for each row, and the test for a level never seen."""
+class _Select:
+    """Collects the steps of a query, after one that cleans the cells, and writes them out."""
 
-    def __init__(self, plan: Plan, sql: Syntax, unseen: str) -> None:
-        self._plan, self._sql, self._unseen = plan, sql, unseen
-        self._in_step = sql.dialect.cleans_in == "step"
+    def __init__(self, plan: Plan, sql: Syntax, unseen: Sequence[Condition], refuses: bool) -> None:
+        self._plan, self._sql, self._style = plan, sql, sql.dialect.steps_in
+        self._conditions = [*plan.conditions, *unseen]
+        # SQLite renames a subquery's column that is called true or false.
+        self._taken = ["true", "false", *(spec.name for spec in plan.schema.columns)]
         keys = [(spec.name, False) for spec in plan.inputs]
-        keys += [(name, True) for name in coded_columns(plan)]
-        ends = ("_clean" * self._in_step, "_code")
+        keys += [(name, True) for name in coded_columns(self._conditions)]
+        ends = ("_clean" * (self._style == "cte"), "_code")
         words = (as_word(name) + ends[coded] for name, coded in keys)
-        taken = [spec.name for spec in plan.schema.columns if self._in_step]
-        self._names = dict(zip(keys, free_names(words, taken), strict=True))
+        names = free_names(words, self._taken if self._style == "cte" else self._taken[:2])
+        self._cells = dict(zip(keys, map(sql.quoted, names), strict=True))
+        self._taken += names
+        self.write = SqlWriter(plan.schema, sql, self._cell)
+        self._is_seen = self._seen_test(unseen, refuses)
+        self._steps: list[_Step] = []
+        self._outputs: list[str] = []
+        self._held: dict[str, str] = {}
 
-    def cell(self, name: str, /, *, coded: bool = False) -> exp.Expr:
-        return column(self._names[name, coded], ALIAS if self._in_step else _CLEANED)
+    def add(self, outputs: _Step, step: int | None = None) -> None:
+        """Add output columns to a step, by default a new one. Only the first can read cells."""
+        step = len(self._steps) if step is None else step
+        if self._is_seen:  # a later step knows an unseen row by the NULL that the first gave it
+            test = f"{self.value(self._outputs[0])} IS NOT NULL" if step else self._is_seen
+            outputs = {name: choice([(test, value)]) for name, value in outputs.items()}
+        self._steps += [{}] * (step == len(self._steps))
+        self._steps[step] = self._steps[step] | outputs
+        self._outputs += outputs
 
-    def guarded(self, steps: list[Step]) -> list[Step]:
-        """Return the steps with NULL, or an error, for a row with a level never seen."""
+    def keep(self, word: str, value: str) -> str:
+        """Add a value that is no output to the first step, and return how to refer to it."""
+        name = self._free(word)
+        self._steps[0][name] = value
+        return self.value(name)
+
+    @property
+    def last_step(self) -> int:
+        return len(self._steps) - 1
+
+    def value(self, name: str) -> str:
+        """Return how a later step refers to a value of an earlier one."""
+        if self._style != "lateral":
+            return f"{ALIAS}.{self._alias(name)}"
+        number = next(number for number, step in enumerate(self._steps, 1) if name in step)
+        return f"s{number}.{self._alias(name)}"
+
+    def written(self, table_name: str) -> str:
+        sql, dialect = self._sql, self._sql.dialect
+        table, cells = table_named(table_name, sql.name), self._cleaned()
+        *earlier, last = self._steps
+        if self._style == "subquery":  # without EXCLUDE, each value cleans the cells that it reads
+            earlier, last, cells = *self._with_subqueries(cells), {}
+        else:
+            shown = (name for step in reversed(earlier) for name in step if name in self._outputs)
+            last = last | {name: self.value(name) for name in shown}
+        steps = [cells, *({self._alias(name): v for name, v in step.items()} for step in earlier)]
+        outputs = {sql.quoted(name): value for name, value in last.items()}
+        source, own = sql.table(table), f"{ALIAS}.*"
+
+        if self._style == "lateral":
+            lines = [_select(outputs, own), f"FROM {source} AS {ALIAS}"]
+            aliases = (_CLEANED, *(f"s{number}" for number in range(1, len(steps))))
+            for alias, step in zip(aliases, steps, strict=True):
+                row = _select(step) + "\nOFFSET 0" * dialect.materializes
+                lines += [f"{dialect.join} (\n{indented(row)}\n) AS {alias}"] * bool(step)
+            return "\n".join(lines)
+
+        ctes, hidden = [], [name for step in steps for name in step if dialect.excludes]
+        aliases = tuple(free_names(["cleaned", *["scored"] * len(earlier)], [table.name]))
+        for alias, step in zip(aliases, steps, strict=True):
+            if step:
+                rows = indented(f"{_select(step, own)}\nFROM {source} AS {ALIAS}")
+                ctes.append(f"{alias} AS {'MATERIALIZED ' * dialect.materializes}(\n{rows}\n)")
+                source = alias
+        own += f" {dialect.excludes} ({', '.join(hidden)})" * bool(hidden)
+        start = f"WITH {', '.join(ctes)}\n" * bool(ctes)
+        return f"{start}{_select(outputs, own)}\nFROM {source} AS {ALIAS}"
+
+    def _cell(self, name: str, /, *, coded: bool = False) -> str:
+        return f"{ALIAS if self._style == 'cte' else _CLEANED}.{self._cells[name, coded]}"
+
+    def _free(self, word: str) -> str:
+        [name] = free_names([word], self._taken)
+        self._taken.append(name)
+        return name
+
+    def _alias(self, name: str) -> str:
+        """Return a value's name in its step. In a CTE, that of an output could be ambiguous."""
+        if name not in self._held:
+            is_renamed = self._style == "cte" and name in self._outputs
+            self._held[name] = self._sql.quoted(self._free(f"{name}_step") if is_renamed else name)
+        return self._held[name]
+
+    def _seen_test(self, unseen: Sequence[Condition], refuses: bool) -> str:
+        """Return the test that a row has no unseen cell. If it `refuses`, the test fails there."""
         sql, cases = self._sql, []
-        for spec in self._plan.inputs:
-            if spec.kind == "category" and self._unseen != "answer":
-                cell, levels = self.cell(spec.name), [*map(sql.text, spec.levels)]
-                said = sql.joined([sql.text(f"Never seen in {spec.name}: "), cell.copy()])
-                failure = filled_in(sql.dialect.failure, said)
-                new = among(cell, levels, negated=True) if levels else is_null(cell, negated=True)
-                cases.append((new, failure if self._unseen == "error" else exp.convert(1)))
-        if not cases:
-            return steps
-        # A later step knows such a row by the NULL that the first gave it.
-        answered = is_null(column(next(iter(steps[0]))), negated=True)
-        tests = [is_null(choice(cases)), *[answered] * (len(steps) - 1)]
-        return [
-            {name: choice([(test.copy(), value)]) for name, value in step.items()}
-            for test, step in zip(tests, steps, strict=True)
-        ]
+        for condition in unseen:
+            # The message reads the cell, or a database might work it out, and fail, in advance.
+            cell = sql.on_cell(sql.dialect.string, self._cell(condition.column))
+            start = sql.text(f"Never seen in {condition.column}: ")
+            message = sql.joined([start, f"COALESCE({cell}, {sql.text('a blank')})"])
+            result = sql.dialect.failure.format(message) if refuses else "1"
+            cases.append((self.write.all_of([condition]), result))
+        return f"{choice(cases)} IS NULL" if cases else ""
 
-    def first_select(
-        self, step: Step, table: exp.Table, alias: str
-    ) -> tuple[exp.Select, dict[str, exp.Select]]:
-        """Return the step that reads the cells, and any WITH query that it needs, by name."""
-        dialect, cells = self._sql.dialect, self._cleaned()
-        if not cells:
-            return _select(step, table), {}
-        if self._in_step:
-            return _select(step, exp.table_(alias), hidden=cells), {alias: _select(cells, table)}
-        row = _values(cells)
-        if dialect.cleans_in == "subquery":
-            inner = row.subquery(_CLEANED)
-            step = {
-                name: exp.Subquery(
-                    this=exp.Select(expressions=[value]).from_(inner.copy(), copy=False)
-                )
-                for name, value in step.items()
-            }
-            return _select(step, table), {}
-        lateral = exp.Lateral(
-            this=exp.Subquery(this=row.offset(0) if dialect.materializes else row),
-            alias=exp.TableAlias(this=exp.Identifier(this=_CLEANED)),
-            cross_apply=dialect.cleans_in == "apply" or None,
-        )
-        select = _select(step, table)
-        is_apply = dialect.cleans_in == "apply"
-        select.append("joins", exp.Join(this=lateral, kind=None if is_apply else "CROSS"))
-        return select, {}
-
-    def _cleaned(self) -> Step:
-        plan = self._plan
-        asked: dict[str, set[str]] = {spec.name: set() for spec in plan.inputs}
-        for condition in plan.conditions:
+    def _cleaned(self) -> _Step:
+        schema, cells = self._plan.schema, {}
+        asked: dict[str, set[str]] = {spec.name: set() for spec in self._plan.inputs}
+        for condition in self._conditions:
             if isinstance(condition, Among):
                 asked[condition.column].update(condition.levels)
-        cells = {}
-        for (name, coded), alias in self._names.items():
-            spec = plan.schema[name]
+        for (name, coded), alias in self._cells.items():
+            spec = schema[name]
             if spec.kind == "category":
-                wanted = (v for v in spec.levels if v in asked[name] or self._unseen != "answer")
-                cells[alias] = expressions.level(
-                    spec, plan.schema, dict.fromkeys(wanted), self._sql
-                )
+                wanted = dict.fromkeys(level for level in spec.levels if level in asked[name])
+                cells[alias] = clean_level(spec, schema, wanted, self._sql)
             else:
-                codes = () if coded else spec.special
-                cells[alias] = expressions.number(spec, plan.schema, codes, self._sql)
+                cells[alias] = clean_number(spec, schema, () if coded else spec.special, self._sql)
         return cells
 
+    def _with_subqueries(self, cells: _Step) -> tuple[list[_Step], _Step]:
+        def reading(value: str) -> str:
+            if not (own := {n: cell for n, cell in cells.items() if f"{_CLEANED}.{n}" in value}):
+                return value
+            rows = f"SELECT\n{indented(value)}\nFROM (\n{indented(_select(own))}\n) AS {_CLEANED}"
+            return f"(\n{indented(rows)}\n)"
 
-@dataclass(frozen=True)
-class _Columns:
-    plan: Plan
-    sql: Syntax
-    write: SqlWriter
-    names: Outputs
+        *earlier, last = {n: reading(v) for n, v in self._steps[0].items()}, *self._steps[1:]
+        return earlier, last
 
-    def steps(self, probabilities: bool, leaf: bool) -> list[Step]:
-        """Return the query's steps. A later one saves writing an earlier one's sums out again."""
-        plan, names = self.plan, self.names
-        by_leaf = probabilities and not plan.decides_by_row
-        extras = {names.leaf: self._leaf()} if leaf or by_leaf else {}
-        if plan.points is not None:
-            extras = {names.points: self.write.formula(plan.points), **extras}
+
+def _select(step: _Step, *more: str) -> str:
+    # New columns go first: where the table has one of the same name, a reader finds the first.
+    columns = [*(f"{value} AS {name}" for name, value in step.items()), *more]
+    return "SELECT\n" + indented(",\n".join(columns))
+
+
+class _Outputs:
+    """Adds a plan's answers and reasons to a query."""
+
+    def __init__(self, plan: Plan, sql: Syntax, select: _Select) -> None:
+        self._plan, self._sql, self._select, self._write = plan, sql, select, select.write
+        self._names = output_names(plan.schema, sql.name)
+        self._tests = [self._write.all_of(segment.conditions) for segment in plan.segments]
+
+    def add_answers(self, probabilities: bool, leaf: bool) -> None:
+        plan, names, sql, add = self._plan, self._names, self._sql, self._select.add
+        extras = {} if plan.points is None else {names.points: self._write.formula(plan.points)}
+        if leaf or (probabilities and not plan.decides_by_row):
+            extras[names.leaf] = self._leaf()
         if not plan.classes:
-            return [{names.prediction: double(self._number()), **extras}]
-        if plan.has_scores:
-            scores, softmax = self._softmax()
-            steps = [scores | extras, softmax, {names.prediction: self._decision()}]
-            return [step for step in steps if step]
-        if plan.mixes:
-            return [self._mixed_probabilities() | extras, {names.prediction: self._decision()}]
-        if names.leaf not in extras:
-            answer = self._first_met(map(self.sql.label, plan.answers))
-            return [{names.prediction: answer, **extras}]
-        second = {names.prediction: self._by_leaf(plan.answers, self.sql.label)}
-        if probabilities:
+            numbers = (self._write.formula(segment.formula) for segment in plan.segments)
+            add({names.prediction: sql.double(self._first_met(numbers)), **extras})
+        elif plan.decides_by_row:
+            if plan.mixes:
+                add(self._mixed_probabilities() | extras)
+            else:
+                add((scores := self._scores()) | extras)
+                add(self._softmax(scores))
+            add({names.prediction: self._decision()})
+        elif names.leaf not in extras:
+            add({names.prediction: self._first_met(map(sql.label, plan.answers)), **extras})
+        else:
+            add(extras)
+            answers = {names.prediction: self._by_leaf(plan.answers, sql.label)}
             for name, values in zip(names.probabilities, plan.probabilities.T, strict=True):
-                second[name] = double(self._by_leaf(values.tolist(), self.sql.number))
-        return [extras, second]
+                if probabilities:
+                    answers[name] = sql.double(self._by_leaf(values.tolist(), sql.number))
+            add(answers)
 
-    def _softmax(self) -> tuple[Step, Step]:
-        """Return each class's score, unless it is always 0, and then each class's probability."""
-        by_class = zip(*(segment.scores for segment in self.plan.segments), strict=True)
-        scores = {
-            name: double(self._first_met(map(self.write.formula, formulas)))
-            for name, formulas in zip(self.names.scores, by_class, strict=True)
-            if any(formulas)
+    def add_reasons(self, count: int) -> None:
+        """Add the reasons as models/reasons.py ranks them. A missing one is NULL."""
+        plan, sql, select = self._plan, self._sql, self._select
+        names, order = [*map(sql.name, reason_names(plan.schema, count))], tie_order(plan)
+        codes = [{code.columns: code for code in segment.reasons} for segment in plan.segments]
+        if all(isinstance(code.amount, float) for own in codes for code in own.values()):
+            ranked = [_ranked([own[key] for key in order if key in own], count) for own in codes]
+            by_rank = map(self._text, zip(*ranked, strict=True))
+            select.add(dict(zip(names, by_rank, strict=True)), step=0)
+            return
+        amounts, texts = [], []
+        for columns in order:
+            word, found = as_word("_".join(columns))[:48], [own.get(columns) for own in codes]
+            formulas = (self._write.formula(code.amount if code else 0.0) for code in found)
+            amount = select.keep(f"against_{word}", sql.double(self._first_met(formulas)))
+            text = select.keep(f"text_{word}", self._text(found))
+            amounts.append(amount)
+            texts.append(choice([(f"{amount} > {sql.number(NOTHING)}", text)]))
+        reasons = {
+            name: sql.dialect.nth(amounts, texts, skip) if skip < len(order) else self._text([])
+            for skip, name in enumerate(names)
+        }
+        select.add(reasons, step=max(select.last_step, 1))
+
+    def _text(self, codes: Sequence[ReasonCode | None]) -> str:
+        """Return the words of each segment's code, if it has one."""
+
+        def worded(code: ReasonCode) -> str:
+            cases = [(self._write.all_of([c]), self._sql.text(text)) for c, text in code.cases]
+            return choice(cases, self._sql.text(code.text))
+
+        if not any(codes):  # a bare NULL would have no type
+            return "NULLIF({0}, {0})".format(self._sql.text("-"))
+        return self._first_met(worded(code) if code else "NULL" for code in codes)
+
+    def _first_met(self, results: Iterable[str]) -> str:
+        *others, last = results
+        return choice(list(zip(self._tests[:-1], others, strict=True)), last)
+
+    def _scores(self) -> _Step:
+        """Return each class's score, unless it is always 0."""
+        by_class = zip(*(segment.scores for segment in self._plan.segments), strict=True)
+        pairs = list(zip(self._names.scores, by_class, strict=True))
+        return {
+            name: self._sql.double(self._first_met(map(self._write.formula, formulas)))
+            for name, formulas in [pair for pair in pairs if any(pair[1])] or pairs[:1]
         }
 
-        def odds(rival: str, own: str) -> exp.Expr:
-            terms = [column(rival)] * (rival in scores) + [-column(own)] * (own in scores)
-            gap = chain(exp.Add, terms or [exp.convert(0)])
-            return exp.Exp(this=self.write.clip(gap, -_WIDEST_GAP, _WIDEST_GAP))
+    def _softmax(self, scores: _Step) -> _Step:
+        values = {name: self._select.value(name) for name in scores}
 
-        def probability(own: str) -> exp.Expr:
-            rivals = [odds(rival, own) for rival in self.names.scores if rival != own]
-            total = exp.Paren(this=chain(exp.Add, [exp.convert(1), *rivals]))
-            return exp.Div(this=exp.convert(1), expression=total, typed=True)
+        def odds(rival: str, own: str) -> str:
+            terms = [sign + values[n] for sign, n in (("", rival), ("-", own)) if n in values]
+            return f"EXP({self._write.clip(total(terms), -_WIDEST_GAP, _WIDEST_GAP)})"
 
-        pairs = zip(self.names.probabilities, self.names.scores, strict=True)
-        return scores, {name: probability(own) for name, own in pairs}
+        def probability(own: str) -> str:
+            rivals = (odds(rival, own) for rival in self._names.scores if rival != own)
+            return f"1 / ({total(['1', *rivals])})"
 
-    def _first_met(self, results: Iterable[exp.Expr]) -> exp.Expr:
-        *others, last = results
-        tests = [self.write.all_of(segment.conditions) for segment in self.plan.segments[:-1]]
-        return choice(list(zip(tests, others, strict=True)), last)
+        pairs = zip(self._names.probabilities, self._names.scores, strict=True)
+        return {name: probability(own) for name, own in pairs}
 
-    def _number(self) -> exp.Expr:
-        return self._first_met(self.write.formula(each.formula) for each in self.plan.segments)
-
-    def _leaf(self) -> exp.Expr:
-        if not self.plan.mixes:
-            return self._first_met(exp.convert(segment.leaf) for segment in self.plan.segments)
+    def _leaf(self) -> str:
+        if not self._plan.mixes:
+            return self._first_met(str(segment.leaf) for segment in self._plan.segments)
         cases = [
-            (self.write.all_of(segment.unshared), exp.convert(segment.leaf))
-            for segment in self.plan.segments
+            (self._write.all_of(segment.unshared), str(segment.leaf))
+            for segment in self._plan.segments
             if segment.leaf != SHARED
         ]
-        return choice(cases, exp.convert(SHARED))
+        return choice(cases, str(SHARED))
 
-    def _by_leaf(self, values: Sequence[Value], written: Callable[[Value], exp.Expr]) -> exp.Expr:
-        leaves: dict[Value, list[exp.Expr]] = {}
-        for segment, value in zip(self.plan.segments, values, strict=True):
-            leaves.setdefault(value, []).append(exp.convert(segment.leaf))
+    def _by_leaf(self, values: Sequence[_Value], written: Callable[[_Value], str]) -> str:
+        leaves: dict[_Value, dict[str, None]] = {}
+        for segment, value in zip(self._plan.segments, values, strict=True):
+            leaves.setdefault(value, {})[str(segment.leaf)] = None
         *others, commonest = sorted(leaves, key=lambda value: len(leaves[value]))
-        cases = [
-            (exp.In(this=column(self.names.leaf), expressions=leaves[value]), written(value))
-            for value in others
-        ]
+        leaf = self._select.value(self._names.leaf)
+        cases = [(among(leaf, [*leaves[value]]), written(value)) for value in others]
         return choice(cases, written(commonest))
 
-    def _mixed_probabilities(self) -> Step:
-        pairs = zip(self.names.probabilities, self.plan.probabilities.T, strict=True)
-        return {name: self._per_voter(self._mixture(values.tolist())) for name, values in pairs}
+    def _mixed_probabilities(self) -> _Step:
+        plan, step = self._plan, {}
+        for name, values in zip(self._names.probabilities, plan.probabilities.T, strict=True):
+            cases = zip(plan.segments, self._tests, values.tolist(), strict=True)
+            mixture = total([self._part(segment, test, v) for segment, test, v in cases if v])
+            step[name] = self._sql.double(mixture) + f" / {plan.voters}" * (plan.voters > 1)
+        return step
 
-    def _per_voter(self, total: exp.Expr) -> exp.Expr:
-        if self.plan.voters == 1:
-            return double(total)
-        return exp.Div(this=double(total), expression=exp.convert(self.plan.voters), typed=True)
-
-    def _mixture(self, values: Sequence[float]) -> exp.Expr:
-        pairs = zip(self.plan.segments, values, strict=True)
-        parts = [self._part(segment, value) for segment, value in pairs if value]
-        return chain(exp.Add, parts or [exp.convert(0)])
-
-    def _part(self, segment: Segment, value: float) -> exp.Expr:
+    def _part(self, segment: Segment, test: str, value: float) -> str:
         factors = (value, *segment.share_factors) if value != 1 else segment.share_factors
-        amount = self.write.formula(Product(factors) if factors else value)
-        if not segment.conditions:
-            return amount
-        return choice([(self.write.all_of(segment.conditions), amount)], exp.convert(0))
+        amount = self._write.formula(Product(factors) if factors else value)
+        return choice([(test, amount)], "0") if segment.conditions else amount
 
-    def _decision(self) -> exp.Expr:
-        """The first class that no later one beats."""
-        order = self.plan.preferred
-        *others, last = (self.sql.label(self.plan.classes[index]) for index in order)
-        worth, cases = self.plan.worth.T[order], []
+    def _decision(self) -> str:
+        """Return the first class that no later one beats."""
+        order = self._plan.preferred
+        *others, last = (self._sql.label(self._plan.classes[index]) for index in order)
+        worth, cases = self._plan.worth.T[order], []
         for index, label in enumerate(others):
             tests = [self._leads(worth[index] - rival) for rival in worth[index + 1 :]]
-            cases.append((chain(exp.And, tests), label))
+            cases.append((chain("AND", tests), label))
         return choice(cases, last)
 
-    def _leads(self, weights: Floats) -> exp.Expr:
-        """Whether the weighted sum of the probabilities is at least zero, give or take a tie."""
-        terms: list[exp.Expr] = []
+    def _leads(self, weights: Floats) -> str:
+        """Return whether a weighted sum of the probabilities is at least 0, give or take a tie."""
+        terms = []
         for index in np.flatnonzero(weights):
-            term, weight = column(self.names.probabilities[index]), float(weights[index])
-            if abs(weight) != 1:
-                term = exp.Mul(this=self.sql.number(abs(weight)), expression=term)
-            terms.append(term if weight > 0 else exp.Neg(this=term))
-        lead = chain(exp.Add, terms or [exp.convert(0)])
-        return exp.GTE(this=lead, expression=self.sql.number(-TIE))
+            term, weight = self._select.value(self._names.probabilities[index]), weights[index]
+            factor = f"{self._sql.number(abs(float(weight)))} * " if abs(weight) != 1 else ""
+            terms.append(f"{'-' if weight < 0 else ''}{factor}{term}")
+        return f"{total(terms)} >= {self._sql.number(-TIE)}"
+
+
+def _ranked(codes: Sequence[ReasonCode], count: int) -> list[ReasonCode | None]:
+    """Return the first so many of codes with constant amounts, and None for each that lacks."""
+    amounts = np.array([code.amount for code in codes], dtype=np.float64)
+    kept = [codes[i] for i in np.argsort(-amounts, kind="stable") if amounts[i] > NOTHING]
+    return [*kept, *[None] * count][:count]
