@@ -82,16 +82,17 @@ def query(sql, columns, engine, table="data", types=None, setting=None):
     else:
         with closing(_connect(engine)) as database:
             cursor = database if engine == "duckdb" else database.cursor()
-            _fill(cursor, table, columns, kinds, engine, types or {})
             if setting:
                 cursor.execute(setting)
+            _fill(cursor, table, columns, kinds, engine, types or {})
             cursor.execute(sql)
             header, found = (
                 [description[0] for description in cursor.description],
                 cursor.fetchall(),
             )
     found = sorted(found, key=lambda row: row[header.index("n")])
-    return dict(zip(header, map(list, zip(*found, strict=True)), strict=True))
+    # Of two columns with one name, a reader finds the first.
+    return {name: [row[header.index(name)] for row in found] for name in header}
 
 
 def _fill(cursor, table, columns, kinds, engine, given):

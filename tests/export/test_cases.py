@@ -62,7 +62,7 @@ def test_awkward_text_in_names_levels_and_classes(engine):
 
 @every_engine
 @pytest.mark.parametrize(
-    "name", ['a"b`c]\\', "two\nlines", "class", "row", "sum", "2 %", "합격", "t"]
+    "name", ['a"b`c]\\', "two\nlines", "class", "row", "sum", "2 %", "합격", "t", "TRUE"]
 )
 def test_a_column_may_have_any_name(name, engine):
     columns = {name: [1.5, 2.5, None], "y": ["a", "b", "c"]}

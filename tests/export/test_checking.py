@@ -141,11 +141,28 @@ def test_it_says_what_a_database_needs_cleaned(cells, needs, dialect, tmp_path):
         assert outcome.status == 0
 
 
-def test_a_query_that_misses_padding_fails_only_as_loaded(monkeypatch):
-    rows = {"x": ["WD ", "New", "New"], "y": ["a", "b", "b"]}
-    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], trimmed="{0}"))
-    with pytest.raises(PlainfitError, match=r"on clean rows, but not .* 1 of 3 rows"):
+@pytest.mark.parametrize(
+    ("fault", "cell"),
+    [({"trimmed": "{1}"}, "x=' "), ({"string": "CAST({0} AS TEXT)"}, "x='(wd|nEW)'")],
+    ids=["padding", "collation"],
+)
+def test_it_catches_a_query_that_misreads_text(fault, cell, monkeypatch):
+    rows = {"x": ["WD", "New", "New"], "y": ["a", "b", "b"]}
+    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], **fault))
+    with pytest.raises(PlainfitError, match=cell):
         check(fit(rows)._fitted, "sql", rows)
+
+
+@pytest.mark.parametrize(("to", "right"), [("sql", "'true'"), ("python", '"true"')])
+def test_it_catches_an_export_that_misreads_booleans(to, right):
+    rows = {"x": [0, 0, 1], "y": ["a", "a", "b"]}
+    model = fit(rows)
+    table, wrong = (
+        conform(rows, model._fitted.schema, "x", {}),
+        model.export(to).replace(right, "'-'"),
+    )
+    with pytest.raises(PlainfitError, match="true"):
+        compare(model._fitted, wrong, engine_for(to, {}), table)
 
 
 def test_an_export_that_cannot_run_is_a_message():

@@ -4,7 +4,9 @@ from datetime import datetime, timedelta
 from math import inf, nan
 
 import duckdb
+import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from plainfit import PlainfitError
 from tests.export.running import DATABASES, ENGINES, fit, predictions, query, quietly, run
@@ -34,7 +36,7 @@ def test_padding_and_blank_marks_in_a_category(engine):
     assert_answers(model, ["WD ", "  WD", "?", " N/A ", "", "#DIV/0!"], "bbcccc", engine)
 
 
-@reading_text
+@every_engine
 def test_tabs_and_wide_spaces_are_padding_too(engine):
     model = by_cell(["New", "WD", None], model="id3")
     assert_answers(model, ["WD\r", "\tWD\xa0", "WD\u3000", "\t"], "bbbc", engine)
@@ -151,3 +153,43 @@ def test_a_level_never_seen_can_stop_the_run(engine):
     assert predictions(model, {"x": ["v", "?"]}, engine, unseen="error") == ["b", "c"]
     with pytest.raises(Exception, match="stranger"):
         predictions(model, {"x": ["v", "stranger"]}, engine, unseen="error")
+
+
+@pytest.mark.parametrize("engine", [*DATABASES, "python"])
+@pytest.mark.parametrize("learner", ["cart", "logistic"])
+def test_zeros_and_ones_held_as_booleans(learner, engine):
+    model = fit({"x": [0, 1, None] * 8, "y": list("abc") * 8}, learner)
+    assert_answers(model, [True, False, None], "bac", engine)
+
+
+@only("duckdb", "sqlite", "postgres", "mysql")
+def test_a_collation_that_ignores_letter_case(engine):
+    model = by_cell(["Dream", "Biscoe", "Biscoe"], model="id3")
+    name = {"postgres": "pg_temp.loose", "mysql": "utf8mb4_0900_ai_ci"}.get(engine, "NOCASE")
+    icu = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+    loose = f"CREATE COLLATION {name} ({icu})"
+    how = {"types": {"x": f"TEXT COLLATE {name}"}, "setting": loose * (engine == "postgres")}
+    assert predictions(model, {"x": ["Dream", "DREAM"]}, engine, unseen="blank", **how) == [
+        "a",
+        None,
+    ]
+
+
+@every_database
+@pytest.mark.parametrize("learner", ["cart", "scorecard"])
+def test_a_table_that_holds_the_outputs_of_an_earlier_run(learner, engine):
+    model, rows = (
+        fit({"x": [1.5, 2.5] * 60, "y": list("aabb") * 5 + list("ab") * 50}, learner),
+        {"x": [1.5, 2.5]},
+    )
+    first = run(model, rows, engine, reasons=1)
+    stale = {name: first[name][::-1] for name in first.keys() - {"n", "x", "probabilities"}}
+    again = run(model, rows | stale, engine, reasons=1)
+    assert {name: again[name] for name in stale} == {name: first[name] for name in stale}
+
+
+def test_onnx_takes_padding_on_the_reference_evaluator_too():
+    model = by_cell(["New", "W D", None], model="id3")
+    cells = np.array(["W D  ", " W D", "\tNew\xa0", "  "], dtype=object)
+    [answers] = ReferenceEvaluator(model.export("onnx")).run(["prediction"], {"x": cells})
+    assert "".join(answers) == "bbac"

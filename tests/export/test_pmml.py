@@ -2,12 +2,13 @@
 
 from xml.etree import ElementTree
 
+import pypmml
 import pytest
 
 from plainfit import PlainfitError
 from plainfit.export import check
 from tests.export.running import fit, needs_java, quietly, run
-from tests.export.tables import STEERED, fitted, random_columns, training_columns
+from tests.export.tables import EXPORTED, STEERED, fitted, random_columns, training_columns
 from tests.export.test_cases import AWKWARD_NAME, AWKWARD_TEXT
 
 
@@ -23,7 +24,9 @@ from tests.export.test_cases import AWKWARD_NAME, AWKWARD_TEXT
     ],
 )
 def test_each_kind_is_the_model_that_engines_know(learner, element):
-    root = ElementTree.fromstring(fitted(learner, 0).export("pmml"))
+    kind, target, options = EXPORTED[learner]
+    model = fit(training_columns(target, 0), kind, ignore=["day", "time"], **options)
+    root = ElementTree.fromstring(model.export("pmml"))
     assert (root.get("version"), root[-1].tag) == (
         "4.4",
         f"{{http://www.dmg.org/PMML-4_4}}{element}",
@@ -81,11 +84,29 @@ def test_the_target_may_have_the_name_of_another_field(name):
     assert results["prediction"] == ["b"]
 
 
-def test_a_date_in_another_form_is_an_error_and_no_guess():
-    model = fit({"x": ["2024-01-02", "2024-02-01"], "y": ["a", "b"]})
-    assert run(model, {"x": ["1899-12-31", "2100-03-01"]}, "pmml")["prediction"] == ["a", "b"]
-    with pytest.raises(ValueError, match="01/02/2024"):
-        run(model, {"x": ["01/02/2024"]}, "pmml")
+@needs_java
+@pytest.mark.parametrize("learner", ["cart", "logistic", "scorecard"])
+def test_a_date_that_is_not_a_real_one_in_iso_form_gets_no_answer(learner):
+    model = fit({"x": ["2024-01-02", "2024-02-01"] * 60, "y": ["a", "b"] * 60}, learner)
+    cells = [
+        "1899-12-31",
+        "2400-02-29",
+        "01/02/2024",
+        "2020-13-45",
+        "2100-02-29",
+        "2024-01-02 25:00",
+    ]
+    expected = ["a", "b", None, None, None, None]
+    assert run(model, {"x": cells}, "pmml")["prediction"] == expected
+    second = pypmml.Model.fromString(model.export("pmml"))
+    assert [second.predict({"x": cell}).get("prediction") for cell in cells] == expected
+
+
+def test_a_check_without_java_says_so(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    with pytest.raises(PlainfitError, match="needs Java"):
+        check(fitted("tree", 0)._fitted, "pmml", random_columns(0, 2))
 
 
 def test_what_it_cannot_hold_is_refused():

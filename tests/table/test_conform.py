@@ -39,7 +39,13 @@ def test_an_unseen_level_and_stray_text_are_warnings():
     table = as_trained(training, {"k": ["r", "p"], "n": ["many", "2"]})
     assert table["k"].levels == ("p", "q", "r")
     assert contents(table) == {"k": ["r", "p"], "n": [None, 2]}
-    assert [(n.topic, n.warning) for n in table.notes] == [("Unseen", True), ("Stray text", True)]
+    assert [n.topic for n in table.notes if n.warning] == ["Unseen", "Unseen", "Stray text"]
+
+
+@pytest.mark.parametrize("rows", [[[np.nan, np.nan]], np.array([[np.nan, np.nan]])], ids=type)
+def test_a_blank_is_a_warning_only_where_training_had_none(rows):
+    [note] = as_trained({"m": [1, None, 3], "n": [1, 2, 3], "y": list("aba")}, rows).notes[1:]
+    assert note.warning and note.text == "n: a blank never occurred in training (1 row)"
 
 
 def test_the_habits_of_training_settle_what_new_rows_do_not(saved):

@@ -174,7 +174,8 @@ class _WorstCase:
         """Return the table with the worst values in place of its unseen cells, column by column."""
         schema = self._plan.schema
         waiting = unseen_cells(table, schema)
-        risk = bound = self._risk
+        risk: Callable[[Table], Floats] = self._risk
+        bound = risk
         with suppress(PlainfitError):  # without a plan, later cells count as they usually do
             bound = self.rewritten()[1] if waiting else risk
         if not self._is_sum:  # of two leaves with one answer, the plan's is taken

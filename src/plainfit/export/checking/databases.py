@@ -135,6 +135,8 @@ def translated(query: str, dialect: str, database: Any) -> str:
         elif isinstance(node, exp.Lateral) and node.args.get("cross_apply") and node.parent:
             node.set("cross_apply", None)
             node.parent.set("kind", "CROSS")
+        elif isinstance(node, exp.GetExtract):  # Snowflake's, which counts from 0
+            node.replace(exp.func("LIST_EXTRACT", node.this, exp.paren(node.expression) + 1))
         elif isinstance(node, exp.Anonymous) and node.name == "NCHAR":
             node.set("this", "CHR")
         elif isinstance(node, exp.Anonymous) and node.name == "IDENTIFIER":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import count
+from itertools import count, groupby
 from math import nan
 from typing import cast
 from xml.etree.ElementTree import Element, indent, tostring
@@ -109,7 +109,8 @@ class _Document:
         answer = self._output(names.prediction, "predictedValue", self._kind)
         if plan.classes or all(isinstance(each.formula, float) for each in plan.segments):
             leaf = self._output(names.leaf, "entityId", "string")
-            nodes = map(self._node, plan.segments, range(len(plan.segments)))
+            runs = groupby(range(len(plan.segments)), lambda index: plan.segments[index].leaf)
+            nodes = (self._node([*indices]) for _, indices in runs)
             return self._tree(nodes, [answer, *self._probabilities(names.probabilities), leaf])
         return self._first_met(
             lambda segment, outputs: self._regression([self._table(segment.formula)], outputs),
@@ -181,15 +182,16 @@ class _Document:
         root = element("Node", element("True"), *nodes, id=0)
         return self._model("TreeModel", outputs, root, inputs=inputs)
 
-    def _node(self, segment: Segment, index: int) -> Element:
-        plan = self._plan
+    def _node(self, indices: Sequence[int]) -> Element:
+        """Return the node of the segments of one leaf."""
+        plan, segment = self._plan, self._plan.segments[indices[0]]
         # A plan keeps no counts, and PMML requires some, so each leaf counts as one row.
         shares = (
             element("ScoreDistribution", value=label, recordCount=share, probability=share)
             for label, share in zip(plan.classes, segment.probabilities, strict=True)
         )
-        score = plan.answers[index] if plan.classes else cast(float, segment.formula)
-        met = self._write.all_of(segment.conditions)
+        score = plan.answers[indices[0]] if plan.classes else cast(float, segment.formula)
+        met = compound("or", [self._write.all_of(plan.segments[i].conditions) for i in indices])
         return element("Node", met, *shares, id=segment.leaf, score=score)
 
     def _regression(self, tables: list[Element], outputs: Sequence[Element], **how: str) -> Element:

@@ -29,7 +29,8 @@ _REAL_DATE = (
 )
 _REAL_CLOCK = r"^-?\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
 _TIME_PARTS = ("hour", "minute", "second")
-_PADDING = "^[\\s\u00a0\u3000]+|[\\s\u00a0\u3000]+$"
+_PADDED = "^[\\s\u00a0\u3000]*([\\s\\S]*?)[\\s\u00a0\u3000]*$"
+"""One match for both ends, since pypmml replaces only the first."""
 
 
 def element(tag: str, /, *children: Element, **attributes: Label) -> Element:
@@ -224,7 +225,7 @@ class Fields:
                 return name
             amount = apply("if", apply("isNotIn", field(name), *spec.special), field(name))
             return self.derive(f"{name}_amount", if_filled(name, amount))
-        trimmed = if_filled(name, apply("replace", field(name), _PADDING, ""))
+        trimmed = if_filled(name, apply("replace", field(name), _PADDED, "$1"))
         text = self.derive(f"{name}_text", trimmed, "string")
         if spec.kind == "category":
             return self.derive(f"{name}_level", if_filled(text, self._level(spec, text)), "string")

@@ -107,7 +107,7 @@ def _by_searching(amounts: Sequence[str], texts: Sequence[str], skip: int) -> st
     ranked = f"ARRAY_SORT({listed}, FALSE)"
     amount = f"{ranked}[{skip}]"
     tied = f"FILTER(ARRAY_GENERATE_RANGE(0, {len(amounts)}), i -> GET({listed}, i) = {amount})"
-    index = f"GET({tied}, {skip} - ARRAY_POSITION({amount}, {ranked}))"
+    index = f"GET({tied}, {skip} - (ARRAY_POSITION({amount}, {ranked})))"
     return f"CAST(GET([{', '.join(texts)}], CAST({index} AS INT)) AS VARCHAR)"
 
 
