@@ -1,6 +1,7 @@
 """The members that equations and scorecards have beyond those of every model."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 
 import numpy as np
@@ -46,9 +47,10 @@ class LinearModel(Model):
     @property
     def coefficients(self) -> list[Inference]:
         """Each term with its estimate, standard error, t, p and 95% interval."""
-        from plainfit.views.kinds.linear import coefficient_grid
+        from plainfit.views.kinds.linear import coefficient_grid, ratio_grid
 
-        return Coefficients(self._linear.inference(), coefficient_grid)
+        grid = partial(ratio_grid, ratio="factor") if self._linear.quasi else coefficient_grid
+        return Coefficients(self._linear.inference(), grid)
 
     def outside_range(self, data: object, **options: Unpack[ReadOptions]) -> Mask:
         """The rows with a number or date outside the range that the model was fitted on."""

@@ -82,6 +82,7 @@ _TERMS = (
     "ridge",
     "standardize",
     "robust",
+    "reference",
     "monotone",
 )
 _FAMILY = ("family", "exposure", "tweedie_power")
@@ -127,7 +128,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "linear": LearnerSpec(
         "plainfit.learn.glm.linear:learn",
         _NUMBERS,
-        (*_TERMS, "target_scale"),
+        (*_TERMS, *_FAMILY, "target_scale"),
         reads_in_place=True,
         partitioned="plainfit.learn.glm.linear:learn_partitioned",
         recount="plainfit.learn.glm.linear:recount",

@@ -1,8 +1,8 @@
-"""A least-squares fit: its equation, and how far the equation can be trusted."""
+"""A linear model, by least squares or with a log link: its equation, and its errors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from math import erfc, isfinite, nan, sqrt
-from typing import Literal
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from msgspec import Struct, field, structs
@@ -29,6 +29,10 @@ class Coefficient(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
     """None after ridge, and where no rows or groups are left over to measure the error."""
     df: float | None = None
     """With groups, the degrees of freedom of this coefficient's own error."""
+
+
+Tables: TypeAlias = tuple[tuple[Coefficient, ...], tuple[Coefficient, ...]]
+"""An equation's coefficients: of plain powers, and of its own terms if those are centred."""
 
 
 class Inference(Struct, frozen=True):
@@ -85,6 +89,19 @@ class Summary(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     highest_leverage: float
 
 
+class QuasiFit(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fit on the training rows under a log link, before its total is balanced."""
+
+    deviance: float
+    null_deviance: float
+    dispersion: float | None
+    """Pearson's χ² for each residual degree of freedom, if there is one."""
+
+    @property
+    def d2(self) -> float | None:
+        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else None
+
+
 class Influence(Struct, frozen=True, forbid_unknown_fields=True):
     """A training row on which part of the fit rests."""
 
@@ -131,10 +148,22 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
     residuals_look_normal: bool = True
     variances: dict[str, float] = field(default_factory=dict)
     """Over the training rows, the variance of the sum of each column's terms."""
+    quasi: QuasiFit | None = None
+    """Set under a log link. The equation's `smearing` then balances the training total."""
+    shrunk: tuple[str, ...] = ()
+    """Terms that a prior holds back, since some rows' rate would otherwise go to zero."""
 
     @property
     def equations(self) -> tuple[Equation, ...]:
         return (self.equation,)
+
+    @property
+    def tables(self) -> Sequence[Tables]:
+        return [(self.coefficients, self.centred)]
+
+    def with_tables(self, equations: Sequence[Equation], tables: Sequence[Tables]) -> Self:
+        ((plain, centred),) = tables
+        return structs.replace(self, equation=equations[0], coefficients=plain, centred=centred)
 
     @property
     def has_exact_interval(self) -> bool:
@@ -185,14 +214,23 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
         """Return each row's low and high: for a new row with normal errors, or the mean of many."""
         if of not in ("row", "mean"):
             raise PlainfitError(f'An interval is of a "row" or a "mean", not of {of!r}.')
-        if self.covariance is None or self.summary.residual_error is None:
+        if self.quasi and of == "row":
+            raise PlainfitError(
+                "This model holds no held-out errors, which the interval of a row needs. "
+                "Fit more rows, or ask for the interval of the mean."
+            )
+        if self.covariance is None:
             raise PlainfitError(
                 "Exact intervals are not valid after ridge. Fit without ridge to get them."
                 if self.ridge
+                else "Some terms are shrunk, so there are no exact intervals. Pool their levels."
+                if self.shrunk
                 else "No rows are left over to measure the error, so there are no intervals. "
                 "Fit fewer terms or more rows."
             )
-        variance = np.full(len(table), self.summary.residual_error**2 if of == "row" else 0.0)
+        variance = np.full(
+            len(table), (self.summary.residual_error or 0) ** 2 * (of == "row"), float
+        )
         step = _CELLS_AT_ONCE // max(self.size, 1)
         for start in range(0, len(table), step):
             rows = np.arange(start, min(start + step, len(table)))
@@ -232,10 +270,15 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
         check_coefficients(self.equation, self.coefficients, self.centred)
         check_columns(used, self.ranges, self.bases, self.variances, schema)
         check_counts(fit.rows, fit.residual_df, fit.model_df)
+        if quasi := self.quasi:
+            check_counts(quasi.deviance, quasi.null_deviance, quasi.dispersion or 0)
+        is_log = self.quasi is not None and self.equation.smearing is not None
+        require(is_log == bool(schema.target.power), "the link does not suit the target")
         require((fit.f or 0) >= 0, "the F statistic is negative")
         if self.covariance:
             terms, root = self.covariance.terms, self.covariance.root
-            require(root.shape == (len(terms), self.size), "the covariance is incomplete")
+            is_square = root.shape == (len(terms), len(terms)) and len(terms) <= self.size
+            require(is_square, "the covariance is incomplete")
             for factor in (factor for term in terms for factor in term.factors):
                 require(factor.column in used, "the covariance has an unknown term")
                 factor.check(schema)

@@ -1,10 +1,11 @@
 """A logistic regression: its equations, and how far their coefficients can be trusted."""
 
+from collections.abc import Sequence
 from math import exp
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 from msgspec.structs import astuple
 
 from plainfit.arrays import Floats
@@ -15,6 +16,7 @@ from plainfit.models.linear import (
     Coefficient,
     Inference,
     Linear,
+    Tables,
     check_coefficients,
     check_columns,
     tested,
@@ -72,6 +74,14 @@ class Logistic(Additive, frozen=True, eq=False, kw_only=True, tag="logistic"):
     @property
     def size(self) -> int:
         return max(len(equation.terms) for equation in self.equations)
+
+    @property
+    def tables(self) -> Sequence[Tables]:
+        return [*zip(self.coefficients, self.centred, strict=True)]
+
+    def with_tables(self, equations: Sequence[Equation], tables: Sequence[Tables]) -> Self:
+        plain, centred = zip(*tables, strict=True)
+        return structs.replace(self, equations=(*equations,), coefficients=plain, centred=centred)
 
     @property
     def base(self) -> int:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from plainfit.models.conditions import Condition
 from plainfit.models.equation import Equation, Function, Power, Term, term_of
+from plainfit.models.families import family_of
 from plainfit.models.fitted import Fitted
 from plainfit.table.dates import date_text
 from plainfit.table.floats import exact
-from plainfit.table.schema import Schema
+from plainfit.table.schema import Schema, Target
 from plainfit.views.characters import pad, safe, width
 from plainfit.views.document import Formula
 
@@ -25,7 +26,7 @@ _TOKEN = re.compile(
     rf"|(?P<mantissa>{_NUMBER})e(?P<power>[-+]?\d+)"
     rf"|(?P<above>{_NUMBER})/(?P<below>{_NUMBER})(?![\de])"
     rf"|(?P<number>{_NUMBER})"
-    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻ⁿᵀ]+)|(?P<lowered>[₀-₉ₐ-ₜᵢⱼᵥ]+)"
+    r"|(?P<raised>[⁰¹²³⁴-⁹⁺⁻ⁿᵀᵖ]+)|(?P<lowered>[₀-₉ₐ-ₜᵢⱼᵥ]+)"
     r"|(?P<hatted>ŷ|.\u0302)|(?P<name>[A-Za-z][a-z]{1,})|.",
     re.DOTALL,
 )
@@ -57,13 +58,24 @@ def equation_lines(
     if most is not None and len(summands) > most:
         summands[most:] = [f"+ ... ({len(summands) - most:,} more)"]
     first, *rest = _enclosed(summands, equation)
-    lines = [f"{label}{left or fitted.schema.target.name} = {first}"]
+    lines = [f"{label}{left or answer_text(fitted.schema.target)} = {first}"]
     for summand in rest:
         if width(lines[-1]) + width(summand) < _LINE:
             lines[-1] += f" {summand}"
         else:
             lines.append(f"    {summand}")
     return tuple(lines)
+
+
+def answer_text(target: Target) -> str:
+    """Return what a model of a number predicts: the target, or its rate."""
+    return f"{target.name} / {target.exposure}" if target.exposure else target.name
+
+
+def family_text(target: Target) -> str:
+    """Return the family's name as it stands in a sentence."""
+    name = family_of(target).name
+    return name if name in ("normal", "gamma") else name.title()
 
 
 def term_text(term: Term, schema: Schema | None) -> str:
@@ -107,7 +119,8 @@ def _summands(equation: Equation, schema: Schema | None) -> list[str]:
 
 def _enclosed(summands: list[str], equation: Equation) -> list[str]:
     if equation.smearing is not None:
-        summands[0] = f"{exact(equation.smearing)} * exp({summands[0]}"
+        factor = f"{exact(equation.smearing)} * " * (equation.smearing != 1)
+        summands[0] = f"{factor}exp({summands[0]}"
         summands[-1] += ")"
     return summands
 

@@ -204,8 +204,9 @@ def signs_of(terms: Sequence[Term], directions: Mapping[str, int], schema: Schem
         match term.factors:
             case (Power(name),):
                 return directions.get(name, 0)
-            case (Among(name, levels),) if len(levels) < len(schema[name].levels):
-                return directions.get(name, 0)
+            case (Among(name, levels, _, False),) if len(levels) < len(schema[name].levels):
+                is_downward = levels[0] == schema[name].levels[0]  # from a reference above it
+                return directions.get(name, 0) * (-1 if is_downward else 1)
         return 0
 
     return np.array([sign(term) for term in terms], dtype=np.float64)
@@ -224,6 +225,12 @@ def signed_solution(r: Floats, z: Floats, signs: Floats) -> Floats:
 def violating(coefficients: Floats, signs: Floats) -> list[int]:
     """Return the indices of the steered terms whose coefficients are zero or of the wrong sign."""
     return [*np.flatnonzero((signs != 0) & (coefficients * signs <= 0)).tolist()]
+
+
+def left_out_notes(names: Sequence[str], ridge: float) -> Iterator[Note]:
+    if names:
+        why = "constant" if ridge else "dependent on earlier terms"
+        yield Note("Left out", f"{listing(names)}: {why}", warning=True)
 
 
 def flat_notes(terms: Sequence[Term]) -> Iterator[Note]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import add
-from typing import cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from msgspec import structs
@@ -31,6 +31,7 @@ from plainfit.learn.glm.least_squares import (
     ridge_axes,
     ridge_scales,
 )
+from plainfit.learn.glm.levels import Levels
 from plainfit.learn.glm.source import (
     Block,
     BlockSource,
@@ -60,6 +61,9 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.roles import directions
 from plainfit.work import Work
 
+if TYPE_CHECKING:
+    from plainfit.learn.glm.likelihood import MaximumLikelihood
+
 _MOST_ROWS = 200
 _MOST_TERMS = 200
 """The most rows of X, and of XᵀX, that worked steps keep."""
@@ -76,6 +80,8 @@ def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learne
 def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
     """Return the same terms, with coefficients from these rows."""
     assert isinstance(model, Linear)
+    if model.quasi:
+        return _log_linear().refit(model, LocalSource(data, work), options)
 
     def learn(data: Dataset, options: Options, work: Work) -> Learned:
         return refit(model, LocalSource(data, work), options)
@@ -85,6 +91,8 @@ def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Le
 
 @single_threaded_blas()
 def fit(source: BlockSource, options: Options) -> Learned:
+    if source.schema.target.power:
+        return _log_linear().fit(source, options)
     summary, for_ridge = summarised(source), bool(options.get("ridge"))
     expansion = Expansion(summary, options, source.schema)
     widest = factored(source, expansion.design(expansion.degree), summary, for_ridge=for_ridge)
@@ -93,12 +101,13 @@ def fit(source: BlockSource, options: Options) -> Learned:
     r_factor, auto_degree = widest, options.get("degree") == "auto"
     if auto_degree and choice.degree < expansion.degree:
         r_factor = factored(source, expansion.design(choice.degree), summary, for_ridge=for_ridge)
-    learned = _learned(source, r_factor, summary, choice.ridge, expansion.bases, options)
+    learned = _learned(source, r_factor, summary, choice.ridge, options)
     model = structs.replace(
         cast(Linear, learned.predictor),
         degree_was_chosen=auto_degree and len(widest.degrees) > 1,
         other_degrees=_other_degrees(widest, summary, choice),
     )
+    model = Levels(summary, source.schema, expansion.bases).completed(model)
     notes = (*expansion.notes, *choice.notes, *learned.notes)
     return Learned(model, notes, choice.sizing, learned.steps)
 
@@ -107,9 +116,18 @@ def fit(source: BlockSource, options: Options) -> Learned:
 def refit(model: Linear, source: BlockSource, options: Options) -> Learned:
     """Return the model with the same terms and ridge, and coefficients from these rows."""
     summary = summarised(source, model.used_columns)
-    design = design_of(refilled(model.equation.terms, summary), summary, options)
+    levels = Levels(summary, source.schema, model.bases)
+    design = design_of(refilled(levels.terms_of(model), summary), summary, options)
     r_factor = factored(source, design, summary, for_ridge=bool(model.ridge))
-    return _learned(source, r_factor, summary, model.ridge, model.bases, options)
+    learned = _learned(source, r_factor, summary, model.ridge, options)
+    return levels.refitted(model, learned, directions(source.schema, options))
+
+
+def _log_linear() -> "MaximumLikelihood[Any]":
+    """Newton's method needs SciPy, which least squares does without."""
+    from plainfit.learn.glm.log_linear import LOG_LINEAR
+
+    return LOG_LINEAR
 
 
 def _compared(
@@ -161,10 +179,9 @@ def _learned(
     r_factor: RFactor,
     summary: TableSummary,
     ridge: float,
-    bases: dict[str, str],
     options: Options,
 ) -> Learned:
-    """Return the fit of a R factor's terms, less those that `monotone` holds flat."""
+    """Return the fit of an R factor's terms, less those that `monotone` holds flat."""
     asked, monotone_signs = r_factor.design.terms, directions(source.schema, options)
     if (signs := signs_of(asked, monotone_signs, source.schema)).any():
         penalty = np.diag(np.sqrt(ridge) * ridge_scales(r_factor, summary.weight))
@@ -177,11 +194,7 @@ def _learned(
         if not (wrong := violating(np.array(model.equation.coefficients), signs)):
             break
         r_factor = r_factor.without([order[index] for index in wrong])
-    used, kept = set(model.used_columns), set(r_factor.design.terms)
-    model = structs.replace(
-        model, bases={name: base for name, base in bases.items() if name in used}
-    )
-    record = None
+    kept, record = set(r_factor.design.terms), None
     if options.get("steps"):
         record = _worked_steps(
             source, model, ridge * ridge_scales(r_factor, summary.weight)[order] ** 2

@@ -1,139 +1,50 @@
 """Logistic regression for two or more classes, on the terms that least squares has."""
 
-import dataclasses
 from collections.abc import Iterator
-from fractions import Fraction
-from functools import partial
 from itertools import zip_longest
 from typing import Any, cast
 
 import numpy as np
-from msgspec import structs
 
-from plainfit.arrays import Floats
-from plainfit.errors import PlainfitError, listing
-from plainfit.learn.glm.equations import EquationWriter, flat_notes, uncentred
-from plainfit.learn.glm.least_squares import RFactor
+from plainfit.errors import listing
+from plainfit.learn.glm.equations import left_out_notes, uncentred
+from plainfit.learn.glm.likelihood import Estimate, MaximumLikelihood
 from plainfit.learn.glm.solver import ClassSolver
 from plainfit.learn.glm.source import (
-    BlockSource,
     LocalSource,
     PartitionedSource,
-    single_threaded_blas,
 )
-from plainfit.learn.glm.terms import Expansion, design_of, refilled, summarised
-from plainfit.learn.glm.tuning import Candidates, DegreeComparison, choose, cross_validated
 from plainfit.learn.learner import Learned
 from plainfit.learn.sources import Partitioned
-from plainfit.models.additive import Additive
-from plainfit.models.equation import Equation
 from plainfit.models.linear import Coefficient
-from plainfit.models.logistic import Deviances, Iteration, Logistic
+from plainfit.models.logistic import Deviances, Logistic
 from plainfit.models.predictors import Predictor
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
-from plainfit.table.roles import directions
 from plainfit.work import Work
 
-MAX_COEFFICIENTS = 2_500
 EVENTS_PER_TERM = 10
 """With fewer rows outside the largest class for each coefficient, a fit overfits (Peduzzi)."""
-_COEFFICIENT_BUDGET = 500
-"""Past so many coefficients, rare levels get no terms and `auto` tries no higher degree."""
-_HIGHEST_AUTO_DEGREE = 5
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    return fit(LocalSource(data, work), options)
+    return LOGISTIC.fit(LocalSource(data, work), options)
 
 
 def learn_partitioned(table: Partitioned, _: object, options: Options) -> Learned:
-    return fit(PartitionedSource(table), options)
+    return LOGISTIC.fit(PartitionedSource(table), options)
 
 
 def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Learned:
     """Return the same terms, with coefficients from these rows."""
-    return refit(cast(Logistic, model), LocalSource(data, work), options)
+    return LOGISTIC.refit(cast(Logistic, model), LocalSource(data, work), options)
 
 
-@single_threaded_blas()
-def fit(source: BlockSource, options: Options) -> Learned:
-    solver, schema = _solver(source, options), source.schema
-    others, auto_degree = max(len(solver.classes) - 1, 1), options.get("degree") == "auto"
-    expansion = Expansion(
-        solver.summary, options, schema, budget=max(_COEFFICIENT_BUDGET // others, 1)
-    )
-    highest = min(expansion.degree, _HIGHEST_AUTO_DEGREE) if auto_degree else expansion.degree
-    design = expansion.design(highest)
-    if (count := others * len(design.terms)) > MAX_COEFFICIENTS:
-        raise PlainfitError(
-            f"{len(design.terms):,} terms for {others + 1:,} classes make {count:,} coefficients, "
-            f"and the limit is {MAX_COEFFICIENTS:,}. Use fewer --columns, or --model tree."
-        )
-    r_factor = solver.r_factor(design, bool(options.get("ridge")))
-    compare = partial(_compared, source, r_factor, options)
-    choice = choose(r_factor.degrees, solver.summary.weight, options, compare)
-    was_chosen = auto_degree and len(r_factor.degrees) > 1
-    if auto_degree and choice.degree < highest:
-        r_factor = solver.r_factor(expansion.design(choice.degree), choice.ridge)
-    learned = _learned(solver, r_factor, choice.ridge, expansion.bases, options)
-    model = structs.replace(cast(Logistic, learned.predictor), degree_was_chosen=was_chosen)
-    notes = (*expansion.notes, *choice.notes, *learned.notes)
-    return Learned(model, notes, choice.sizing, learned.steps)
-
-
-@single_threaded_blas()
-def refit(model: Logistic, source: BlockSource, options: Options) -> Learned:
-    """Return the model with the same terms and ridge, and coefficients from these rows."""
-    solver = _solver(source, options, model.used_columns)
-    longest = max(model.equations, key=lambda each: len(each.terms))
-    terms = refilled(longest.terms, solver.summary)
-    r_factor = solver.r_factor(design_of(terms, solver.summary, options), model.ridge)
-    return _learned(solver, r_factor, model.ridge, model.bases, options)
-
-
-def _solver(
-    source: BlockSource, options: Options, names: tuple[str, ...] | None = None
-) -> ClassSolver:
-    monotone_signs = directions(source.schema, options)
-    return ClassSolver(
-        source, summarised(source, names), monotone_signs, from_null=options.get("steps", False)
-    )
-
-
-def _compared(
-    source: BlockSource, widest: RFactor, options: Options, ridges: list[float]
-) -> DegreeComparison:
-    asked = options.get("metric")
-    metric = asked if asked == "auc" or asked == "accuracy" else "log_loss"
-    fits = partial(_candidates, widest, options, ridges)
-    return cross_validated(source, fits, metric, options.get("seed", 0))
-
-
-def _candidates(
-    widest: RFactor, options: Options, ridges: list[float], source: BlockSource
-) -> Candidates:
-    """Return a fit for each degree and ridge. Each starts from that of the ridge before."""
-    solver, candidates = dataclasses.replace(_solver(source, options), is_trial=True), Candidates()
-    for degree in widest.degrees:
-        r_factor, start = solver.r_factor(widest.up_to(degree).design, max(ridges)), None
-        for ridge in ridges:
-            solution = solver.solved(r_factor, ridge, start)
-            start, terms = solution.optimum.theta, solution.r_factor.design.terms
-            equations = solver.equations([Equation(terms, tuple(row)) for row in start.tolist()])
-            candidates[degree, ridge] = Additive(equations=equations, link="softmax")
-    return candidates
-
-
-def _learned(
-    solver: ClassSolver, asked: RFactor, ridge: float, bases: dict[str, str], options: Options
-) -> Learned:
-    solution, summary = solver.solved(asked, ridge), solver.summary
-    r_factor, theta = solution.r_factor, solution.optimum.theta
-    terms, robust = r_factor.design.terms, options.get("robust", False)
-    exact = [_exact(row) for row in theta]
-    writer = EquationWriter(terms, exact, summary, ridge)
+def _written(found: Estimate[ClassSolver], options: Options) -> tuple[Logistic, tuple[Note, ...]]:
+    solver, solution, writer, exact = found.solver, found.solution, found.writer, found.exact
+    summary, r_factor, theta = solver.summary, solution.r_factor, solution.optimum.theta
+    terms, ridge, robust = r_factor.design.terms, found.ridge, options.get("robust", False)
     has_errors = not ridge and len(solution.shrunk) < len(terms)
     errors = solution.errors(summary, robust) if has_errors else []
     equations = solver.equations([writer.equation(row) for row in exact])
@@ -164,7 +75,7 @@ def _learned(
             residual_df=len(theta) * max(summary.rows - len(terms), 0),
         ),
         ranges=summary.ranges(used),
-        bases={name: base for name, base in bases.items() if name in used},
+        bases={},
         variances={name: each for name, each in variances.items() if name in used},
         shares={
             term.name: min(float(own.sum() / summary.weight), 1.0)
@@ -180,25 +91,10 @@ def _learned(
         groups=errors[0].groups.n_groups if errors and errors[0].groups else 0,
         **link,
     )
-    steps = None
-    if options.get("steps"):
-        steps = tuple(
-            Iteration(deviance, writer.equation(_exact(at[0])).coefficients)
-            for at, deviance in solution.optimum.path
-        )
-    fitted = set(terms)
-    flat = flat_notes([term for term in asked.design.terms if term not in fitted])
-    return Learned(model, (*flat, *_remarks(model, solver)), steps=steps)
-
-
-def _exact(coefficients: Floats) -> list[Fraction]:
-    return [*map(Fraction, coefficients.tolist())]
+    return model, (*left_out_notes(model.left_out, ridge), *_remarks(model, solver))
 
 
 def _remarks(model: Logistic, solver: ClassSolver) -> Iterator[Note]:
-    if model.left_out:
-        why = "constant" if model.ridge else "dependent on earlier terms"
-        yield Note("Left out", f"{listing(model.left_out)}: {why}", warning=True)
     if model.separating:
         own = "those terms are" if len(model.separating) > 1 else "that term is"
         shrunk = "every term is" if len(model.shrunk) >= model.size else own
@@ -216,3 +112,6 @@ def _remarks(model: Logistic, solver: ClassSolver) -> Iterator[Note]:
             "shrinking may predict better (--ridge auto)"
         )
         yield Note("Few rows", text)
+
+
+LOGISTIC = MaximumLikelihood(ClassSolver, _written)

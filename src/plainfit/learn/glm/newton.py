@@ -43,6 +43,8 @@ class Response:
     family: Family
     codes: Rows | None = None
     """For classes: each one's index among those that have rows, with the base as 0."""
+    is_expected: bool = False
+    """Whether the Hessian is Fisher's. It differs from the observed under a non-canonical link."""
 
     def y(self, block: Block) -> Floats:
         y = block.data.y[block.rows]
@@ -58,6 +60,8 @@ class Response:
     def derivatives(self, eta: Floats, block: Block) -> Derivatives:
         """Return the weighted derivatives, for each row of θ."""
         loss, gradient, hessian = self.family.derivatives(self.y(block), eta)
+        if self.is_expected:
+            hessian = self.family.information(self.family.mean(eta))
         own, weights = slice(self.family == MULTINOMIAL, None), block.weights
         return Derivatives(loss * weights, gradient[own] * weights, hessian[own] * weights)
 
@@ -106,8 +110,11 @@ class Newton:
     """For each term, the sign that its coefficient must have, or 0."""
     rows: int
     weight: float
+    """The deviance that is one unit for each row: the rows' weight, times any dispersion."""
     may_diverge: bool = True
     """Whether to stop where the likelihood is flat, or to go on as if a maximum must exist."""
+    curvature: float = 1.0
+    """Roughly the Hessian of a row of unit weight."""
 
     def minimum(self, theta: Floats, precision: float) -> Optimum:
         """Return the optimum, from a last step that gains under `precision` per unit of weight.
@@ -129,7 +136,7 @@ class Newton:
             path.append((theta, found.deviance))
             root, step = self._step(found, theta, penalty)
             gain = float(np.square(root @ step.ravel()).sum())
-            moved = min(row_weight, np.square(step @ self.r.T).sum())
+            moved = min(row_weight, self.curvature * np.square(step @ self.r.T).sum())
             if self.may_diverge and gain < _FLAT_GAIN * moved:
                 moves = np.abs(step).max(axis=0) * np.linalg.norm(self.r, axis=0)
                 diverging = moves > 1e-3 * moves.max()
@@ -140,6 +147,10 @@ class Newton:
                 break
             last_gain = gain
         return Optimum(theta, path[-1][1], root, path, diverging)
+
+    def root_at(self, theta: Floats) -> Floats:
+        """Return the upper Cholesky factor of the penalised information."""
+        return self._step(self.likelihood.at(theta), theta, self._penalty_matrix(len(theta)))[0]
 
     def _penalty_matrix(self, others: int) -> Floats:
         """With several classes, coefficients shrink towards their mean, so no base is favoured."""
@@ -166,6 +177,7 @@ def _every(stride: int, block: Block) -> list[Dataset]:
     return [block.data.take(block.rows[::stride])]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a step that overshoots is halved
 def _quadratic(
     theta: Floats, response: Response, basis: Floats | None, stride: int, block: Block
 ) -> Quadratic:

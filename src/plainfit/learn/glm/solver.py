@@ -18,8 +18,10 @@ from plainfit.learn.glm.newton import Likelihood, Newton, Optimum, Response
 from plainfit.learn.glm.sandwich import over_groups, over_rows
 from plainfit.learn.glm.source import SMALL, Block, BlockSource, DesignMatrix
 from plainfit.learn.glm.terms import TableSummary
+from plainfit.models.additive import Additive
 from plainfit.models.equation import INTERCEPT, Equation, Term
 from plainfit.models.families import BINOMIAL, MULTINOMIAL
+from plainfit.models.predictors import Predictor
 from plainfit.models.score import positive_class
 
 _FEWEST_EVENTS = 5
@@ -36,14 +38,16 @@ _RESTART_FACTOR = 8
 @dataclass(frozen=True)
 class Solution:
     r_factor: RFactor
-    likelihood: Likelihood
+    newton: Newton
     optimum: Optimum
     separating: tuple[Term, ...] = ()
     shrunk: tuple[Term, ...] = ()
 
-    def errors(self, summary: TableSummary, robust: bool) -> list[SamplingError]:
+    def errors(
+        self, summary: TableSummary, robust: bool, dispersion: float = 1.0
+    ) -> list[SamplingError]:
         """Return the error of each row of θ: by the sandwich, where the design calls for it."""
-        theta, root, fit = self.optimum.theta, self.optimum.root, self.likelihood
+        theta, root, fit = self.optimum.theta, self.optimum.root, self.newton.likelihood
         if not theta.size:
             return [SamplingError(root, root)] * len(theta)
         basis = inverse = solve_triangular(root, np.eye(len(root)))
@@ -51,12 +55,14 @@ class Solution:
             basis = plain_axes(self.r_factor).basis
         meat, linearise = None, partial(_linearised, theta, fit.response, basis)
         if summary.has_groups:
-            meat = over_groups(fit.source, fit.design, linearise, 1.0)
+            meat = over_groups(fit.source, fit.design, linearise, dispersion)
         elif robust or summary.is_weighted:
-            meat = over_rows(fit.source, fit.design, linearise, 1.0, hc3=summary.is_weighted)
+            meat = over_rows(fit.source, fit.design, linearise, dispersion, hc3=summary.is_weighted)
         if meat and len(theta) > 1:
             inverse = inverse @ (np.kron(np.eye(len(theta)), self.r_factor.r) @ inverse).T
-        roots = np.array(inverse @ meat.root if meat else inverse).reshape(*theta.shape, -1)
+        roots = (inverse @ meat.root if meat else inverse * dispersion**0.5).reshape(
+            *theta.shape, -1
+        )
         roots[:, _among(fit.design.terms, self.shrunk)] = np.nan
         return [SamplingError(each, basis, meat.groups if meat else None) for each in roots]
 
@@ -87,7 +93,30 @@ class Solver:
         """How many rows have the rarer outcomes, which is what limits the number of terms."""
         raise NotImplementedError
 
+    @property
+    def may_separate(self) -> bool:
+        return True
+
+    @property
+    def curvature(self) -> float:
+        """Roughly the Hessian of a row of unit weight."""
+        return 1.0
+
+    @property
+    def deviance_scale(self) -> float:
+        """The deviance that is one unit for each row, against which convergence is judged."""
+        return self.summary.weight
+
+    @property
+    def prior_dispersion(self) -> float:
+        """The deviance that is one unit of log-likelihood, against which a prior is set."""
+        return 1.0
+
     def null_deviance(self, has_intercept: bool) -> float:
+        raise NotImplementedError
+
+    def predictor(self, equations: list[Equation]) -> Predictor:
+        """Return what predicts by these equations, one for each row of θ."""
         raise NotImplementedError
 
     def _empty_cells(self, terms: tuple[Term, ...]) -> Mask:
@@ -120,7 +149,10 @@ class Solver:
             is_crowded = self.events_per_term(len(terms)) < _FEWEST_EVENTS
             if separating.any() and (is_crowded or 2 * separating.sum() >= len(terms)):
                 break
-            solution = self._minimised(r_factor, separating * self._prior(r_factor), None)
+            penalty = (
+                separating * self._prior(r_factor) if separating.any() else np.zeros(len(terms))
+            )
+            solution = self._minimised(r_factor, penalty, None)
             diverging = _chosen(solution.r_factor.design.terms, solution.optimum.diverging)
             if not (found := _among(terms, diverging) & ~_among(terms, (INTERCEPT,))).any():
                 named = _chosen(terms, separating)
@@ -128,7 +160,7 @@ class Solver:
             # Where one term is enough, the others only drift along with it.
             alone = self._separating_alone(terms, found)
             separating |= alone if alone.any() else found
-            if solution.optimum.deviance < 1e-3:
+            if solution.optimum.deviance < 1e-3 * self.prior_dispersion:
                 break
         # With every term shrunk, dependent ones can share an effect, as they do under ridge.
         if r_factor.left_out:
@@ -142,7 +174,7 @@ class Solver:
         """Return the penalty of a standard normal prior on a level's or a deviation's effect."""
         indicators = [term.is_indicator for term in r_factor.design.terms]
         scales = np.where(indicators, 1, ridge_scales(r_factor, self.summary.weight))
-        return np.asarray(scales**2)
+        return np.asarray(scales**2 * self.prior_dispersion)
 
     def _minimised(self, r_factor: RFactor, penalty: Floats, start: Floats | None) -> Solution:
         """Return the optimum over the R factor's terms, less any that `monotone` holds flat."""
@@ -151,13 +183,22 @@ class Solver:
         basis = plain_axes(r_factor).basis if has_free_terms and not r_factor.is_from_gram else None
         likelihood = Likelihood(self.source, design, self.response, basis)
         signs = signs_of(design.terms, self.directions, self.source.schema)
-        newton = Newton(likelihood, r_factor.r, penalty, signs, summary.rows, summary.weight)
+        newton = Newton(
+            likelihood,
+            r_factor.r,
+            penalty,
+            signs,
+            summary.rows,
+            self.deviance_scale,
+            self.may_separate,
+            self.curvature,
+        )
         if start is None or start.shape[1] != len(design.terms):
             start = self._start(newton, r_factor.has_intercept)
         if not start.size:
             deviance, none = self.null_deviance(r_factor.has_intercept), np.zeros((0, 0))
             optimum = Optimum(start, deviance, none, [], np.zeros(len(signs), dtype=np.bool_))
-            return Solution(r_factor, likelihood, optimum)
+            return Solution(r_factor, newton, optimum)
         precision = 1e-17 if summary.entries * start.size <= SMALL else 1e-12
         optimum = newton.minimum(start, 1e-4 if self.is_trial and penalty.any() else precision)
         optimum = self._past_outliers(newton, optimum, precision)
@@ -165,7 +206,7 @@ class Solver:
         if (flat := violating(optimum.theta[0], signs)) and not optimum.diverging.any():
             start = np.delete(optimum.theta, flat, axis=1)
             return self._minimised(r_factor.without(flat), np.delete(penalty, flat), start)
-        return Solution(r_factor, likelihood, optimum)
+        return Solution(r_factor, newton, optimum)
 
     def _start(self, newton: Newton, has_intercept: bool) -> Floats:
         """Return the intercepts alone; or for a long table, a rough fit to a few of its rows."""
@@ -175,7 +216,7 @@ class Solver:
         if self.from_null or not theta.size:
             return theta
         # The prior keeps finite a term that separates in a few rows alone.
-        lengths = np.square(newton.r).sum(axis=0) / self.summary.entries
+        lengths = np.square(newton.r).sum(axis=0) * self.curvature / self.summary.entries
         most = self.summary.entries // max(_ROWS_TO_START_FROM * theta.size, 10_000)
         for stride in (most, _LAST_STRIDE) if most > 3 * _LAST_STRIDE else (most,) * (most > 3):
             whole = newton.likelihood
@@ -227,6 +268,9 @@ class ClassSolver(Solver):
         absent = Equation((INTERCEPT,), (log_odds,))
         own = dict(zip(self.classes.tolist(), [Equation((), ()), *others], strict=True))
         return tuple(own.get(index, absent) for index in range(len(self.class_weights)))
+
+    def predictor(self, equations: list[Equation]) -> Predictor:
+        return Additive(equations=self.equations(equations), link="softmax")
 
     def indicator_weights(self, terms: tuple[Term, ...]) -> dict[Term, Floats]:
         """Return, for each term that is 1 or 0, the weight of each class where it is 1."""

@@ -10,7 +10,7 @@ from math import floor, isfinite, isqrt, log10, nan
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats, Rows
+from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.glm.source import Block, BlockSource, DesignMatrix
 from plainfit.models.conditions import Among, Blank, only_codes
@@ -29,7 +29,8 @@ from plainfit.table.codes import code_places
 from plainfit.table.dates import to_datetime, to_days
 from plainfit.table.floats import exact
 from plainfit.table.names import find, flag
-from plainfit.table.roles import directions
+from plainfit.table.raw import text_of
+from plainfit.table.roles import by_column, directions, predictor_named
 from plainfit.table.schema import ColumnSpec, Schema
 
 MAX_TERMS = 20_000
@@ -39,7 +40,13 @@ MAX_EXPONENT = 100
 """Terms lie within 10 to plus or minus this power, so that their products cannot overflow."""
 HIGHEST_AUTO_DEGREE = 12
 
+POOLED = "any rarer level"
+"""The base of a category in which only the commonest levels have terms."""
+
 _FEW_LEVELS = 20
+_FEWEST_ROWS = 3
+_FEWEST_EVENTS = 2
+"""A level with fewer rows, or with too few to expect so many events, is thin."""
 _AUTO_BUDGET = 5e10
 """Rows × terms², past which `auto` tries no higher degree than 3."""
 
@@ -94,11 +101,16 @@ class LevelSummary:
     present: tuple[str | None, ...]
     counts: tuple[int, ...]
     """The rows of each."""
+    weights: tuple[float, ...] = ()
+    has_unknown: bool = False
+    """Whether some row has a level that the schema lacks, as in a refit."""
 
     @property
     def rows(self) -> int:
         """Those that are not blank."""
-        return sum(self.counts) - self.counts[-1] * (self.present[-1] is None)
+        return sum(
+            n for n, level in zip(self.counts, self.present, strict=True) if level is not None
+        )
 
 
 @dataclass(frozen=True)
@@ -141,7 +153,7 @@ class _ColumnSums:
     low: Floats
     high: Floats
     blanks: Floats
-    level_counts: list[Rows]
+    level_counts: list[Floats]
 
     def merged(self, other: "_ColumnSums") -> "_ColumnSums":
         return _ColumnSums(
@@ -178,16 +190,20 @@ def summarised(source: BlockSource, names: Container[str] | None = None) -> Tabl
         spec.name: sums.numbers(index, spec.kind == "date", bool(spec.clock))
         for index, spec in enumerate(numbers)
     }
-    for spec, counts in zip(counted, sums.level_counts, strict=True):
+    for spec, (rows, weights) in zip(counted, sums.level_counts, strict=True):
+        counts = np.ceil(rows).astype(np.intp)
         if isinstance(amounts := found.get(spec.name), NumberSummary):
             codes = tuple(np.flatnonzero(counts[:-1]).tolist())
             found[spec.name] = replace(amounts, has_blanks=bool(counts[-1]), codes=codes)
         else:
             present = tuple(compress((*spec.levels, None), counts))
-            found[spec.name] = LevelSummary(present, tuple(counts[counts > 0].tolist()))
+            sizes, shares = (tuple(each[counts > 0].tolist()) for each in (counts, weights))
+            found[spec.name] = LevelSummary(
+                present, sizes, shares, bool(rows.sum() < sums.rows - 0.5)
+            )
     columns = {spec.name: found[spec.name] for spec in specs}
-    sizes = sums.entries, sums.rows, float(sums.weight[-1])
-    return TableSummary(*sizes, sums.numbers(-1), columns, sums.is_weighted, sums.has_groups)
+    totals = sums.entries, sums.rows, float(sums.weight[-1])
+    return TableSummary(*totals, sums.numbers(-1), columns, sums.is_weighted, sums.has_groups)
 
 
 def _column_sums(counted: list[ColumnSpec], block: Block) -> _ColumnSums:
@@ -205,25 +221,30 @@ def _column_sums(counted: list[ColumnSpec], block: Block) -> _ColumnSums:
     return _ColumnSums(len(weights), *sampling, known, total, low, high, blanks, counts)
 
 
-def _counts(spec: ColumnSpec, block: Block) -> Rows:
-    """Return the rows of each known level or special code, and last those that are blank."""
-    counts = block.counts
+def _counts(spec: ColumnSpec, block: Block) -> Floats:
+    """Return the rows, and the weight, of each known level or special code and last of blanks."""
+    sizes = np.array([block.counts, block.weights])
     if spec.special:
         cells = block.data.features.numbers(spec.name)[block.rows]
-        indices, counts = code_places(cells[np.isnan(cells)]), counts[np.isnan(cells)]
+        indices, sizes = code_places(cells[np.isnan(cells)]), sizes[:, np.isnan(cells)]
     else:
         indices = block.data.features.category(spec.name).codes[block.rows]
     known = len(spec.special or spec.levels)
-    return np.roll(np.bincount(indices + 1, counts, known + 1)[: known + 1], -1).astype(np.intp)
+    return np.roll([np.bincount(indices + 1, s, known + 1)[: known + 1] for s in sizes], -1, axis=1)
 
 
-def level_term(spec: ColumnSpec, level: str | None) -> Term:
-    """Return the term of a level, or of None, a blank. If ordered, it is that level or above."""
+def level_term(spec: ColumnSpec, level: str | None, base: str | None = None) -> Term:
+    """Return the term of a level, or of None, a blank.
+
+    If ordered, it is that level and all that lie beyond it as seen from the base.
+    """
     if level is None:
         return term_of(Blank(spec.name))
     if spec.ordered:
-        above = spec.levels[spec.levels.index(level) :]
-        return Term(f"{spec.name}>={level}", (Among(spec.name, above),))
+        index = spec.levels.index(level)
+        if base is not None and index < spec.levels.index(base):
+            return Term(f"{spec.name}<={level}", (Among(spec.name, spec.levels[: index + 1]),))
+        return Term(f"{spec.name}>={level}", (Among(spec.name, spec.levels[index:]),))
     return term_of(Among(spec.name, (level,)))
 
 
@@ -241,9 +262,17 @@ class Expansion:
     """The terms that the options ask for, lowest degree first."""
 
     def __init__(
-        self, summary: TableSummary, options: Options, schema: Schema, budget: int | None = None
+        self,
+        summary: TableSummary,
+        options: Options,
+        schema: Schema,
+        budget: int | None = None,
+        event_rate: float = 1.0,
     ) -> None:
-        """With `room`, rare levels get no terms if there would be more than that many in all."""
+        """With a `budget`, rare levels get no terms if there would be more than that many in all.
+
+        `event_rate` is the share of rows with a rarer outcome, which are what fixes a term.
+        """
         self._summary, self._options, self._schema = summary, options, schema
         self._intercept = options.get("intercept", True)
         self._interactions = options.get("interactions", False)
@@ -259,8 +288,13 @@ class Expansion:
         self._degrees = _degrees(summary, options, schema)
         self._kept_linear = self._keep_monotone(options)
         named = (*options.get("keep", ()), *options.get("columns", ()))
-        self._named = {*self._monotone, *(find(name, schema.names) for name in named)}
-        self._most_levels = MAX_TERMS if budget is None else self._levels_within(budget)
+        self._references = _references(options, schema)
+        self._named = {*self._monotone, *self._references, *(find(n, schema.names) for n in named)}
+        most = MAX_TERMS if budget is None else self._levels_within(budget)
+        self._pooled = self._common_levels(
+            most, max(_FEWEST_EVENTS / (event_rate or 1), _FEWEST_ROWS)
+        )
+        """For each category whose rare levels share the base, the levels that get terms."""
         self._linear = self._first_order_terms()
         self.degree = max(self._degrees.values(), default=1)
         """The highest that is asked for, or that `auto` tries."""
@@ -273,7 +307,7 @@ class Expansion:
     def bases(self) -> dict[str, str]:
         """The level of each category that has no term."""
         return {
-            name: "any rarer level" if self._is_pooled(name) else column.present[0] or "blank"
+            name: POOLED if name in self._pooled else self._base(name, column) or "blank"
             for name, column in self._summary.columns.items()
             if isinstance(column, LevelSummary)
         }
@@ -284,8 +318,14 @@ class Expansion:
             undo = flag("keep", name)
             if self._is_label(name):
                 yield Note("Not used", f"{name}: too few rows per level for a term each ({undo})")
-            elif self._is_pooled(name):
-                text = f"{name}: only its {self._most_levels:,} commonest levels get terms ({undo})"
+            elif name in self._pooled:
+                count = len(self._pooled[name])
+                which = (
+                    f"{count:,} commonest levels get terms"
+                    if count > 1
+                    else "commonest level gets a term"
+                )
+                text = f"{name}: only its {which} ({undo})"
                 yield Note("Rare levels", text)
         if self._kept_linear:
             text = f"{listing(self._kept_linear)}: no powers or products, as --monotone must hold"
@@ -346,10 +386,24 @@ class Expansion:
         )
         return next(fitting, _FEW_LEVELS)
 
-    def _is_pooled(self, name: str) -> bool:
-        column = self._summary.columns[name]
-        is_many = isinstance(column, LevelSummary) and len(column.present) > self._most_levels + 1
-        return is_many and name not in self._named and not self._schema[name].ordered
+    def _common_levels(self, most: int, thin: float) -> dict[str, list[str | None]]:
+        """Pool a category's levels past the `most` commonest, and thin ones if there are many."""
+        pooled = {}
+        for name, column in self._summary.columns.items():
+            is_free = name not in self._named and not self._schema[name].ordered
+            if isinstance(column, LevelSummary) and is_free:
+                counts = np.array(column.counts)
+                thick = int(np.count_nonzero(counts >= thin))
+                kept = min(most, thick) if 0 < thick < len(counts) - _FEW_LEVELS else most
+                if len(counts) > kept + 1:
+                    common = np.sort(np.argsort(-counts, kind="stable")[:kept])
+                    pooled[name] = [column.present[index] for index in common]
+        return pooled
+
+    def _base(self, name: str, column: LevelSummary) -> str | None:
+        """Return the reference level; or the first, if there is none or a fold lacks it."""
+        level = self._references.get(name)
+        return level if level is not None and level in column.present else column.present[0]
 
     def _is_label(self, name: str) -> bool:
         """Return whether a column's terms would only learn single rows by heart, as a name's do."""
@@ -366,11 +420,10 @@ class Expansion:
             if self._is_label(name):
                 continue
             if isinstance(column, LevelSummary):
-                levels = column.present[has_base:]
-                if self._is_pooled(name):
-                    common = np.argsort(np.negative(column.counts), kind="stable")
-                    levels = tuple(column.present[i] for i in sorted(common[: self._most_levels]))
-                terms[name] = [level_term(self._schema[name], level) for level in levels]
+                base = self._base(name, column) if has_base else None
+                others = (level for level in column.present if not has_base or level != base)
+                levels = self._pooled.get(name, others)
+                terms[name] = [level_term(self._schema[name], level, base) for level in levels]
                 has_base = True
             elif self._degrees[name]:
                 terms[name] = [term_of(self._power(name))]
@@ -473,6 +526,22 @@ def _degrees(summary: TableSummary, options: Options, schema: Schema) -> dict[st
             "Lower it, or use --degree auto."
         )
     return degrees
+
+
+def _references(options: Options, schema: Schema) -> dict[str, str]:
+    """Return the base level of each column that `reference` names."""
+    found = {}
+    for name, level in by_column(options.get("reference", {}), schema.names).items():
+        spec = predictor_named(name, schema, "--reference")
+        if spec.kind != "category":
+            raise PlainfitError(
+                f'--reference names a level, but "{name}" is a {spec.kind}. '
+                f"To give each of its values a term, add {flag('categorical', name)}."
+            )
+        if text_of(level) not in spec.levels:
+            raise not_found(f'level of "{name}" called', text_of(level), spec.levels)
+        found[name] = text_of(level)
+    return found
 
 
 def _functions(summary: TableSummary, options: Options, schema: Schema) -> list[Function]:

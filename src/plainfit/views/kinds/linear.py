@@ -1,4 +1,4 @@
-"""The view of a least-squares fit, and the parts that logistic regression shares."""
+"""The view of a linear model, and the parts that logistic regression shares."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil, log10, prod
@@ -16,16 +16,20 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.findings import Highlight, ReportSegment
-from plainfit.views.formulas import equation_lines, equation_text, notation, term_text
+from plainfit.views.formulas import equation_lines, equation_text, family_text, notation, term_text
 from plainfit.views.graph import Graph
 from plainfit.views.kinds import linear_steps as worked
+from plainfit.views.kinds import newton_steps
 from plainfit.views.kinds.sums import SumView, reference_text
-from plainfit.views.words import cell_text, count, counted, rounded
+from plainfit.views.words import cell_text, count, counted, ratio_text, rounded
 
 MOST_TERMS = 50
 _PRINTED_ERROR = 1e-7
 """The most that printing may move a sum in the training range, as a share of its scale."""
 _NOISE = 1e-13
+_NARROW = 21
+"""Beside a longer term and name of the ratio, a screen has no room for the test statistic."""
+ROBUST_HC0 = "Standard errors are robust (the sandwich estimator, HC0)."
 
 
 def printed(equation: Equation, model: Regression, scale: float) -> Equation:
@@ -98,8 +102,7 @@ def design_sentences(model: Regression, rows: Sequence[Inference]) -> Iterator[s
         what = counted(model.groups, "group") + " and the weights" * model.weighted
         degrees = "1 degree" if ends == "1" else f"{ends} degrees"
         yield f"Standard errors allow for the {what} (CR2), with {degrees} of freedom."
-    shrunk = model.shrunk if isinstance(model, Logistic) else ()
-    if any(row.std_error is None for row in rows) and not shrunk:
+    if any(row.std_error is None for row in rows) and not model.shrunk:
         yield "An estimate that rests on a single group has no standard error."
 
 
@@ -125,12 +128,15 @@ def footnotes(model: Regression, fitted: Fitted, whole: bool) -> list[Paragraph]
     schema, sentences = fitted.schema, [*notation(model.equations, fitted)]
     most = len(schema.columns) if whole else 8
     if model.bases:
-        bases = listing((f"{name}={level}" for name, level in model.bases.items()), most)
+        bases = ", ".join(f"{name}={level}" for name, level in model.bases.items())
         sentences.append(f"Base levels: {bases}.")
         if whole or any(schema[name].missing for name in model.bases):
-            sentences.append("A blank or unseen level with no term counts as the base.")
-    if any(schema[name].ordered for name in model.bases):
+            sentences.append(_unseen_sentence(model))
+    if ordered := [name for name in model.bases if schema[name].ordered]:
         sentences.append("The steps of an ordered column add up: >= is that level or a higher one.")
+        terms = (term.name for equation in model.equations for term in equation.terms)
+        if any(term.startswith(tuple(f"{name}<=" for name in ordered)) for term in terms):
+            sentences.append("Below the base, <= is that level or a lower one.")
     means = fills(model).items()
     if shown := [(n, fill) for n, fill in means if whole or schema[n].missing or schema[n].special]:
         listed = listing((f"{name} {cell_text(fill, name, schema)}" for name, fill in shown), most)
@@ -141,12 +147,26 @@ def footnotes(model: Regression, fitted: Fitted, whole: bool) -> list[Paragraph]
     return [Paragraph(" ".join(sentences))] if sentences else []
 
 
+def _unseen_sentence(model: Regression) -> str:
+    if not any(equation.fallbacks for equation in model.equations):
+        return "A blank or unseen level with no term counts as the base."
+    return "A blank or a level that training lacked counts as its column's average."
+
+
 def facts(fitted: Fitted) -> dict[str, Any]:
     model = _linear(fitted)
+    fit = {**to_builtins(model.summary), "f_p_value": model.f_p_value()}
+    if model.quasi:
+        fit = {key: fit[key] for key in ("rows", "residual_df", "model_df")}
+        fit |= {
+            **to_builtins(model.quasi),
+            "d2": model.quasi.d2,
+            "balance": model.equation.smearing,
+        }
     return {
         "equation": equation_text(model.equation),
         "coefficients": to_builtins(model.inference()),
-        "fit": {**to_builtins(model.summary), "f_p_value": model.f_p_value()},
+        "fit": fit,
         **equation_facts(model),
         "influential_rows": to_builtins(list(model.influential)),
     }
@@ -166,18 +186,21 @@ def _linear(fitted: Fitted) -> Linear:
 def describe(fitted: Fitted, whole: bool) -> list[Block]:
     model, most = _linear(fitted), None if whole else MOST_TERMS
     equation, rows = printed_equation(fitted), model.inference(as_written=True)
-    sentences = [*_summary(model), *caveats(model, fitted)]
+    sentences = [*_summary(model), *_quasi_summary(model, fitted), *caveats(model, fitted)]
     if model.groups or model.weighted:
         sentences += design_sentences(model, rows)
+    elif model.robust and model.quasi:
+        sentences.append(ROBUST_HC0)
     elif model.robust and not model.ridge:
         sentences.append("Standard errors and F are robust to unequal variances (HC3).")
-    if equation.smearing is not None:
+    if equation.smearing is not None and not model.quasi:
         sentences.insert(0, f"These figures are of the fit to ln({fitted.schema.target.name}).")
     if any(row.term != term.name for row, term in zip(rows, equation.terms, strict=True)):
         sentences.insert(0, "The table has the same curve as the equation, in plain powers.")
+    named = as_printed(rows, equation, fitted.schema)[:most]
     return [
         Lines(equation_lines(equation, fitted, most)),
-        coefficient_grid(as_printed(rows, equation, fitted.schema)[:most]),
+        ratio_grid(named, "factor", whole) if model.quasi else coefficient_grid(named),
         *([Paragraph(" ".join(sentences))] if sentences else []),
         *footnotes(model, fitted, whole),
     ]
@@ -189,6 +212,47 @@ def coefficient_grid(rows: Sequence[Inference]) -> Grid:
     header = ("term", "estimate", "std. error", "t", "p", "95% low", "high")
     cells = ((*tested_cells(row), figure(row.low, 4), figure(row.high, 4)) for row in rows)
     return Grid(header, tuple(cells), "<>>>>>>")
+
+
+def ratio_grid(rows: Sequence[Inference], ratio: str, whole: bool = True) -> Grid:
+    """Return the coefficients of a logarithm, with their exponentials under the heading `ratio`."""
+
+    def cells(row: Inference) -> tuple[str, ...]:
+        ends = () if row.term == INTERCEPT.name else (row.estimate, row.low, row.high)
+        ratios = ["" if end is None else ratio_text(end) for end in ends] or [""] * 3
+        return *tested_cells(structs.replace(row, estimate=float(f"{row.estimate:.5g}"))), *ratios
+
+    statistic = "t" if any(row.df for row in rows) else "z"
+    header = ("term", "estimate", "std. error", statistic, "p", ratio, "95% low", "high")
+    has_room = whole or all(len(row.term) + len(ratio) <= _NARROW for row in rows)
+    tested = [index for index, name in enumerate(header) if has_room or name != statistic]
+    kept = tested if any(row.std_error for row in rows) else [0, 1, 5]
+    top, *body = (tuple(line[i] for i in kept) for line in (header, *map(cells, rows)))
+    return Grid(top, tuple(body), "<" + ">" * (len(top) - 1))
+
+
+def _quasi_summary(model: Linear, fitted: Fitted) -> Iterator[str]:
+    if not (fit := model.quasi):
+        return
+    what = "rate" if fitted.schema.target.exposure else "mean"
+    yield f"A unit more of a term multiplies the {what} by its factor."
+    if model.equation.smearing != 1:
+        yield "The number before exp makes the training rows' expected total equal their actual."
+    explained = "" if fit.d2 is None else f": D² {_share(fit.d2)}"
+    yield deviance_sentence(fit.deviance, fit.null_deviance, explained)
+    if fit.dispersion is not None:
+        is_used = not model.robust and any(each.std_error for each in model.coefficients)
+        use = ", which the standard errors allow for" * is_used
+        yield f"Pearson's dispersion is {rounded(fit.dispersion)}{use}."
+    if 0 < len(model.shrunk) < model.size:
+        yield "Terms with no standard error are shrunk."
+
+
+def deviance_sentence(deviance: float, null: float, end: str = "") -> str:
+    return (
+        f"In training, deviance {rounded(deviance, 6)}, "
+        f"against {rounded(null, 6)} with no columns{end}."
+    )
 
 
 def _summary(model: Linear) -> Iterator[str]:
@@ -308,6 +372,12 @@ class RegressionView(SumView[Kind]):
 
 class LinearView(RegressionView[Linear]):
     @property
+    def title(self) -> str:
+        if not self.model.quasi:
+            return super().title
+        return f"a {family_text(self.fitted.schema.target)} regression on {self.size_text}"
+
+    @property
     def sum_name(self) -> str:
         name = self.fitted.schema.target.name
         return name if self.model.equation.smearing is None else f"ln({name})"
@@ -327,6 +397,8 @@ class LinearView(RegressionView[Linear]):
         return facts(self.fitted)
 
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
+        if self.model.quasi:
+            return newton_steps.log_link_steps(self.model, self.fitted, steps, limit)
         return worked.worked_steps(self.fitted, steps, limit)
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:

@@ -12,6 +12,7 @@ from plainfit.models.records import Sizing
 from plainfit.models.steps import LinearSteps
 from plainfit.views.characters import width
 from plainfit.views.document import Block, Formula, Grid, Heading, Paragraph
+from plainfit.views.formulas import term_text
 from plainfit.views.text import SCREEN
 from plainfit.views.words import counted, rounded
 
@@ -22,12 +23,12 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 def worked_steps(fitted: Fitted, steps: object, limit: int) -> list[Block]:
     model = fitted.predictor
     assert isinstance(model, Linear) and isinstance(steps, LinearSteps)
-    steps = _cleaned(steps)
+    steps, names = _cleaned(steps), [term_text(t, fitted.schema) for t in model.equation.terms]
     return [
         *_derivation(model, steps, fitted),
-        *_matrices(model, steps, limit),
-        *_inverse(model, steps, limit),
-        *_solution(model, steps, limit),
+        *_matrices(model, names, steps, limit),
+        *_inverse(model, names, steps, limit),
+        *_solution(model, names, steps, limit),
         *(_trials(fitted.sizing) if fitted.sizing else []),
     ]
 
@@ -63,9 +64,8 @@ def _derivation(model: Linear, steps: LinearSteps, fitted: Fitted) -> Iterator[B
     yield Formula(formulas, labels)
 
 
-def _matrices(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
+def _matrices(model: Linear, names: list[str], steps: LinearSteps, limit: int) -> Iterator[Block]:
     w = "W" * steps.is_weighted
-    names = [term.name for term in model.equation.terms]
     columns, rows = names[: _columns_that_fit(names, steps, limit)], min(limit, len(steps.y))
     gap = ["..."] * (len(columns) < len(names))
 
@@ -98,9 +98,8 @@ def _columns_that_fit(names: list[str], steps: LinearSteps, limit: int) -> int:
     return max(sum(cells <= room for cells in needed), 1)
 
 
-def _inverse(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
+def _inverse(model: Linear, names: list[str], steps: LinearSteps, limit: int) -> Iterator[Block]:
     """Yield the inverse and its product with XᵀY, if they are small and their digits are sure."""
-    names = [term.name for term in model.equation.terms]
     if not 0 < len(names) <= min(max(limit // 2, 2), len(steps.xty)):
         return
     matrix = steps.xtx + np.diag(steps.penalty)
@@ -146,16 +145,14 @@ def _without_noise(values: Floats, scales: Floats | float) -> Floats:
     return np.where(np.abs(values) < 1e-13 * scales, 0.0, values)
 
 
-def _solution(model: Linear, steps: LinearSteps, limit: int) -> Iterator[Block]:
+def _solution(model: Linear, names: list[str], steps: LinearSteps, limit: int) -> Iterator[Block]:
     equation, w = model.equation, "W" * steps.is_weighted
     theta, shown = np.array(equation.coefficients), min(limit, len(steps.xty))
     left = steps.xtx @ theta + (steps.penalty * theta)[: len(steps.xty)]
     lengths = np.sqrt(np.diag(steps.xtx))
     left = _without_noise(left, 100 * lengths * (lengths @ np.abs(theta[: len(lengths)])))
     theta = _theta(model, steps)
-    rows = tuple(
-        (equation.terms[i].name, *_figures([theta[i], left[i], steps.xty[i]])) for i in range(shown)
-    )
+    rows = tuple((names[i], *_figures([theta[i], left[i], steps.xty[i]])) for i in range(shown))
     yield Heading("θ, and the check that it solves the equations")
     normal = f"(Xᵀ{w}X + P)θ" if model.ridge else f"Xᵀ{w}Xθ"
     yield Grid(("term", "θ", normal, f"Xᵀ{w}Y"), rows, "<>>>")
