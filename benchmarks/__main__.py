@@ -16,6 +16,7 @@ PARTS = (
     "logistic",
     "concepts",
     "reading",
+    "drift_rates",
     "cluster",
 )
 

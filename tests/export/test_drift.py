@@ -12,6 +12,7 @@ from msgspec import structs
 import plainfit
 from plainfit.explain.drift import psi
 from plainfit.models import file
+from plainfit.table.design import SamplingDesign
 from tests.command import run
 from tests.export.running import fit
 
@@ -80,9 +81,90 @@ def test_rows_of_one_customer_count_about_once():
     def alarms(rows):
         return sum(each["moved"] for each in grouped.drift(rows).to_dict()["columns"])
 
-    assert sum(alarms(visits(seed).drop(columns="client")) for seed in range(1, 6)) >= 5
+    assert sum(alarms(loans(1_000, seed)) for seed in range(1, 6)) == 0
+    assert "no such column" in str(grouped.drift(loans(100, 1)))
     assert sum(alarms(visits(seed)) for seed in range(1, 6)) == 0
     assert alarms(visits(1).assign(job="r")) == 1
+
+
+def test_a_weighted_sample_is_compared_as_its_population():
+    is_bad = TRAINING.y == "bad"
+    sample = TRAINING[is_bad | (TRAINING.index % 4 == 0)].assign(
+        w=np.where(is_bad, 1, 4)[is_bad | (TRAINING.index % 4 == 0)]
+    )
+    weighted = fit(sample, target="y", weight="w", max_depth=3)
+    assert "No shift shows" in str(weighted.drift(loans(3_000, 1)))
+    assert weighted.drift(sample).score == pytest.approx(0, abs=1e-9)
+    assert weighted.drift(sample, weight=False).above(0.25)
+
+
+def test_counts_are_compared_as_the_expanded_rows():
+    rows = loans(60, 1).assign(n=np.arange(60) % 7)
+    counted, expanded = (
+        model().drift(rows, count="n"),
+        model().drift(rows.loc[rows.index.repeat(rows.n)]),
+    )
+    assert counted.columns == pytest.approx(expanded.columns)
+    assert str(counted) == str(expanded)
+
+
+def test_the_effective_rows_of_shares_match_their_spread_over_samples():
+    random, found, squares = np.random.default_rng(0), [], []
+    for _ in range(400):
+        groups = np.repeat(np.arange(40), 6)
+        cells = np.where(
+            random.random(240) < 0.7,
+            random.integers(4, size=40)[groups],
+            random.integers(4, size=240),
+        )
+        design = SamplingDesign(random.exponential(size=240), groups=groups, is_weighted=True)
+        found.append(1 / design.effective_rows_of_shares(cells))
+        shares = np.bincount(cells, design.weights) / design.weights.sum()
+        squares.append(((shares - 0.25) ** 2 / 0.25).sum() / 3)
+    assert np.mean(found) == pytest.approx(np.mean(squares), rel=0.1)
+
+
+def test_a_swap_between_codes_names_both():
+    months = np.r_[[-1] * 150, [-2] * 150, np.arange(700) % 90]
+    frame = pd.DataFrame({"months": months, "y": (months == -1) | (months > 60)})
+    coded = fit(frame, special={"months": [-1, -2]}, max_depth=3)
+    text = " ".join(str(coded.drift(frame.replace({"months": {-2: -1}}))).split())
+    assert "moved: months" in text
+    assert "15% at the code -1 in training, 30% now; 15% at the code -2 in training, 0% now" in text
+
+
+@pytest.mark.parametrize("learner", ["cart", "logistic"])
+@pytest.mark.parametrize("shares", [[0.65, 0.27, 0.08, 0, 0], [0.65, 0.27, 0.06, 0.015, 0.005]])
+def test_a_rise_within_the_top_tenth_is_seen(learner, shares):
+    random = np.random.default_rng(0)
+    late = random.choice([0, 1, 2, 3, 7], 2_000, p=shares)
+    frame = pd.DataFrame({"late": late, "y": random.random(2_000) < 0.1 + 0.2 * late})
+    found = fit(frame, learner).drift(frame.replace({"late": {2: 6}}))
+    assert found.columns["late"] > 0.25
+
+
+def test_the_bins_hold_the_model_s_cuts_and_the_answers_shares():
+    x = np.arange(4_000) / 4_000
+    fitted = fit(pd.DataFrame({"x": x, "y": np.where(x > 0.76, "no", "yes")}), max_depth=1)
+    moved = np.where((x > 0.76) & (x <= 0.8), x - 0.045, x)
+    found = fitted.drift({"x": moved})
+    assert found.score < 0.1 < found.columns["x"]
+    assert "The answers have moved: yes went from 76% to 80%" in str(found)
+    assert found.to_dict()["answers"][0] == pytest.approx(
+        {"class": "no", "training": 0.24, "now": 0.2, "moved": True}, abs=1e-3
+    )
+
+
+def test_a_few_rows_cannot_tell():
+    assert "too few rows to tell whether anything" in str(model().drift(loans(6, 2)))
+
+
+def test_a_rare_level_that_becomes_common_has_its_own_bin():
+    frame = pd.DataFrame(
+        {"shop": [f"s{k % 50}x" for k in range(2_000)], "y": np.arange(2_000) % 50 < 9}
+    )
+    found = fit(frame, max_depth=2).drift(frame.assign(shop=[*frame.shop[:1_400], *["s49x"] * 600]))
+    assert "2% s49x in training, 31% now" in str(found)
 
 
 def test_periods_of_an_ordered_column_keep_its_order():

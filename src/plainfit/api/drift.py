@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 
 from plainfit.api.results import Tabular, View
-from plainfit.arrays import Rows
+from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError
 from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares, shifts
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
-from plainfit.options import READING
+from plainfit.options import READING, Label, Options
 from plainfit.output import Destination, write_whole
-from plainfit.table.conform import conform, segments
-from plainfit.table.prepare import check_not_empty
-from plainfit.table.raw import RawTable, as_cells
+from plainfit.table.columns import Table
+from plainfit.table.conform import conform, segments, with_model_names
+from plainfit.table.dataset import Dataset
+from plainfit.table.design import SamplingDesign
+from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
+from plainfit.table.design_weights import unexpanded
+from plainfit.table.meaning import Interpreter
+from plainfit.table.prepare import check_not_empty, with_design
+from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
 from plainfit.training.checking import checked
 from plainfit.views.document import Block, Heading, Paragraph
@@ -50,8 +56,10 @@ class Drift(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
         leaves = [{"leaf": e.leaf, "training": e.then, "now": e.now} for e in self._leaves]
-        periods = [{"level": level, **_facts(each)} for level, each in self._periods.items()]
-        return {**_facts(self._all_rows), "leaves": leaves, **({"by": periods} if periods else {})}
+        classes = self._fitted.schema.target.classes
+        periods = [{"level": k, **_facts(each, classes)} for k, each in self._periods.items()]
+        facts = _facts(self._all_rows, classes)
+        return {**facts, "leaves": leaves, **({"by": periods} if periods else {})}
 
     def report(self, path: Destination) -> None:
         """Write one HTML page, with every bin of the answers and of each column."""
@@ -85,7 +93,8 @@ class Drift(Tabular):
         facts = self.to_dict()
         for part in facts.get("by") or [facts]:
             common = {key: part[key] for key in ("level", "rows") if key in part}
-            yield common | {"name": None, "psi": part["score"], "moved": part["score_moved"]}
+            score = {key: part[f"score_{key}"] for key in ("moved", "unclear")}
+            yield common | {"name": None, "psi": part["score"], **score}
             yield from (common | column for column in part["columns"])
 
     def _blocks(self, whole: bool = False) -> Sequence[Block]:
@@ -94,7 +103,7 @@ class Drift(Tabular):
             Paragraph(opening),
             *note_blocks(notes),
             *drift_blocks(self._fitted, self._all_rows, self._leaves, whole=whole),
-            *(period_blocks(self._by, self._periods) if self._periods else ()),
+            *(period_blocks(self._fitted, self._by, self._periods) if self._periods else ()),
         ]
 
 
@@ -106,34 +115,40 @@ def drift(fitted: Fitted, data: object, by: str | None, options: Mapping[str, An
             "compare with. To add one, fit it again, or run: plainfit refit MODEL TRAINING_DATA "
             "-o NEW_MODEL"
         )
-    given = checked(options, READING, "drift")
+    given = checked(options, (*READING, *OF_NEW_ROWS), "drift")
     raw = open_source(data, given, fitted.schema)
     check_not_empty(raw)
+    raw = with_model_names(raw, fitted.schema)
+    given, carried = carried_over(fitted.options, given, raw.columns, OF_NEW_ROWS)
     table = conform(raw, fitted.schema, fitted.predictor.used_columns, given)
-    groups, periods = _groups(raw, fitted.options.get("group")), {}
+    design, periods = _design(fitted, raw, table, given), {}
+
+    def among(chosen: Mask) -> Shifts:
+        rows = np.flatnonzero(chosen)
+        return shifts(fitted, profile, table.take(rows), design.take(rows))
+
+    counts = design.weights > 0
     if by is not None:
         column = segments(raw, by, fitted.schema.columns)
-        for place, level in enumerate(column.levels):
-            if len(rows := np.flatnonzero(column.codes == place)):
-                own = None if groups is None else groups[rows]
-                periods[level] = shifts(fitted, profile, table.take(rows), own)
+        for index, level in enumerate(column.levels):
+            if (chosen := counts & (column.codes == index)).any():
+                periods[level] = among(chosen)
     training = counted(profile.rows, "training row")
     if profile.rows < fitted.rows:
         training = f"{profile.rows:,} of the {counted(fitted.rows, 'training row')}"
-    opening = f"{table_text(table.source, len(table))} Compared with {training}."
-    found, leaves = shifts(fitted, profile, table, groups), leaf_shares(fitted, table)
-    return Drift(fitted, (opening, table.notes), found, leaves, by or "", periods)
+    found = shifts(fitted, profile, table, design) if counts.all() else among(counts)
+    opening = f"{table_text(table.source, found.rows)} Compared with {training}."
+    leaves = leaf_shares(fitted, table, design.weights)
+    return Drift(fitted, (opening, (*table.notes, *carried)), found, leaves, by or "", periods)
 
 
-def _groups(raw: RawTable, name: object) -> Rows | None:
-    """Return each row's group, if the rows have the fit's group column. A blank stands alone."""
-    if not isinstance(name, str) or name not in raw.columns:
-        return None
-    codes = as_cells(raw.columns[name]()).codes
-    return np.where(codes < 0, np.arange(len(codes)), len(codes) + codes.astype(np.intp))
+def _design(fitted: Fitted, raw: RawTable, table: Table, options: Options) -> SamplingDesign:
+    rows = np.arange(raw.rows)
+    data = Dataset(fitted.schema, table, np.zeros(raw.rows), np.ones(raw.rows), rows + 1)
+    return unexpanded(with_design(data, raw, options, Interpreter(raw), rows))
 
 
-def _facts(found: Shifts) -> dict[str, Any]:
+def _facts(found: Shifts, classes: Sequence[Label]) -> dict[str, Any]:
     def moved(shift: Shift) -> bool:
         return shift.exceeds(SHIFT)
 
@@ -141,5 +156,13 @@ def _facts(found: Shifts) -> dict[str, Any]:
         "rows": found.rows,
         "score": found.score.psi,
         "score_moved": moved(found.score),
-        "columns": [{"name": c.name, "psi": c.psi, "moved": moved(c)} for c in found.columns],
+        "score_unclear": found.score.is_unclear,
+        "answers": [
+            {"class": classes[label], "training": then, "now": now, "moved": has_moved}
+            for label, then, now, has_moved in found.answers
+        ],
+        "columns": [
+            {"name": c.name, "psi": c.psi, "moved": moved(c), "unclear": c.is_unclear}
+            for c in found.columns
+        ],
     }

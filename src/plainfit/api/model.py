@@ -274,10 +274,11 @@ class Model(Tabular):
         ]
         return evaluation(score, schema.target.classes, view, parts)
 
-    def drift(
-        self, data: object, *, by: str | None = None, **options: Unpack[ReadOptions]
-    ) -> "Drift":
-        """How new rows differ from training's, and each segment or period of the column `by`."""
+    def drift(self, data: object, *, by: str | None = None, **options: Any) -> "Drift":
+        """How new rows differ from training's, and each segment or period of the column `by`.
+
+        It takes the options of reading. `weight`, `count` and `group` are as in `evaluate`.
+        """
         from plainfit.api.drift import drift
 
         with self._threads():

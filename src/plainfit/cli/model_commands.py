@@ -120,6 +120,7 @@ def evaluate(
 
 
 @reading_flags
+@option_flags("weight", "count", "group")
 def drift(
     model: Saved,
     data: Data,

@@ -1,6 +1,7 @@
 """Records that a fit leaves beside its predictor: sizes, stability, standings and the profile."""
 
 from itertools import pairwise
+from math import isclose
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Condition
 from plainfit.models.score import METRICS, Score
 from plainfit.models.validity import check_counts, check_shares, require
+from plainfit.table.codes import code_places
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.schema import Schema
 
@@ -121,48 +123,71 @@ class FrontierPoint(NamedTuple):
 
 class Histogram(Struct, frozen=True, omit_defaults=True):
     name: str
-    counts: tuple[int, ...]
-    """The rows in each range, or at each level and then at any new level. Blanks come last."""
+    counts: tuple[int | float, ...]
+    """The weighted rows in each range, or at each level and then any new one. Blanks come last."""
     edges: tuple[float, ...] = ()
     """Between the ranges of a number or date. A value at an edge is in the lower range."""
     magnitudes: tuple[float, float] | None = None
     """The 10th and 90th percentile of the size of the values but 0, to two digits."""
+    codes: tuple[int | float, ...] = ()
+    """The weighted rows at each special code. Before version 3 they count as blanks."""
+    effective_rows: float | None = None
+    """How many independent rows would give shares as precise, under weights or groups."""
+
+    @property
+    def all_counts(self) -> tuple[float, ...]:
+        return self.counts + self.codes
 
     def bins_of(self, column: Column) -> Rows:
-        """Return each row's place in `counts`."""
+        """Return each row's index in `all_counts`."""
         blank = len(self.counts) - 1
         if isinstance(column, CategoryColumn):
-            places = np.minimum(column.codes, blank - 1)
-        else:
-            places = np.searchsorted(self.edges, column.values)
-        return np.where(column.blank, blank, places).astype(np.intp)
+            return np.where(column.blank, blank, np.minimum(column.codes, blank - 1)).astype(
+                np.intp
+            )
+        absent = blank + 1 + code_places(column.values) if self.codes else blank
+        return np.where(column.blank, absent, np.searchsorted(self.edges, column.values))
 
-    def check(self, levels: int | None, rows: int) -> None:
+    def check(self, levels: int | None, rows: int, codes: int = 0) -> None:
         bins = len(self.edges) if levels is None else levels
-        check_counts(*self.counts)
-        require(len(self.counts) == bins + 2, "a bin of the profile is missing or left over")
-        require(sum(self.counts) == rows, "the profile's counts do not add up")
+        check_counts(*self.all_counts)
+        is_whole = len(self.counts) == bins + 2 and len(self.codes) in (0, codes)
+        require(is_whole, "a bin of the profile is missing or left over")
+        total = sum(self.all_counts)
+        require(isclose(total, rows, rel_tol=1e-6), "the profile's counts do not add up")
+        effective = rows if self.effective_rows is None else self.effective_rows
+        require(1 <= effective <= 1.001 * rows, "a count is out of range")
         require(all(a < b for a, b in pairwise(self.edges)), "the profile's edges are out of order")
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
     rows: int
-    """The training rows, or as many as were sampled. Each counts once, whatever its weight."""
+    """The training rows, or as many as were sampled."""
     score: Histogram
     """Of what `score_column` gives."""
     columns: tuple[Histogram, ...]
     """Of each column that the model uses."""
     scored: int = 0
     """Of two classes, the place of the one whose probability is the score."""
+    answers: Histogram | None = None
+    """Of the classes that were answered."""
+    cutoff: float | None = None
+    """The model's when they were."""
 
     def check(self, schema: Schema) -> None:
         require(0 < self.rows < 2**53, "a count is out of range")
         classes = len(schema.target.classes)
         require(self.scored in range(1 + (classes == 2)), "the profile's class is unknown")
         self.score.check(None if classes in (0, 2) else classes, self.rows)
+        require(self.cutoff is None or classes == 2, "only two classes can have a cut-off")
+        check_shares(self.cutoff)
+        if self.answers:
+            require(classes > 0, "the profile's class is unknown")
+            self.answers.check(classes, self.rows)
         for each in self.columns:
             spec = schema[each.name]
-            each.check(len(spec.levels) if spec.kind == "category" else None, self.rows)
+            levels = len(spec.levels) if spec.kind == "category" else None
+            each.check(levels, self.rows, len(spec.special))
 
 
 def score_column(estimates: Floats, schema: Schema, scored: int) -> Column:

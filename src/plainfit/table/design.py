@@ -52,6 +52,12 @@ class SamplingDesign:
         arrays = {name: each for name in names if (each := getattr(self, name)) is not None}
         return replace(self, **{name: each[entries] for name, each in arrays.items()})
 
+    def without_exposure(self) -> Self:
+        """Return the design under which a row of any exposure counts the same."""
+        if self.exposure is None:
+            return self
+        return replace(self, weights=_ratio(self.weights, self.exposure), exposure=None)
+
     @property
     def is_independent(self) -> bool:
         """Whether any row may be held out from any other."""
@@ -130,6 +136,22 @@ class SamplingDesign:
             implied = np.where(variance > 0, _ratio(spread, variance), rows)
             rows = np.where(varies, np.clip(implied, independent, rows), independent)
         return Mean(mean, variance, np.maximum(independent - 1, 0), rows)
+
+    def effective_rows_of_shares(self, cells: Rows) -> float:
+        """Return how many independent rows would give the cells' shares as precisely.
+
+        That is the rows over Rao and Scott's first-order design effect, and never more than all.
+        """
+        if self.groups is None and not self.is_weighted:
+            return self.n_rows
+        shares = totals(cells, self.weights, 0) / self.weights.sum()
+        clusters, freedom = self.effective_clusters, int(np.count_nonzero(shares)) - 1
+        if not freedom or clusters < 1 + 1e-9:
+            return max(clusters, 1.0)
+        parts = self._clusters(np.zeros(len(cells)), cells, len(shares))
+        squares = parts.repeats * np.square(parts.weights / self.weights.sum())
+        spread = (_ratio(squares, shares[parts.cells]).sum() - 1 / clusters) / (1 - 1 / clusters)
+        return max(float(freedom / max(spread, freedom / self.n_rows)), 1.0)
 
     def design_effect(self, values: NDArray[Any]) -> float:
         """Return how many times the weights and groups multiply the variance of a mean."""

@@ -57,7 +57,8 @@ def carried_over(
             found[option] = NONE
         elif _is_among(name, names):
             found[option] = name
-            notes.append(Note("Carried over", f"{said}, so these rows do ({flag(option, NONE)})"))
+            text = f"{flag(option, name)}, as in the fit ({flag(option, NONE)})"
+            notes.append(Note("Carried over", text))
         else:
             notes.append(Note(NOT_CARRIED_OVER, f"{said}, and these rows have no such column"))
     return cast(Options, found), tuple(notes)

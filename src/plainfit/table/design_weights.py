@@ -13,7 +13,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
 from plainfit.table.columns import stored
 from plainfit.table.dataset import LOTS, Dataset
-from plainfit.table.design import scaled_weights
+from plainfit.table.design import SamplingDesign, scaled_weights
 from plainfit.table.hashing import row_hashes, uniform
 
 MOST_EXPANDED_ROWS = 100_000
@@ -85,6 +85,13 @@ def _scaled_and_expanded(data: Dataset, totals: WeightTotals) -> Dataset:
         rows, copies = _repeated(counts)
         return replace(data.take(rows), pieces=copies)
     return _dealt(data, counts, totals.rows / most)
+
+
+def unexpanded(data: Dataset) -> SamplingDesign:
+    """Return the design of a dataset as it was read, with one entry for each of its rows."""
+    totals = WeightTotals.of(data).checked()
+    weights = data.weights / totals.largest * (1 if data.counts is None else data.counts)
+    return replace(data.design, weights=weights, is_weighted=totals.least < totals.largest)
 
 
 def is_cross_table(data: Dataset) -> bool:

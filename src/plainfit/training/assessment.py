@@ -43,8 +43,8 @@ _FLAGS_NONE = Note(
 
 def assessed(fitted: Fitted, training: Training, score: bool) -> Fitted:
     """Return the model with all that is recorded of it. The held-out score only if `score`."""
-    fitted = structs.replace(fitted, profile=profile_of(fitted, training.table))
     fitted = with_training_score(fitted, training)
+    fitted = structs.replace(fitted, profile=profile_of(fitted, training.table))
     fitted = with_residuals(with_held_out_score(fitted, training) if score else fitted, training)
     return fitted.noted(*cautions(fitted, training))
 

@@ -1,12 +1,23 @@
 """Drift in words and tables, and the gross changes that `predict` warns of by itself."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from plainfit.explain.drift import LARGE_SHIFT, SHIFT, LeafShare, Shift, Shifts, psi_terms
-from plainfit.models.conditions import Condition
+from plainfit.arrays import Floats
+from plainfit.errors import either, listing
+from plainfit.explain.drift import (
+    LARGE_SHIFT,
+    SHIFT,
+    AnswerShare,
+    LeafShare,
+    Shift,
+    Shifts,
+    psi_terms,
+)
+from plainfit.models.conditions import Condition, Interval, signed_ends
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.table.columns import Column, NumberColumn, Table
@@ -72,63 +83,98 @@ def _rescaled(cells: NumberColumn, spec: ColumnSpec, usual: tuple[float, float] 
 def drift_blocks(
     fitted: Fitted, found: Shifts, leaves: Sequence[LeafShare], *, whole: bool = False
 ) -> list[Block]:
-    """Return the verdict, a line for the answers and each column, and the leaves' shares."""
+    """Return the verdict, a line for the score and each column, and the shares that follow."""
     moved = [each for each in found.columns if each.exceeds(SHIFT)]
     listed = found.columns if whole else [*moved, *(c for c in found.columns if c not in moved)]
     listed = listed if whole else listed[: max(_MOST_LINES, len(moved))]
     lines = [_line(fitted, each, each is found.score) for each in (found.score, *listed)]
     blocks: list[Block] = [
-        Paragraph(_verdict(found, len(moved))),
+        Paragraph(_verdict(fitted, found)),
         Grid(("", "PSI", "shift", "largest change"), tuple(lines), "<><<"),
     ]
     if rest := len(found.columns) - len(listed):
         blocks.append(Paragraph(f"No shift shows in {counted(rest, 'other column')} (--all)."))
-    return [*blocks, Paragraph(_key(found)), *_leaf_blocks(fitted, leaves, whole)]
+    blocks += [Paragraph(_key(found)), *_answer_blocks(fitted, found.answers, whole)]
+    return [*blocks, *_leaf_blocks(fitted, leaves, whole)]
 
 
-def period_blocks(by: str, periods: Mapping[str, Shifts]) -> list[Block]:
+def period_blocks(fitted: Fitted, by: str, periods: Mapping[str, Shifts]) -> list[Block]:
     """Return a line for each period or segment, with the columns that moved in it."""
+    target, profile = fitted.schema.target, fitted.profile
+    shown = [profile.scored] if profile and profile.answers and len(target.classes) == 2 else []
     lines = []
     for level, found in periods.items():
         others = (each for each in found.columns if each.name != by)
         moved = [f"{each.name} {each.psi:.2f}" for each in others if each.exceeds(SHIFT)]
+        shares = (share_text(found.answers[label].now) for label in shown)
         score = (f"{found.score.psi:.3f}", _size(found.score))
-        lines.append((level, f"{found.rows:,}", *score, ", ".join(moved)))
-    header = (by, "rows", "answers' PSI", "shift", "columns that moved")
-    return [Heading(f"By {by}"), Grid(header, tuple(lines), "<>><<")]
+        lines.append((level, f"{found.rows:,}", *shares, *score, ", ".join(moved)))
+    answered = (f"answered {target.class_names[label]}" for label in shown)
+    header = (by, "rows", *answered, "answers' PSI", "shift", "columns that moved")
+    return [Heading(f"By {by}"), Grid(header, tuple(lines), "<>" + ">" * len(shown) + "><<")]
 
 
 def bin_blocks(fitted: Fitted, found: Shifts) -> Iterator[Block]:
     """Yield the share of each bin then and now, for the answers and for each column."""
     for shift in (found.score, *found.columns):
-        is_score = shift is found.score
-        shares = [counts / counts.sum() for counts in (shift.then, shift.now)]
-        top, parts = float(np.max(shares)), psi_terms(shift.then, shift.now)
+        is_score, shares = shift is found.score, shift.shares
+        top, parts = float(shares.max()), psi_terms(shift.then, shift.now)
+        bins = [*zip(_bin_names(fitted, shift, is_score), *shares, parts, strict=True)]
+        if _has_range(fitted, shift, is_score):  # in the order of the values
+            ranges = len(shift.histogram.edges) + 1
+            bins = [bins[-2], *bins[:ranges], bins[-1], *bins[ranges:-2]]
         lines = (
             (name, share_text(e, 1), Bar(e / top), share_text(a, 1), Bar(a / top), f"{part:.3f}")
-            for name, e, a, part in zip(
-                _bin_names(fitted, shift, is_score), *shares, parts, strict=True
-            )
+            for name, e, a, part in bins
             if e or a
         )
         yield Heading(f"{_score_name(fitted) if is_score else shift.name}: PSI {shift.psi:.3f}")
         yield Grid(("", "training", "", "now", "", "PSI"), tuple(lines), "<><><>")
 
 
-def _verdict(found: Shifts, moved: int) -> str:
-    columns = f"{moved:,} of the model's {len(found.columns):,} columns"
-    if len(found.columns) == 1:
-        columns = "the model's one column"
-    if found.score.exceeds(SHIFT):
-        return (
-            f"The answers have moved, and so {'has' if moved == 1 else 'have'} {columns}."
-            if moved
-            else "The answers have moved, though no one column shows a shift."
-        )
+def _verdict(fitted: Fitted, found: Shifts) -> str:
+    moved = [each.name for each in found.columns if each.exceeds(SHIFT)]
+    unclear = [each.name for each in found.columns if each.is_unclear]
+    has_moved = found.score.exceeds(SHIFT) or any(each.moved for each in found.answers)
+    if len(unclear) == len(found.columns) and found.score.is_unclear and not has_moved:
+        return "There are too few rows to tell whether anything has moved."
+    said, change = [], _answer_change(fitted, found.answers)
     if moved:
-        verb = "has" if moved == 1 else "have"
-        return f"{columns.capitalize()} {verb} moved. The answers show no shift."
-    return "No shift shows in the answers, or in any column that the model uses."
+        columns = "One column has" if len(moved) == 1 else f"{len(moved):,} columns have"
+        said.append(f"{columns} moved: {listing(moved)}.")
+    elif not (unclear or has_moved or change or found.score.is_unclear):
+        return "No shift shows in the answers, or in any column that the model uses."
+    elif not unclear:
+        said.append("No one column shows a shift.")
+    if has_moved:
+        said.insert(0, f"The answers have moved{change and ': '}{change}.")
+    elif change:
+        said.append(f"Among the answers, {change}, which may be chance.")
+    elif found.score.is_unclear:
+        unclear.insert(0, "the answers")
+    else:
+        said.append("The answers show no shift.")
+    if unclear:
+        said.append(f"There are too few rows to tell for {listing(unclear)}.")
+    return " ".join(said)
+
+
+def _answer_change(fitted: Fitted, answers: Sequence[AnswerShare]) -> str:
+    """Return such as "bad went from 24% to 17%", if a share differs enough to be told."""
+    if len(answers) == 2 and fitted.profile:
+        answers = [answers[fitted.profile.scored]] * any(each.differs for each in answers)
+    else:  # of many classes, some differ by chance
+        answers = [each for each in answers if each.moved]
+    if not answers:
+        return ""
+    label, then, now, _ = max(answers, key=lambda each: abs(each.now - each.then))
+    name = level_texts(fitted.schema.target.class_names)[label]
+    return f"{name} went from {' to '.join(_shares_apart(then, now))}"
+
+
+def _shares_apart(then: float, now: float) -> tuple[str, str]:
+    places = int(min(then, now) < 0.095 and abs(now - then) < 0.03)
+    return share_text(then, places), share_text(now, places)
 
 
 def _key(found: Shifts) -> str:
@@ -136,17 +182,15 @@ def _key(found: Shifts) -> str:
         f"PSI is the population stability index: over {SHIFT} is a shift, and over {LARGE_SHIFT} "
         "a large one."
     )
-    if any(_size(each) == "unclear" for each in (found.score, *found.columns)):
-        return f'{key} "Unclear" is no more than chance can give with so few rows.'
+    if any(each.is_unclear for each in (found.score, *found.columns)):
+        return f'{key} "Unclear" means that chance could give or hide one in so few rows.'
     return key
 
 
 def _size(shift: Shift) -> str:
-    if shift.psi <= SHIFT:
-        return "none"
-    if not shift.exceeds(SHIFT):
+    if shift.is_unclear:
         return "unclear"
-    return "large" if shift.psi > LARGE_SHIFT else "moderate"
+    return "none" if shift.psi <= SHIFT else "large" if shift.psi > LARGE_SHIFT else "moderate"
 
 
 def _line(fitted: Fitted, shift: Shift, is_score: bool) -> tuple[str, ...]:
@@ -155,20 +199,32 @@ def _line(fitted: Fitted, shift: Shift, is_score: bool) -> tuple[str, ...]:
 
 
 def largest_change(fitted: Fitted, shift: Shift, is_score: bool = False) -> str:
-    """Return the share that changed most, as in "4% blank in training, 31% now".
+    """Return the share that grew most, as in "4% blank in training, 31% now".
 
-    That is the share of one bin, or of all the ranges above an edge.
+    That is the share of one bin, or of all the ranges on one side of an edge. Where it is a
+    special code's, the code that shrank most follows.
     """
-    edges, shares = shift.histogram.edges, np.array([shift.then, shift.now], dtype=float)
-    shares /= shares.sum(axis=1, keepdims=True)
-    options = [*zip(_bin_names(fitted, shift, is_score), shares.T, strict=True)][::-1]
-    for place, edge in enumerate(edges):
-        above, below = shares[:, place + 1 : -1].sum(axis=1), shares[:, : place + 1].sum(axis=1)
-        cut = _edge_text(fitted, shift, edge, is_score)
-        options += [(f"> {cut}", above), (f"<= {cut}", below)]
-    # The share that grew most: where one grows another shrinks, and it is the news.
-    name, (then, now) = max(options, key=lambda each: round(each[1][1] - each[1][0], 9))
-    return f"{share_text(then)} {name} in training, {share_text(now)} now"
+    edges, shares = shift.histogram.edges, shift.shares
+    bins = [*zip(_bin_names(fitted, shift, is_score), shares.T, strict=True)]
+    ranges, options = shares[:, : len(edges) + 1].copy(), bins[::-1]
+    if _has_range(fitted, shift, is_score):
+        ranges[:, 0] += shares[:, -2]
+        ranges[:, -1] += shares[:, -1]
+    for index, edge in enumerate(edges, 1):
+        options.append((_range_text(fitted, shift, edge, None, is_score), ranges[:, index:].sum(1)))
+        options.append((_range_text(fitted, shift, None, edge, is_score), ranges[:, :index].sum(1)))
+
+    def growth(option: tuple[str, Floats]) -> float:
+        return round(float(option[1][1] - option[1][0]), 9)
+
+    said = [max(options, key=growth)]
+    codes = bins[len(shift.histogram.counts) :][: len(shift.histogram.codes)]
+    if codes and growth(shrunk := min(codes, key=growth)) < -growth(said[0]) / 2:
+        said.append(shrunk)
+    return "; ".join(
+        f"{share_text(then)} {name} in training, {share_text(now)} now"
+        for name, (then, now) in said
+    )
 
 
 def _score_name(fitted: Fitted) -> str:
@@ -178,22 +234,47 @@ def _score_name(fitted: Fitted) -> str:
     return f"{'Likeliest' if target.classes else 'Predicted'} {target.name}"
 
 
+def _has_range(fitted: Fitted, shift: Shift, is_score: bool) -> bool:
+    """Return whether its last two bins are of values below and above training's range."""
+    return not is_score and fitted.schema[shift.name].kind != "category"
+
+
 def _bin_names(fitted: Fitted, shift: Shift, is_score: bool) -> list[str]:
-    classes = fitted.schema.target.class_names
+    classes, histogram = fitted.schema.target.class_names, shift.histogram
     if is_score and len(classes) not in (0, 2):
         return [*level_texts(classes), "", ""]
-    if not is_score and (spec := fitted.schema[shift.name]).kind == "category":
+    ends = pairwise((None, *histogram.edges, None))
+    ranges = [_range_text(fitted, shift, low, high, is_score) for low, high in ends]
+    if is_score:
+        return [*ranges, "blank"]
+    if (spec := fitted.schema[shift.name]).kind == "category":
         levels = [*level_texts(spec.levels), "at a new level", "blank"]
-        return [levels[each[0]] if len(each) == 1 else "at a rarer level" for each in shift.bins]
-    cuts = [_edge_text(fitted, shift, edge, is_score) for edge in shift.histogram.edges]
-    if not cuts:
-        return ["not blank", "blank"]
-    between = (f"> {low} and <= {high}" for low, high in pairwise(cuts))
-    return [f"<= {cuts[0]}", *between, f"> {cuts[-1]}", "blank"]
+        return [either([levels[level] for level in each], 2) for each in shift.bins]
+    codes = [f"at the code {exact(code)}" for code in spec.special if histogram.codes]
+    blank = "blank or at a code" if spec.special and not codes else "blank"
+    low, high = (cell_text(end or 0, spec.name, fitted.schema) for end in (spec.low, spec.high))
+    return [*ranges, blank, *codes, f"under the lowest ({low})", f"over the highest ({high})"]
 
 
-def _edge_text(fitted: Fitted, shift: Shift, edge: float, is_score: bool) -> str:
-    return exact(edge) if is_score else cell_text(edge, shift.name, fitted.schema)
+def _range_text(
+    fitted: Fitted, shift: Shift, low: float | None, high: float | None, is_score: bool
+) -> str:
+    text = exact if is_score else partial(cell_text, column=shift.name, schema=fitted.schema)
+    ends = (f"{sign} {text(end)}" for sign, end in signed_ends(Interval(shift.name, low, high)))
+    return " and ".join(ends) or "with a value"
+
+
+def _answer_blocks(fitted: Fitted, answers: Sequence[AnswerShare], whole: bool) -> Iterator[Block]:
+    changed = sorted(answers, key=lambda each: -abs(each.now - each.then))
+    if not (listed := sorted(changed if whole else changed[:_MOST_LINES])):
+        return
+    names = fitted.schema.target.class_names
+    lines = ((names[label], *_shares_apart(then, now)) for label, then, now, _ in listed)
+    yield Grid(("answer", "training", "now"), tuple(lines), "<>>")
+    if len(listed) < len(answers):
+        yield Paragraph(f"Those {len(listed)} of {len(answers):,} answers changed most (--all).")
+    if fitted.profile and fitted.profile.cutoff != fitted.cutoff:
+        yield Paragraph("The answers are those of the fit, before the cut-off was changed.")
 
 
 def _leaf_blocks(fitted: Fitted, leaves: Sequence[LeafShare], whole: bool) -> Iterator[Block]:
@@ -214,8 +295,6 @@ def _leaf_blocks(fitted: Fitted, leaves: Sequence[LeafShare], whole: bool) -> It
     yield Grid((one, "training", "now", "where"), tuple(lines), ">>><")
     if len(listed) < len(leaves):
         yield Paragraph(f"Those {len(listed)} of {len(leaves):,} {many} changed most (--all).")
-    if "weight" in fitted.options:
-        yield Paragraph(f"The {many}' shares in training are by weight, and those now by rows.")
 
 
 def _where(fitted: Fitted, conditions: Sequence[Condition]) -> str:
