@@ -82,7 +82,7 @@ def test_rows_of_one_customer_count_about_once():
         return sum(each["moved"] for each in grouped.drift(rows).to_dict()["columns"])
 
     assert sum(alarms(loans(1_000, seed)) for seed in range(1, 6)) == 0
-    assert "no such column" in str(grouped.drift(loans(100, 1)))
+    assert "the fit had --group client" in str(grouped.drift(loans(100, 1)))
     assert sum(alarms(visits(seed)) for seed in range(1, 6)) == 0
     assert alarms(visits(1).assign(job="r")) == 1
 

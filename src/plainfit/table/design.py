@@ -140,7 +140,8 @@ class SamplingDesign:
     def effective_rows_of_shares(self, cells: Rows) -> float:
         """Return how many independent rows would give the cells' shares as precisely.
 
-        That is the rows over Rao and Scott's first-order design effect, and never more than all.
+        That is the rows over Rao and Scott's first-order design effect. It is at most Kish's
+        number, since cells that were chosen on these rows can lack the heavy ones by chance.
         """
         if self.groups is None and not self.is_weighted:
             return self.n_rows
@@ -151,7 +152,7 @@ class SamplingDesign:
         parts = self._clusters(np.zeros(len(cells)), cells, len(shares))
         squares = parts.repeats * np.square(parts.weights / self.weights.sum())
         spread = (_ratio(squares, shares[parts.cells]).sum() - 1 / clusters) / (1 - 1 / clusters)
-        return max(float(freedom / max(spread, freedom / self.n_rows)), 1.0)
+        return max(float(freedom / max(spread, freedom / self.effective_rows)), 1.0)
 
     def design_effect(self, values: NDArray[Any]) -> float:
         """Return how many times the weights and groups multiply the variance of a mean."""
