@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from plainfit.api.results import Tabular, View
-from plainfit.arrays import Mask
+from plainfit.arrays import Floats, Mask
 from plainfit.errors import PlainfitError
 from plainfit.explain.drift import SHIFT, LeafShare, Shift, Shifts, leaf_shares, shifts
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.options import READING, Label, Options
 from plainfit.output import Destination, write_whole
-from plainfit.table.columns import Table
+from plainfit.table.columns import Table, as_numbers
 from plainfit.table.conform import conform, segments, with_model_names
 from plainfit.table.dataset import Dataset
 from plainfit.table.design import SamplingDesign
@@ -138,8 +138,16 @@ def drift(fitted: Fitted, data: object, by: str | None, options: Mapping[str, An
         training = f"{profile.rows:,} of the {counted(fitted.rows, 'training row')}"
     found = shifts(fitted, profile, table, design) if counts.all() else among(counts)
     opening = f"{table_text(table.source, found.rows)} Compared with {training}."
-    leaves = leaf_shares(fitted, table, design.weights)
+    weights = design.weights * _exposure(raw, fitted.schema.target.exposure)
+    leaves = leaf_shares(fitted, table, weights) if weights.any() else []
     return Drift(fitted, (opening, (*table.notes, *carried)), found, leaves, by or "", periods)
+
+
+def _exposure(raw: RawTable, name: str | None) -> Floats | float:
+    """Return what a leaf's training rows were counted in, or 0 where the table lacks it."""
+    if name is None or name not in raw.columns:
+        return float(name is None)
+    return np.fmax(as_numbers(Interpreter(raw).amounts(name, raw.columns[name]()).column), 0)
 
 
 def _design(fitted: Fitted, raw: RawTable, table: Table, options: Options) -> SamplingDesign:

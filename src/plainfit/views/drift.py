@@ -295,6 +295,8 @@ def _leaf_blocks(fitted: Fitted, leaves: Sequence[LeafShare], whole: bool) -> It
     yield Grid((one, "training", "now", "where"), tuple(lines), ">>><")
     if len(listed) < len(leaves):
         yield Paragraph(f"Those {len(listed)} of {len(leaves):,} {many} changed most (--all).")
+    if exposure := fitted.schema.target.exposure:
+        yield Paragraph(f"The {many}' shares are of {exposure}.")
 
 
 def _where(fitted: Fitted, conditions: Sequence[Condition]) -> str:
