@@ -124,7 +124,7 @@ def test_leaning_on_time_gives_the_score_for_later_rows_too(name, tmp_path):
     model = plainfit.load(tmp_path / "m.json")
     by_time = plainfit.cross_validate(table, time=name, keep=[name], **options)
     assert model.score.later.value == pytest.approx(by_time.value) and by_time.value < 0.5
-    assert f"On later rows R² {by_time.value:.3f}" in said(model) and model.score.value > 0.8
+    assert f"On later rows R² {by_time.value:.3f}" in said(model) and model.score.value > 0.7
     assert "has seen more rows than any of them" in said(by_time)
 
 

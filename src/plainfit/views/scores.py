@@ -63,7 +63,10 @@ def model_headline(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     fails = score and "worse" in score.standing(fitted.measure).verdict
     if training and (whole or fitted.unpruned or fails):
         text = standing_text(training.standing(fitted.measure)._replace(interval=None))
-        lines.insert(min(len(lines), 1), ("In training", f"{text}, on {training.method}"))
+        lines.insert(
+            bool(score) + bool(score and score.later),
+            ("In training", f"{text}, on {training.method}"),
+        )
     if training and not score:
         lines += _cutoff_lines(fitted, training, "training rows")
         lines += _missed_lines(fitted, training, _never_answered(fitted), "in training ")

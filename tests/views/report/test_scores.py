@@ -38,7 +38,7 @@ def test_ranking_has_its_measures_and_tenths_and_what_each_cut_off_does(report):
 
 def test_the_cut_offs_listed_are_those_of_the_model_delivered(report):
     model = fit(RISK, cv=5, cutoff="20%")
-    assert [at.flagged for at in model.score.trade_off] == [0.2, 0.5]
+    assert [at.flagged for at in model.score.trade_off] == pytest.approx([0.2, 0.5])
     assert f"► {model.score.flagging.cutoff} 20.0% 59.0% 90.0%" in report(model)["ranking"]
 
 

@@ -1,0 +1,219 @@
+"""How often each 95% range holds the truth, in simulations: `python -m benchmarks.error_rates`.
+
+Each trial draws a table, fits it with its held-out score, and measures the model that is delivered
+on a large sample of the same population. Give the number of trials, and words to pick settings.
+"""
+
+import sys
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit, xlogy
+from scipy.stats import rankdata
+
+import plainfit
+
+POPULATION = 40_000
+GROUP = 15
+COLUMNS = ["a", "b", "weak", "noise", "other"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    target: str
+    rows: int
+    learners: str
+    signal: float = 1.0
+    level: float = 0.0
+    design: str = ""
+    options: dict = field(default_factory=dict)
+
+    def draw(self, random, rows):
+        """Return the columns, the target and the design's own column."""
+        x, shared = random.standard_normal((5, rows)), 0.0
+        extra = {}
+        if self.design == "group":  # b, noise and half of the error belong to the group
+            extra["group"] = group = np.arange(rows) // GROUP
+            x[1], x[3], shared = random.standard_normal((3, group[-1] + 1))[:, group]
+        elif self.design == "weight":
+            extra["weight"] = 500 * 6 ** random.uniform(size=rows)
+        elif self.design == "time":
+            extra["time"] = np.arange(rows) // 10
+        elif self.design == "count":
+            x = np.sign(x)
+        a, b, weak, *_ = x
+        eta = self.level + self.signal * (a + (b > 0) - 0.5 + 0.2 * weak) + shared
+        if self.target == "classes":
+            y = (random.uniform(size=rows) < expit(eta)).astype(int)
+        elif self.target == "three classes":
+            y = np.digitize(eta + random.logistic(size=rows), [-0.7, 1.2])
+        elif self.target == "claims":  # overdispersed
+            extra["exposure"] = years = random.uniform(0.05, 1, rows)
+            y = random.poisson(years * np.exp(eta) * random.gamma(2, 0.5, rows))
+        elif self.target == "costs":
+            y = random.gamma(1.5, np.exp(eta) / 1.5)
+        else:
+            y = eta + random.standard_normal(rows)
+            y = np.exp(0.7 * y) if self.target == "log-normal" else y
+        return dict(zip(COLUMNS, x.round(3), strict=True)) | extra | {"y": y}
+
+    def fit(self, learner, table, seed):
+        options = {name: name for name in ("group", "weight", "time", "exposure") if name in table}
+        if self.design == "count":
+            cells, counts = np.unique([*table.values()], axis=1, return_counts=True)
+            table, options = dict(zip(table, cells, strict=True), n=counts), {"count": "n"}
+        task = "classification" if "classes" in self.target else "regression"
+        options |= {"model": learner, "task": task, "seed": seed, **self.options}
+        return plainfit.fit(table, "y", cv=5, threads=1, **options)
+
+
+SETTINGS = (
+    Setting("400 rows", "classes", 400, "logistic tree rules c45 scorecard"),
+    Setting("2,000 rows", "classes", 2000, "logistic cart"),
+    Setting("40 rows", "classes", 40, "logistic id3 tree"),
+    Setting("13 positives", "classes", 400, "logistic tree", level=-4),
+    Setting("64 positives", "classes", 800, "logistic tree additive", level=-2.9),
+    Setting("noise, 10 positives", "classes", 400, "logistic tree", 0, -3.66),
+    Setting("noise, 50 positives", "classes", 400, "logistic tree", 0, -1.95),
+    Setting("noise", "classes", 200, "logistic id3", 0),
+    Setting("costs", "classes", 400, "logistic cart", 1, -1.5, options={"costs": {1: 5}}),
+    Setting("40 groups", "classes", 600, "logistic cart", design="group"),
+    Setting("weights", "classes", 400, "logistic cart", design="weight"),
+    Setting("counts", "classes", 1000, "logistic", design="count"),
+    Setting("time", "classes", 600, "logistic cart", design="time"),
+    Setting("3 classes", "three classes", 400, "logistic cart"),
+    Setting("400 rows", "normal", 400, "linear tree additive model-tree"),
+    Setting("2,500 rows", "normal", 2500, "linear cart"),
+    Setting("40 rows", "normal", 40, "linear tree"),
+    Setting("noise", "normal", 200, "linear tree", 0),
+    Setting("log-normal", "log-normal", 400, "linear tree"),
+    Setting("log-normal, 2,500 rows", "log-normal", 2500, "linear cart"),
+    Setting("40 groups", "normal", 600, "linear cart", design="group"),
+    Setting("weights", "normal", 400, "linear cart", design="weight"),
+    Setting("time", "normal", 600, "linear cart", design="time"),
+    Setting("claims", "claims", 2000, "linear cart", 0.4, -1.5),
+    Setting("gamma", "costs", 400, "linear cart", 0.4, options={"family": "gamma"}),
+)
+
+
+def auc(chances, members):
+    found = members.sum()
+    return (rankdata(chances)[members].mean() - (found + 1) / 2) / (len(members) - found)
+
+
+def true_scores(setting, model, table, population, new):
+    """Return the model's scores on the population, and its leads over training's baseline."""
+    y, answers = population["y"], model.predict(new)
+    if model.classes:
+        chances, shares = model.predict_proba(new), np.bincount(table["y"], table.get("weight"))
+        members = model.classes[1:] if len(shares) == 2 else model.classes
+        right = np.mean(answers == y)
+        truth = {"accuracy": right, "lead": right - np.mean(y == shares.argmax())}
+        truth["AUC"] = np.mean([auc(chances[:, k], y == k) for k in members])
+        if "costs" in setting.options:
+            truth["cost"] = np.mean((answers != y) * (1 + 4 * y))
+            constant = 1 - y.mean() if 5 * shares[1] > shares[0] else 5 * y.mean()
+            truth["saving"] = constant - truth["cost"]
+        return truth
+    years = population.get("exposure", np.ones(len(y)))
+
+    def deviance(rates):
+        mean = rates * years
+        if setting.target == "claims":
+            return np.sum(xlogy(y, y / mean) - y + mean)
+        return np.sum(
+            y / mean - np.log(y / mean) - 1 if setting.target == "costs" else (y - mean) ** 2
+        )
+
+    base = np.average(table["y"], weights=table.get("weight")) / np.mean(table.get("exposure", 1))
+    null, own = deviance(y.sum() / years.sum()), deviance(answers)
+    return {"explained": 1 - own / null, "lead": (deviance(base) - own) / null}
+
+
+def ranges(score):
+    found = {
+        "AUC": score.auc_interval,
+        "cost": score.cost_interval,
+        "saving": score.saving_interval,
+    }
+    own = "accuracy" if score.confusion else "explained"
+    return found | {own: score.interval, "lead": score.lead_interval}
+
+
+def score_claims(score, truth):
+    """Yield whether each range holds the truth, its width, and whether it claims a lead."""
+    for name, (low, high) in ((name, ranges(score)[name]) for name in truth):
+        # A range of no width is of a constant model, and the population is only a sample.
+        yield name, low - 1e-3 <= truth[name] <= high + 1e-3
+        yield f"{name} width", high - low
+    yield "better", score.auc_interval[0] > 0.5 if score.confusion else score.lead_interval[0] > 0
+
+
+def other_claims(model, population, new):
+    """Yield what is claimed of coefficients, of new rows' numbers and of cut-offs."""
+    if len(model.classes) < 3:
+        for each in getattr(model, "coefficients", ()):
+            if each.term in ("noise", "weak") and each.p_value is not None:
+                yield f"p of {each.term}", each.p_value < 0.05
+    if model.classes or "exposure" in population:
+        return
+    y, answers = population["y"], model.predict(new)
+    for level in (0.95, 0.999):
+        try:
+            low, high = model.predict_interval(new, level).T
+        except plainfit.PlainfitError:  # too few rows for this level
+            continue
+        inside = (low <= y) & (y <= high)
+        yield f"rows at {level}", inside.mean()
+        if level == 0.95:
+            yield "top tenth", inside[answers >= np.quantile(answers, 0.9)].mean()
+            yield "interval width", np.mean(high - low) / y.std()
+
+
+def trials(setting, learner, count, first=0):
+    """Yield each trial's model and true scores, with the population that they are of."""
+    population = setting.draw(np.random.default_rng(first), POPULATION)
+    new = plainfit.read({name: population[name] for name in COLUMNS})
+    for seed in range(first + 1, first + 1 + count):
+        table = setting.draw(np.random.default_rng(seed), setting.rows)
+        if len(np.unique(table["y"])) > 1:
+            model = setting.fit(learner, table, seed)
+            if model.score:
+                yield model, true_scores(setting, model, table, population, new), population, new
+
+
+def rates(setting, learner, count, first=0):
+    found = defaultdict(list)
+    for model, truth, population, new in trials(setting, learner, count, first):
+        for name, value in (
+            *score_claims(model.score, truth),
+            *other_claims(model, population, new),
+        ):
+            found[name].append(value)
+    return {name: float(np.mean(values)) for name, values in found.items()}
+
+
+def line(name, found):
+    cells = []
+    for claim, rate in found.items():
+        if "width" not in claim:
+            width = found.get("interval width" if claim == "rows at 0.95" else f"{claim} width")
+            text = f"{rate:.2%}" if claim == "rows at 0.999" else f"{rate:.0%}"
+            cells.append(f"{claim} {text}" + ("" if width is None else f" ({width:.2f})"))
+    return f"{name:44} {', '.join(cells)}"
+
+
+def main(count=200, *words):
+    warnings.simplefilter("ignore", plainfit.PlainfitWarning)
+    for setting in SETTINGS:
+        for learner in setting.learners.split():
+            name = f"{setting.target}, {setting.name}: {learner}"
+            if all(word in name for word in words):
+                print(line(name, rates(setting, learner, int(count))), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
