@@ -15,7 +15,7 @@ from scipy.stats import rankdata
 
 import plainfit
 
-POPULATION = 40_000
+POPULATION = 30_000
 GROUP = 15
 COLUMNS = ["a", "b", "weak", "noise", "other"]
 
@@ -64,7 +64,10 @@ class Setting:
         options = {name: name for name in ("group", "weight", "time", "exposure") if name in table}
         if self.design == "count":
             cells, counts = np.unique([*table.values()], axis=1, return_counts=True)
-            table, options = dict(zip(table, cells, strict=True), n=counts), {"count": "n"}
+            table, options = (
+                dict(zip(table, cells.astype(int), strict=True), n=counts),
+                {"count": "n"},
+            )
         task = "classification" if "classes" in self.target else "regression"
         options |= {"model": learner, "task": task, "seed": seed, **self.options}
         return plainfit.fit(table, "y", cv=5, threads=1, **options)
@@ -156,8 +159,8 @@ def other_claims(model, population, new):
     """Yield what is claimed of coefficients, of new rows' numbers and of cut-offs."""
     if len(model.classes) < 3:
         for each in getattr(model, "coefficients", ()):
-            if each.term in ("noise", "weak") and each.p_value is not None:
-                yield f"p of {each.term}", each.p_value < 0.05
+            if each.term in ("noise", "weak") and each.p is not None:
+                yield f"p of {each.term}", each.p < 0.05
     if model.classes or "exposure" in population:
         return
     y, answers = population["y"], model.predict(new)
