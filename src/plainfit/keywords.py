@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 _ARGUMENTS: dict[str, Any] = {
-    **dict.fromkeys(("target", "model", "by", "unseen", "dialect"), str),
+    **dict.fromkeys(("target", "model", "by", "fairness", "unseen", "dialect"), str),
     **dict.fromkeys(("level", "base"), float),
     "models": Sequence[str],
     "all": bool,

@@ -25,6 +25,7 @@ from plainfit.models.score import SegmentScore, unwanted_class
 from plainfit.models.unseen import Unseen, under_policy
 from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.output import Destination
+from plainfit.selection.fairness import fairness_of
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
 from plainfit.table.conform import conform, labelled, segments, with_model_names
@@ -229,10 +230,17 @@ class Model(Tabular):
         return model_of(fitted, rows=rows)
 
     def evaluate(
-        self, data: object, target: object = None, *, by: str | None = None, **options: Any
+        self,
+        data: object,
+        target: object = None,
+        *,
+        by: str | None = None,
+        fairness: str | None = None,
+        **options: Any,
     ) -> Evaluation:
         """The score on new rows, and for each segment or period of the column `by`.
 
+        `fairness` names a column of groups, whose answers and errors are compared.
         It takes `cutoff`, `metric` and the options of reading. `weight`, `count` and `group` are
         the fit's, where the table has those columns.
         """
@@ -241,11 +249,13 @@ class Model(Tabular):
         check_metric(fitted.schema.target, given)
         scorer = replace(Scorer.of(fitted), metric=given.pop("metric", fitted.metric))
         parts: list[SegmentScore] = []
+        gaps = None
         if is_partitioned(data, given):
             from plainfit.cluster.applying import tallied
 
-            if by is not None:
-                raise PlainfitError("--by needs a table in memory. Evaluate each segment's files.")
+            if by is not None or fairness is not None:
+                name = "--fairness" if by is None else "--by"
+                raise PlainfitError(f"{name} needs a table in memory. Evaluate one file at a time.")
             with connected(given):
                 tally, count, schema, notes, source = tallied(fitted, data, target, given)
         else:
@@ -258,6 +268,9 @@ class Model(Tabular):
                 if by is not None:
                     column = segments(raw, by, fitted.schema.columns)
                     by, parts = column.name, scores_by(column, scorer, fitted.predictor, rows)
+                if fairness is not None:
+                    column = segments(raw, fairness, fitted.schema.columns, "--fairness")
+                    gaps = fairness_of(fitted, column, rows, tally)
             notes = (*rows.features.notes, *carried, *gross_changes(fitted, rows.features))
             schema, source = rows.schema, rows.features.source
         warn(notes)
@@ -269,10 +282,10 @@ class Model(Tabular):
             *(
                 [segments_table(scorer, by, parts)]
                 if by
-                else details(replace(scorer, schema=schema), score)
+                else details(replace(scorer, schema=schema), score) * (gaps is None)
             ),
         ]
-        return evaluation(score, schema.target.classes, view, parts)
+        return evaluation(score, schema.target.classes, view, parts, gaps)
 
     def drift(self, data: object, *, by: str | None = None, **options: Any) -> "Drift":
         """How new rows differ from training's, and each segment or period of the column `by`.

@@ -13,16 +13,19 @@ from plainfit.explain.reasons import Reason
 from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score, SegmentScore
 from plainfit.options import Label
+from plainfit.selection.fairness import Fairness, LevelScore, Proxy
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
 from plainfit.views.document import Block, Branching, Grid, Paragraph, with_keywords
+from plainfit.views.fairness import fairness_blocks
 from plainfit.views.scores import NEW_ROWS
 from plainfit.views.tables import Record, as_columns
 from plainfit.views.text import markdown, text
 from plainfit.views.words import counted
 
 Library: TypeAlias = Literal["pandas", "polars"]
+ScoreTable: TypeAlias = Literal["gains", "calibration", "trade_off", "fairness", "proxies"]
 
 
 class Shown:
@@ -91,16 +94,33 @@ class Evaluation(Tabular, Score, frozen=True, kw_only=True):
     """The order of `confusion`, `precision` and `recall`."""
     by: tuple[SegmentScore, ...] = ()
     """The score for each `level` of the column that `by` named."""
+    fairness: tuple[LevelScore, ...] = ()
+    """The answers and errors of each `level` of the column that `fairness` named."""
+    proxies: tuple[Proxy, ...] = ()
+    """How closely each of the model's columns is associated with that one."""
     _view: tuple[Block, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         score = Score(**{name: getattr(self, name) for name in Score.__struct_fields__})
-        segments = {"by": [to_builtins(each) for each in self.by]} if self.by else {}
-        return {**to_builtins(score), "classes": list(self.classes) or None, **segments}
+        asked = {name: getattr(self, name) for name in ("by", "fairness", "proxies")}
+        lists = {name: to_builtins(list(each)) for name, each in asked.items() if each}
+        return {**to_builtins(score), "classes": list(self.classes) or None, **lists}
+
+    def to_frame(self, library: Library | None = None, *, of: ScoreTable | None = None) -> Any:
+        """The score as a frame, or each segment's or group's. `of` picks another of its tables."""
+        if of is None:
+            return Tabular.to_frame(self, library)
+        if of not in get_args(ScoreTable):
+            raise not_found("table of a score", of, get_args(ScoreTable))
+        if not (parts := getattr(self, of)):
+            raise PlainfitError(f'This score has no "{of}".')
+        return frame_of(as_columns(to_builtins(parts)), library)
 
     def _records(self) -> Iterable[Record]:
-        """One for the score, or one for each segment."""
+        if self.fairness and not self.by:
+            yield from to_builtins(self.fairness)
+            return
         facts, names = self.to_dict(), [*map(str, self.classes)]
         for score in facts.get("by") or [facts]:
             per_class = (key for key in ("precision", "recall") if score.get(key))
@@ -113,9 +133,17 @@ class Evaluation(Tabular, Score, frozen=True, kw_only=True):
 
 
 def evaluation(
-    score: Score, classes: tuple[Label, ...], view: Sequence[Block], by: Sequence[SegmentScore] = ()
+    score: Score,
+    classes: tuple[Label, ...],
+    view: Sequence[Block],
+    by: Sequence[SegmentScore] = (),
+    gaps: Fairness | None = None,
 ) -> Evaluation:
-    return Evaluation(**structs.asdict(score), classes=classes, by=tuple(by), _view=tuple(view))
+    fields = structs.asdict(score)
+    if gaps:
+        fields |= {"fairness": gaps.levels, "proxies": gaps.proxies}
+        view = [*view, *fairness_blocks(gaps)]
+    return Evaluation(**fields, classes=classes, by=tuple(by), _view=tuple(view))
 
 
 def scores_by(

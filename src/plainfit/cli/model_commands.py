@@ -110,13 +110,19 @@ def evaluate(
     *,
     target: Truth = None,
     by: By = None,
+    fairness: Annotated[
+        str | None,
+        Parameter(help="Compare answers and errors between the groups of a column.", metavar="COL"),
+    ] = None,
     markdown: Markdown = False,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Score a saved model on new rows."""
     check_one_format(markdown, json)
-    print_result(load(model).evaluate(data, target, by=by, **options), markdown, json)
+    print_result(
+        load(model).evaluate(data, target, by=by, fairness=fairness, **options), markdown, json
+    )
 
 
 @reading_flags

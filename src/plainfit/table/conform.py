@@ -229,7 +229,9 @@ def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> Ta
     return TargetColumn(wider, found.codes, remarks=(Remark("Unseen", text, warning=True),))
 
 
-def segments(raw: RawTable, by: object, specs: Iterable[ColumnSpec] = ()) -> CategoryColumn:
+def segments(
+    raw: RawTable, by: object, specs: Iterable[ColumnSpec] = (), option: str = "--by"
+) -> CategoryColumn:
     """Return each row's segment. The levels are in order, and the last is that of blanks.
 
     A category that is ordered in a model's `specs` keeps that order.
@@ -252,7 +254,7 @@ def segments(raw: RawTable, by: object, specs: Iterable[ColumnSpec] = ()) -> Cat
         levels, codes = (_periods if column.kind == "date" else _fifths)(column.values)
     if len(levels) > MOST_SEGMENTS:
         raise PlainfitError(
-            f'"{name}" has {len(levels):,} values, and --by takes at most {MOST_SEGMENTS:,}. '
+            f'"{name}" has {len(levels):,} values, and {option} takes at most {MOST_SEGMENTS:,}. '
             "Name a column of segments or periods."
         )
     codes = np.where(column.blank, len(levels), codes).astype(np.int32)
