@@ -8,7 +8,7 @@ import plainfit
 from plainfit import PlainfitError
 from plainfit.models.cutoffs import FlagCurve
 from tests.command import run
-from tests.shared import ROOT
+from tests.shared import EXAMPLES, ROOT
 
 # Four shops of 100 rows, of which 10, 30, 50 and 80 are bad.
 SHOPS = pd.DataFrame(
@@ -62,6 +62,36 @@ def test_costs_imply_one():
     assert "implied by the costs" in str(score)
 
 
+@pytest.mark.parametrize("learner", ["scorecard", "tree", "logistic"])
+def test_each_listed_cutoff_flags_what_it_says_of_the_model_delivered(learner):
+    table = EXAMPLES / "credit.csv"
+    model = plainfit.fit(table, model=learner, cv=2, costs={"+": 3}, columns=["A8", "A9", "A11"])
+    steps = model.score.trade_off
+    assert model.score.flagging.flagged == pytest.approx(np.mean(model.predict(table) == "+"))
+    assert model.score.flagging.cutoff in [at.cutoff for at in steps]
+    for at in steps:
+        assert np.mean(model.predict(table, cutoff=at.cutoff) == "+") == pytest.approx(at.flagged)
+        assert at.flagged * at.rate + (1 - at.flagged) * at.unflagged_rate == pytest.approx(
+            307 / 690
+        )
+        if learner == "scorecard":
+            assert np.mean(model.points(table) < at.points) == pytest.approx(at.flagged)
+
+
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_a_total_of_points_is_the_lowest_with_the_wanted_answer(positive, tmp_path):
+    plain = plainfit.fit(SHOPS, model="scorecard", positive=positive)
+    totals = plain.points(ONE_EACH)
+    for cutoff in (totals[1], totals[1] + 1):
+        expected = np.where((totals >= cutoff) == (plain.unwanted == "bad"), "good", "bad").tolist()
+        assert plain.predict(ONE_EACH, cutoff=f"{cutoff}pt").tolist() == expected
+    card = plainfit.fit(SHOPS, model="scorecard", positive=positive, cutoff=f"{cutoff}pt", cv=2)
+    card.save(tmp_path / "m.json")
+    assert plainfit.load(tmp_path / "m.json").predict(ONE_EACH).tolist() == expected
+    assert card.score.flagging.points == cutoff and f"{cutoff} points" in str(card)
+    card.export("sql", check=SHOPS)
+
+
 def test_a_share_gets_the_cutoff_that_flags_nearest_it():
     random = np.random.default_rng(0)
     for _ in range(30):
@@ -84,6 +114,7 @@ def test_a_file_without_a_curve_takes_a_share_from_its_leaves():
     ("flags", "cause"),
     [
         (["--cutoff", "30"], "probability from 0 to 1"),
+        (["--cutoff", "520pt"], "has points"),
         (["--cutoff", "nan"], "probability from 0 to 1"),
         (["--cutoff", "0.3", "--costs", "bad=2"], "only one of them"),
         (["--cutoff", "0.3", "--target", "shop"], "for two classes"),

@@ -25,7 +25,7 @@ from plainfit.models.score import SegmentScore, unwanted_class
 from plainfit.models.unseen import Unseen, under_policy
 from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.output import Destination
-from plainfit.selection.fairness import fairness_of
+from plainfit.selection.fairness import MOST_VALUES, fairness_of
 from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
 from plainfit.table.conform import conform, labelled, segments, with_model_names
@@ -269,7 +269,9 @@ class Model(Tabular):
                     column = segments(raw, by, fitted.schema.columns)
                     by, parts = column.name, scores_by(column, scorer, fitted.predictor, rows)
                 if fairness is not None:
-                    column = segments(raw, fairness, fitted.schema.columns, "--fairness")
+                    column = segments(
+                        raw, fairness, fitted.schema.columns, "--fairness", MOST_VALUES
+                    )
                     gaps = fairness_of(fitted, column, rows, tally)
             notes = (*rows.features.notes, *carried, *gross_changes(fitted, rows.features))
             schema, source = rows.schema, rows.features.source

@@ -12,37 +12,40 @@ from plainfit.errors import PlainfitError
 from plainfit.models.decisions import TIE
 from plainfit.models.families import BINOMIAL
 from plainfit.models.predictors import Predictor
-from plainfit.models.scorecard import PointScale, Scorecard
+from plainfit.models.scorecard import Scorecard
 from plainfit.models.validity import check_shares, require
 from plainfit.table.schema import Target
 
 
 class PointCutoffs(NamedTuple):
-    """Converts a scorecard's cut-offs. One in points is the lowest total with the wanted answer."""
+    """Converts a card's cut-offs. One in points parts the totals below it from the others."""
 
-    scale: PointScale
-    flags_low_totals: bool
-    """Whether the positive class is the unwanted one."""
+    offset: float
+    factor: float
+    """The total is `offset` + `factor` × the log-odds of the positive class."""
 
     @classmethod
     def of(cls, predictor: Predictor, positive: int | None) -> Self | None:
         if not isinstance(predictor, Scorecard):
             return None
-        return cls(predictor.scale, predictor.positive == positive)
+        scale = predictor.scale
+        return cls(scale.offset, -scale.factor if predictor.positive == positive else scale.factor)
+
+    @property
+    def flags_low_totals(self) -> bool:
+        return self.factor < 0
 
     def chance(self, points: float) -> float:
         """Return the positive class's chance halfway between that total and the one below."""
-        log_odds = (ceil(points) - 0.5 - self.scale.offset) / self.scale.factor
-        return float(BINOMIAL.mean(np.array(-log_odds if self.flags_low_totals else log_odds)))
+        return float(BINOMIAL.mean(np.array((ceil(points) - 0.5 - self.offset) / self.factor)))
 
     def points(self, chance: float) -> int | None:
         """Return the total that answers as this cut-off does, unless that is 0 or 1."""
         if not 0 < chance < 1:
             return None
-        distance = self.scale.factor * log(chance / (1 - chance))
-        if self.flags_low_totals:  # a row right at the cut-off is not flagged
-            return ceil(self.scale.offset - distance - 1e-6)
-        return floor(self.scale.offset + distance + 1e-6) + 1
+        total = self.offset + self.factor * log(chance / (1 - chance))
+        # A row right at the cut-off is not flagged.
+        return ceil(total - 1e-6) if self.flags_low_totals else floor(total + 1e-6) + 1
 
 
 class Cutoff(NamedTuple):
@@ -73,8 +76,8 @@ class Cutoff(NamedTuple):
             return self
         if card is None:
             raise PlainfitError(
-                "Only a scorecard has points. Give --cutoff as a probability or a share of rows, "
-                "or use --model scorecard."
+                "Only a scorecard or a risk score has points. Give --cutoff as a probability or "
+                "a share of rows, or use --model scorecard."
             )
         return Cutoff(card.chance(self.value))
 

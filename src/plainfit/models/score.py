@@ -59,7 +59,7 @@ class Flagging(Struct, frozen=True, omit_defaults=True):
     unflagged_rate: float | None = None
     """The share of the other rows that are positive."""
     points: int | None = None
-    """On a scorecard, the lowest total that gets the wanted answer."""
+    """On a card, the cut-off as a total: lower totals get one answer, and the rest the other."""
 
 
 class Standing(NamedTuple):

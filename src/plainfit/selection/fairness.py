@@ -14,13 +14,15 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.score import Z, student, unwanted_class, wilson
 from plainfit.selection.classes import ClassTally
 from plainfit.selection.intervals import Interval
-from plainfit.selection.scoring import Tally
+from plainfit.selection.scoring import Scorer, Tally
 from plainfit.table.columns import CategoryColumn, Column
 from plainfit.table.dataset import Dataset
 from plainfit.table.design import SamplingDesign
 
 _MOST_LEVELS = 50
 _BINS = 10
+MOST_VALUES = 12
+"""A number with more values, such as an age, is compared by its fifths."""
 
 
 class LevelScore(Struct, frozen=True, kw_only=True):
@@ -88,7 +90,7 @@ def fairness_of(fitted: Fitted, column: CategoryColumn, data: Dataset, tally: Ta
             f'"{column.name}" {fault}.'
         )
     design, count = data.design.take(data.rows), len(present)
-    favoured, is_unwanted = tally.answers != unwanted, tally.y == unwanted
+    favoured, is_unwanted = Scorer.of(fitted).cut(tally).answers != unwanted, tally.y == unwanted
     selected, observed = (_shares(each, cells, count, design) for each in (favoured, is_unwanted))
     refused, passed = (
         _shares(errors[among], cells[among], count, design.take(among))

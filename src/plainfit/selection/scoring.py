@@ -84,7 +84,7 @@ class Scorer:
         """Return the bare measures of one model's outcomes."""
         if isinstance(tally, NumberTally):
             return tally.figures()
-        return self._cut(tally).figures(self.costs)
+        return self.cut(tally).figures(self.costs)
 
     def score(self, tallies: Iterable[Tally], method: str, refits: Refits = NO_REFITS) -> Score:
         """Return the whole score, from one tally for each fold's model."""
@@ -109,7 +109,7 @@ class Scorer:
         unseen = folds[0].probabilities.shape[1] - len(self.target_stats)
         weights, positive = (*self.target_stats, *[0.0] * unseen), self.positive
         costs = None if self.costs is None else np.pad(self.costs, (0, unseen), constant_values=1)
-        cut = [self._cut(fold) for fold in folds]
+        cut = [self.cut(fold) for fold in folds]
         score = class_score(cut, weights, costs, positive, self.metric, method, refits)
         if len(self.target_stats) != 2 or positive is None:
             return score
@@ -136,7 +136,8 @@ class Scorer:
             return self.cutoff.value
         return flag_curve(tally, self.positive, np.array([self.cutoff.value])).cutoffs[0]
 
-    def _cut(self, tally: ClassTally) -> ClassTally:
+    def cut(self, tally: ClassTally) -> ClassTally:
+        """Return the outcomes with the answers that the cut-off gives, if there is one."""
         if self.cutoff is None or self.positive is None:
             return tally
         return cut_at(tally, self.positive, self.cutoff_on(tally))

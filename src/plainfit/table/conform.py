@@ -230,7 +230,11 @@ def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> Ta
 
 
 def segments(
-    raw: RawTable, by: object, specs: Iterable[ColumnSpec] = (), option: str = "--by"
+    raw: RawTable,
+    by: object,
+    specs: Iterable[ColumnSpec] = (),
+    option: str = "--by",
+    most_values: int = _MOST_VALUES,
 ) -> CategoryColumn:
     """Return each row's segment. The levels are in order, and the last is that of blanks.
 
@@ -245,7 +249,7 @@ def segments(
         levels = sorted(column.levels, key=lambda level: ranks_of.get(level, len(ranks_of)))
         indices = {level: index for index, level in enumerate(levels)}
         codes = np.array([*map(indices.get, column.levels), -1], np.int32)[column.codes]
-    elif len(column.ranked[0]) <= _MOST_VALUES:  # in their order, but as they are spelt
+    elif len(column.ranked[0]) <= most_values:  # in their order, but as they are spelt
         spelt, codes = interpreter.category(name, cells).column, column.ranked[1]
         assert isinstance(spelt, CategoryColumn)
         ranks, firsts = np.unique(codes, return_index=True)

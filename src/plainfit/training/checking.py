@@ -93,7 +93,7 @@ def check_task(schema: Schema, learner: LearnerName | None, options: Options) ->
     check_metric(target, options)
     if "cutoff" in options:
         check_two_classes(target)
-        if learner != "scorecard":
+        if learner not in ("scorecard", "risk-score"):
             Cutoff.parsed(options["cutoff"]).without_points(None)
 
 

@@ -30,7 +30,7 @@ def fairness_blocks(found: Fairness) -> list[Block]:
             _share(each.wrongly_refused, each.wrongly_refused_interval),
             _share(each.wrongly_favoured, each.wrongly_favoured_interval),
             _share(each.observed, each.observed_interval),
-            share_text(each.expected, 1),
+            share_text(each.expected, int(each.expected < 0.1)),
         )
         for each in found.levels
     )
@@ -77,8 +77,8 @@ def _proxies(found: Fairness) -> str:
 def _share(share: float | None, ends: Interval | None) -> str:
     if share is None or ends is None:
         return "n/a"
-    places = int(ends[1] - ends[0] < 0.1)
-    return f"{share_text(share, 1)} ({100 * ends[0]:.{places}f}-{100 * ends[1]:.{places}f})"
+    places = int(ends[1] - ends[0] < 0.03 or ends[1] < 0.1)
+    return f"{share_text(share, places)} ({100 * ends[0]:.{places}f}-{100 * ends[1]:.{places}f})"
 
 
 def _ratio(level: LevelScore) -> str:

@@ -10,7 +10,6 @@ from plainfit.errors import listing
 from plainfit.models.decisions import decide
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import (
-    Flagging,
     Score,
     SegmentScore,
     Standing,
@@ -144,7 +143,9 @@ def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
     """Return the cut-offs that the model can take, with a mark at the one in force."""
     if not score.trade_off:
         return []
-    target, own, name = fitted.schema.target, present_cutoff(fitted, score), _positive_name(fitted)
+    target, name = fitted.schema.target, _positive_name(fitted)
+    in_force = score.flagging.cutoff if score.flagging else 0.5 if fitted.costs is None else None
+    own = next((at for at in score.trade_off if at.cutoff == in_force), None)
     unwanted = unwanted_class(target, fitted.target_stats)
     flags_unwanted, bad = unwanted == _positive(fitted), f'"{target.class_names[unwanted or 0]}"'
     rows = []
@@ -162,17 +163,10 @@ def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
     text = f"Cut-offs that this model can take. A row is flagged if its chance of {name} is above"
     text += " the cut-off"
     if has_points:
-        text += (
-            f", which is when its total {'is under' if flags_unwanted else 'reaches'} the points"
-        )
+        side = "is under" if _flags_low_totals(fitted) else "reaches"
+        text += f", which is when its total {side} the points"
     text += ". The share flagged is of its training rows; the rates are estimates for unseen ones."
     return [Paragraph(text), filled_grid(header, rows, ">" * len(header))]
-
-
-def present_cutoff(fitted: Fitted, score: Score) -> Flagging | None:
-    """Return the step of the score's `trade_off` that is in force."""
-    cutoff = score.flagging.cutoff if score.flagging else 0.5 if fitted.costs is None else None
-    return next((at for at in score.trade_off if at.cutoff == cutoff), None)
 
 
 def segments_table(trained: Trained, column: str, scores: Sequence[SegmentScore]) -> Grid:
@@ -376,8 +370,7 @@ def _cutoff_lines(trained: Trained, score: Score, rows: str) -> Iterator[Line]:
         return
     text = f"answers {_positive_name(trained)}"
     if at.points is not None:
-        is_low = unwanted_class(trained.schema.target, trained.target_stats) == _positive(trained)
-        text += f" {'under' if is_low else 'from'} {at.points} points,"
+        text += f" {'under' if _flags_low_totals(trained) else 'from'} {at.points} points,"
     text += f" for {share_text(at.flagged, 1)} of {rows}"
     if at.captured is not None:
         text += f", which catches {share_text(at.captured)} of the true ones"
@@ -393,6 +386,11 @@ def _cutoff_lines(trained: Trained, score: Score, rows: str) -> Iterator[Line]:
         text += f"; {ties} at it"
     cutoff = exact(at.cutoff) if at.points is None else rounded(at.cutoff, 3)
     yield f"Cut-off {cutoff}", text
+
+
+def _flags_low_totals(trained: Trained) -> bool:
+    card = (Scorer.of(trained) if isinstance(trained, Fitted) else trained).card
+    return bool(card and card.flags_low_totals)
 
 
 def _never_answered(fitted: Fitted) -> set[int] | None:
