@@ -133,10 +133,10 @@ def test_bad_input_is_named(call, message):
         ([7, 7], 0, "counts", 1),
     ],
 )
-def test_shares_and_counts_given_as_labels_are_warned_of(labels, as_labels, keyword, meant):
-    with pytest.warns(plainfit.PlainfitWarning, match=f"Use {keyword}=") as caught:
-        assert plainfit.entropy(labels) == pytest.approx(as_labels)
-    assert caught[0].filename == __file__
+def test_shares_and_counts_given_as_labels_are_refused(labels, as_labels, keyword, meant):
+    with pytest.raises(plainfit.PlainfitError, match=f"like {keyword}.*probabilities= or counts="):
+        plainfit.entropy(labels)
+    assert plainfit.entropy([*map(str, labels)]) == pytest.approx(as_labels)
     assert plainfit.entropy(**{keyword: labels}) == pytest.approx(meant, abs=1e-6)
 
 
@@ -152,10 +152,10 @@ def test_probabilities_must_add_up_to_one_and_may_be_joint():
     assert plainfit.information_gain(probabilities=joint) == pytest.approx(0.425709, abs=1e-6)
 
 
-def test_continuous_samples_are_warned_of():
+def test_continuous_samples_are_refused():
     x, y = np.random.default_rng(0).normal(size=(2, 2000))
     for labels in (y, y > 0):
-        with pytest.warns(plainfit.PlainfitWarning, match="continuous"):
+        with pytest.raises(plainfit.PlainfitError, match="continuous"):
             plainfit.information_gain(labels, x)
 
 

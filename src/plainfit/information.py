@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.arrays import Floats
-from plainfit.errors import PlainfitError, warn_caller
+from plainfit.errors import PlainfitError
 from plainfit.table.categories import category
 from plainfit.table.raw import Numbers, as_cells
 from plainfit.table.sources.memory import column_of
@@ -16,6 +16,7 @@ _ROUNDING = 0.011
 """How far from 1 probabilities may add up to, as 0.33, 0.33, 0.33 do."""
 _MOST_CLASSES = 10
 _LEAST_SAMPLE, _LEAST_WHOLE_SAMPLE = 5, 30
+_AS_LABELS = "If they are labels, give them as text."
 
 
 def entropy(
@@ -29,7 +30,7 @@ def entropy(
     if labels is None:
         return _nats(_table(counts, probabilities, 1)) / _unit(base)
     tally = np.bincount(_codes(labels, "labels"))
-    _warn_if_no_labels(labels, tally)
+    _check_labels(labels, tally)
     return _nats(tally) / _unit(base)
 
 
@@ -114,34 +115,31 @@ def _entropies(
             f"There are {len(y):,} labels but {len(x):,} values. Give one of each for every row."
         )
     if _is_continuous(labels, y) or _is_continuous(given, x):
-        warn_caller(
-            "These look like samples of a continuous variable, and each distinct number is counted "
-            "as a label, so even unrelated ones seem to tell much. Put them in bins, or use "
-            "plainfit.gains, which scores a number at its best threshold."
+        raise PlainfitError(
+            "These look like samples of a continuous variable, and with each distinct number as a "
+            "label even unrelated ones would seem to tell much. Put them in bins, or use "
+            f"plainfit.gains, which scores a number at its best threshold. {_AS_LABELS}"
         )
     # Only the pairs that occur are counted: a full table could be quadratic in the rows.
     pairs = np.unique(x * (y.max() + 1) + y, return_counts=True)[1]
     return _nats(pairs), _nats(np.bincount(x)), _nats(np.bincount(y))
 
 
-def _warn_if_no_labels(labels: Any, tally: Any) -> None:
-    """Warn of numbers that were more likely meant as probabilities or counts, or are a sample."""
+def _check_labels(labels: Any, tally: Any) -> None:
+    """Refuse numbers that may be meant as probabilities or counts, or are a sample."""
     numbers = _numbers(labels)
     if len(numbers) < 2:
         return
-    reading = "so each number is one row's class"
-    if numbers.min() >= 0 and 0 < numbers.max() < 1 and abs(numbers.sum() - 1) <= _ROUNDING:
-        warn_caller(
-            f"These labels add up to 1, but are read as labels, {reading}. Use probabilities=."
+    are_shares = numbers.min() >= 0 and abs(numbers.sum() - 1) <= _ROUNDING and numbers.max() < 1
+    if are_shares or (len(numbers) <= _MOST_CLASSES and _look_like_counts(numbers)):
+        raise PlainfitError(
+            f"These numbers look like {'probabilities' if are_shares else 'counts'}, but stand "
+            f"where each row's label goes. Give them as probabilities= or counts=. {_AS_LABELS}"
         )
-    elif len(numbers) <= _MOST_CLASSES and _look_like_counts(numbers):
-        warn_caller(
-            f"These labels look like counts, but are read as labels, {reading}. Use counts=."
-        )
-    elif _is_continuous(labels, tally.nonzero()[0]):
-        warn_caller(
-            f"These look like samples of a continuous variable, but are read as labels, {reading}. "
-            "Use differential_entropy, or put them in bins."
+    if _is_continuous(labels, tally.nonzero()[0]):
+        raise PlainfitError(
+            "These look like samples of a continuous variable. Use differential_entropy, or put "
+            f"them in bins; or give them as probabilities= or counts=. {_AS_LABELS}"
         )
 
 

@@ -120,7 +120,7 @@ class DataOptions(ReadOptions, total=False):
     order: Annotated[Mapping[str, Sequence[Label]], About(Panel.STEERING, leading_hyphen=True)]
     """A category's levels from low to high (size=S|M|L). It is cut only between neighbours."""
     special: Annotated[Mapping[str, Sequence[float]], About(Panel.STEERING)]
-    """Codes in a numeric column that are not amounts (income=-999|-998)."""
+    """Numbers that are codes, not amounts (income=-999|-998, or income=none). Default: guessed."""
 
 
 class Options(DataOptions, total=False):

@@ -100,7 +100,7 @@ def test_a_big_array_is_not_copied_to_fit_or_to_predict():
         (lambda: fit(SMALL, max_leaves=2.5), "must be a whole number"),
         (lambda: fit(SMALL, prune="no"), "True or False"),
         (lambda: fit(SMALL, costs=[8, 1]), "a mapping from each name"),
-        (lambda: fit(SMALL, special={"x": "none"}), "each name to a list of numbers"),
+        (lambda: fit(SMALL, special={"x": "many"}), "each name to a list of numbers"),
         (lambda: fit(SMALL, metric="mae"), "mae is not for classification, the task for"),
         (lambda: fit(SMALL, ridge=1), "fit one of these models: linear"),
         (lambda: fit(SMALL, model=3), 'no model "3"'),

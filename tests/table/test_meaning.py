@@ -1,7 +1,11 @@
 """Which cells are numbers, dates, levels or blanks, and what is said about it."""
 
 import pytest
+from msgspec import structs
 
+from plainfit.errors import PlainfitError
+from plainfit.table.conform import conform
+from plainfit.table.prepare import prepare
 from plainfit.table.reading import read
 from tests.table.looking import cells, contents, said
 
@@ -67,10 +71,30 @@ def test_dates_as_people_write_them(text, shown):
 def test_day_and_month_are_settled_by_the_column_the_table_or_the_option(saved):
     assert column("01/02/2024", "13/02/2024") == (["2024-02-01", "2024-02-13"], "")
     assert column("01/02/2024", day_first=True) == (["2024-02-01"], "")
-    days, notes = column("01/02/2024")
-    assert days == ["2024-01-02"]
-    assert notes.endswith("read month first (--day-first)")
+    assert column("01.02.2024")[0] == ["2024-02-01"]
     assert contents(read(saved("a,b\n01/02/2024,13/02/2024\n"), {}))["a"] == ["2024-02-01"]
+
+
+def test_dates_with_two_readings_are_set_aside_or_refused():
+    table = {"on": ["01/02/2024", "03/04/2024"], "x": [1, 2], "y": ["a", "b"]}
+    data, notes = prepare(table, "y", {})
+    assert data.features.names == read(table, {}).names[:1] == ("x",)
+    assert said(notes).endswith("month first (--day-first or --no-day-first)")
+    for target, options in [("on", {}), ("y", {"keep": ["on"]}), ("y", {"time": "on"})]:
+        with pytest.raises(PlainfitError, match=r'"on", such as 01/02/2024.*--day-first'):
+            prepare(table, target, options)
+    assert prepare(table, "y", {"group": "on"})[0].groups is not None
+    schema = prepare({**table, "on": ["2024-01-02", "2024-03-04"]}, "y", {})[0].schema
+    with pytest.raises(PlainfitError, match="--day-first"):
+        conform(table, schema, ["on"], {})
+    stored = structs.replace(schema, edition=2)
+    assert cells(conform(table, stored, ["on"], {})["on"]) == ["2024-01-02", "2024-03-04"]
+
+
+def test_thousands_are_told_by_the_numbers_that_have_no_mark(saved):
+    for mark in ".,":
+        table = read(saved(f"a;b\n850;x\n1{mark}234;y\n90;x\n"), {})
+        assert cells(table["a"]) == [850, 1234, 90]
 
 
 def test_f3_na_and_none_are_levels_in_text_and_blanks_among_numbers(saved):
@@ -171,22 +195,6 @@ def test_padded_months_and_amounts_stay_numbers():
         (range(530, 2_300, 100), 4),
     ]:
         assert column(*(f"{n:0{width}}" for n in numbers)) == (list(numbers), "")
-
-
-@pytest.mark.parametrize(
-    ("others", "codes"),
-    [([-200] * 4, "-200"), ([999] * 3, "999"), ([-9, -8, -9], "'a=-9|-8'"), ([-99.9] * 2, "-99.9")],
-)
-def test_a_sentinel_gets_a_note_with_the_option(others, codes):
-    notes = column(*range(10, 50), *others)[1]
-    assert notes.endswith(f"(--special {codes})" if "|" in codes else f"(--special a={codes})")
-
-
-@pytest.mark.parametrize(
-    "others", [[0] * 30, [99] * 3, [80, 200, 900, 7_000], [-1, -1, 0, 1], [-200]]
-)
-def test_zeros_and_long_tails_get_none(others):
-    assert column(*range(10, 50), *others)[1] == ""
 
 
 def test_two_digit_years_stay_together_and_the_century_is_stated():

@@ -65,7 +65,8 @@ class Inquiry:
         # With a stand-in for the target, no row is left out for want of one.
         ignore = [*self._options.get("ignore", ()), name]
         meaning = {key: value for key, value in self._options.items() if key != "positive"}
-        rows, notes = prepare(table, np.zeros(len(y)), cast(Options, meaning | {"ignore": ignore}))
+        given = cast(Options, meaning | {"ignore": ignore})
+        rows, notes = prepare(table, np.zeros(len(y)), given, finds_codes=False)
         rows, numbers = with_declared_numbers(rows, self._options)
         columns = tuple(spec for spec in rows.schema.columns if spec.name != name)
         self._schema = structs.replace(rows.schema, target=self.target, columns=columns)

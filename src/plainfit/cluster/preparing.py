@@ -4,7 +4,7 @@ A column is typed from its distinct values and their counts, so `table.prepare` 
 census the schema that all the rows would get.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -27,6 +27,7 @@ from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table import raw as blanks
+from plainfit.table.codes import Tails, may_have_sentinels
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.conform import conform, labels_of
 from plainfit.table.dataset import Dataset, concatenate
@@ -65,7 +66,7 @@ from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells
 from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE, NONE, Roles, in_force
 from plainfit.table.schema import ColumnSpec, Schema, Target
-from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target
+from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target, target_codes
 from plainfit.work import Work
 
 MOST_VALUES = 100_000
@@ -245,12 +246,19 @@ _SHARE_OF_MEMORY = 0.3
 
 
 def partition(
-    data: object, target: object, options: Options, work: Work
+    data: object,
+    target: object,
+    options: Options,
+    work: Work,
+    codes: Mapping[str, tuple[float, ...]] | None = None,
 ) -> tuple[Partitions, tuple[Note, ...]]:
-    """Return the partitions under the schema that the whole table would get, and the guesses."""
+    """Return the partitions under the schema that the whole table would get, and the guesses.
+
+    Special codes show only in the encoded columns, so if any do it starts again with the `codes`.
+    """
     data, target, options = with_columns(data, target, options)
     source = source_of(data, options)
-    census, roles, labels = _surveyed(source, target, options)
+    census, roles, labels = _surveyed(source, target, options, codes or {})
     raw = census.table
     interpreter = Interpreter(raw)
     features = FeatureReader(raw, roles, interpreter, frequencies=census.frequencies).read(Work(1))
@@ -263,6 +271,8 @@ def partition(
         schema = structs.replace(schema, count_column=roles.beside["weight"])
         parts = _encoded(source, census, schema, options, costs)
     schema, sizes = _with_extents(parts, schema), (census.rows, census.rows, False)
+    if codes is None and (found := _sentinels(parts, schema, roles)):
+        return partition(data, target, options, work, found)
     if has_weights(options):
         totals = gathered(parts.map(WeightTotals.of), add).checked()
         parts = _kept(parts.map(partial(weighted, totals=totals)), source, census, schema)
@@ -273,7 +283,7 @@ def partition(
     parts, seed = parts.map(partial(replace, schema=schema)), options.get("seed", 0)
     tied_by = tuple(option for option in ("time", "group") if option in in_force(options))
     table = Partitions(parts, schema, costs, source.name, *sizes, work, seed, tied_by)
-    dropped = left_out(raw.rows - census.rows, roles.target, exposure=schema.target.exposure)
+    dropped = left_out(raw.rows - census.rows, schema.target, exposure=schema.target.exposure)
     notes = (*raw.notes, *labels.notes, *dropped, *column_notes(labels, features, schema))
     notes += (*option_notes(roles, schema, options, table.is_weighted), *sampling)
     return table, (*notes, *table.sample().collect(lambda rows, _: row_notes(rows, notes)))
@@ -339,7 +349,10 @@ def rows_before(lengths: Collection[int]) -> Bag:
 
 
 def _surveyed(
-    source: PartitionSource, target: object, options: Options
+    source: PartitionSource,
+    target: object,
+    options: Options,
+    codes: Mapping[str, tuple[float, ...]],
 ) -> tuple[Census, Roles, TargetColumn]:
     """Return a census of the rows that have a target, with the roles and the target's classes.
 
@@ -347,6 +360,7 @@ def _surveyed(
     """
     census = _census(source, ())
     _, roles, options = target_and_roles(census.table, target, options)
+    roles = replace(roles, found_codes=codes)
     as_text = {*roles.categorical, *(n for n, c in census.columns.items() if not c.is_typed)}
     if options.get("task") == "classification" or {"positive", "costs"} & options.keys():
         as_text.add(roles.target)
@@ -355,7 +369,8 @@ def _surveyed(
     labels, own = _labels(census, roles, options), census.columns[roles.target]
     if exposure := roles.beside.get("exposure"):
         labels = replace(labels, target=structs.replace(labels.target, exposure=exposure))
-    if exposure or own.filled < census.rows or own.is_sample or not labels.known[:-1].all():
+    is_unsure = exposure or own.is_sample or labels.target.special
+    if is_unsure or own.filled < census.rows or not labels.known[:-1].all():
         census = _census(source, as_text, labels.target, census.lengths)
     if not census.rows:
         raise PlainfitError("No row has both a target and an exposure above 0.")
@@ -388,7 +403,8 @@ def _labels(census: Census, roles: Roles, options: Options) -> TargetColumn:
     if census.columns[name].counts is None:  # too many whole numbers to be classes, or fractions
         column = replace(cast(Numbers, column), values=np.array([0.5]))
     domain = roles.domains.get(name, ())
-    labels = read_target(name, column, Interpreter(census.table), options, raw.from_text, domain)
+    interpreter, codes = Interpreter(census.table), roles.codes(name)
+    labels = read_target(name, column, interpreter, options, raw.from_text, domain, codes=codes)
     rows_with_target(labels)
     return labels
 
@@ -458,6 +474,28 @@ def _with_extents(parts: Parts, schema: Schema) -> Schema:
     found = gathered(parts.map(measure), merge)
     columns = (described(s, *found[s.name]) if s.name in found else s for s in schema.columns)
     return structs.replace(schema, columns=tuple(columns))
+
+
+def _sentinels(parts: Parts, schema: Schema, roles: Roles) -> dict[str, tuple[float, ...]]:
+    """Return the codes in the columns, and in a numeric target, that `special` does not name."""
+    target = schema.target.name
+    names = [
+        s.name for s in schema.columns if s.kind == "number" and may_have_sentinels(s.low, s.high)
+    ]
+    names += [target] * (schema.target.task == "regression")
+    if not (names := [name for name in names if name not in roles.special]):
+        return {}
+
+    def measure(data: Dataset) -> list[Tails]:
+        columns: Any = (data.y if n == target else data.features.numbers(n) for n in names)
+        return [*map(Tails.of, columns)]
+
+    tails = gathered(parts.map(measure), lambda first, second: [*map(add, first, second)])
+    found = {
+        name: target_codes(name, own)[0] if name == target else own.sentinels()
+        for name, own in zip(names, tails, strict=True)
+    }
+    return {name: codes for name, codes in found.items() if codes}
 
 
 def _both(first: Extent, second: Extent) -> Extent:

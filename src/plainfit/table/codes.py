@@ -6,19 +6,27 @@ So no code is ever compared as an amount, and whatever does not ask takes it for
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise, product, takewhile
+from typing import Any
 
 import numpy as np
 
-from plainfit.arrays import Codes, Floats, Rows
+from plainfit.arrays import Codes, Floats
+from plainfit.errors import listing
 from plainfit.table.categories import is_padded
 from plainfit.table.columns import Column, NumberColumn
+from plainfit.table.names import Remark, flag
 from plainfit.table.raw import EXACT, text_of
 
 _MANY = 12
-_SAMPLE = 4_000
-_MOST_SENTINELS = 3
-_NINES = re.compile(r"9+[6-9]?(\.9+)?|8{3,}|7{3,}")
+_TAIL = 60
+"""How many distinct values at each end of a column are kept to judge its codes."""
+_MOST_SENTINELS = 4
+_NINES = re.compile(r"9+[6-9]|9+\.9+|8{3,}|7{3,}")
+_LIMITS = frozenset(2.0**bits - less for bits in (15, 16, 31, 32) for less in (0, 1))
+_FILL = 1e20
+"""From here on, a value is the fill value of a scientific format."""
 
 
 def code_reason(texts: Sequence[str], rows: int) -> str | None:
@@ -44,40 +52,116 @@ def code_reason(texts: Sequence[str], rows: int) -> str | None:
     )
 
 
-def sentinels(values: Floats) -> list[str]:
-    """Return the few values at one end that recur, far from all the others. Zero never is one."""
-    sample = values[:: len(values) // _SAMPLE + 1]
-    distinct, counts = np.unique(sample[np.isfinite(sample)], return_counts=True)
-    if len(distinct) < _MANY:
-        return []
-    with np.errstate(over="ignore"):
-        for many in range(1, _MOST_SENTINELS + 1):
-            low, high = slice(many), slice(-many, None)
-            if counts[low].sum() > many and _are_below(distinct, counts, many):
-                return [*map(text_of, distinct[low])]
-            if counts[high].sum() > many and _are_above(distinct, counts, many):
-                return [*map(text_of, distinct[high])]
-    return []
+@dataclass(frozen=True)
+class Tails:
+    """A column's lowest and highest distinct values, and their rows. Those of parts add up."""
+
+    values: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "Tails":
+        return cls._trimmed(*np.unique(values[np.isfinite(values)], return_counts=True))
+
+    def __add__(self, other: "Tails") -> "Tails":
+        values, indices = np.unique(np.append(self.values, other.values), return_inverse=True)
+        return self._trimmed(values, np.bincount(indices, np.append(self.counts, other.counts)))
+
+    @classmethod
+    def _trimmed(cls, values: Floats, counts: Any) -> "Tails":
+        middle = slice(_TAIL, -_TAIL)
+        return cls(np.delete(values, middle), np.delete(counts, middle))
+
+    def sentinels(self) -> tuple[float, ...]:
+        """Return the values at the two ends that are unmistakably codes. Zero never is one."""
+        values, counts = self.values.tolist(), self.counts.tolist()
+        lows = len([*takewhile(_may_be_low_code, values[:_MOST_SENTINELS])])
+        highs = len([*takewhile(_may_be_high_code, values[: -_MOST_SENTINELS - 1 : -1])])
+        highs = max(highs, _is_lone_positive(values))
+        # The most codes first, since one that is left among the amounts hides the next.
+        for low, high in sorted(product(range(lows + 1), range(highs + 1)), key=sum)[:0:-1]:
+            end = len(values) - high
+            if (
+                end - low >= 2
+                and (not low or _are_below(values[:end], counts[:end], low))
+                and (not high or _are_above(values[low:], counts[low:], high))
+            ):
+                return (*values[:low], *values[end:])
+        return ()
 
 
-def _are_below(distinct: Floats, counts: Rows, many: int) -> bool:
-    codes, rest = distinct[:many], distinct[many:]
-    if codes[-1] >= 0 or not all(c % 1 == 0 or _NINES.fullmatch(text_of(-c)) for c in codes):
+def may_have_sentinels(low: float | None, high: float | None) -> bool:
+    """Return whether a column with this range needs a closer look."""
+    if low is None or high is None:
         return False
-    gap = rest[0] - codes[-1]
+    return _may_be_low_code(low) or _may_be_high_code(high) or (low < 0 and high >= 1_000)
+
+
+def value_range(values: Floats) -> tuple[float, float]:
+    """Return the least and the greatest value, or NaN if all are blank."""
+    return float(np.fmin.reduce(values, initial=np.nan)), float(
+        np.fmax.reduce(values, initial=np.nan)
+    )
+
+
+def sentinels(values: Floats, low: float | None, high: float | None) -> tuple[float, ...]:
+    """Return the codes among these numbers, whose range is given."""
+    return Tails.of(values).sentinels() if may_have_sentinels(low, high) else ()
+
+
+def is_conventional(code: float) -> bool:
+    """Return whether a number is spelt as codes are: -99, 9998, 999.9 or a type's limit."""
+    size = abs(code)
+    return size >= _FILL or size in _LIMITS or bool(_NINES.fullmatch(text_of(size)))
+
+
+def _may_be_low_code(value: float) -> bool:
+    return value < 0 and (value % 1 == 0 or is_conventional(value))
+
+
+def _may_be_high_code(value: float) -> bool:
+    return value > 0 and is_conventional(value)
+
+
+def _is_lone_positive(values: list[float]) -> bool:
+    return len(values) > _MANY and values[-2] <= 0 and values[-1] >= 1_000 and values[-1] % 1 == 0
+
+
+def _is_scale(values: list[float]) -> bool:
+    """Return whether these are consecutive whole numbers, such as a survey's answers 1 to 5."""
+    return values[0] % 1 == 0 and all(b - a == 1 for a, b in pairwise(values))
+
+
+def _are_below(values: list[float], counts: list[float], many: int) -> bool:
+    code, rows, rest = values[many - 1], counts[many - 1], values[many:]
+    gap, span, is_usual = rest[0] - code, rest[-1] - rest[0], is_conventional(code)
+    if sum(counts[:many]) == many:  # none recurs
+        return len(rest) >= _MANY and code <= -999 and is_usual and gap > 5 * span
+    is_survey_code = code in (-7, -8, -9) and rest[0] >= 0
+    if len(rest) < _MANY:
+        return (is_usual or is_survey_code) and _is_scale(rest) and gap > span
     if rest[0] < 0:
-        return bool(gap > 2 * (rest[-1] - rest[0]))
+        return gap > 2 * span
     # The only negative values: well apart, or a spike among very many values, as -1 for "never".
-    is_spike = len(rest) >= 50 and counts[:many].sum() > 3 * counts[many:].max()
-    return bool(gap > max(rest[5] - rest[0], 2) or is_spike)
+    is_spike = len(rest) >= 50 and rows > 3 * max(counts[many : many + 50])
+    is_apart = gap > max(rest[5] - rest[0], 2) and sum(counts[:many]) >= 3
+    return is_usual or is_spike or gap > 2 * span or (is_apart and (is_survey_code or code <= -100))
 
 
-def _are_above(distinct: Floats, counts: Rows, many: int) -> bool:
-    codes, rest = distinct[-many:], distinct[:-many]
-    spans = (codes[0] - rest[-1]) / (rest[-1] - rest[0])
-    if all(_NINES.fullmatch(text_of(code)) for code in codes):
-        return bool(spans > 2)
-    return bool(many == 1 and spans > 10 and counts[-1] >= max(0.02 * counts.sum(), 3))
+def _are_above(values: list[float], counts: list[float], many: int) -> bool:
+    code, rest = values[-many], values[:-many]
+    gap, span = code - rest[-1], rest[-1] - rest[0]
+    if sum(text_of(value).endswith("9") for value in rest[-_MANY:]) > _MANY / 2:  # prices
+        return False
+    if sum(counts[-many:]) == many:
+        return len(rest) >= _MANY and code >= 999 and is_conventional(code) and gap > 5 * span
+    return gap > 2 * span and (len(rest) >= _MANY or _is_scale(rest))
+
+
+def on_codes(name: str, codes: Sequence[float], is_guess: bool) -> Remark:
+    what = "is a code, not an amount" if len(codes) == 1 else "are codes, not amounts"
+    undo = f" ({flag('special', f'{name}=none')})" if is_guess else ""
+    return Remark("Special", f"{listing(map(text_of, codes))} {what}{undo}")
 
 
 MOST_CODES = 255

@@ -32,7 +32,7 @@ from plainfit.table.rates import with_model_exposure
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
 from plainfit.table.reading import open_source
 from plainfit.table.schema import ColumnSpec, Schema, Target
-from plainfit.table.targets import TargetColumn
+from plainfit.table.targets import TargetColumn, without_codes
 from plainfit.work import Work
 
 _BLOCK_ROWS = 8_192
@@ -216,7 +216,8 @@ def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> Ta
     if target.task == "regression":
         reading = interpreter.amounts(target.name, column)
         assert isinstance(reading.column, NumberColumn)
-        return TargetColumn(target, reading.column.values, remarks=reading.remarks)
+        y = without_codes(reading.column.values, target)
+        return TargetColumn(target, y, remarks=reading.remarks)
     cells = as_cells(column)
     blank = set(interpreter.blank)
     if not any(isinstance(label, str) for label in target.classes):

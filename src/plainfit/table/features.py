@@ -16,7 +16,7 @@ from plainfit.arrays import Codes, Floats, Rows
 from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.table.categories import matched
-from plainfit.table.codes import with_codes
+from plainfit.table.codes import on_codes, sentinels, with_codes
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, stored
 from plainfit.table.dataset import Dataset
 from plainfit.table.facts import (
@@ -31,7 +31,7 @@ from plainfit.table.facts import (
 from plainfit.table.hashing import row_hashes
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, flag, quoted
-from plainfit.table.raw import Cells, Nested, RawColumn, RawTable, as_cells, text_of
+from plainfit.table.raw import Cells, RawColumn, RawTable, Unusable, as_cells
 from plainfit.table.roles import Roles
 from plainfit.table.schema import ColumnSpec
 from plainfit.work import Work
@@ -315,12 +315,13 @@ class FeatureReader:
             reading = self._reading(name, column)
         except PlainfitError as error:
             # Leaving a column out is also the way past one that cannot be read.
-            if name in self.roles.left_out and name not in self.roles.beside.values():
+            is_read = any(n == name and o != "group" for o, n in self.roles.beside.items())
+            if name in self.roles.left_out and not is_read:
                 return Feature(ColumnSpec(name, "category", 0, self.roles.left_out[name]), None)
-            if not isinstance(error, Nested) or name in self.roles.wanted:
+            if not isinstance(error, Unusable) or name in self.roles.wanted or is_read:
                 raise
-            spec = ColumnSpec(name, "category", 0, Nested.REASON)
-            return Feature(spec, None, (Remark("Set aside", Nested.REASON),))
+            spec = ColumnSpec(name, "category", 0, error.REASON)
+            return Feature(spec, None, (Remark("Set aside", error.remark()),))
         ordered = name in self.roles.orders
         if isinstance(column, Cells) and column.ordered and not ordered:
             ordered = name not in self.roles.categorical
@@ -377,8 +378,8 @@ class FeatureReader:
             undo = f" ({flag('keep', name)})" if found.filled else ""
             spec = ColumnSpec(name, column.kind, found.missing, reason)
             return Feature(spec, None, (Remark("Set aside", reason + undo), *repeats))
-        if codes := self.roles.special.get(name, ()):
-            remarks = (*(r for r in remarks if r.topic != "Codes"), _on_codes(column, codes))
+        if codes := self._codes(column, extent):
+            remarks = (*remarks, on_codes(name, codes, name not in self.roles.special))
             column = with_codes(column, codes)
             extent = extent_of(column)
         spec = structs.replace(
@@ -392,6 +393,17 @@ class FeatureReader:
             special=codes,
         )
         return Feature(spec, column, remarks + repeats)
+
+    def _codes(self, column: Column, extent: Extent) -> tuple[float, ...]:
+        codes = self.roles.codes(column.name)
+        if isinstance(column, NumberColumn) and column.kind == "number":
+            return sentinels(column.values, extent.low, extent.high) if codes is None else codes
+        if codes:
+            raise PlainfitError(
+                f'--special is for codes among numbers, but "{column.name}" is read as a '
+                f"{column.kind}. Leave it out of --special."
+            )
+        return ()
 
     def _repeats(self, column: Column, found: Frequencies) -> tuple[Remark, ...]:
         remark = None if self.roles.are_rows_tied else repeated_id(column, found)
@@ -429,13 +441,3 @@ def _in_order(
             "List every level, or read such cells as blank with --blank."
         )
     return Reading(found, (Remark("Order", f"from low to high: {listing(levels, 8)}"),))
-
-
-def _on_codes(column: Column, codes: Sequence[float]) -> Remark:
-    if column.kind != "number":
-        raise PlainfitError(
-            f'--special is for codes among numbers, but "{column.name}" is read as a '
-            f"{column.kind}. Leave it out of --special."
-        )
-    what = "is a code, not an amount" if len(codes) == 1 else "are codes, not amounts"
-    return Remark("Special", f"{listing(map(text_of, codes))} {what}")

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from plainfit.arrays import Floats, Mask
-from plainfit.errors import listing
 from plainfit.table import raw as blanks
 from plainfit.table.categories import category, category_remarks, is_padded
-from plainfit.table.codes import code_reason, sentinels
+from plainfit.table.codes import code_reason
 from plainfit.table.columns import Column, NumberColumn
 from plainfit.table.date_text import is_clock, is_date
 from plainfit.table.facts import is_whole
 from plainfit.table.floats import as_written
 from plainfit.table.names import Remark, counted, flag, quoted
 from plainfit.table.numerals import is_numeral, parse_number, plainer, shared_unit
-from plainfit.table.ordered import DECIMAL_COMMA, CellParser, Parsed
+from plainfit.table.ordered import DECIMAL_COMMA, AmbiguousDates, CellParser, Parsed
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, text_of
 from plainfit.table.schema import ColumnSpec
 
@@ -55,18 +54,11 @@ class Interpreter:
         if reason := self._code_reason(column):
             reading = self.category(name, column)
             return reading.saying(Remark("Codes", f"a category, as it is {reason}"))
-        reading = self._guess(name, column)
-        if codes := _sentinels(reading.column):
-            return reading.saying(
-                _on_sentinels(codes, flag("special", f"{name}={'|'.join(codes)}"))
-            )
-        return reading
+        return self._guess(name, column)
 
     def guess_target(self, name: str, column: RawColumn) -> Reading:
         """Return a target as the kind that its cells suggest. A duration is a number of days."""
         reading = self._guess(name, column)
-        if codes := _sentinels(reading.column):
-            return reading.saying(_on_sentinels(codes, " ".join(flag("blank", c) for c in codes)))
         if not isinstance(found := reading.column, NumberColumn) or not found.clock:
             return reading
         if found.clock == "time" and len(found.ranked[0]) <= _FEW_TIMES:
@@ -187,6 +179,8 @@ class Interpreter:
     def _ordered(
         self, name: str, cells: Cells, parsed: Parsed, filled: Mask, undo: str = ""
     ) -> Reading:
+        if parsed.ambiguous:
+            raise AmbiguousDates(name, parsed.ambiguous)
         values = np.where(filled, parsed.values, np.nan)
         remarks = list(parsed.remarks)
         if (stray := filled & np.isnan(values)).any():
@@ -211,15 +205,6 @@ def _on_strays(noun: str, texts: list[str]) -> Remark:
     return Remark(
         "Stray text", f"mostly {noun}s, but a category because of {quoted(texts, 2)}{undo}"
     )
-
-
-def _sentinels(column: Column) -> list[str]:
-    return sentinels(column.values) if column.kind == "number" else []
-
-
-def _on_sentinels(codes: list[str], undo: str) -> Remark:
-    what = "looks like a code, not an amount" if len(codes) == 1 else "look like codes, not amounts"
-    return Remark("Codes", f"{listing(codes)} {what} ({undo})")
 
 
 def _is_ordered_despite(values: Floats, strays: list[str], share: float) -> bool:

@@ -24,7 +24,7 @@ from plainfit.table.date_text import (
 )
 from plainfit.table.dates import date_text, to_days
 from plainfit.table.names import Remark, counted, flag
-from plainfit.table.raw import Cells, Mark, Numbers, RawTable, as_float, is_number
+from plainfit.table.raw import Cells, Mark, Numbers, RawTable, Unusable, as_float, is_number
 from plainfit.table.schema import ColumnSpec
 
 _EVIDENCE = 1_000
@@ -39,6 +39,19 @@ _NEAR = 3_653
 DECIMAL_COMMA = Remark("Numbers", "read with a decimal comma")
 
 
+class AmbiguousDates(Unusable):
+    """The second argument is one of the dates."""
+
+    REASON = "its dates could have the day or the month first"
+    UNDO = "--day-first or --no-day-first"
+
+    def __str__(self) -> str:
+        return (
+            f'The dates in "{self.args[0]}", such as {self.args[1]}, could have the day or the '
+            f"month first. Say which with {self.UNDO}."
+        )
+
+
 @dataclass(frozen=True)
 class Parsed:
     """A number for each distinct value, NaN where it spells none, and how they were read."""
@@ -48,13 +61,16 @@ class Parsed:
     remarks: tuple[Remark, ...] = ()
     habits: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the column's ColumnSpec."""
+    ambiguous: str | None = None
+    """A date that has two readings, if nothing settles which is meant."""
 
 
 class CellParser:
     """Parses the numbers, dates and times of one table.
 
     A column is read the way that fits more of its values. Where both fit, the first of these
-    decides: the option, what the model saw in training, the table's other columns, a stated guess.
+    decides: the option, what the model saw in training, the table's other columns. Then a number is
+    read by a stated guess, and a date is not read.
     """
 
     def __init__(self, raw: RawTable) -> None:
@@ -86,7 +102,8 @@ class CellParser:
         mark: Mark = "," if lead > 0 else "."
         remarks = [DECIMAL_COMMA] if lead > 0 and not saved else []
         if lead == 0 and _first_difference(cells, values, by_comma):
-            mark, remarks = self._mark_for("," if commas else ".", saved)
+            has_bare = not saved and sum(map(str.isdigit, cells.texts)) > 1
+            mark, remarks = self._mark_for("," if commas else ".", saved, has_bare)
         values = by_comma if mark == "," else values
         decimal = mark if commas or mark == "," else None
         return Parsed(
@@ -102,12 +119,13 @@ class CellParser:
         )
         lead = np.isnan(by_month).sum() - np.isnan(by_day).sum()
         day_first, remarks = (bool(lead > 0) if lead else None), list[Remark]()
-        if lead == 0 and (example := _first_difference(cells, by_month, by_day)):
+        if example := None if lead else _first_difference(cells, by_month, by_day):
             day_first, remarks = self._order_for(example, saved)
         days = by_day if day_first else by_month
         remarks += _fill_in_serials(days, cells, saved) if self._raw.current else []
+        ambiguous = example if day_first is None else None
         habits = {"day_first": day_first, "century": None if century == USUAL_CENTURY else century}
-        return Parsed(days, "date", (*remarks, *on_century), habits)
+        return Parsed(days, "date", (*remarks, *on_century), habits, ambiguous)
 
     def clocks(self, cells: Cells, saved: ColumnSpec | None = None) -> Parsed:
         days = np.fromiter(map(parse_clock, cells.texts), np.float64, len(cells.values))
@@ -141,11 +159,22 @@ class CellParser:
     def stated_mark(self, saved: ColumnSpec | None) -> Mark | None:
         return self._raw.options.get("decimal", saved.decimal if saved else None)
 
-    def _mark_for(self, sign: Mark, saved: ColumnSpec | None) -> tuple[Mark, list[Remark]]:
-        """The decimal mark of a column whose numbers all look like 1,234, or all like 1.234."""
+    def _mark_for(
+        self, sign: Mark, saved: ColumnSpec | None, has_bare: bool
+    ) -> tuple[Mark, list[Remark]]:
+        """The decimal mark of a column whose numbers all look like 1,234, or all like 1.234.
+
+        `has_bare` says that some have no mark, as 850.
+        """
         if stated := self.stated_mark(saved):
             return stated, []
         european = self._raw.delimiter == ";"
+        if european and not self._table_mark and has_bare:
+            # Decimals that lose their last zeros would not all have three digits or none.
+            text = (
+                f'a number like "1{sign}234" is read as over a thousand ({flag("decimal", sign)})'
+            )
+            return "." if sign == "," else ",", [Remark("Numbers", text)]
         mark = self._table_mark or (sign if european else ".")
         if mark == sign == "." and (self._table_mark or not european):
             return mark, []
@@ -154,15 +183,23 @@ class CellParser:
         undo = flag("decimal", "." if mark == "," else ",")
         return mark, [Remark("Numbers", f"{text} ({undo})", warning=not self._table_mark)]
 
-    def _order_for(self, example: str, saved: ColumnSpec | None) -> tuple[bool, list[Remark]]:
+    def _order_for(
+        self, example: str, saved: ColumnSpec | None
+    ) -> tuple[bool | None, list[Remark]]:
+        """Return whether the day comes first, or None if that cannot be told."""
         stated = self._raw.options.get("day_first", saved.day_first if saved else None)
         if stated is not None:
             return stated, []
-        european = "." in example[:3] or self._raw.delimiter == ";"
-        day_first = european if self._table_order is None else self._table_order
+        day_first, is_guess = self._table_order, False
+        if day_first is None and "." in example[:3]:  # No country writes month.day.year.
+            day_first = True
+        if day_first is None:
+            if not self._raw.guesses_day_order:
+                return None, []
+            day_first, is_guess = self._raw.delimiter == ";", True
         text = "day first (--no-day-first)" if day_first else "month first (--day-first)"
         said = f"could have the day or the month first, and is read {text}"
-        return day_first, [Remark("Dates", said, warning=self._table_order is None)]
+        return day_first, [Remark("Dates", said, warning=is_guess)]
 
     @cached_property
     def _evidence(self) -> tuple[list[str], set[Mark]]:

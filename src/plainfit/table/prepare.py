@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats, Rows
-from plainfit.errors import PlainfitError, listing
+from plainfit.errors import PlainfitError, either, listing
 from plainfit.notes import Note
 from plainfit.options import DataOptions, Options
 from plainfit.table import features as repeats
@@ -39,7 +39,7 @@ from plainfit.table.roles import (
     in_force,
     named_beside,
 )
-from plainfit.table.schema import EDITION, Schema
+from plainfit.table.schema import EDITION, Schema, Target
 from plainfit.table.sources.memory import column_of, index_notes, is_column
 from plainfit.table.targets import TargetColumn, read_target
 from plainfit.work import Work
@@ -130,7 +130,12 @@ def _leak_notes(data: Dataset) -> list[Note]:
 
 
 def prepare(
-    source: object, target: object, options: DataOptions, *, contiguous: bool = True
+    source: object,
+    target: object,
+    options: DataOptions,
+    *,
+    contiguous: bool = True,
+    finds_codes: bool = True,
 ) -> tuple[Dataset, tuple[Note, ...]]:
     """Return the dataset, and every guess made on the way.
 
@@ -139,10 +144,12 @@ def prepare(
     """
     raw = open_source(source, options)
     column, roles, given = target_and_roles(raw, target, cast(Options, options))
+    roles = roles if finds_codes else replace(roles, found_codes={})
     interpreter = Interpreter(raw)
     beside, domain = not (target is None or is_name(target)), roles.domains.get(roles.target, ())
     from_text = raw.from_text and not beside
-    labels = read_target(roles.target, column, interpreter, given, from_text, domain, beside)
+    codes = roles.codes(roles.target)
+    labels = read_target(roles.target, column, interpreter, given, from_text, domain, beside, codes)
     labels = as_rates(labels, raw, given, interpreter)
     rows, dropped = rows_with_target(labels)
     reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
@@ -223,7 +230,7 @@ def rows_with_target(labels: TargetColumn) -> tuple[Rows, tuple[Note, ...]]:
             f'The target "{name}" is blank in every row. Fill it in, or name another with --target.'
         )
     blank = len(labels.y) - len(rows) - len(lost)
-    return rows, (*left_out(blank, name, bool(blank and np.isinf(labels.y).any())), *notes)
+    return rows, (*left_out(blank, labels.target, bool(blank and np.isinf(labels.y).any())), *notes)
 
 
 def as_rates(
@@ -237,11 +244,14 @@ def as_rates(
 
 
 def left_out(
-    rows: int, target: str, infinite: bool = False, exposure: str | None = None
+    rows: int, target: Target, infinite: bool = False, exposure: str | None = None
 ) -> tuple[Note, ...]:
     """Return the note on so many rows without a target, if there are any."""
     what = "blank or infinite" if infinite else "blank"
-    text = f"{counted(rows, 'row')} where the target {target} is {what}"
+    if target.special:
+        undo = flag("special", f"{target.name}=none")
+        what += f" or the code {either([*map(text_of, target.special)])} ({undo})"
+    text = f"{counted(rows, 'row')} where the target {target.name} is {what}"
     text += " or there is no exposure" * bool(exposure)
     return (Note("Left out", text),) if rows else ()
 

@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,13 +135,26 @@ class RawTable:
     origin: Origin | None = None
     current: bool = True
     """False where the rows are for a model that reads by the first edition (schema.EDITION)."""
+    guesses_day_order: bool = False
+    """True where they are for a model of an edition that guessed at 01/02/2024."""
 
     @property
     def headerless(self) -> bool:
         return len(self.unnamed) == len(self.columns)
 
 
-class Nested(PlainfitError):
+class Unusable(PlainfitError):
+    """Raised, with its name, for a column that is set aside unless it was asked for."""
+
+    REASON: ClassVar[str]
+    UNDO = ""
+
+    @classmethod
+    def remark(cls) -> str:
+        return f"{cls.REASON} ({cls.UNDO})" if cls.UNDO else cls.REASON
+
+
+class Nested(Unusable):
     """Raised on fetching a column whose cells are not single values."""
 
     REASON = "holds lists or other nested values"

@@ -1,15 +1,16 @@
 """Opening any source, and reading it as a table."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
-from plainfit.notes import Note
 from plainfit.options import ReadOptions
-from plainfit.table.columns import Table
+from plainfit.table.codes import on_codes, sentinels, value_range
+from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.meaning import Interpreter
-from plainfit.table.names import gather
-from plainfit.table.raw import Nested, RawTable, held
+from plainfit.table.names import Remark, gather
+from plainfit.table.raw import RawTable, Unusable, held
 from plainfit.table.schema import Schema, is_current
 from plainfit.table.sources.memory import open_in_memory
 
@@ -23,20 +24,26 @@ class _TableAsRead(Table):
 def read(source: object, options: ReadOptions) -> Table:
     """The source with every column as the kind that its cells suggest."""
     raw = open_source(source, options)
-    columns, nested = {}, []
+    columns, readings, remarks = {}, [], list[tuple[str, Remark]]()
+    for name, fetch in raw.columns.items():
+        with suppress(Unusable):
+            columns[name] = held(fetch())
+    raw = replace(raw, columns={**raw.columns, **columns})
+    interpreter = Interpreter(raw)
     for name, fetch in raw.columns.items():
         try:
-            columns[name] = fetch()
-        except Nested:
-            nested.append(Note("Set aside", f"{name}: {Nested.REASON}"))
-    raw = replace(raw, columns={**raw.columns, **{name: held(columns[name]) for name in columns}})
-    interpreter = Interpreter(raw)
-    readings = [interpreter.guess(name, column) for name, column in columns.items()]
-    notes = gather((each.column.name, remark) for each in readings for remark in each.remarks)
+            readings.append(reading := interpreter.guess(name, fetch()))
+        except Unusable as error:
+            remarks.append((name, Remark("Set aside", error.remark())))
+        else:
+            remarks += [(name, remark) for remark in reading.remarks]
+            if isinstance(found := reading.column, NumberColumn) and found.kind == "number":
+                codes = sentinels(found.values, *value_range(found.values))
+                remarks += [(name, on_codes(name, codes, is_guess=True))] if codes else []
     table = _TableAsRead(
         (each.column for each in readings),
         raw.rows,
-        (*raw.notes, *nested, *notes),
+        (*raw.notes, *gather(remarks)),
         raw.source,
         raw.origin,
     )
@@ -61,4 +68,6 @@ def open_source(source: object, options: ReadOptions, schema: Schema | None = No
         given["blank"] = (*schema.blank, *given.get("blank", ()))
     kept = cast(ReadOptions, {k: v for k, v in given.items() if k in ReadOptions.__annotations__})
     origin = (os.fsdecode(source), kept) if isinstance(source, str | os.PathLike) else raw.origin
+    if schema and schema.edition < 3:
+        raw = replace(raw, guesses_day_order=True)
     return replace(raw, options=kept, origin=origin, current=raw.current and is_current(schema))

@@ -44,6 +44,13 @@ class Roles:
     are_rows_tied: bool
     """Whether the user has said how rows are to be held out."""
     is_counted: bool
+    found_codes: Mapping[str, tuple[float, ...]] | None = None
+    """The codes of the columns that `special` does not name, if they are not to be looked for."""
+
+    def codes(self, name: str) -> tuple[float, ...] | None:
+        """Return a column's special codes, or None if its values are to tell."""
+        found = None if self.found_codes is None else self.found_codes.get(name, ())
+        return self.special.get(name, found)
 
 
 def assign_roles(names: Collection[str], target: str, options: Options) -> Roles:
@@ -57,7 +64,7 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     declared = domains.keys() | orders.keys()
     categorical = find_all(options.get("categorical", ()), names) | declared
     beside = named_beside(options, names)
-    naming = {"ignore": ignore, "order": orders, "special": special}
+    naming = {"ignore": ignore, "order": orders}
     for option, named in {**naming, **{o: [name] for o, name in beside.items()}}.items():
         if target in named:
             raise PlainfitError(
@@ -75,7 +82,7 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     left_out |= {
         n: BESIDE[o] for o, n in beside.items() if o not in ("group", "time") or n not in chosen
     }
-    wanted = chosen | declared | special.keys()
+    wanted = chosen | declared | {name for name, codes in special.items() if codes}
     said = ("group" in options or "time" in options, "count" in in_force(options))
     return Roles(target, beside, left_out, wanted, categorical, domains, orders, special, *said)
 
@@ -156,9 +163,9 @@ def _levels(name: str, given: Sequence[Any]) -> tuple[str, ...]:
 
 def _codes(name: str, given: Sequence[float]) -> tuple[float, ...]:
     codes = np.unique(np.asarray(given, dtype=np.float64)) + 0.0
-    if not (0 < len(codes) <= MOST_CODES and np.isfinite(codes).all()):
+    if not (len(codes) <= MOST_CODES and np.isfinite(codes).all()):
         raise PlainfitError(
-            f'--special must give "{name}" from 1 to {MOST_CODES} finite numbers, '
+            f'--special must give "{name}" up to {MOST_CODES} finite numbers, '
             f"as in {flag('special', f'{name}=-999|-998')}."
         )
     return tuple(codes.tolist())

@@ -9,7 +9,7 @@ from plainfit.errors import not_found
 from plainfit.options import Label, Task
 from plainfit.table.dates import Clock
 
-EDITION: Final = 2
+EDITION: Final = 3
 """Of the rules that turn a cell into a number or date. A model keeps the edition that it was fitted
 under, so that it gives the same answers for the same cells. A file's layout has no edition."""
 
@@ -56,6 +56,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
     """A number's variance is its mean to this power: 0 normal, 1 Poisson, 2 gamma, or Tweedie."""
     exposure: str | None = None
     """The column that it is proportional to. Learners then see, and predict, the rate."""
+    special: tuple[float, ...] = ()
+    """Codes in a numeric target. A row that holds one has no target."""
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Every column but the target, those set aside too."""
     blank: tuple[str, ...] = ()
     """What training read as a blank, besides the usual spellings."""
-    edition: Literal[1, 2] = 1
+    edition: Literal[1, 2, 3] = 1
     """See EDITION. Files of the first release have none."""
     count_column: str = ""
     """The column that `weight` named, if it was found to hold counts."""
@@ -99,5 +101,5 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
 
 def is_current(schema: Schema | None) -> bool:
-    """Return whether cells for this model, or for none, are read by today's edition."""
-    return schema is None or schema.edition == EDITION
+    """Return whether cells for this model, or for none, are read with units, periods and times."""
+    return schema is None or schema.edition >= 2

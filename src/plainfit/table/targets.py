@@ -9,11 +9,12 @@ import numpy as np
 from msgspec import ValidationError, convert, structs
 
 from plainfit.arrays import Codes, Floats, Mask
-from plainfit.errors import PlainfitError
+from plainfit.errors import PlainfitError, either
 from plainfit.notes import Note
 from plainfit.options import Label, Options, Task
 from plainfit.table import limits, raw
 from plainfit.table.categories import is_padded
+from plainfit.table.codes import Tails, is_conventional, may_have_sentinels, value_range
 from plainfit.table.columns import BLANK, CategoryColumn, NumberColumn
 from plainfit.table.facts import few_whole_values
 from plainfit.table.meaning import Interpreter, Reading
@@ -68,8 +69,12 @@ def read_target(
     from_text: bool,
     domain: Any = (),
     beside: bool = False,
+    codes: tuple[float, ...] | None = (),
 ) -> TargetColumn:
-    """Return the target's values and classes. `beside` says that it is no column of the table."""
+    """Return the target's values and classes.
+
+    `beside` says that it is no column of the table. With `codes` None, its values are to tell.
+    """
     task = options.get("task") or _implied_task(options)
     if task is None and len(domain):
         task = "classification"
@@ -81,15 +86,40 @@ def read_target(
         if task is None:
             task, notes = _guess(reading)
         if task == "regression":
-            return TargetColumn(
-                Target(name, task), _numbers(reading), tuple(notes), reading.remarks
-            )
+            y, remarks = _numbers(reading), reading.remarks
+            if codes is None and may_have_sentinels(*value_range(y)):
+                codes, doubts = target_codes(name, Tails.of(y))
+                remarks += doubts
+            target = Target(name, task, special=codes or ())
+            return TargetColumn(target, without_codes(y, target), tuple(notes), remarks)
+    if codes:
+        raise PlainfitError(
+            f'--special is for codes among amounts, but the target "{name}" holds classes. '
+            "Leave it out, or add --task regression."
+        )
     cells = as_cells(column)
     reading = interpreter.classes(name, cells, domain, beside)
-    target, y = _classes(reading, cells, domain, from_text)
+    target, classes = _classes(reading, cells, domain, from_text)
     target = with_positive(target, options.get("positive"))
     said = reading.remarks if all(isinstance(label, str) for label in target.classes) else ()
-    return TargetColumn(target, y, tuple(notes), said)
+    return TargetColumn(target, classes, tuple(notes), said)
+
+
+def target_codes(name: str, tails: Tails) -> tuple[tuple[float, ...], tuple[Remark, ...]]:
+    """Return a numeric target's codes, and a remark on values that only may be codes.
+
+    Rows are lost with a code, and -100 may be a stake, so it has to be spelt as codes are.
+    """
+    codes = tails.sentinels()
+    if all(map(is_conventional, codes)):
+        return codes, ()
+    texts = [*map(text_of, codes)]
+    option = flag("special", f"{name}={'|'.join(texts)}")
+    return (), (Remark("Codes", f"{either(texts)} may be a code, not an amount ({option})"),)
+
+
+def without_codes(y: Floats, target: Target) -> Floats:
+    return np.where(np.isin(y, target.special), np.nan, y) if target.special else y
 
 
 def guess_task(distinct: Floats | None, rows: int) -> tuple[Task, Note]:

@@ -194,6 +194,7 @@ def _converted(name: str, value: Any) -> Any:
         value = os.fspath(value)
     if name == "special" and isinstance(value, dict):  # one code may stand alone
         value = {key: codes if isinstance(codes, list) else [codes] for key, codes in value.items()}
+        value = {key: [] if codes == ["none"] else codes for key, codes in value.items()}
     if kind.__origin__ == Sequence[str]:  # one name may stand alone, and a name may be a number
         items = value if isinstance(value, list) else [value]
         value = [str(item) if type(item) in (int, float) else item for item in items]

@@ -203,15 +203,17 @@ def training_on(
     reading, spec = options, LEARNERS[learner] if learner else None
     if spec and spec.tasks == ("regression",):
         reading = {"task": "regression", **options}  # however few values the target has
+    finds_codes = not (spec and spec.learns_concept)  # a hypothesis has no condition for one
     table: RowSource
     if is_partitioned(source, options):
         from plainfit.cluster.preparing import partition
 
         with thread_limit(work.threads):
-            table, notes = partition(source, target, reading, work)
+            table, notes = partition(source, target, reading, work, None if finds_codes else {})
     else:
+        contiguous = not (spec and spec.reads_in_place)
         data, notes = prepare(
-            source, target, reading, contiguous=not (spec and spec.reads_in_place)
+            source, target, reading, contiguous=contiguous, finds_codes=finds_codes
         )
         table = InMemory(data, work)
     if spec:

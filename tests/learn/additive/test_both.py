@@ -49,7 +49,7 @@ def test_separable_classes_give_a_short_finite_model(learner):
 
 @pytest.mark.parametrize("most", [1, 2, 6])
 def test_max_terms_is_a_limit(learner, most):
-    assert most - 2 < fit(loans(400), learner, max_terms=most).size <= most
+    assert most - 2 < fit(loans(400), learner, max_terms=most, special={"pdays": []}).size <= most
 
 
 def test_a_monotone_column_never_moves_the_other_way_though_the_rows_do(learner):
