@@ -13,7 +13,7 @@ from plainfit.models.cutoffs import Cutoff, FlagCurve, PointCutoffs, check_two_c
 from plainfit.models.decisions import cutoff_costs, decide
 from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
-from plainfit.models.records import Choice, Profile, Sizing, Stability
+from plainfit.models.records import Choice, LeafDesign, Profile, Sizing, Stability
 from plainfit.models.residuals import Residuals
 from plainfit.models.score import METRICS, Score, judged_by, positive_class
 from plainfit.models.validity import check_counts, check_schema, check_shares, require
@@ -53,6 +53,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     """Of the training rows, so that a cut-off can be given as a share of them later."""
     residuals: Residuals | None = None
     profile: Profile | None = None
+    leaf_design: LeafDesign | None = None
     choice: Choice | None = None
     """How `auto` came to this learner."""
 
@@ -155,6 +156,8 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
             if record:
                 record.check()
         self.predictor.check(self.schema)
+        if self.leaf_design:
+            self.leaf_design.check(self.predictor.n_nodes)
         if self.profile:
             self.profile.check(self.schema)
             profiled = {column.name for column in self.profile.columns}

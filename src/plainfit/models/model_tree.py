@@ -39,6 +39,10 @@ class ModelTree(Predictor, frozen=True, eq=False, tag="model_tree"):
         return self.tree.parts + sum(self.equations[leaf].parts for leaf in leaves)
 
     @property
+    def n_nodes(self) -> int:
+        return len(self.tree)
+
+    @property
     def used_columns(self) -> tuple[str, ...]:
         in_equations = (name for equation in self.equations for name in equation.used_columns)
         return tuple(dict.fromkeys([*self.tree.names, *in_equations]))

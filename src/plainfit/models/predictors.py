@@ -68,6 +68,11 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
         return self.size
 
     @property
+    def n_nodes(self) -> int:
+        """How many sets of rows it keeps counts of: its regions, and those that they part."""
+        return 0
+
+    @property
     def obstacle(self) -> str:
         """Why it cannot predict, as a clause. Empty if it can."""
         return ""

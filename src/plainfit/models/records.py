@@ -61,6 +61,23 @@ class Stability(Struct, frozen=True):
             split.condition.check(schema)
 
 
+class LeafDesign(Struct, frozen=True, omit_defaults=True):
+    """What the 95% ranges of a tree's or rule list's nodes need beyond their counts."""
+
+    searched: bool = False
+    """Whether these same rows chose the conditions."""
+    row_weights: tuple[float, ...] = ()
+    """By node, the weight of one effective row. Empty if rows are independent and weigh alike."""
+    clusters: tuple[float, ...] = ()
+    """By node, the effective number of groups, or else of rows."""
+
+    def check(self, nodes: int) -> None:
+        sizes = {len(self.row_weights), len(self.clusters)}
+        require(sizes in ({0}, {nodes}), "a leaf has no effective size")
+        is_valid = all(1e-300 < each < 1e300 for each in self.row_weights + self.clusters)
+        require(is_valid, "an effective size is out of range")
+
+
 BASELINE = "baseline"
 
 

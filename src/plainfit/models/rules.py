@@ -64,6 +64,10 @@ class RuleList(Predictor, frozen=True, tag="rules"):
         return (*self.rules, self.default)
 
     @property
+    def n_nodes(self) -> int:
+        return 2 * len(self.with_default)
+
+    @property
     def used_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(c.column for rule in self.rules for c in rule.conditions))
 

@@ -85,6 +85,10 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         return self.size - 1
 
     @property
+    def n_nodes(self) -> int:
+        return len(self)
+
+    @property
     def used_columns(self) -> tuple[str, ...]:
         return self.names
 

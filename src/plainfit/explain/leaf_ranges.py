@@ -1,0 +1,204 @@
+"""The 95% range of a leaf's or a rule's rate or mean.
+
+It allows for two things. Weights and groups make a node's rows worth fewer independent ones, which
+`measured_design` records in training. And a search keeps the splits whose sides differ most, so a
+leaf lies further from the rows above it in training than it does in truth. The range is therefore
+stretched back, by the part of each step on the leaf's path that the search could have found by
+chance (a non-negative garrote, whose threshold is the largest of so many null statistics).
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import exp, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from plainfit.arrays import Floats, Rows, totals
+from plainfit.models.conditions import Among
+from plainfit.models.fitted import Fitted
+from plainfit.models.model_tree import ModelTree
+from plainfit.models.predictors import Predictor
+from plainfit.models.records import LeafDesign
+from plainfit.models.rules import RuleList
+from plainfit.models.score import Z, mean_range, positive_class, student, wilson
+from plainfit.models.tree import Tree
+from plainfit.table.dataset import Dataset
+from plainfit.table.schema import Schema
+
+_CUTS = 4
+"""A column's cuts are so alike that they count as about this many independent tries."""
+_PER_LEVEL = 2 / np.pi
+"""What each further level adds to the chi-square of the best split of a category in two."""
+_PRIOR_ROWS = 2
+"""A leaf's variance is pooled with its parent's, as if from this many rows."""
+_BEYOND = 0.5
+"""The range runs past the corrected estimate by this share of its usual reach."""
+
+
+class _Nodes(NamedTuple):
+    """A tree; or a rule list, followed by a node for the rows that come to each of its rules."""
+
+    parent: Rows
+    weight: Floats
+    stats: Floats
+
+    @classmethod
+    def of(cls, model: Tree | RuleList) -> "_Nodes":
+        if isinstance(model, Tree):
+            return cls(model.parent, model.weight, model.stats)
+        own, count = np.array([rule.stats for rule in model.with_default]), model.size + 1
+        stats = np.concatenate([own, np.cumsum(own[::-1], axis=0)[::-1]])
+        reaching = np.arange(count, 2 * count)
+        return cls(np.concatenate([reaching, [-1], reaching[:-1]]), stats.sum(axis=1), stats)
+
+
+class LeafRanges:
+    """The ranges of one fitted tree or rule list, by the `node` of a region."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted, self._schema = fitted, fitted.schema
+        self._design = fitted.leaf_design or LeafDesign()
+        self._model = _partition(fitted.predictor)
+
+    def effective_rows(self, node: int, weight: float) -> float:
+        """Return how many independent rows of equal weight a node's rows are worth."""
+        row_weights = self._design.row_weights
+        return weight / (row_weights[node] if row_weights else self._fitted.row_weight)
+
+    def of_rate(self, node: int, weight: float, rate: float, shown: int) -> tuple[float, float]:
+        """Return Wilson's interval for the share of the class `shown`."""
+        rows = self.effective_rows(node, weight)
+        if self._design.clusters:  # Korn and Graubard's allowance for few degrees of freedom
+            clusters = self._design.clusters[node]
+            rows = max(rows * (Z / student(max(clusters - 1, 1))) ** 2, min(rows, clusters))
+        low, high = wilson(rate, rows)
+        if not self._design.searched:
+            return low, high
+        corrected = min(max(rate - self._bias(node, shown), 0), 1)
+        other = wilson(corrected, rows / _BEYOND**2)
+        return min(low, other[0]), max(high, other[1])
+
+    def of_mean(
+        self, node: int, weight: float, stats: Sequence[float]
+    ) -> tuple[float, float] | None:
+        """Return Student's interval, given the mean and squared error. None under two rows."""
+        (mean, squared_error), rows = stats, self.effective_rows(node, weight)
+        if self._fitted.leaf_design is None or not weight:
+            return mean_range(mean, squared_error / (weight or 1) * rows, rows)
+        clusters = self._design.clusters[node] if self._design.clusters else rows
+        if clusters < 2:
+            return None
+        nodes, above = self._nodes, max(int(self._nodes.parent[node]), 0)
+        prior = _PRIOR_ROWS * nodes.stats[above, 1] / nodes.weight[above] * self._design.searched
+        freedom = clusters - 1 + _PRIOR_ROWS * bool(prior)
+        variance = (squared_error / weight * clusters + prior) / freedom
+        reach = student(freedom) * sqrt(variance / rows)
+        low, high = mean - reach, mean + reach
+        if self._design.searched:
+            corrected = mean - self._bias(node, 0)
+            low, high = (
+                min(low, corrected - _BEYOND * reach),
+                max(high, corrected + _BEYOND * reach),
+            )
+        if self._is_skewed and mean > 0:  # a skewed mean errs further on its high side
+            high = max(high, mean * exp(min(reach / mean, 1)))
+        return float(low), float(high)
+
+    @cached_property
+    def _is_skewed(self) -> bool:
+        """Whether every node's mean is positive, as that of an amount or a rate is."""
+        return bool((self._nodes.stats[:, 0] >= 0).all())
+
+    @cached_property
+    def _nodes(self) -> _Nodes:
+        assert self._model is not None
+        return _Nodes.of(self._model)
+
+    def _bias(self, node: int, shown: int) -> float:
+        """Return how much of a node's difference from all rows may be owed to the search."""
+        nodes, bias = self._nodes, 0.0
+        while (parent := int(nodes.parent[node])) >= 0:
+            own, above = float(nodes.weight[node]), float(nodes.weight[parent])
+            mean, other = nodes.stats[[node, parent], shown].tolist()
+            if self._schema.target.classes:
+                mean, other = mean / own, other / above
+                spread = other * (1 - other)
+            else:
+                spread = float(nodes.stats[parent, 1]) / above
+            if step := mean - other:
+                variance = spread * (1 - own / above) / self.effective_rows(node, own)
+                bias += step * min(self._threshold(parent) * variance / step / step, 1)
+            node = parent
+        return bias
+
+    def _threshold(self, node: int) -> float:
+        """Return the chi-square that the best of a node's candidate splits has by chance alone."""
+        model, schema = self._model, self._schema
+        if isinstance(model, Tree):
+            levels = [len(schema[model.names[model.column[node]]].levels)]
+        else:
+            assert model is not None
+            rule = model.with_default[node - model.size - 1]
+            levels = [len(schema[c.column].levels) * isinstance(c, Among) for c in rule.conditions]
+        return sum(self._by_chance + _PER_LEVEL * max(each - 2, 0) for each in levels)
+
+    @cached_property
+    def _by_chance(self) -> float:
+        columns = sum(not spec.set_aside for spec in self._schema.columns)
+        return 2 * log(_CUTS * max(columns, 1))
+
+
+def measured_design(fitted: Fitted, data: Dataset, share: float) -> tuple[tuple[float, ...], ...]:
+    """Return each node's weight per effective row, and its effective number of clusters.
+
+    `data` holds that share of the training rows, drawn row by row.
+    """
+    model, design = _partition(fitted.predictor), data.design
+    assert model is not None
+    nodes, cells = _Nodes.of(model), model.apply(data.features).astype(np.intp)
+    count, depths = len(nodes.parent), _depths(nodes.parent)
+    row_weights, clusters = np.zeros(count), np.zeros(count)
+    for depth in range(depths[cells].max(), -1, -1):
+        rows = np.flatnonzero(depths[cells] == depth)
+        own, part = cells[rows], design.take(rows)
+        values = _values(data.y[rows], nodes.stats[own], fitted.schema, fitted.target_stats)
+        means, weight = part.means(values, own, count), totals(own, part.weights, count)
+        at = np.flatnonzero(weight)
+        kish = totals(own, part.squared_weights, count)[at] / weight[at]
+        found = weight[at] / means.effective_rows[at]
+        if design.exposure is not None and design.groups is None:
+            # A short exposure is a noisy row, so Kish's formula would overstate the variance.
+            spread = totals(own, part.weights * (values - means.value[own]) ** 2, count)[at]
+            implied = means.variance[at] * weight[at] ** 2
+            found = kish = np.divide(implied, spread, out=kish, where=spread * implied > 0)
+        # What groups add grows with their rows, and so does not fall away in the whole table.
+        row_weights[at] = kish + np.maximum(found - kish, 0) / share
+        clusters[at] = (means.freedom[at] + 1) / (share if design.groups is None else 1)
+        cells[rows] = nodes.parent[own]
+    for node in np.argsort(depths, kind="stable")[1:].tolist():
+        if not row_weights[node]:  # no row of the sample came here
+            row_weights[node], clusters[node] = row_weights[nodes.parent[node]], 1
+    return tuple(tuple(float(f"{x:.4g}") for x in each) for each in (row_weights, clusters))
+
+
+def _partition(predictor: Predictor) -> Tree | RuleList | None:
+    if isinstance(predictor, ModelTree):
+        return predictor.tree
+    return predictor if isinstance(predictor, Tree | RuleList) else None
+
+
+def _depths(parent: Rows) -> Rows:
+    depths, above = np.zeros(len(parent), np.intp), parent
+    while (has_parent := above >= 0).any():
+        depths += has_parent
+        above = np.where(has_parent, parent[above], -1)
+    return depths
+
+
+def _values(y: Floats | Rows, stats: Floats, schema: Schema, overall: Sequence[float]) -> Floats:
+    """Return each row's number, or whether it has the class whose rate its node shows."""
+    if not schema.target.classes:
+        return np.asarray(y, dtype=np.float64)
+    shown = positive_class(schema.target, overall)
+    return np.asarray(y == (stats.argmax(axis=1) if shown is None else shown), dtype=np.float64)
