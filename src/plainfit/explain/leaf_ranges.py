@@ -1,7 +1,7 @@
 """The 95% range of a leaf's or a rule's rate or mean.
 
 It allows for two things. Weights and groups make a node's rows worth fewer independent ones, which
-`measured_design` records in training. And a search keeps the splits whose sides differ most, so a
+`LeafDesign` records. And a search keeps the splits whose sides differ most, so a
 leaf lies further from the rows above it in training than it does in truth. The range is therefore
 stretched back, by the part of each step on the leaf's path that the search could have found by
 chance (a non-negative garrote, whose threshold is the largest of so many null statistics).
@@ -14,17 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainfit.arrays import Floats, Rows, totals
+from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Among
 from plainfit.models.fitted import Fitted
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import LeafDesign
 from plainfit.models.rules import RuleList
-from plainfit.models.score import Z, mean_range, positive_class, student, wilson
+from plainfit.models.score import Z, mean_range, student, wilson
 from plainfit.models.tree import Tree
-from plainfit.table.dataset import Dataset
-from plainfit.table.schema import Schema
 
 _CUTS = 4
 """A column's cuts are so alike that they count as about this many independent tries."""
@@ -36,7 +34,7 @@ _BEYOND = 0.5
 """The range runs past the corrected estimate by this share of its usual reach."""
 
 
-class _Nodes(NamedTuple):
+class Nodes(NamedTuple):
     """A tree; or a rule list, followed by a node for the rows that come to each of its rules."""
 
     parent: Rows
@@ -44,7 +42,7 @@ class _Nodes(NamedTuple):
     stats: Floats
 
     @classmethod
-    def of(cls, model: Tree | RuleList) -> "_Nodes":
+    def of(cls, model: Tree | RuleList) -> "Nodes":
         if isinstance(model, Tree):
             return cls(model.parent, model.weight, model.stats)
         own, count = np.array([rule.stats for rule in model.with_default]), model.size + 1
@@ -59,7 +57,7 @@ class LeafRanges:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._schema = fitted, fitted.schema
         self._design = fitted.leaf_design or LeafDesign()
-        self._model = _partition(fitted.predictor)
+        self._model = partition_of(fitted.predictor)
 
     def effective_rows(self, node: int, weight: float) -> float:
         """Return how many independent rows of equal weight a node's rows are worth."""
@@ -103,6 +101,8 @@ class LeafRanges:
             )
         if self._is_skewed and mean > 0:  # a skewed mean errs further on its high side
             high = max(high, mean * exp(min(reach / mean, 1)))
+        if getattr(self._schema.target, "power", 0):
+            low = max(low, 0)
         return float(low), float(high)
 
     @cached_property
@@ -111,9 +111,9 @@ class LeafRanges:
         return bool((self._nodes.stats[:, 0] >= 0).all())
 
     @cached_property
-    def _nodes(self) -> _Nodes:
+    def _nodes(self) -> Nodes:
         assert self._model is not None
-        return _Nodes.of(self._model)
+        return Nodes.of(self._model)
 
     def _bias(self, node: int, shown: int) -> float:
         """Return how much of a node's difference from all rows may be owed to the search."""
@@ -149,56 +149,8 @@ class LeafRanges:
         return 2 * log(_CUTS * max(columns, 1))
 
 
-def measured_design(fitted: Fitted, data: Dataset, share: float) -> tuple[tuple[float, ...], ...]:
-    """Return each node's weight per effective row, and its effective number of clusters.
-
-    `data` holds that share of the training rows, drawn row by row.
-    """
-    model, design = _partition(fitted.predictor), data.design
-    assert model is not None
-    nodes, cells = _Nodes.of(model), model.apply(data.features).astype(np.intp)
-    count, depths = len(nodes.parent), _depths(nodes.parent)
-    row_weights, clusters = np.zeros(count), np.zeros(count)
-    for depth in range(depths[cells].max(), -1, -1):
-        rows = np.flatnonzero(depths[cells] == depth)
-        own, part = cells[rows], design.take(rows)
-        values = _values(data.y[rows], nodes.stats[own], fitted.schema, fitted.target_stats)
-        means, weight = part.means(values, own, count), totals(own, part.weights, count)
-        at = np.flatnonzero(weight)
-        kish = totals(own, part.squared_weights, count)[at] / weight[at]
-        found = weight[at] / means.effective_rows[at]
-        if design.exposure is not None and design.groups is None:
-            # A short exposure is a noisy row, so Kish's formula would overstate the variance.
-            spread = totals(own, part.weights * (values - means.value[own]) ** 2, count)[at]
-            implied = means.variance[at] * weight[at] ** 2
-            found = kish = np.divide(implied, spread, out=kish, where=spread * implied > 0)
-        # What groups add grows with their rows, and so does not fall away in the whole table.
-        row_weights[at] = kish + np.maximum(found - kish, 0) / share
-        clusters[at] = (means.freedom[at] + 1) / (share if design.groups is None else 1)
-        cells[rows] = nodes.parent[own]
-    for node in np.argsort(depths, kind="stable")[1:].tolist():
-        if not row_weights[node]:  # no row of the sample came here
-            row_weights[node], clusters[node] = row_weights[nodes.parent[node]], 1
-    return tuple(tuple(float(f"{x:.4g}") for x in each) for each in (row_weights, clusters))
-
-
-def _partition(predictor: Predictor) -> Tree | RuleList | None:
+def partition_of(predictor: Predictor) -> Tree | RuleList | None:
+    """Return the tree or list that parts a model's rows, if it has one."""
     if isinstance(predictor, ModelTree):
         return predictor.tree
     return predictor if isinstance(predictor, Tree | RuleList) else None
-
-
-def _depths(parent: Rows) -> Rows:
-    depths, above = np.zeros(len(parent), np.intp), parent
-    while (has_parent := above >= 0).any():
-        depths += has_parent
-        above = np.where(has_parent, parent[above], -1)
-    return depths
-
-
-def _values(y: Floats | Rows, stats: Floats, schema: Schema, overall: Sequence[float]) -> Floats:
-    """Return each row's number, or whether it has the class whose rate its node shows."""
-    if not schema.target.classes:
-        return np.asarray(y, dtype=np.float64)
-    shown = positive_class(schema.target, overall)
-    return np.asarray(y == (stats.argmax(axis=1) if shown is None else shown), dtype=np.float64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import (
     Any,
@@ -81,6 +82,10 @@ class KindView(Generic[Kind]):
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(self.fitted.schema.target.class_names)
+
+    @cached_property
+    def measure(self) -> Measure:
+        return Measure(self.fitted)
 
     @property
     def scale(self) -> Scale:
@@ -183,7 +188,7 @@ class KindView(Generic[Kind]):
 
     def outcome(self, region: Region) -> "Outcome":
         """Return the figures that pictures and segments show of a region."""
-        return Measure(self.fitted).of(region)
+        return self.measure.of(region)
 
     def finding(self, segments: Sequence["ReportSegment"]) -> tuple[str, Sequence["Highlight"]]:
         """Return the report's opening sentence, and the figures under it."""

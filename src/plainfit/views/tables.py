@@ -40,7 +40,7 @@ def as_columns(records: Iterable[Record]) -> dict[str, list[Any]]:
 
 
 def _region_records(fitted: Fitted) -> Iterator[Record]:
-    schema, plan = fitted.schema, fitted.plan()
+    schema, plan, view = fitted.schema, fitted.plan(), view_of(fitted)
     names = schema.target.class_names
     segments = {segment.node: index for index, segment in reversed([*enumerate(plan.segments)])}
     regions = (each for each in fitted.predictor.regions(schema) if each.node in segments)
@@ -52,6 +52,8 @@ def _region_records(fitted: Fitted) -> Iterator[Record]:
             "rows": region.weight,
             "prediction": plan.answers[index] if names else region.value[0],
         }
+        if interval := (outcome := view.outcome(region)).interval:
+            record["observed"], record["interval"] = outcome.seen, interval
         if names:
             record["p"] = dict(zip(names, region.value, strict=True))
             record["rows_of"] = dict(zip(names, region.stats, strict=True))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plainfit.explain.leaf_ranges import LeafRanges
 from plainfit.models.condition_syntax import write_conditions
 from plainfit.models.conditions import (
     Among,
@@ -22,7 +23,7 @@ from plainfit.models.plan import Segment
 from plainfit.models.predictors import Region
 from plainfit.models.reasons import NOTHING, summed
 from plainfit.models.rules import Rule, RuleList
-from plainfit.models.score import positive_class, wilson
+from plainfit.models.score import positive_class
 from plainfit.models.steps import Proposal, RuleChange, RuleSteps
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
@@ -84,19 +85,20 @@ class RulesView(KindView[RuleList]):
         )
         shown = positive_class(schema.target, fitted.target_stats)
         answers = fitted.decide(model.value).tolist()
+        figures = partial(_figures, model, shown, fitted, LeafRanges(fitted))
         rows: list[Sequence[Cell]] = []
         for index, rule in enumerate(listed):
             labels = _labels(rule, index, schema, None if whole else MOST_LEVELS)
             rows.extend((*label, *[""] * 6) for label in labels[:-1])
-            rows.append((*labels[-1], *_figures(rule, answers[index], shown, fitted)))
+            rows.append((*labels[-1], *figures(index, answers[index])))
         if hidden := model.rules[len(listed) :]:
             weight = count(sum(rule.weight for rule in hidden))
             rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 5))
         last = ("else", "") if model.rules else ("", "all rows")
-        rows.append(("", *last, *_figures(model.default, answers[-1], shown, fitted)))
+        rows.append(("", *last, *figures(model.size, answers[-1])))
         share = "" if shown is None else f"{schema.target.name}={schema.target.class_names[shown]}"
-        figures = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
-        grid = filled_grid(("", "", "", *figures), rows, ">><>><><>")
+        header = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
+        grid = filled_grid(("", "", "", *header), rows, ">><>><><>")
         if fitted.sizing and not model.rules:
             return [grid]  # the sizes say why
         return [grid, Paragraph(" ".join(_footnotes(model, listed, schema, whole)))]
@@ -217,14 +219,18 @@ def _labels(rule: Rule, index: int, schema: Schema, most: int | None) -> list[tu
     ]
 
 
-def _figures(rule: Rule, answer: int, shown: int | None, fitted: Fitted) -> tuple[Cell, ...]:
+def _figures(
+    model: RuleList, shown: int | None, fitted: Fitted, ranges: LeafRanges, index: int, answer: int
+) -> tuple[Cell, ...]:
     """With two classes, the share of the `shown` one as well as that of the answer."""
-    name = fitted.schema.target.class_names[answer]
+    rule, name = model.with_default[index], fitted.schema.target.class_names[answer]
     if not rule.weight:
         return ("0", "", "", "", name, "")
     right = rule.stats[answer] / rule.weight
     share = right if shown is None else rule.stats[shown] / rule.weight
-    between = share_range(*wilson(share, fitted.effective_rows(rule.weight)))
+    between = share_range(
+        *ranges.of_rate(index, rule.weight, share, answer if shown is None else shown)
+    )
     seen = (share_text(share), Bar(share), between)
     return (count(rule.weight), *seen, name, "" if shown is None else share_text(right))
 

@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from msgspec import structs
 
+from plainfit.explain.leaf_ranges import LeafRanges
 from plainfit.explain.reasons import Paths
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Blank, Condition, merged, within
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Segment
-from plainfit.models.score import mean_range, positive_class, wilson
+from plainfit.models.score import positive_class
 from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
@@ -176,6 +177,7 @@ class _ClassFigures:
 
     tree: Tree
     fitted: Fitted
+    ranges: LeafRanges
     shown: int | None
     """The class whose share is shown. With None, it is each leaf's own answer."""
     is_shrunk: bool
@@ -206,7 +208,7 @@ class _ClassFigures:
                 self.answer(node),
             )
         share = float(self.tree.stats[node, shown]) / weight
-        between = share_range(*wilson(share, self.fitted.effective_rows(weight)))
+        between = share_range(*self.ranges.of_rate(node, weight, share, shown))
         seen = (share_text(share), Bar(share), between)
         return (count(weight), *seen, chance * self.is_shrunk, self.answer(node))
 
@@ -218,6 +220,7 @@ class _ClassFigures:
 class _NumberFigures:
     tree: Tree
     fitted: Fitted
+    ranges: LeafRanges
     ends: tuple[float, float]
     """The values of an empty and of a full bar."""
     is_shrunk: bool
@@ -235,10 +238,9 @@ class _NumberFigures:
         answer = self.answer(node)
         if not weight:
             return ("0", "" if self.is_shrunk else answer, "", "", "", answer * self.is_shrunk)
-        mean, squared_error = self.tree.stats[node].tolist()
+        mean, _ = stats = self.tree.stats[node].tolist()
         low, high = self.ends
-        in_rows = map(self.fitted.effective_rows, (squared_error, weight))
-        between = self._range(*mean_range(mean, *in_rows) or (mean, mean))
+        between = self._range(*self.ranges.of_mean(node, weight, stats) or (mean, mean))
         bar = Bar((mean - low) / (high - low) if high > low else 0)
         return (count(weight), self._figure(mean), bar, between, "", answer * self.is_shrunk)
 
@@ -259,13 +261,12 @@ def _figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> _Figures:
     if fitted.schema.target.classes:
         shares = tree.stats[filled] / tree.weight[filled, None]
         is_shrunk = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
-        return _ClassFigures(
-            tree, fitted, positive_class(fitted.schema.target, fitted.target_stats), is_shrunk
-        )
+        shown = positive_class(fitted.schema.target, fitted.target_stats)
+        return _ClassFigures(tree, fitted, LeafRanges(fitted), shown, is_shrunk)
     means, spread = tree.stats[filled, 0], fitted.target_stats[1]
     is_shrunk = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
     low, high = float(means.min()), float(means.max())
-    return _NumberFigures(tree, fitted, (min(low, 0), high), is_shrunk)
+    return _NumberFigures(tree, fitted, LeafRanges(fitted), (min(low, 0), high), is_shrunk)
 
 
 def _lines(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plainfit.explain.leaf_ranges import LeafRanges
 from plainfit.models.conditions import Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
-from plainfit.models.score import mean_range, positive_class, wilson
+from plainfit.models.score import positive_class
 from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION
 from plainfit.views.words import counted, figure, row_noun, rows_heading, share_range, share_text
 
@@ -42,6 +43,7 @@ class Measure:
         self._target = target = fitted.schema.target
         self.is_rate = bool(target.classes)
         self.positive = positive_class(target, fitted.target_stats)
+        self.ranges = LeafRanges(fitted)
         self.rows_title = rows_heading(fitted)
 
     def rows(self, weight: float) -> str:
@@ -115,11 +117,11 @@ class Measure:
         return HUES[answer % len(HUES)]
 
     def of(self, region: Region) -> Outcome:
-        _, _, weight, stats, values = region
+        node, weight, stats, values = region.node, region.weight, region.stats, region.value
         if self.is_rate:
-            return self._of_classes(weight, stats, values)
+            return self._of_classes(node, weight, stats, values)
         colour = VERMILION if values[0] > self._fitted.target_stats[0] else BLUE
-        interval = mean_range(stats[0], *map(self._fitted.effective_rows, (stats[1], weight)))
+        interval = self.ranges.of_mean(node, weight, stats)
         return Outcome(self.text(values[0]), colour, weight, stats[0] if weight else None, interval)
 
     def of_fold(self, region: Region) -> Outcome:
@@ -129,7 +131,7 @@ class Measure:
         return replace(self.of(region), answer="", colour=MUTED, chance="")
 
     def _of_classes(
-        self, weight: float, counts: Sequence[float], probabilities: Sequence[float]
+        self, node: int, weight: float, counts: Sequence[float], probabilities: Sequence[float]
     ) -> Outcome:
         answer = int(self._fitted.decide(np.array([probabilities]))[0])
         name, colour = self._target.class_names[answer], self.colour(answer)
@@ -140,7 +142,7 @@ class Measure:
         rate = counts[shown] / weight
         rest = [(index, n / weight) for index, n in enumerate(counts) if n and index != shown]
         others = tuple(rest) if self.legend else ()
-        interval = wilson(rate, self._fitted.effective_rows(weight))
+        interval = self.ranges.of_rate(node, weight, rate, shown)
         return Outcome(name, colour, weight, rate, interval, "", chance, others)
 
 

@@ -323,7 +323,8 @@ def warnings(fitted: Fitted, segments: Sequence[ReportSegment]) -> Iterator[Note
         yield from _against_baseline(fitted, fitted.score)
         if segments and fitted.training:
             yield from _against_training(fitted, fitted.score, fitted.training)
-    if small := sum(fitted.effective_rows(s.outcome.weight) < _FEW_ROWS for s in segments):
+    ranges = Measure(fitted).ranges
+    if small := sum(ranges.effective_rows(s.node, s.outcome.weight) < _FEW_ROWS for s in segments):
         rests = "segments rests" if small == 1 else "segments rest"
         text = f"{small:,} of the {len(segments):,} {rests} on fewer than {_FEW_ROWS} rows."
         yield Note("Small segments", f"{text} Go by the range, not the figure.")
