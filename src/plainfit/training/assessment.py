@@ -26,6 +26,7 @@ from plainfit.table.columns import selected
 from plainfit.table.dataset import Dataset
 from plainfit.training.cautions import cautions
 from plainfit.training.periods import later_score
+from plainfit.training.leaf_design import with_leaf_design
 from plainfit.training.run import Training
 from plainfit.work import Work
 
@@ -43,6 +44,7 @@ _FLAGS_NONE = Note(
 
 def assessed(fitted: Fitted, training: Training, score: bool) -> Fitted:
     """Return the model with all that is recorded of it. The held-out score only if `score`."""
+    fitted = with_leaf_design(fitted, training)
     fitted = with_training_score(fitted, training)
     fitted = structs.replace(fitted, profile=profile_of(fitted, training.table))
     fitted = with_residuals(with_held_out_score(fitted, training) if score else fitted, training)
