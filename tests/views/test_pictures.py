@@ -2,12 +2,16 @@
 
 import colorsys
 import re
+import shutil
 import subprocess
 import sys
 from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from sklearn.metrics import roc_auc_score, roc_curve
 
 import plainfit
 from plainfit.views.pictures.flow import MOST_LINES
@@ -228,3 +232,70 @@ def test_an_equation_breaks_between_its_terms_and_a_name_that_fits_is_kept_whole
     terms = ["3.458 - 0.01553 × displacement", "+ 0.4582 × model_year", "- 0.236 × acceleration"]
     assert wrapped(" ".join(terms), 230, is_sum=True) == terms
     assert wrapped("the car's model_year", 110) == ["the car's", "model_year"]
+
+
+@pytest.fixture(scope="module")
+def risk():
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 400))
+    rows = {"연체 횟수": x, "z": z, "y": np.where(x + random.normal(size=400) > 1, "bad", "good")}
+    return fit(rows, "logistic", cv=3), rows
+
+
+def test_a_picture_is_saved_in_the_format_of_its_name(tmp_path, risk):
+    for picture in (fit(risk[1], max_leaves=3).picture(), risk[0].picture("coefficients")):
+        for name in ("a.png", "a.PDF"):
+            picture.save(tmp_path / name)
+        with Image.open(tmp_path / "a.png") as image:
+            assert (image.format, image.width) == (
+                "PNG",
+                2 * int(fromstring(picture.svg).get("width")),
+            )
+            assert np.asarray(image.convert("L")).min() < 60
+        assert (tmp_path / "a.PDF").read_bytes().startswith(b"%PDF")
+        if shutil.which("pdftotext") and "CJK" in subprocess.getoutput("fc-list"):
+            text = subprocess.check_output(["pdftotext", tmp_path / "a.PDF", "-"], text=True)
+            assert "연체횟수" in "".join(text.split())
+    with pytest.raises(plainfit.PlainfitError, match=r"not as \.jpg"):
+        picture.save(tmp_path / "a.jpg")
+
+
+def test_the_roc_curve_is_scikit_learns_and_goes_on_the_callers_axes(risk):
+    model, rows = risk
+    axes = model.picture("roc", rows).draw(Figure().subplots())
+    truth, chances = rows["y"] == "bad", model.predict_proba(rows)[:, model.classes.index("bad")]
+    due = roc_curve(truth, chances, drop_intermediate=False)[:2]
+    np.testing.assert_allclose(axes.lines[0].get_data(), due, atol=1e-12)
+    assert axes.lines[0].get_label() == f"these rows: AUC {roc_auc_score(truth, chances):.3f}"
+    assert f"held out: AUC {model.score.auc:.3f}" in words(model.picture("roc").svg)
+
+
+def test_panels_and_diagrams_keep_to_the_axes_that_they_are_given(curve):
+    model, rows = curve
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    model.picture("degrees", rows).draw(left)
+    plainfit.fit(TENNIS, model="id3").picture().draw(right)
+    assert len(right.images) == 1
+    assert [axes.get_position().x1 < 0.5 for axes in figure.axes[2:]] == [True] * 3
+
+
+def test_calibration_is_of_the_rows_that_are_given(risk):
+    model, rows = risk
+    all_bad = model.picture("calibration", rows | {"y": ["bad"] * 399 + ["good"]})
+    dots = all_bad.draw(Figure().subplots()).collections[-1].get_offsets()
+    assert dots[:, 1].min() > 0.9
+
+
+def test_the_sizes_that_were_tried_are_not_passed_off_as_other_rows(curve):
+    model, rows = curve
+    assert model.picture("overfitting", rows).svg == model.picture("overfitting").svg
+    with pytest.raises(plainfit.PlainfitError, match="cannot be of other rows"):
+        model.picture("overfitting", {name: cells[:30] for name, cells in rows.items()})
+
+
+def test_the_dots_of_a_long_table_do_not_fall_in_step_with_its_period():
+    hours = np.arange(18_000) % 24
+    rows = {"hour": hours, "y": hours + np.random.default_rng(0).normal(size=len(hours))}
+    axes = fit(rows, "linear").picture("residuals", rows).draw(Figure().subplots())
+    assert len(np.unique(axes.lines[0].get_xdata())) == 24

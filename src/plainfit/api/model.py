@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit import export
-from plainfit.api.results import Evaluation, Tabular, View, evaluation, scores_by
+from plainfit.api.results import Evaluation, Library, Tabular, View, evaluation, frame_of, scores_by
 from plainfit.arrays import Floats, Rows
 from plainfit.cluster.dispatch import connected, for_partitions, is_partitioned
 from plainfit.errors import PlainfitError
@@ -209,6 +209,23 @@ class Model(Tabular):
             table = self._table(data, **options)
             texts = adverse_reasons(self._fitted, table, count, unseen)
         return [[*filter(None, row)] for row in texts.tolist()]
+
+    def effects(
+        self,
+        data: object,
+        *,
+        of: Label | None = None,
+        library: Library | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Any:
+        """A frame of each row's points or effect by column, which with `(base)` add up.
+
+        The sum is the points, the log-odds or chance `of` a class, or the number or its logarithm.
+        """
+        from plainfit.views.effects import effect_columns
+
+        with self._threads():
+            return frame_of(effect_columns(self._fitted, self._table(data, **options), of), library)
 
     def refit(
         self,

@@ -4,9 +4,12 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast, get_args
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, get_args
 
 import numpy as np
+from msgspec import structs
 
 from plainfit.arrays import Rows
 from plainfit.cluster.dispatch import is_partitioned
@@ -15,20 +18,31 @@ from plainfit.learn.catalog import LEARNERS
 from plainfit.learn.sources import InMemory
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Trial
+from plainfit.models.score import positive_class
 from plainfit.options import Options, fold_count
 from plainfit.output import write_whole
+from plainfit.selection.scoring import Scorer, target_stats
 from plainfit.selection.validation import FOLDS, NotScored, plan
-from plainfit.table.conform import labelled
+from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
+from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.names import find
+from plainfit.table.reading import open_source
 from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training, training_on
 from plainfit.views.pictures.catalog import PictureName, picture
+from plainfit.views.pictures.formats import PictureFormat, converted
+from plainfit.views.scores import NEW_ROWS
 from plainfit.work import Work
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _NEEDS = {
     "overfitting": "a learner whose models have a size or a degree",
-    "calibration": "a class as the target, and a held-out score (fit with cv=5)",
+    "calibration": "a class as the target, and rows to score or a held-out score (fit with cv=5)",
+    "gains": "two classes, and enough rows of both to score or a held-out score (fit with cv=5)",
+    "roc": "two classes, and rows of both to score or a held-out score (fit with cv=5)",
     "residuals": 'a number as the target, and rows to draw, as in picture("residuals", data)',
     "coefficients": 'model="linear"',
     "degrees": 'model="linear" on one numeric column, with degree="auto"',
@@ -41,15 +55,32 @@ _LEAST_TOP_DEGREE = 5
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """Display it in a notebook, save it, or take its `svg`."""
+    """Display it in a notebook, save it, draw it on your own axes, or take its `svg`."""
 
     svg: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_whole(path, self.svg.encode())
+        """Write an SVG, PNG or PDF file, as its name ends. With no ending it is SVG."""
+        ending = Path(path).suffix.lower().removeprefix(".") or "svg"
+        if ending not in get_args(PictureFormat):
+            raise PlainfitError(f"A picture is saved as .svg, .png or .pdf, and not as .{ending}.")
+        write_whole(path, converted(self.svg, cast(PictureFormat, ending)))
+
+    def draw(self, axes: "Axes") -> "Axes":
+        """Draw on matplotlib axes: a chart as lines and text, and a diagram as an image."""
+        from matplotlib.image import imread
+
+        from plainfit.views.pictures.charts import Chart
+
+        if isinstance(self.svg, Chart):
+            self.svg.draw_on(axes)
+        else:
+            axes.imshow(imread(BytesIO(converted(self.svg, "png"))))
+            axes.set_axis_off()
+        return axes
 
     def __repr__(self) -> str:
-        return "<plainfit picture: display it in a notebook, or save it as an SVG file>"
+        return "<plainfit picture: display it in a notebook, or save it as SVG, PNG or PDF>"
 
     def _repr_svg_(self) -> str:
         return self.svg
@@ -63,7 +94,12 @@ class Subject(NamedTuple):
     rows: Dataset | None
 
     def labelled(self, data: object, target: object) -> Dataset:
-        return labelled(data, self.fitted.schema, self.fitted.predictor.used_columns, {}, target)
+        """Return other rows, under the fit's weights, counts and groups where they have them."""
+        schema = self.fitted.schema
+        raw = open_source(data, {}, schema)
+        names = with_model_names(raw, schema).columns
+        design, _ = carried_over(self.fitted.options, {}, names, OF_NEW_ROWS)
+        return labelled(raw, schema, self.fitted.predictor.used_columns, design, target)
 
 
 def model_picture(
@@ -78,13 +114,46 @@ def model_picture(
     if columns is not None:
         raise PlainfitError('columns= is only for the picture "regions". Leave it out.')
     if name == "overfitting":
-        svg = picture(fitted, name) or _refitted(model, data, target)
+        own = picture(fitted, name)
+        if own and data is not None and not _is_training_table(model, data, target):
+            raise PlainfitError(
+                'The picture "overfitting" shows the sizes that were tried in fitting, so it '
+                "cannot be of other rows. Leave the table out."
+            )
+        svg = own or _refitted(model, data, target)
+    elif name == "roc":
+        svg = _roc(model, data, target)
+    elif name in ("calibration", "gains") and data is not None:
+        rows, scorer = model.labelled(data, target), Scorer.of(fitted)
+        score = scorer.score([scorer.tally(fitted.predictor, rows, rows.rows)], NEW_ROWS)
+        svg = picture(structs.replace(fitted, score=score, row_weight=rows.design.row_weight), name)
     else:
-        rows = model.rows if data is None else model.labelled(data, target)
-        svg = picture(fitted, name, rows)
+        svg = picture(fitted, name, model.rows if data is None else model.labelled(data, target))
     if svg is None:
         raise PlainfitError(f'The picture "{name}" needs {_NEEDS.get(name, "another model")}.')
     return Picture(svg)
+
+
+def _is_training_table(model: Subject, data: object, target: object) -> bool:
+    rows = model.labelled(data, target)
+    stats, own = target_stats(rows), model.fitted.target_stats
+    return len(stats) == len(own) and bool(np.allclose(stats, own))
+
+
+def _roc(model: Subject, data: object, target: object) -> str | None:
+    """Return the curve of `data`; or else those of the held-out and the kept training rows."""
+    from plainfit.views.pictures.roc import RocCurve, roc_svg
+
+    fitted, curves = model.fitted, {}
+    score, goal = fitted.score, fitted.schema.target
+    if len(goal.classes) != 2 or (positive := positive_class(goal, fitted.target_stats)) is None:
+        return None
+    if data is None and score and score.gains and score.auc is not None:
+        curves["held out"] = RocCurve.of_tenths(score.gains, score.auc)
+    rows = model.rows if data is None else model.labelled(data, target)
+    if rows is not None and (curve := RocCurve.of_rows(fitted, rows, positive)):
+        curves["training" if data is None else "these rows"] = curve
+    return roc_svg(curves, f'"{goal.class_names[positive]}"') if curves else None
 
 
 def _refitted(model: Subject, data: object, target: object) -> str | None:

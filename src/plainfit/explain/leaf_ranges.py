@@ -24,14 +24,12 @@ from plainfit.models.rules import RuleList
 from plainfit.models.score import Z, mean_range, student, wilson
 from plainfit.models.tree import Tree
 
-_CUTS = 4
+_CUTS = 12
 """A column's cuts are so alike that they count as about this many independent tries."""
 _PER_LEVEL = 2 / np.pi
 """What each further level adds to the chi-square of the best split of a category in two."""
 _PRIOR_ROWS = 2
 """A leaf's variance is pooled with its parent's, as if from this many rows."""
-_BEYOND = 0.5
-"""The range runs past the corrected estimate by this share of its usual reach."""
 
 
 class Nodes(NamedTuple):
@@ -74,7 +72,7 @@ class LeafRanges:
         if not self._design.searched:
             return low, high
         corrected = min(max(rate - self._bias(node, shown), 0), 1)
-        other = wilson(corrected, rows / _BEYOND**2)
+        other = wilson(corrected, rows)
         return min(low, other[0]), max(high, other[1])
 
     def of_mean(
@@ -94,20 +92,17 @@ class LeafRanges:
         reach = student(freedom) * sqrt(variance / rows)
         low, high = mean - reach, mean + reach
         if self._design.searched:
-            corrected = mean - self._bias(node, 0)
-            low, high = (
-                min(low, corrected - _BEYOND * reach),
-                max(high, corrected + _BEYOND * reach),
-            )
+            bias = self._bias(node, 0)
+            low, high = low - max(bias, 0), high - min(bias, 0)
         if self._is_skewed and mean > 0:  # a skewed mean errs further on its high side
             high = max(high, mean * exp(min(reach / mean, 1)))
-        if getattr(self._schema.target, "power", 0):
+        if self._schema.target.power:
             low = max(low, 0)
         return float(low), float(high)
 
     @cached_property
     def _is_skewed(self) -> bool:
-        """Whether every node's mean is positive, as that of an amount or a rate is."""
+        """Whether no node's mean is negative, as that of an amount or a rate is."""
         return bool((self._nodes.stats[:, 0] >= 0).all())
 
     @cached_property

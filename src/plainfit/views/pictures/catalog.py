@@ -10,6 +10,8 @@ PictureName: TypeAlias = Literal[
     "model",
     "overfitting",
     "calibration",
+    "gains",
+    "roc",
     "residuals",
     "coefficients",
     "degrees",
@@ -32,6 +34,11 @@ def picture(
         from plainfit.views.pictures.performance import calibration_svg
 
         return calibration_svg(fitted, score.calibration)
+    if name == "gains" and score and score.gains and len(fitted.schema.target.classes) == 2:
+        from plainfit.views.pictures.performance import gains_svg
+
+        positive = fitted.schema.target.class_names[view_of(fitted).measure.positive or 0]
+        return gains_svg(score.gains, score.flagging, f'"{positive}"')
     if name == "residuals" and data is not None and not fitted.schema.target.classes:
         from plainfit.views.pictures.charts import residuals_svg
 

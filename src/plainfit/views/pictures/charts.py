@@ -6,18 +6,19 @@ Pyplot is never imported, and the user's own matplotlib settings are neither use
 import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
-from math import ceil
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 from xml.etree.ElementTree import Element, fromstring
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from plainfit.arrays import Floats, Rows
+from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
 from plainfit.views.pictures.svg import (
@@ -73,7 +74,39 @@ MOST_POINTS = 1_500
 _MOST_BARS = 30
 
 
-def chart(draw: Callable[[Figure], None], size: tuple[float, float], description: str) -> str:
+class Chart(str):
+    """A chart's SVG, which can also be drawn afresh on a caller's axes."""
+
+    draw: Callable[[Figure], None]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+    def draw_on(self, axes: Axes) -> None:
+        """Draw in the style of the caller's figure."""
+        with _settings_in_use, matplotlib.rc_context({"text.parse_math": False}):
+            self.draw(cast(Figure, _Within(axes)))
+
+
+class _Within:
+    """The calls that a chart makes of its figure, kept to the space of one existing axes."""
+
+    def __init__(self, axes: Axes) -> None:
+        self._axes, self.colorbar = axes, axes.figure.colorbar
+
+    def subplots(self, rows: int = 1, columns: int = 1, squeeze: bool = True, **shared: Any) -> Any:
+        if rows * columns == 1:
+            return self._axes if squeeze else np.array([[self._axes]])
+        if (cell := self._axes.get_subplotspec()) is None:
+            raise PlainfitError("This chart has several panels. Give it axes from `subplots`.")
+        self._axes.set_axis_off()
+        return cell.subgridspec(rows, columns).subplots(squeeze=squeeze, **shared)
+
+    def supxlabel(self, text: str, **_: Any) -> None:
+        self._axes.set_xlabel("\n".join(filter(None, [self._axes.get_xlabel(), text])))
+
+
+def chart(draw: Callable[[Figure], None], size: tuple[float, float], description: str) -> Chart:
     """What `draw` puts on a figure of that many pixels."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     written = BytesIO()
@@ -83,7 +116,9 @@ def chart(draw: Callable[[Figure], None], size: tuple[float, float], description
         figure = Figure(inches, layout="constrained", frameon=False)
         draw(figure)
         FigureCanvasSVG(figure).print_figure(written, format="svg")
-    return finished(_inline(fromstring(written.getvalue())), *size, description)
+    svg = Chart(finished(_inline(fromstring(written.getvalue())), *size, description))
+    svg.draw = draw
+    return svg
 
 
 def _inline(svg: Element) -> Element:
@@ -135,7 +170,8 @@ def residuals_svg(fitted: Fitted, data: Dataset) -> str:
 
 
 def some_rows(data: Dataset) -> Rows:
-    return data.rows[:: ceil(len(data.rows) / MOST_POINTS)]
+    """Return a random sample. Every nth row would fall in step with hours or weekdays."""
+    return np.sort(data.rows[np.argsort(data.draws(0, 0, 2)[data.rows])[:MOST_POINTS]])
 
 
 def draw_points(axes: Axes, x: Floats, y: Floats) -> None:
@@ -154,7 +190,7 @@ def draw_points(axes: Axes, x: Floats, y: Floats) -> None:
 def sampling_remark(data: Dataset | None) -> str:
     """Return a sentence to end a caption with, if only some of the rows are drawn."""
     many = data is not None and len(data.rows) > MOST_POINTS
-    return f" At most {MOST_POINTS:,} rows are drawn, evenly spaced through the table." * many
+    return f" A random {MOST_POINTS:,} of the rows are drawn." * many
 
 
 def bars_svg(names: Sequence[str], amounts: Sequence[float], measure: str) -> str:
