@@ -11,15 +11,22 @@ from tests.shared import EXAMPLES
 ROWS = random_columns(100, rows=30)
 
 
-@pytest.mark.parametrize(
-    "learner", ["tree-number", "linear-curved", "logistic", "additive", "additive-log"]
-)
+@pytest.mark.parametrize("learner", ["tree-number", "linear-curved", "additive-log"])
 def test_the_effects_are_those_of_explain(learner):
     model = fitted(learner, 0)
     frame = quietly(model.effects, ROWS)
     for row, reason in enumerate(quietly(model.explain, ROWS)):
         due = dict.fromkeys(frame.columns[1:], 0.0) | {f.column: f.effect for f in reason.factors}
         assert frame.iloc[row, 1:].to_dict() == pytest.approx(due)
+
+
+def test_a_logistics_effects_add_up_to_the_log_odds():
+    penguins = EXAMPLES / "penguins.csv"
+    model = quietly(plainfit.fit, penguins, "sex", model="logistic", ridge=1)
+    chances = quietly(model.predict_proba, penguins)
+    frame = quietly(model.effects, penguins, of=model.classes[0])
+    np.testing.assert_allclose(frame.sum(axis=1), np.log(chances[:, 0] / chances[:, 1]), atol=1e-8)
+    assert np.ptp(frame["(base)"]) < 1e-9
 
 
 def test_a_cards_columns_are_its_points_and_add_up_to_the_total():

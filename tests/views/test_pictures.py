@@ -57,13 +57,13 @@ def test_a_tree_shows_each_leafs_answer_rows_rate_and_interval():
     drawn = parts(plainfit.fit(TENNIS, model="id3").picture().svg)
     assert words(drawn["all rows"]) == ["Outlook"]
     assert words(drawn["Outlook is Sunny: 5 rows"]) == ["Sunny", "Humidity"]
-    # Wilson's interval for 4 of 4 starts at 4 / (4 + 1.96²).
+    # Luck could explain the split, so the range starts as Wilson's for 9/14 of 4 rows does.
     assert words(drawn["Outlook is Overcast: 4 rows"]) == [
         "Overcast",
         "Yes",
         "100%",
         "4",
-        "51–100%",
+        "23–100%",
     ]
     leaves = [part for part in drawn.values() if len(words(part)) == 5]
     assert len(leaves) == 5
