@@ -11,6 +11,7 @@ PARTS = (
     "rules",
     "model_tree",
     "additive",
+    "claims",
     "auto",
     "least_squares",
     "logistic",

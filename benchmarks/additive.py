@@ -1,12 +1,16 @@
-"""Additive models and scorecards: score and size beside their peers, time on adult, and memory."""
+"""Sums, scorecards and risk scores: score and size beside their peers, time and memory."""
 
 import argparse
 import csv
 import subprocess
 import sys
+import time
 import warnings
 from statistics import fmean
 
+import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
 
 import plainfit
@@ -74,10 +78,35 @@ def accuracy(seed):
         print(f"Target: {target}")
 
 
+def risk_scores(seed):
+    """Five items beside FasterRisk's, whose seconds were recorded on another day."""
+    with (SHARED / "reference" / "card-peers.csv").open() as file:
+        peer = {r["table"]: (float(r["score"]), float(r["seconds"])) for r in csv.DictReader(file)}
+    columns = ("AUC", "items", "O/E", "slope", "seconds", "FasterRisk", "seconds")
+    print(f"\n{'risk-score':20}" + "".join(f"{name:>11}" for name in columns))
+    lines = {}
+    for name in peer:
+        frame, folds, truths, chances = read(table(name)), [], [], []
+        for training, held_out in peer_folds(len(frame), seed):
+            with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
+                start = time.process_time()
+                model = plainfit.fit(frame.iloc[training], model="risk-score", threads=1)
+                seconds = time.process_time() - start
+                chances.append(model.predict_proba(frame.iloc[held_out])[:, 1])
+            truths.append(frame.iloc[held_out, -1] == model.classes[1])
+            folds.append((roc_auc_score(truths[-1], chances[-1]), model.size, seconds))
+        truth, chance = np.concatenate(truths), np.concatenate(chances)
+        slope = LogisticRegression(C=1e6).fit(logit(chance)[:, None], truth).coef_.item()
+        auc, size, seconds = np.mean(folds, axis=0)
+        lines[name] = (auc, size, truth.sum() / chance.sum(), slope, seconds, *peer[name])
+    for name, line in (lines | {"mean": np.mean([*lines.values()], axis=0)}).items():
+        print(f"{name:20}" + "".join(f"{each:11.4f}" for each in line))
+    print("Target: AUC 0.892, with O/E and the calibration slope near 1, in half the time")
+
+
 def speed():
     from interpret.glassbox import ExplainableBoostingClassifier
     from optbinning import BinningProcess, Scorecard
-    from sklearn.linear_model import LogisticRegression
 
     frame = read(table("adult"))
     x, y = frame.iloc[:, :-1], (frame.iloc[:, -1] == frame.iloc[0, -1]).astype(int)
@@ -113,10 +142,15 @@ def memory():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["accuracy", "speed", "memory"])
+    parser.add_argument("--only", choices=["accuracy", "risk-score", "speed", "memory"])
     parser.add_argument("--seed", type=int, default=0, help="of the folds; the peers had 0")
     given = parser.parse_args()
-    parts = {"accuracy": lambda: accuracy(given.seed), "speed": speed, "memory": memory}
+    parts = {
+        "accuracy": lambda: accuracy(given.seed),
+        "risk-score": lambda: risk_scores(given.seed),
+        "speed": speed,
+        "memory": memory,
+    }
     for name, part in parts.items():
         if given.only in (None, name):
             part()

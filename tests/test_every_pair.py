@@ -106,7 +106,8 @@ def test_only_classes_have_probabilities_and_only_numbers_have_intervals(case):
 def test_export(case, to):
     runs = to in ("sql", "python", "onnx")
     outcome = run("export", case.saved, "--to", to, *["--check", case.data] * runs)
-    if to == "outline" and case.model._fitted.predictor.kind not in ("tree", "rules", "scorecard"):
+    outlined = ("tree", "rules", "scorecard", "risk_score", "rating_table")
+    if to == "outline" and case.model._fitted.predictor.kind not in outlined:
         assert "outline" in outcome.refusal
         return
     assert outcome.status == 0, outcome.err

@@ -26,6 +26,8 @@ if _TYPE_CHECKING:
     from plainfit.estimators import LinearRegressor as LinearRegressor
     from plainfit.estimators import LogisticClassifier as LogisticClassifier
     from plainfit.estimators import ModelTreeRegressor as ModelTreeRegressor
+    from plainfit.estimators import RatingTableRegressor as RatingTableRegressor
+    from plainfit.estimators import RiskScoreClassifier as RiskScoreClassifier
     from plainfit.estimators import RuleClassifier as RuleClassifier
     from plainfit.estimators import ScorecardClassifier as ScorecardClassifier
     from plainfit.estimators import TreeClassifier as TreeClassifier
@@ -77,7 +79,7 @@ _HOMES = {
         "estimators": "C45Classifier CartClassifier CartRegressor FindSClassifier ID3Classifier "
         "LinearRegressor ModelTreeRegressor RuleClassifier TreeClassifier TreeRegressor "
         "VersionSpaceClassifier LogisticClassifier AdditiveClassifier AdditiveRegressor "
-        "ScorecardClassifier AutoClassifier AutoRegressor",
+        "ScorecardClassifier RiskScoreClassifier RatingTableRegressor AutoClassifier AutoRegressor",
         "information": "conditional_entropy differential_entropy entropy gain_ratio "
         "information_gain",
         "table.columns": "Table",

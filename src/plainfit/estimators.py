@@ -204,6 +204,15 @@ class AdditiveRegressor(_Regressor, learner="additive"):
     """A short sum of steps, slopes and pairs."""
 
 
+class RatingTableRegressor(_Regressor, learner="rating-table"):
+    """A base rate, times a factor for each range of each column."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
+
+
 class AutoClassifier(_Classifier, learner="auto"):
     """The simplest readable model that is not clearly worse than the best."""
 
@@ -234,6 +243,10 @@ class _BinaryClassifier(_Classifier):
 
 class ScorecardClassifier(_BinaryClassifier, learner="scorecard"):
     """Whole points for each range of each column."""
+
+
+class RiskScoreClassifier(_BinaryClassifier, learner="risk-score"):
+    """A few yes-or-no items with small whole points, and the risk at each total."""
 
 
 class _ConceptClassifier(_BinaryClassifier):

@@ -158,7 +158,7 @@ class Options(DataOptions, total=False):
     max_conditions: Annotated[PositiveCount, About(Panel.SIZE)]
     """The most conditions in one rule."""
     max_terms: Annotated[PositiveCount, About(Panel.SIZE)]
-    """The most terms in an additive model, or ranges on a scorecard."""
+    """The most terms in a sum, ranges in a scorecard or rating table, or items in a risk score."""
     points: Annotated[Mapping[Literal["score", "odds", "double"], float], About(Panel.STEERING)]
     """A scorecard's scale. Default: score=600,odds=50,double=20."""
     family: Annotated[

@@ -12,10 +12,12 @@ from plainfit.api.results import Shown
 from plainfit.arrays import Floats, Mask
 from plainfit.models.linear import Inference, Linear
 from plainfit.models.logistic import Logistic, OddsInference
+from plainfit.models.rating_table import RatingLine
 from plainfit.models.scorecard import CardLine, Scorecard
 from plainfit.options import ReadOptions
 from plainfit.table.columns import Table
 from plainfit.views.document import Grid
+from plainfit.views.kinds.rating_table import RatingTableView
 from plainfit.views.kinds.scorecard import ScorecardView
 from plainfit.views.summary import warn
 
@@ -103,8 +105,22 @@ class ScorecardModel(Model):
         return {"points": self._points(table)}
 
 
+class RatingTableModel(Model):
+    @property
+    def base_rate(self) -> float:
+        """The rate of a row whose factors are all 1."""
+        return RatingTableView(self._fitted).model.base_rate
+
+    @property
+    def factors(self) -> list[RatingLine]:
+        """Each range with its column, factor, exposure, and actual and expected totals."""
+        return RatingTableView(self._fitted).lines()
+
+
 if TYPE_CHECKING:
     from plainfit.api.concept import ConceptModel
 
-    class AnyModel(ScorecardModel, LogisticModel, LinearModel, ConceptModel):  # type: ignore[misc]
+    class AnyModel(  # type: ignore[misc]
+        ScorecardModel, RatingTableModel, LogisticModel, LinearModel, ConceptModel
+    ):
         """For type checkers, which cannot know a model's kind: the members of every kind."""

@@ -54,6 +54,8 @@ _SUBCLASSES = {
     "linear": "plainfit.api.kinds:LinearModel",
     "logistic": "plainfit.api.kinds:LogisticModel",
     "scorecard": "plainfit.api.kinds:ScorecardModel",
+    "risk_score": "plainfit.api.kinds:ScorecardModel",
+    "rating_table": "plainfit.api.kinds:RatingTableModel",
     "concept": "plainfit.api.concept:ConceptModel",
 }
 """For the kinds that have members of their own, by the predictor's tag."""

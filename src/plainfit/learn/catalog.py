@@ -144,7 +144,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "additive": LearnerSpec(
         "plainfit.learn.additive.fitting:learn",
         _CLASSES + _NUMBERS,
-        ("max_terms", "min_leaf", "monotone", *_DECIDING, "target_scale"),
+        ("max_terms", "min_leaf", "monotone", *_DECIDING, "target_scale", *_FAMILY),
         size_option="max_terms",
         reads_in_place=True,
         recount="plainfit.learn.additive.fitting:recount",
@@ -157,6 +157,23 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
         reads_in_place=True,
         most_classes=2,
         recount="plainfit.learn.additive.scorecard:recount",
+    ),
+    "risk-score": LearnerSpec(
+        "plainfit.learn.additive.risk_score:learn",
+        _CLASSES,
+        ("max_terms", "min_leaf", "monotone", "start", "grow", *_DECIDING),
+        reads_in_place=True,
+        most_classes=2,
+        recount="plainfit.learn.additive.risk_score:recount",
+    ),
+    "rating-table": LearnerSpec(
+        "plainfit.learn.additive.rating_table:learn",
+        _NUMBERS,
+        ("max_terms", "min_leaf", "monotone", "start", "grow", "reference", *_FAMILY),
+        size_option="max_terms",
+        reads_in_place=True,
+        recount="plainfit.learn.additive.rating_table:recount",
+        needs_family=True,
     ),
     "model-tree": LearnerSpec(
         "plainfit.learn.model_tree:learn",

@@ -26,8 +26,9 @@ from plainfit.models.linear import Linear
 from plainfit.models.logistic import Logistic
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
+from plainfit.models.rating_table import RatingTable
 from plainfit.models.rules import RuleList
-from plainfit.models.scorecard import Scorecard
+from plainfit.models.scorecard import RiskScore, Scorecard
 from plainfit.models.tree import Tree
 from plainfit.models.validity import require
 from plainfit.notes import Note
@@ -55,7 +56,10 @@ _OPTIONAL = (
     "profile",
     "choice",
 )
-_KINDS = (Tree, RuleList, Linear, Logistic, ModelTree, Concept, Scorecard, SparseAdditive)
+_KINDS = (
+    *(Tree, RuleList, Linear, Logistic, ModelTree, Concept, SparseAdditive),
+    *(Scorecard, RiskScore, RatingTable),
+)
 """Imported so that they are among the subclasses of Predictor."""
 _UNKNOWN = re.compile("Object contains unknown field|Invalid (enum )?value")
 """How msgspec refuses a field, a tag or a choice that is not declared."""

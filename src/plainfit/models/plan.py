@@ -142,6 +142,8 @@ class Plan:
     last_wins_ties: bool = False
     points: Formula | None = None
     """A scorecard's total, which is an output of its own."""
+    points_rise: bool = False
+    """Whether more points make the unwanted class likelier, as in a risk score."""
 
     @property
     def classes(self) -> tuple[Label, ...]:

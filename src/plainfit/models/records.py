@@ -26,7 +26,7 @@ class Trial(Struct, frozen=True):
 
 
 class Sizing(Struct, frozen=True):
-    unit: Literal["leaves", "rules", "terms", "ranges", "degree", "ridge"]
+    unit: Literal["leaves", "rules", "terms", "ranges", "items", "degree", "ridge"]
     metric: Literal["accuracy", "cost", "log_loss", "brier", "mse", "auc", "mae"]
     """Means per row. Higher is better for accuracy and AUC, and lower for the others."""
     method: str

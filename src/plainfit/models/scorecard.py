@@ -17,6 +17,9 @@ from plainfit.models.validity import check_counts, require
 from plainfit.table.columns import Table
 from plainfit.table.schema import Schema
 
+MOST_POINTS = 5
+"""Of a risk score's item, above or below 0."""
+
 
 class PointScale(Struct, frozen=True, forbid_unknown_fields=True):
     """At `score` points the odds of good to bad are `odds`. Each `double` more doubles them."""
@@ -110,7 +113,7 @@ class Card(Additive, frozen=True, eq=False, kw_only=True):
         for name, indices in by_column.items():
             factors = (equation.terms[index].factors[0] for index in indices)
             ranges = tuple(each for each in factors if isinstance(each, Condition))
-            each = Characteristic(ranges, *self.orders[name], indices[-1] > self.size)
+            each = Characteristic(ranges, *self.orders[name], indices[-1] >= len(self.counts))
             card.append((each, np.take(equation.coefficients, indices), counts[indices]))
         return card
 
@@ -172,15 +175,67 @@ class Scorecard(Card, frozen=True, eq=False, kw_only=True, tag="scorecard"):
         points = self.equations[0].formula()
         bad = Product((Sum((points, -self.scale.offset)), -1 / self.scale.factor))
         scores: tuple[Formula, ...] = (0.0, bad) if self.positive else (bad, 0.0)
-        return Plan(schema, (Segment((), 1, scores=scores),), points=points)
+        return Plan(
+            schema,
+            (Segment((), 1, scores=scores),),
+            points=points,
+            points_rise=self.scale.factor < 0,
+        )
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
         points = self.equations[0].with_fallbacks.coefficients
         require(self.link == "logit", "a scorecard needs two classes")
-        require(self.scale.is_valid, "the scale of points is not valid")
+        require(self._has_valid_scale, "the scale of points is not valid")
         require(self.equations[0].smearing is None, "the points are not a plain sum")
         require(all(p.is_integer() and abs(p) < 1e12 for p in points), "points are not whole")
+
+    @property
+    def _has_valid_scale(self) -> bool:
+        return self.scale.is_valid
+
+
+class RiskScore(Scorecard, frozen=True, eq=False, kw_only=True, tag="risk_score"):
+    """A scorecard whose points rise with risk, so that its scale's `double` is negative.
+
+    Its items are the ranges that have points. It has no base.
+    """
+
+    items: tuple[int, ...]
+    """The indices of their terms."""
+    totals: dict[int, tuple[float, float, float]]
+    """For each total in training: the weights of good and of bad rows, and its effective rows."""
+
+    @property
+    def size(self) -> int:
+        return len(self.items)
+
+    @property
+    def parts(self) -> int:
+        return self.size
+
+    @property
+    def risks(self) -> dict[int, float]:
+        """The chance of the bad class at each total that can occur."""
+        totals = {0}
+        for _, points, _ in self.card:
+            totals = {total + int(each) for total in totals for each in points}
+        chances = self.answers_to(np.array(sorted(totals), dtype=np.float64)[:, None])
+        return dict(zip(sorted(totals), chances[:, self.positive].tolist(), strict=True))
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        points = self.equations[0].coefficients
+        require(all(0 < term < len(points) for term in self.items), "an item is not a range")
+        scoring = {term for term, each in enumerate(points) if each}
+        require(scoring <= set(self.items), "a range with points is not an item")
+        every = self.equations[0].with_fallbacks.coefficients
+        require(max(map(abs, every)) <= MOST_POINTS, "an item has too many points")
+        check_counts(*(count for counts in self.totals.values() for count in counts))
+
+    @property
+    def _has_valid_scale(self) -> bool:
+        return 1e-300 < self.scale.odds < 1e300 and -1e9 < self.scale.double < self.scale.score == 0
 
 
 def evidence(goods: Floats, bads: Floats) -> tuple[Floats, float]:

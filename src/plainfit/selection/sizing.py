@@ -173,7 +173,7 @@ class LossCurve:
         return bool(lead * self.held_out.rows > _CLEAR_ROWS * self.loss[0])
 
     def record(
-        self, chosen: int, unit: Literal["leaves", "rules", "terms", "ranges"], reason: str
+        self, chosen: int, unit: Literal["leaves", "rules", "terms", "ranges", "items"], reason: str
     ) -> Sizing:
         """Return the record of the sizes tried, of which that at the index `chosen` is kept."""
         training, loss, count = self.training, self.loss, len(self.sizes)

@@ -51,6 +51,8 @@ KINDS = {
     "model_tree": "plainfit.views.kinds.model_tree:ModelTreeView",
     "additive": "plainfit.views.kinds.additive:AdditiveView",
     "scorecard": "plainfit.views.kinds.scorecard:ScorecardView",
+    "risk_score": "plainfit.views.kinds.risk_score:RiskScoreView",
+    "rating_table": "plainfit.views.kinds.rating_table:RatingTableView",
     "logistic": "plainfit.views.kinds.logistic:LogisticView",
     "concept": "plainfit.views.kinds.concept:ConceptView",
 }
@@ -135,7 +137,8 @@ class KindView(Generic[Kind]):
     def outline(self) -> Iterable[tuple[str, str]]:
         """Return the lines of the text that `start` reads, each with a comment."""
         raise PlainfitError(
-            "Only a tree, a rule list or a scorecard has an outline. Export another format."
+            "Only a tree, a rule list, a scorecard, a risk score or a rating table has an "
+            "outline. Export another format."
         )
 
     @property

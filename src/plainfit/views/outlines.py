@@ -15,7 +15,16 @@ _WIDEST = 60
 """Comments are lined up beside the lines that are no longer than this."""
 _COUNTING = (
     *("task", "categorical", "keep", "blank", "weight", "count", "positive", "monotone"),
-    *("costs", "cutoff", "points", "target_scale"),
+    *(
+        "costs",
+        "cutoff",
+        "points",
+        "target_scale",
+        "exposure",
+        "family",
+        "tweedie_power",
+        "reference",
+    ),
 )
 
 

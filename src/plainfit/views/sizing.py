@@ -18,6 +18,7 @@ _READABLE = {
     "rules": (30, "--max-rules"),
     "terms": (40, "--max-terms"),
     "ranges": (60, "--max-terms"),
+    "items": (20, "--max-terms"),
 }
 """The most that a person will read, and the option that asks for less."""
 _SMALL = 16

@@ -1,15 +1,16 @@
 """What learners of cards share: ranges from an outline and from the search, and then their fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from msgspec import structs
 
 from plainfit import arrays
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, Mask
 from plainfit.errors import PlainfitError, listing
 from plainfit.learn.additive.bins import LevelBins
 from plainfit.learn.additive.effects import Tally, monotone_blocks, trend
@@ -19,7 +20,7 @@ from plainfit.learn.additive.sizing import SelectedTerms, find_terms, min_rows, 
 from plainfit.learn.additive.solver import SumLikelihood
 from plainfit.learn.additive.terms import Piece
 from plainfit.learn.learner import Learned
-from plainfit.learn.outline import check_start, lines_of, outline_notes
+from plainfit.learn.outline import OutlineLine, check_start, lines_of, outline_notes
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.scorecard import Card, Characteristic
@@ -32,50 +33,59 @@ from plainfit.table.level_order import suggested_order
 from plainfit.table.names import flag
 from plainfit.work import Work
 
-FitCard: TypeAlias = Callable[[Sequence[Tally]], Card]
+Written: TypeAlias = dict[str, dict[OutlineLine, Condition | None]]
 
 
 @dataclass(frozen=True)
-class CardProblem:
-    """The rows and target of a card, and how its ranges are given their amounts."""
+class CardLearner:
+    """The rows and target of a card. A subclass gives its ranges their amounts."""
 
     data: Dataset
+    options: Options
     positive: int
-    likelihood: SumLikelihood
-    form: Form
-    fit: FitCard
+    form: ClassVar[Form]
 
-    def fitted(self, card: Sequence[Characteristic]) -> Card:
-        return self.fit([Tally.of(each, self.data, self.likelihood) for each in card])
+    def fit(self, tallies: Sequence[Tally], earlier: Card | None = None) -> Card:
+        """Return the card of these ranges, which are those of `earlier` in a refit."""
+        raise NotImplementedError
 
-    def learn(self, options: Options, work: Work) -> Learned:
+    @cached_property
+    def likelihood(self) -> SumLikelihood:
+        return SumLikelihood.of(self.data, self.positive)
+
+    @cached_property
+    def ordered(self) -> Dataset:
+        return _with_suggested_orders(self.data, self.likelihood)
+
+    @cached_property
+    def outline(self) -> Written:
+        check_start(self.options)
+        lines = lines_of(self.options["start"]) if "start" in self.options else []
+        return read_ranges(lines, self.ordered.schema, has_gaps=self.form.unit == "items")
+
+    def learn(self, work: Work) -> Learned:
         """Return the card of the outline's columns, and of others that held-out rows support."""
-        check_start(options)
-        data = _with_suggested_orders(self.data, self.likelihood)
-        columns = read_ranges(lines_of(options["start"]), data.schema) if "start" in options else {}
-        signs, given = monotone_signs(data, options, self.positive), []
-        for lines in columns.values():
-            each = written_column(lines, data, signs)
-            given.append(self._thickened(each, options, kept=list(filter(None, lines.values()))))
-        size = sum(each.size for each in given)
+        data, options, unit = self.ordered, self.options, self.form.unit
+        signs = monotone_signs(data, options, self.positive)
+        given = [self.as_written(written_column(own, data, signs)) for own in self.outline.values()]
+        learned = Learned(
+            self._fitted(given), steps=AdditiveSteps((), 0) if options.get("steps") else None
+        )
+        size = learned.predictor.size
         if size > options.get("max_terms", size):
-            raise PlainfitError(f"The outline has {size:,} ranges, more than --max-terms allows.")
+            raise PlainfitError(f"The outline has {size:,} {unit}, more than --max-terms allows.")
         if options.get("grow", True):
-            family = self.likelihood.family
-            found = find_terms(data, options, work, self.form, self.positive, family, given)
-            learned = found.learned(self._grown(given, found, data, options, work), options)
-        else:
-            steps = AdditiveSteps((), 0) if options.get("steps") else None
-            learned = Learned(self.fitted(given), steps=steps)
-        notes = self._order_notes(data, learned.predictor.used_columns)
+            found = find_terms(data, options, work, self.form, self.positive, given, size)
+            learned = found.learned(self._grown(given, found, work), options)
+        notes = self._order_notes(learned.predictor.used_columns)
         if "start" in options:
             empty = [
                 line.number
-                for lines in columns.values()
+                for lines in self.outline.values()
                 for line, condition in lines.items()
                 if condition and not condition.covers(data.features)[data.rows].any()
             ]
-            notes += outline_notes("range", size, learned.predictor.size - size, empty, options)
+            notes += outline_notes(unit[:-1], size, learned.predictor.size - size, empty, options)
         return replace(learned, notes=(*notes, *learned.notes))
 
     def recount(self, model: Card) -> Learned:
@@ -88,28 +98,43 @@ class CardProblem:
             if not own
         ]
         text = f"{listing(empty)}: each keeps its earlier place among its column's ranges"
-        return Learned(self.fit(tallies), (Note("No rows", text, warning=True),) * bool(empty))
+        notes = (Note("No rows", text, warning=True),) * bool(empty)
+        return Learned(self.fit(tallies, model), notes)
 
-    def _grown(
-        self,
-        given: Sequence[Characteristic],
-        found: SelectedTerms,
-        data: Dataset,
-        options: Options,
-        work: Work,
-    ) -> Card:
+    def as_written(self, each: Characteristic) -> Characteristic:
+        """Return a column of the outline as it goes on the card."""
+        return self._thickened(each)
+
+    def as_found(
+        self, each: Characteristic, pieces: Sequence[Piece], found: TermProblem
+    ) -> Characteristic:
+        """Return a column that the search cut with these pieces as it goes on the card."""
+        return self._thickened(each)
+
+    def is_written(self, tally: Tally) -> Mask:
+        """Return which ranges hold rows that a line of the outline names."""
+        is_named = np.zeros(len(self.data))
+        for condition in filter(None, self.outline.get(tally.characteristic.column, {}).values()):
+            is_named += condition.covers(self.ordered.features)
+        return tally.summed(is_named[self.data.rows]) > 0
+
+    def _fitted(self, card: Sequence[Characteristic]) -> Card:
+        return self.fit([Tally.of(each, self.data, self.likelihood) for each in card])
+
+    def _grown(self, given: Sequence[Characteristic], found: SelectedTerms, work: Work) -> Card:
         by_column: dict[int, list[Piece]] = {}
-        for piece, _ in found.sums[-1].terms[len(found.problem.given) :]:
+        problem = found.problem
+        for piece, _ in found.sums[-1].terms[len(problem.given) :]:
             by_column.setdefault(piece.column, []).append(piece)
         grown = [
-            self._thickened(_characteristic(found.problem, column, pieces, data), options)
-            for column, pieces in sorted(by_column.items())
+            self.as_found(_characteristic(problem, column, own, self.ordered), own, problem)
+            for column, own in sorted(by_column.items())
         ]
         while True:  # ranges of one amount are joined, and a column of one amount is left out
             work.check()
-            model = self.fitted([*given, *grown])
+            model = self._fitted([*given, *grown])
             simpler = [
-                _equal_joined(each, amounts.tolist(), data)
+                _equal_joined(each, amounts.tolist(), self.ordered)
                 for each, amounts, _ in model.card[len(given) :]
                 if np.ptp(amounts[: each.size])
             ]
@@ -117,24 +142,17 @@ class CardProblem:
                 return model
             grown = simpler
 
-    def _thickened(
-        self, each: Characteristic, options: Options, kept: Sequence[Condition] = ()
-    ) -> Characteristic:
+    def _thickened(self, each: Characteristic) -> Characteristic:
         """Return the column with each range of too few rows joined to that of the nearest rate.
 
-        An ordered range joins a neighbour. Those that are `kept`, and their gaps, stay.
+        An ordered range joins a neighbour. Those of the outline, and their gaps, stay.
         """
-        least, table = min_rows(self.data, self.form, options), self.data.features
-        written = np.zeros(len(table))
-        for own in kept:
-            written += own.covers(table)
+        least = min_rows(self.data, self.form, self.options)
         while each.size > 1:
             tally = Tally.of(each, self.data, self.likelihood)
             rows = tally.rows[: each.size].copy()
-            if kept:
-                rows[(rows == 0) | (tally.summed(written[self.data.rows])[: each.size] > 0)] = (
-                    np.inf
-                )
+            if each.column in self.outline:
+                rows[(rows == 0) | self.is_written(tally)[: each.size]] = np.inf
                 rows[: each.ordered] = np.inf
             if rows[thin := int(rows.argmin())] >= least:
                 break
@@ -147,8 +165,8 @@ class CardProblem:
             each = joined(each, indices.tolist(), self.data.schema)
         return each
 
-    def _order_notes(self, ordered: Dataset, used: Sequence[str]) -> tuple[Note, ...]:
-        specs = (ordered.schema[name] for name in used)
+    def _order_notes(self, used: Sequence[str]) -> tuple[Note, ...]:
+        specs = (self.ordered.schema[name] for name in used)
         return tuple(
             Note(
                 "Order",

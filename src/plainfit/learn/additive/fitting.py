@@ -38,15 +38,15 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table, 
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
-_FOR_CLASSES = Form("terms", "sums", most=50, size_penalty=0.009)
-_FOR_NUMBERS = _FOR_CLASSES._replace(size_penalty=0.012)
+_FORM = Form("terms", "sums", most=50, size_penalty=0.001)
+_FOR_RATES = _FORM._replace(size_penalty=0.0003)
 _PRECISION = 0.01
 """Coefficients are rounded to this much log-odds, or this share of a number's typical error."""
 _ROWS_FOR_SHARES = 50_000
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    form = _FOR_CLASSES if data.n_classes else _FOR_NUMBERS
+    form = _FOR_RATES if data.schema.target.power else _FORM
     found = find_terms(data, options, work, form, positive_of(data))
     problem, (candidates, coefficients, _) = found.problem, found.sums[-1]
     order = sorted(range(len(candidates)), key=lambda index: candidates[index].rank)
@@ -55,7 +55,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
     signs = [int(problem.signs[piece.column]) * piece.direction for piece in pieces]
     units = [1, *(unit(problem.bins, piece) for piece in pieces)]
     start = coefficients[:, [0, *(index + 1 for index in order)]] / units
-    likelihood = SumLikelihood.of(data, problem.positive, problem.likelihood.family)
+    likelihood = SumLikelihood.of(data, problem.positive)
     while True:  # a term that is held or rounded to nothing is left out
         work.check()
         model = _fitted_sum(terms, signs, data, likelihood, problem.positive, start)
@@ -78,6 +78,8 @@ def recount(model: SparseAdditive, data: Dataset, options: Options, work: Work) 
         text = f"{listing(fixed)}: the same in all these rows, so each keeps its earlier amount"
         return Learned(new, (Note("Kept", text, warning=True),) * bool(fixed))
 
+    if data.schema.target.power:
+        return refit(data, options, work)
     return on_scale_of(model.equations[0], refit, data, options, work)
 
 

@@ -20,7 +20,7 @@ _MOST_RANGES = BINS - 2
 
 
 def read_ranges(
-    lines: Sequence[OutlineLine], schema: Schema
+    lines: Sequence[OutlineLine], schema: Schema, has_gaps: bool = False
 ) -> dict[str, dict[OutlineLine, Condition | None]]:
     """Return each column's lines with their conditions. None stands for "else"."""
     columns: dict[str, dict[OutlineLine, Condition | None]] = {}
@@ -36,7 +36,8 @@ def read_ranges(
         if len(own) + len(schema[conditions[0].column].special) >= _MOST_RANGES:
             raise line.error(f"a column has at most {_MOST_RANGES} ranges")
     for own in columns.values():
-        read_tree(list(own), schema)  # ranges overlap or leave gaps just as branches do
+        rest = [OutlineLine(0, 0, "else")] * (has_gaps and None not in own.values())
+        read_tree([*own, *rest], schema)  # ranges overlap or leave gaps just as branches do
     return columns
 
 

@@ -1,27 +1,25 @@
 """Scorecards: a few ranges of a few columns, each with whole points."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError
-from plainfit.learn.additive.cards import CardProblem
+from plainfit.learn.additive.cards import CardLearner
 from plainfit.learn.additive.effects import Tally, card_fields, range_effects
 from plainfit.learn.additive.search import Form
 from plainfit.learn.additive.solver import SumLikelihood
 from plainfit.learn.learner import Learned
 from plainfit.models.families import BINOMIAL
 from plainfit.models.score import unwanted_class
-from plainfit.models.scorecard import PointScale, Scorecard
+from plainfit.models.scorecard import Card, PointScale, Scorecard
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
-_FORM = Form("ranges", "scorecards", most=70, size_penalty=0.004, follows_rates=True)
 _CALIBRATED = 0.02
 """The error in the mean chance, in log-odds, that rounding to whole points may leave."""
 
@@ -34,13 +32,12 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
             "score=600,odds=50,double=20. None may be huge."
         )
     bad = bad_class(data, "A scorecard")
-    return _checked(_problem(data, bad, scale).learn(options, work), data, bad)
+    return _checked(_ScorecardLearner(data, options, bad, scale).learn(work), data, bad)
 
 
 def recount(model: Scorecard, data: Dataset, options: Options, work: Work) -> Learned:
     """Return the same ranges with their points from these rows."""
-    known = [-points / model.scale.factor for _, points, _ in model.card]
-    learned = _problem(data, model.positive, model.scale, known).recount(model)
+    learned = _ScorecardLearner(data, options, model.positive, model.scale).recount(model)
     return _checked(learned, data, model.positive)
 
 
@@ -54,34 +51,31 @@ def bad_class(data: Dataset, what: str) -> int:
     return unwanted_class(data.schema.target, data.class_weights().tolist()) or 0
 
 
-def _problem(
-    data: Dataset, bad: int, scale: PointScale, known: Sequence[Floats] = ()
-) -> CardProblem:
-    likelihood = SumLikelihood.of(data, bad)
-    fit = partial(_fitted, data=data, likelihood=likelihood, bad=bad, scale=scale, known=known)
-    return CardProblem(data, bad, likelihood, _FORM, fit)
+@dataclass(frozen=True)
+class _ScorecardLearner(CardLearner):
+    scale: PointScale
+    form = Form("ranges", "scorecards", most=70, size_penalty=0.001, follows_rates=True)
+
+    def fit(self, tallies: Sequence[Tally], earlier: Card | None = None) -> Scorecard:
+        """Each column's worst range gets no points."""
+        data, likelihood, scale = self.data, self.likelihood, self.scale
+        known = [-points / scale.factor for _, points, _ in earlier.card] if earlier else []
+        effects = range_effects(tallies, likelihood, follows_rates=True, known=known)
+        exact = [scale.factor * (each.max() - each) for each in effects]
+        base, points = _whole_points(exact, tallies, likelihood, scale)
+        return Scorecard(
+            **card_fields(
+                base, points, tallies, goods_and_bads(data, likelihood), data, likelihood
+            ),
+            link="logit",
+            positive=self.positive,
+            scale=scale,
+        )
 
 
-def _fitted(
-    tallies: Sequence[Tally],
-    data: Dataset,
-    likelihood: SumLikelihood,
-    bad: int,
-    scale: PointScale,
-    known: Sequence[Floats],
-) -> Scorecard:
-    """Return the scorecard of these ranges. Each column's worst range gets no points."""
-    effects = range_effects(tallies, likelihood, follows_rates=True, known=known)
-    exact = [scale.factor * (each.max() - each) for each in effects]
-    base, points = _whole_points(exact, tallies, likelihood, scale)
+def goods_and_bads(data: Dataset, likelihood: SumLikelihood) -> tuple[Floats, Floats]:
     weights = data.weights[data.rows]
-    counts = weights * (1 - likelihood.y), weights * likelihood.y
-    return Scorecard(
-        **card_fields(base, points, tallies, counts, data, likelihood),
-        link="logit",
-        positive=bad,
-        scale=scale,
-    )
+    return weights * (1 - likelihood.y), weights * likelihood.y
 
 
 def _whole_points(
@@ -103,7 +97,9 @@ def _whole_points(
         distinct, indices = np.unique(total, return_inverse=True)
         weights = totals(indices, likelihood.weights, 0)
         rates = np.bincount(indices, likelihood.weights * likelihood.y) / weights
-        ideal = scale.offset - scale.factor * _level(-distinct / scale.factor, weights, rates)
+        ideal = scale.offset - scale.factor * calibrating_shift(
+            -distinct / scale.factor, weights, rates
+        )
         eta = (scale.offset - round(ideal) - distinct[None]) / scale.factor
         error = abs(ideal - round(ideal)) / scale.factor
         loss = float(BINOMIAL.derivatives(rates, eta).loss @ weights)
@@ -123,7 +119,7 @@ def _whole_points(
     return best[2], points
 
 
-def _level(sums: Floats, weights: Floats, rates: Floats) -> float:
+def calibrating_shift(sums: Floats, weights: Floats, rates: Floats) -> float:
     """Return what to add to these log-odds, so that their mean chance is the mean rate."""
     low, high = -sums.max() - 20, -sums.min() + 20
     for _ in range(50):

@@ -134,14 +134,14 @@ _MOST_ROUNDS = 8
 class Form(NamedTuple):
     """What a kind of model asks of its terms."""
 
-    unit: Literal["terms", "ranges"]
-    """What size counts. Ranges come from steps alone, which run one way unless clearly not."""
+    unit: Literal["terms", "ranges", "items"]
+    """What size counts. Ranges and items come from steps, which run one way unless clearly not."""
     plural: str
     """Its name, for the reason that is given for a size."""
     most: int
     """The default limit on size."""
     size_penalty: float
-    """A model that is e times as large has to save this share of the loss of having no terms."""
+    """What each unit of size has to save, as a share of √(the null loss × the loss saved)."""
     follows_rates: bool = False
     """Whether a column's effects must be in the order of its ranges' own rates."""
 
@@ -160,6 +160,8 @@ class TermProblem:
     form: Form
     leads: tuple[Piece, ...] = ()
     """Conditions that are likely to be of use in pairs. With none, there are no pairs."""
+    given_size: int = 0
+    """Of the columns that an outline fixes."""
 
     @property
     def bins(self) -> Bins:
@@ -176,6 +178,10 @@ class TermProblem:
 
     @property
     def is_card(self) -> bool:
+        return self.form.unit != "terms"
+
+    @property
+    def counts_ranges(self) -> bool:
         return self.form.unit == "ranges"
 
     @cached_property
@@ -191,15 +197,16 @@ class TermProblem:
         """Return each term's own size, its column, and the size that using that column adds."""
         sizes = np.zeros((len(terms), 3), dtype=np.intp)
         sizes[:, 0] = 1
-        if self.is_card:
+        if self.counts_ranges:
             sizes[:, 0] = [not piece.is_own for piece, _ in terms]
             sizes[:, 1] = [piece.column + 1 for piece, _ in terms]
             sizes[:, 2] = self.uncut_ranges[sizes[:, 1] - 1]
+        if self.given:  # they come first
+            sizes[: len(self.given)] = 0
+            sizes[0, 0] = self.given_size
         return sizes
 
     def size_of(self, terms: Sequence[TermCandidate]) -> int:
-        if not self.is_card:
-            return len(terms)
         own, columns, added = self.sizes(terms).T.tolist()
         return int(sum(own) + sum(dict(zip(columns, added, strict=True)).values()))
 
@@ -241,7 +248,7 @@ class TermSearch:
         for number in range(1, _MOST_ROUNDS + 1):
             before = self.terms
             self._round(size)
-            is_full = self.problem.size_of(self.terms) >= size - self.problem.is_card
+            is_full = self.problem.size_of(self.terms) >= size - self.problem.counts_ranges
             if set(self.terms) == set(before) or (is_full and number >= rounds):
                 break
         return self.sum

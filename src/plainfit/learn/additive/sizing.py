@@ -16,7 +16,7 @@ from plainfit.learn.additive.terms import Pieces, TermMatrix, model_term
 from plainfit.learn.glm.source import single_threaded_blas
 from plainfit.learn.learner import Learned
 from plainfit.models.additive import Additive, inverse_link
-from plainfit.models.families import NORMAL, Family
+from plainfit.models.families import NORMAL
 from plainfit.models.records import Sizing
 from plainfit.models.score import positive_class
 from plainfit.models.scorecard import Characteristic
@@ -40,6 +40,8 @@ from plainfit.work import Work
 _GROWTH = 1.35
 _PATIENCE = 4
 """Sizes that are tried past the best."""
+_PER_ROW = 0.2
+"""Each unit of size also has to save the loss of so many average rows."""
 _FOR_ANY_TERM, _FOR_PAIRS = 1.5, 0.5
 """The standard errors by which a sum has to beat having no terms, and pairs having no pairs."""
 _ROWS_FOR_HOLDOUT = 2_000
@@ -99,11 +101,11 @@ def find_terms(
     work: Work,
     form: Form,
     positive: int,
-    family: Family = NORMAL,
     given: Sequence[Characteristic] = (),
+    given_size: int = 0,
 ) -> SelectedTerms:
     """Search for a sum's terms or a card's ranges, beyond the columns that are `given`."""
-    sample, notes = _sample(data, family, options.get("seed", 0)), []
+    sample, notes = _sample(data, options.get("seed", 0)), []
     rows, sampled = data.design.n_rows, sample.design.n_rows
     if sampled < rows:
         notes.append(
@@ -116,11 +118,12 @@ def find_terms(
     with single_threaded_blas():
         problem = TermProblem(
             Pieces(Bins(sample, given)),
-            SumLikelihood.of(sample, positive, family),
+            SumLikelihood.of(sample, positive),
             positive,
             np.array([signs.get(name, 0) for name in data.features.names], dtype=np.intp),
             min_rows(data, form, options),
             form,
+            given_size=given_size,
         )
         found = _sized(problem, sample, options, work)
         notes += _reversal_notes(found, data)
@@ -130,7 +133,7 @@ def find_terms(
 def min_rows(data: Dataset, form: Form, options: Options) -> float:
     """Return the fewest rows of a range, or on either side of a sum's cut."""
     rows = data.design.n_rows
-    usual = min(max(rows**0.5, 20), 50) if form.unit == "ranges" else 10
+    usual = min(max(rows**0.5, 20), 50) if form.unit != "terms" else 10
     return options.get("min_leaf", min(usual, rows / 15))
 
 
@@ -160,17 +163,19 @@ def _reversal_notes(found: SelectedTerms, data: Dataset) -> Iterator[Note]:
         )
 
 
-def _strata(data: Dataset, family: Family) -> Rows:
+def _strata(data: Dataset) -> Rows:
     """Return each row's class; under a log link, whether it has any count or amount."""
     y = data.y[data.rows]
-    return np.asarray(y if data.n_classes else (y > 0) & (family.link == "log")).astype(np.intp)
+    return np.asarray(y if data.n_classes else (y > 0) & bool(data.schema.target.power)).astype(
+        np.intp
+    )
 
 
-def _sample(data: Dataset, family: Family, seed: int) -> Dataset:
+def _sample(data: Dataset, seed: int) -> Dataset:
     """Return a sample in which rare classes keep all their rows, and the others weigh more."""
     if len(data.rows) <= 1.2 * _MOST_ROWS:
         return data
-    strata = _strata(data, family)
+    strata = _strata(data)
     counts = np.bincount(strata)
     kept = np.minimum(counts, _MOST_ROWS / np.count_nonzero(counts))
     strides = np.round(counts / np.maximum(kept, 1))[strata]
@@ -185,12 +190,12 @@ def _sized(problem: TermProblem, data: Dataset, options: Options, work: Work) ->
     everything, most = np.arange(len(data.rows)), options.get("max_terms", problem.form.most)
     sizes = [problem.size_of(problem.given)]
     if data.design.n_rows < FEWEST_ROWS:
-        most = min(most, sizes[0] + max(len(everything) // 3, 1) * (1 + problem.is_card))
+        most = min(most, sizes[0] + max(len(everything) // 3, 1) * (1 + problem.counts_ranges))
         while sizes[-1] < most:
             sizes.append(_next_size(problem, sizes, most))
         return _grown(TermSearch(problem, everything), sizes, work)
 
-    counts = np.bincount(_strata(data, problem.likelihood.family))
+    counts = np.bincount(_strata(data))
     rarest = int(counts[counts > 0].min()) * max(data.n_classes - 1, 1)
     big = 5 * _ROWS_FOR_HOLDOUT if rarest >= _ROWS_FOR_HOLDOUT else 100_000
     held_out = hold_out(data, options.get("seed", 0), most_folds=5, big=big)
@@ -211,7 +216,7 @@ def _sized(problem: TermProblem, data: Dataset, options: Options, work: Work) ->
 
 def _next_size(problem: TermProblem, sizes: Sequence[int], most: int) -> int:
     """Return the size to try after these: one more term or column at first, and then by a ratio."""
-    least = 3 if problem.is_card and len(sizes) == 1 else 1 + problem.is_card
+    least = 3 if problem.counts_ranges and len(sizes) == 1 else 1 + problem.counts_ranges
     return min(max(sizes[-1] + least, round(sizes[-1] * _GROWTH)), most)
 
 
@@ -242,7 +247,7 @@ class _SumPath:
     def grow(self, step: float) -> bool:
         problem, is_first = self.search.problem, not self.sums
         found = self.search.sum if is_first else self.search.grow(int(step))
-        needed = 1 + int(problem.uncut_ranges.max(initial=0)) if problem.is_card else 1
+        needed = 1 + int(problem.uncut_ranges.max(initial=0)) if problem.counts_ranges else 1
         has_room = step - problem.size_of(found.terms) >= needed
         is_exhausted = not is_first and found.terms == self.sums[-1].terms and has_room
         training = self._losses(found, self.seen_by_column, self.seen)
@@ -280,7 +285,7 @@ class _SizeTrial:
         most: int,
         work: Work,
     ) -> None:
-        self.problem, self.most = problem, most
+        self.problem, self.most, self.rows = problem, most, data.design.n_rows
         self.folds = [
             _SumPath(problem, data, fold.training.rows, fold.test, metric)
             for fold in held_out.folds
@@ -324,7 +329,13 @@ class _SizeTrial:
         return curve.record(chosen, form.unit, reason)
 
     def _penalty(self, curve: LossCurve) -> Floats:
-        return np.asarray(self.problem.form.size_penalty * curve.loss[0] * np.log1p(curve.sizes))
+        """Return a penalty in proportion to size, which few rows raise, as in AIC.
+
+        AUC rises with the root of the loss saved, so a term's worth is judged against that root.
+        """
+        null, saved = curve.loss[0], curve.loss[0] - curve.loss.min()
+        each = self.problem.form.size_penalty * (null * saved) ** 0.5
+        return np.asarray((each + _PER_ROW * null / self.rows) * curve.sizes)
 
     def _row_losses(self, index: int) -> Floats:
         return np.concatenate([fold.row_losses[index] for fold in self.folds])

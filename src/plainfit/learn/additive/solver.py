@@ -10,7 +10,7 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from plainfit.arrays import Codes, Floats, Rows
-from plainfit.models.families import BINOMIAL, MULTINOMIAL, NORMAL, Family, Tweedie
+from plainfit.models.families import BINOMIAL, MULTINOMIAL, NORMAL, Family, Tweedie, family_of
 from plainfit.table.dataset import Dataset
 
 Blocks: TypeAlias = Iterable[tuple[slice, Floats]]
@@ -57,18 +57,18 @@ class SumLikelihood:
     """The model's sum is centre + spread × the sum that is fitted."""
 
     @classmethod
-    def of(cls, data: Dataset, positive: int, family: Family = NORMAL) -> Self:
-        """Return that of the rows that count. `family` is that of a number.
+    def of(cls, data: Dataset, positive: int) -> Self:
+        """Return that of the rows that count.
 
         Weights are divided by the dispersion of the weighted mean, as in a quasi-likelihood.
         """
         y, design = data.y[data.rows], data.design.take(data.rows)
         shares = design.weights / design.weights.sum()
-        outputs, centre, spread = 1, 0.0, 1.0
-        if data.n_classes == 2:
-            family, y = BINOMIAL, (y == positive).astype(np.float64)
-        elif data.n_classes:
-            family, outputs = MULTINOMIAL, data.n_classes
+        family, outputs, centre, spread = family_of(data.schema.target), 1, 0.0, 1.0
+        if family == BINOMIAL:
+            y = (y == positive).astype(np.float64)
+        elif family == MULTINOMIAL:
+            outputs = data.n_classes
         elif family == NORMAL:
             largest = float(np.abs(y).max()) or 1.0
             y = y / largest

@@ -15,7 +15,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.steps import AdditiveSteps, Stage
 from plainfit.table.dataset import Dataset
 from plainfit.table.floats import exact
-from plainfit.table.schema import Schema
+from plainfit.table.schema import Schema, Target
 from plainfit.views.document import (
     Block,
     Branching,
@@ -70,7 +70,7 @@ class AdditiveView(SumView[SparseAdditive]):
         if name != "model":
             return None
         schema, model = self.fitted.schema, self.model
-        what = "log of " * (model.equations[0].smearing is not None) + schema.target.name
+        what = "log of " * (model.equations[0].smearing is not None) + rate_name(schema.target)
         if model.link == "logit":
             what = f"the log-odds of {what} = {schema.target.class_names[model.positive]}"
         elif model.link == "softmax":
@@ -158,7 +158,11 @@ def meaning(fitted: Fitted, model: SparseAdditive) -> str:
     if equation.smearing is None:
         return f"The sum is {target.name}{held}."
     times = f"{exact(equation.smearing)} × " * (equation.smearing != 1)
-    return f"{target.name} is {times}exp(sum){held and ', with the sum' + held[1:]}."
+    return f"{rate_name(target)} is {times}exp(sum){held and ', with the sum' + held[1:]}."
+
+
+def rate_name(target: Target) -> str:
+    return target.name + f" per unit of {target.exposure}" * bool(target.exposure)
 
 
 def sum_lines(
@@ -217,7 +221,8 @@ def _grid(fitted: Fitted, model: SparseAdditive, whole: bool) -> Grid:
         )
         for index, line in listed
     )
-    return Grid(("if", *header, rows_heading(fitted)), rows, f"<{align}>")
+    weight = "exposure" if fitted.schema.target.exposure else rows_heading(fitted)
+    return Grid(("if", *header, weight), rows, f"<{align}>")
 
 
 def _footnotes(model: SparseAdditive, schema: Schema, whole: bool) -> Iterator[str]:
@@ -284,6 +289,7 @@ def search_steps(
     model: Additive, schema: Schema, steps: AdditiveSteps, limit: int, unit: str
 ) -> Iterator[Block]:
     loss = "squared error" if model.link == "identity" else "log loss"
+    loss = "deviance" if schema.target.power else loss
     yield Heading("The search")
     yield Paragraph(
         f"On {counted(steps.rows, 'row')}, each stage allows more {unit}. It adds the terms that "

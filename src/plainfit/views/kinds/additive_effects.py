@@ -56,6 +56,8 @@ class Item(NamedTuple):
     values: Floats
     """By series."""
     weight: float | None
+    figure: str = ""
+    """What is written beside its bar, if not its value."""
 
 
 class Effect(NamedTuple):
@@ -64,6 +66,10 @@ class Effect(NamedTuple):
     """The names of its classes, or of the conditions that it is paired with. One may be empty."""
     curve: Curve | None
     items: list[Item]
+    total: float = 0
+    """The weight of all rows, if its items do not add up to that."""
+    limits: tuple[float, float] | None = None
+    """The ends of its scale, if it does not share the other panels'."""
 
 
 def sum_effects(model: SparseAdditive, schema: Schema) -> Iterator[Effect]:
@@ -167,14 +173,16 @@ class _Painter:
 
     def __init__(self, effects: Sequence[Effect], fitted: Fitted) -> None:
         self.schema, self.noun = fitted.schema, row_noun(fitted)
-        values = [item.values for effect in effects for item in effect.items]
+        self.exposure = fitted.schema.target.exposure
+        values = [item.values for effect in effects if not effect.limits for item in effect.items]
         values += [effect.curve.values.ravel() for effect in effects if effect.curve]
         every = np.concatenate([[0.0], *values])
-        self.low, self.high = float(every.min()), float(every.max())
-        self.span = self.high - self.low or 1.0
+        self.shared = float(every.min()), float(every.max())
 
     def panel(self, group: Element, effect: Effect) -> float:
         """Draw one column, and return its height."""
+        self.low, self.high = effect.limits or self.shared
+        self.span = self.high - self.low or 1.0
         write(group, shortened([effect.column], _WIDTH * 0.9), 0, 8, font_weight="bold")
         add(group, "path", d=f"M0 19H{_WIDTH}", stroke=RULE)
         y = self._legend(group, effect.series, 24)
@@ -183,8 +191,11 @@ class _Painter:
         weights = [item.weight or 0 for item in effect.items]
         total = sum(weights) + (sum(effect.curve.rows.weights) if effect.curve else 0)
         for item in effect.items:
-            y = self._item(group, item, total or 1, y)
+            y = self._item(group, item, effect.total or total or 1, y)
         return y
+
+    def _weight(self, weight: float) -> str:
+        return f"exposure {rounded(weight)}" if self.exposure else counted(weight, self.noun)
 
     def _legend(self, group: Element, names: Sequence[str], y: float) -> float:
         if len(names) == 1:
@@ -209,12 +220,12 @@ class _Painter:
         if len(places) == 1:
             start, width = min(zero, places[0]), max(abs(places[0] - zero), 1)
             add(group, "rect", x=start, y=y - 9, width=width, height=11, fill=HUES[0])
-            write(group, [_figure(item.values[0])], _WIDTH, y - 4, text_anchor="end")
+            write(group, [item.figure or _figure(item.values[0])], _WIDTH, y - 4, text_anchor="end")
         else:
             for x, hue in zip(places, HUES, strict=False):
                 add(group, "circle", cx=x, cy=y - 3, r=4, fill=hue, stroke=PAPER)
         if item.weight is not None:
-            hint(group, counted(item.weight, self.noun))
+            hint(group, self._weight(item.weight))
             add(group, "rect", x=left, y=y + 5, width=room, height=3, fill=WASH)
             add(
                 group,
@@ -245,8 +256,15 @@ class _Painter:
             if weight:
                 height, x = max(_BARS * weight / tallest, 1), _AXIS + place * width
                 bar = {"x": x, "y": floor_y - height, "width": width - 1, "height": height}
-                hint(add(group, "rect", **bar, fill=EDGE), counted(weight, self.noun))
-        write(group, ["rows"], _AXIS - 6, floor_y - 6, text_anchor="end", **_NOTE)
+                hint(add(group, "rect", **bar, fill=EDGE), self._weight(weight))
+        write(
+            group,
+            ["expos." if self.exposure else "rows"],
+            _AXIS - 6,
+            floor_y - 6,
+            text_anchor="end",
+            **_NOTE,
+        )
         for values, hue in reversed([*zip(curve.values, HUES, strict=False)]):
             points = " ".join(
                 f"{x_of(x):.1f},{y_of(v):.1f}" for x, v in zip(curve.x, values, strict=True)

@@ -111,7 +111,14 @@ class CardView(RangesView[Kind]):
             for own in ranges:
                 said = self._named(own.condition, len(schema[name].levels))
                 is_asked = self.model.names_blanks and getattr(own.condition, "negated", False)
-                yield write_condition(own.condition if is_asked else said, schema), self.remark(own)
+                if self.is_listed(own):
+                    yield (
+                        write_condition(own.condition if is_asked else said, schema),
+                        self.remark(own),
+                    )
+
+    def is_listed(self, own: CardRange) -> bool:
+        return True
 
     def worked_steps(self, steps: Any, limit: int) -> Iterator[Block]:
         if steps.stages:
@@ -122,6 +129,7 @@ class CardView(RangesView[Kind]):
             f"{name} {self.range_text(own.condition, None)}: {self.amount_text(own.amount)}"
             for name, ranges in self.columns.items()
             for own in ranges
+            if self.is_listed(own)
         )
         return Graph([Box((first, *lines), is_answer=True)])
 
@@ -135,12 +143,24 @@ class CardView(RangesView[Kind]):
                 rows.append((Branching("  ", text), *figures[own.term]))
         return rows
 
+    def bars(self, title: str, phone: bool) -> str:
+        """Return a picture of each range's amount."""
+        from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
+
+        def item(own: CardRange) -> Item:
+            label = typeset(self.range_text(own.condition, PICTURE_LEVELS), own.condition)
+            weight = float(self.model.weights(own.counts))
+            return Item(label, np.array([own.amount]), weight, self.amount_text(own.amount))
+
+        effects = [Effect(c, [""], None, list(map(item, own))) for c, own in self.columns.items()]
+        return effects_svg(effects, self.fitted, title, phone=phone)
+
     def unseen_notes(self, whole: bool) -> Iterator[str]:
         """Yield where a blank or a level goes that no range names."""
         if fallbacks := self.fallbacks:
             amounts = [f"{name} {self.amount_text(each)}" for name, each in fallbacks.items()]
-            listed = listing(amounts, len(amounts))
-            yield f"A value in none of these ranges gets its column's average: {listed}."
+            listed = f": {listing(amounts, len(amounts))}" if whole else " (--all)"
+            yield f"A blank or level that training lacked gets its column's average{listed}."
         ranges = [own.condition for column in self.columns.values() for own in column]
         groups = {
             "A blank counts as": [
@@ -279,17 +299,8 @@ class ScorecardView(CardView[Scorecard]):
             )
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
-
-        def item(own: CardRange) -> Item:
-            label = typeset(self.range_text(own.condition, PICTURE_LEVELS), own.condition)
-            return Item(label, np.array([own.amount]), float(own.counts.sum()))
-
-        if name != "model":
-            return None
-        effects = [Effect(c, [""], None, list(map(item, own))) for c, own in self.columns.items()]
         title = f"Points to add to the base of {self.model.base}"
-        return effects_svg(effects, self.fitted, title, phone=phone)
+        return self.bars(title, phone) if name == "model" else None
 
     def caption(self, data: Dataset | None) -> str:
         return "Each range's points. The grey bar beneath is its share of the training rows."
@@ -304,7 +315,7 @@ class ScorecardView(CardView[Scorecard]):
         return wilson(bad / (good + bad), rows)
 
     def _decision(self) -> str:
-        """Return the totals that can occur, and the highest that is answered as bad."""
+        """Return the totals that can occur, and those that are answered as bad."""
         model, names = self.model, self.fitted.schema.target.class_names
         low, high = model.extremes
 
@@ -312,9 +323,11 @@ class ScorecardView(CardView[Scorecard]):
             chances = model.answers_to(np.array([[total]], dtype=np.float64))
             return bool(self.fitted.decide(chances)[0] != model.positive)
 
-        first_good = low + bisect_left(range(low, high + 1), True, key=is_good)
+        worst_first = range(low, high + 1)[:: -1 if self.points_rise else 1]
+        bad = worst_first[: bisect_left(worst_first, True, key=is_good)]
         span = f"Totals run from {low} to {high}" if low < high else f"The total is {low}"
-        if not low < first_good <= high:
-            answer = names[model.positive if first_good > high else 1 - model.positive]
+        if len(bad) in (0, len(worst_first)):
+            answer = names[model.positive if bad else 1 - model.positive]
             return f"{span}, and the answer is always {answer}."
-        return f"{span}; up to {first_good - 1} the answer is {names[model.positive]}."
+        side = "from" if self.points_rise else "up to"
+        return f"{span}; {side} {bad[-1]} the answer is {names[model.positive]}."

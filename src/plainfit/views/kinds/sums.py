@@ -232,6 +232,8 @@ class RangesView(SumView[Kind]):
     states_size = True
     reference = "the best range"
     """What an amount is measured from."""
+    points_rise = False
+    """Whether more points count against a row."""
 
     def ranges(self) -> Iterable[Sequence[Range]]:
         """Return each column's ranges."""
@@ -241,6 +243,9 @@ class RangesView(SumView[Kind]):
     def start(self) -> float:
         """The total or answer of a row whose amounts are all 0."""
         raise NotImplementedError
+
+    def weight_text(self, weight: float) -> str:
+        return counted(weight, row_noun(self.fitted))
 
     def verdicts(self, cases: Cases) -> Iterable[str]:
         """Return each row's answer in words."""
@@ -261,7 +266,7 @@ class RangesView(SumView[Kind]):
             text = condition_text(each.named, cases.schema, most=REASON_LEVELS)
             moves = f"{times_text(each.amount)} against {self.reference}"
             if self.scale == "points":
-                side = "below" if each.amount > 0 else "above"
+                side = "above" if (each.amount > 0) == self.points_rise else "below"
                 moves = f"{counted(abs(each.amount), 'point')} {side} {self.reference}"
             clause = Clause(each.condition.column, text, each.amount, moves)
             for row in np.flatnonzero(each.condition.covers(cases.table)).tolist():
@@ -281,8 +286,9 @@ class RangesView(SumView[Kind]):
                 continue
             figure, words = times_text(far.amount), f"against {self.reference}"
             if self.scale == "points":
-                figure, words = f"{-far.amount:+.0f}".replace("-", "−"), f"points {words}"
-            words += f", for {counted(far.weight, row_noun(self.fitted))}"
+                gained = far.amount if self.points_rise else -far.amount
+                figure, words = f"{gained:+.0f}".replace("-", "−"), f"points {words}"
+            words += f", for {self.weight_text(far.weight)}"
             colour = VERMILION if far.amount > 0 else BLUE
             yield Highlight(figure, colour, words, (self._typeset(far.named),))
 
