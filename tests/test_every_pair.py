@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Separation:plainfit.PlainfitWarn
 PAIRS = [(name, task) for name, learner in LEARNERS.items() for task in learner.tasks]
 
 
-def write_table(path, task):
+def write_table(path, task, positive=False):
     """A concept that every classifier can learn, or a bent line; the amounts have blanks."""
     random = np.random.default_rng(0)
     kinds = list(itertools.product(["tea", "coffee", "juice"], ["hot", "iced"])) * 10
@@ -31,6 +31,7 @@ def write_table(path, task):
         y = "yes" if (drink, served) == ("tea", "hot") else "no"
         if task == "regression":
             y = round(amount * (3 if served == "hot" else -1) + random.normal(), 2)
+            y = round(y + 12, 2) if positive else y
         rows.append([drink, served, "" if amount < 0.5 else amount, y])
     with path.open("w", newline="") as file:
         csv.writer(file).writerows(rows)
@@ -50,7 +51,10 @@ class Case:
 def case(request, tmp_path_factory):
     learner, task = request.param
     folder = tmp_path_factory.mktemp(learner)
-    data, saved = write_table(folder / "t.csv", task), folder / "m.json"
+    data, saved = (
+        write_table(folder / "t.csv", task, LEARNERS[learner].needs_family),
+        folder / "m.json",
+    )
     flags = ("--cv", 2, "--stability", 2, "--steps", "-o", saved, "--report", folder / "r.html")
     printed = run("fit", data, "--model", learner, *flags).out
     model = plainfit.fit(data, model=learner, cv=2, stability=2, steps=True, threads=1)
