@@ -38,6 +38,8 @@ ESTIMATORS = [
     plainfit.AdditiveClassifier(),
     plainfit.AdditiveRegressor(),
     plainfit.ScorecardClassifier(),
+    plainfit.RiskScoreClassifier(),
+    plainfit.RatingTableRegressor(),
     plainfit.AutoClassifier(),
     plainfit.AutoRegressor(),
     plainfit.ModelTreeRegressor(),
@@ -48,7 +50,10 @@ WEIGHTS_ARE_NOT_REPEATS = {
     "TreeClassifier": "counts rows to price a split's luck and to shrink a leaf",
     "ModelTreeRegressor": "counts rows to price a term, and resamples them to choose its size",
     **dict.fromkeys(
-        ("AdditiveClassifier", "AdditiveRegressor", "ScorecardClassifier"),
+        (
+            *("AdditiveClassifier", "AdditiveRegressor", "ScorecardClassifier"),
+            *("RiskScoreClassifier", "RatingTableRegressor"),
+        ),
         "holds out rows, and not parts of their weights, to choose its size",
     ),
     **dict.fromkeys(
