@@ -44,6 +44,7 @@ _NEEDS = {
     "gains": "two classes, and enough rows of both to score or a held-out score (fit with cv=5)",
     "roc": "two classes, and rows of both to score or a held-out score (fit with cv=5)",
     "residuals": 'a number as the target, and rows to draw, as in picture("residuals", data)',
+    "rates": 'a family, a model that uses a column, and rows, as in picture("rates", data)',
     "coefficients": 'model="linear"',
     "degrees": 'model="linear" on one numeric column, with degree="auto"',
     "top-down": "a tree",

@@ -5,12 +5,14 @@ from math import exp
 import numpy as np
 from msgspec import Struct
 
-from plainfit.arrays import Floats
-from plainfit.models.families import MAX_LOG
+from plainfit.arrays import Floats, Rows, totals
+from plainfit.models.families import MAX_LOG, family_of
 from plainfit.models.plan import Formula, Plan, Product, Segment, Sum, When, evaluate
+from plainfit.models.score import Z
 from plainfit.models.scorecard import Card
 from plainfit.models.validity import check_counts, require
 from plainfit.table.columns import Table
+from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 
 
@@ -68,3 +70,28 @@ class RatingTable(Card, frozen=True, eq=False, kw_only=True, tag="rating_table")
 def factor_of(logarithm: float) -> float:
     """Return the short decimal that has this logarithm."""
     return float(f"{exp(logarithm):.12g}")
+
+
+def rate_errors(data: Dataset, cells: Rows, count: int) -> Floats:
+    """Return the standard error of the actual rate in each cell of the rows that count.
+
+    It is the sandwich's, unless the cells' pooled dispersion gives more, as it does for a thin
+    cell that happens to hold no large claim.
+    """
+    design = data.design.take(data.rows)
+    rates, weights = (
+        design.means(data.y[data.rows], cells, count),
+        totals(cells, design.weights, count),
+    )
+    unit = family_of(data.schema.target).variance(rates.value) / np.where(weights > 0, weights, 1)
+    dispersion = weights**2 @ rates.variance / (weights**2 @ unit or 1)
+    return np.asarray(np.sqrt(np.maximum(rates.variance, dispersion * unit))[:count])
+
+
+def rate_interval(exposure: float, actual: float, error: float) -> tuple[float, float] | None:
+    """Return the 95% range of an actual rate above 0, which is taken as normal on the log scale."""
+    if not (actual and error):
+        return None
+    rate = actual / exposure
+    spread = exp(min(Z * error / rate, 50))
+    return rate / spread, rate * spread

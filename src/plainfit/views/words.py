@@ -18,7 +18,7 @@ from plainfit.models.conditions import (
 from plainfit.models.fitted import Fitted
 from plainfit.table.dates import date_text
 from plainfit.table.floats import exact
-from plainfit.table.schema import ColumnSpec, Schema
+from plainfit.table.schema import ColumnSpec, Schema, Target
 
 _ONE_WORD = re.compile(r'[^\s,"()]+')
 _KEYWORDS = frozenset({"blank", "not", "or", "and", "to", "nothing", "any", "anything"})
@@ -209,6 +209,11 @@ def figure(value: float, spread: float) -> str:
     if places > 6 or abs(value) >= 1e15:
         return f"{value:.{min(3 + max(0, floor(log10(abs(value) / spread or 1))), 17)}g}"
     return f"{value:z,.{places}f}"
+
+
+def rate_name(target: Target) -> str:
+    """Return what a model of a number predicts, such as "claims per unit of years"."""
+    return target.name + f" per unit of {target.exposure}" * bool(target.exposure)
 
 
 def row_noun(fitted: Fitted) -> str:

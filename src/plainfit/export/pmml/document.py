@@ -302,7 +302,7 @@ class _Document:
             outputs,
             card,
             initialScore=base,
-            reasonCodeAlgorithm="pointsBelow",
+            reasonCodeAlgorithm="pointsAbove" if plan.points_rise else "pointsBelow",
             baselineMethod="other",
         )
 
@@ -318,29 +318,32 @@ def _characteristics(points: Formula, plan: Plan, write: PmmlWriter) -> tuple[fl
                 assert isinstance(part, float)
                 base += part
     codes = {code.columns[0]: code for code in plan.segments[0].reasons}
+    sign = -1 if plan.points_rise else 1
     used, listed = [name for name in card if card[name]], []
     for index, name in enumerate(used, 1):
         ranges, code = card[name], codes.get(name)
-        baseline = _baseline(ranges, code, plan.schema)
+        baseline = _baseline(ranges, code, plan.schema, sign)
         attributes = (
             attribute
             for condition, own in ranges
-            for attribute in _attributes(condition, own, code if own < baseline else None, write)
+            for attribute in _attributes(
+                condition, own, code if sign * (baseline - own) > 0 else None, write
+            )
         )
-        # Lower by part of a point, as evaluators differ on a gap of 0, and on a tie.
+        # Worse by part of a point, as evaluators differ on a gap of 0, and on a tie.
         margin = index / 10 ** len(str(len(used)))
-        listed.append(_characteristic(name, baseline - margin, attributes))
+        listed.append(_characteristic(name, baseline - sign * margin, attributes))
     everyone = element("Attribute", element("True"), partialScore=0)
-    return base, element("Characteristics", *listed or [_characteristic("all", -1, [everyone])])
+    return base, element("Characteristics", *listed or [_characteristic("all", -sign, [everyone])])
 
 
-def _baseline(ranges: _Ranges, code: ReasonCode | None, schema: Schema) -> float:
+def _baseline(ranges: _Ranges, code: ReasonCode | None, schema: Schema, sign: int) -> float:
     """Return the points from which a reason code's amount is measured. Any one cell shows them."""
     if code is None:
-        return min(points for _, points in ranges)
+        return sign * min(sign * points for _, points in ranges)
     cell = table_of(column_of(schema[code.columns[0]], [nan]))
     own = sum(points for condition, points in ranges if condition.covers(cell)[0])
-    return own + float(evaluate(code.amount, cell)[0])
+    return own + sign * float(evaluate(code.amount, cell)[0])
 
 
 def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:

@@ -7,13 +7,13 @@ from math import exp, log
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats, Rows, totals
+from plainfit.arrays import Floats, totals
 from plainfit.errors import PlainfitError, not_found
 from plainfit.learn.additive.cards import CardLearner
 from plainfit.learn.additive.effects import Tally, card_fields, range_effects
 from plainfit.learn.additive.search import Form
 from plainfit.learn.learner import Learned
-from plainfit.models.rating_table import RatingTable
+from plainfit.models.rating_table import RatingTable, rate_errors
 from plainfit.models.scorecard import Card
 from plainfit.options import Label, Options
 from plainfit.table.codes import tagged
@@ -63,7 +63,7 @@ class _RatingLearner(CardLearner):
             **fields,
             link="identity",
             expected=tuple(np.concatenate([totals(i, expected, n)[:n] for i, n in cells]).tolist()),
-            errors=tuple(np.concatenate([self._errors(*each) for each in cells]).tolist()),
+            errors=tuple(np.concatenate([rate_errors(data, *each) for each in cells]).tolist()),
         )
 
     @cached_property
@@ -72,19 +72,6 @@ class _RatingLearner(CardLearner):
         given = self.options.get("reference", {}).items()
         specs = ((predictor_named(name, schema, "--reference"), value) for name, value in given)
         return {spec.name: _cell(spec, value) for spec, value in specs}
-
-    def _errors(self, cells: Rows, count: int) -> Floats:
-        """Return the standard error of the actual rate in each cell.
-
-        It is the sandwich's, unless the column's Pearson dispersion gives more, as it does for a
-        thin range that happens to hold no large claim.
-        """
-        design, family = self.data.design.take(self.data.rows), self.likelihood.family
-        rates = design.means(self.data.y[self.data.rows], cells, count)
-        weights = totals(cells, design.weights, count)
-        unit = family.variance(rates.value) / np.where(weights > 0, weights, 1)
-        dispersion = weights @ (rates.variance * weights) / (weights @ (unit * weights) or 1)
-        return np.asarray(np.sqrt(np.maximum(rates.variance, dispersion * unit))[:count])
 
 
 def _log_factors(effects: Floats, tally: Tally, reference: Column | None) -> Floats:

@@ -15,7 +15,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.steps import AdditiveSteps, Stage
 from plainfit.table.dataset import Dataset
 from plainfit.table.floats import exact
-from plainfit.table.schema import Schema, Target
+from plainfit.table.schema import Schema
 from plainfit.views.document import (
     Block,
     Branching,
@@ -33,6 +33,7 @@ from plainfit.views.words import (
     conjunction_text,
     count,
     counted,
+    rate_name,
     rounded,
     rows_heading,
 )
@@ -159,10 +160,6 @@ def meaning(fitted: Fitted, model: SparseAdditive) -> str:
         return f"The sum is {target.name}{held}."
     times = f"{exact(equation.smearing)} × " * (equation.smearing != 1)
     return f"{rate_name(target)} is {times}exp(sum){held and ', with the sum' + held[1:]}."
-
-
-def rate_name(target: Target) -> str:
-    return target.name + f" per unit of {target.exposure}" * bool(target.exposure)
 
 
 def sum_lines(

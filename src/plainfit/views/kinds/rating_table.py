@@ -1,21 +1,19 @@
 """The views of a rating table: its factors, with each range's exposure, actual and expected."""
 
 from collections.abc import Iterable, Iterator
-from math import exp
 from typing import Any
 
 from msgspec import structs
 
-from plainfit.models.rating_table import RatingLine, RatingTable, factor_of
-from plainfit.models.score import Z
+from plainfit.models.rating_table import RatingLine, RatingTable, factor_of, rate_interval
 from plainfit.table.dataset import Dataset
 from plainfit.table.floats import exact
 from plainfit.views.cases import Cases
 from plainfit.views.document import Block, Branching, Cell, Grid, Heading, Paragraph
 from plainfit.views.graph import Graph
-from plainfit.views.kinds.additive import rate_name
-from plainfit.views.kinds.scorecard import CardRange, CardView
-from plainfit.views.words import count, rounded, rows_heading
+from plainfit.views.kinds.scorecard import PICTURE_LEVELS, CardRange, CardView
+from plainfit.views.pictures.outcomes import typeset
+from plainfit.views.words import count, rate_name, rounded, rows_heading
 
 
 class RatingTableView(CardView[RatingTable]):
@@ -107,6 +105,8 @@ class RatingTableView(CardView[RatingTable]):
             )
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
+        if name == "rates":
+            return self._rates(phone)
         title = f"Factors to multiply the base rate of {exact(self.start)} by"
         return self.bars(title, phone) if name == "model" else None
 
@@ -119,11 +119,21 @@ class RatingTableView(CardView[RatingTable]):
     def graph(self) -> Graph:
         return self.boxed(f"base rate: {exact(self.start)}")
 
+    def _rates(self, phone: bool) -> str | None:
+        """Return the picture of rates by range, which needs no rows."""
+        from plainfit.views.pictures.rates import RateCell, RatePanel, rates_svg
+
+        def cell(own: CardRange) -> RateCell:
+            name = typeset(self.range_text(own.condition, PICTURE_LEVELS), own.condition)
+            totals = *self.model.counts[own.term], self.model.expected[own.term]
+            return RateCell(name, *totals, self._interval(own.term))
+
+        panels = []
+        for name in self.model.importance():
+            ranges, (ordered, _) = self.columns[name], self.model.orders[name]
+            ordered = sum(bool(own.counts[0]) for own in ranges[:ordered])
+            panels.append(RatePanel(name, [cell(own) for own in ranges if own.counts[0]], ordered))
+        return rates_svg(panels, self.fitted, phone=phone)
+
     def _interval(self, term: int) -> tuple[float, float] | None:
-        """Return the 95% range of a term's actual rate, which is normal on the log scale."""
-        (exposure, actual), error = self.model.counts[term], self.model.errors[term]
-        if not (actual and error):
-            return None
-        rate = actual / exposure
-        spread = exp(min(Z * error / rate, 50))
-        return rate / spread, rate * spread
+        return rate_interval(*self.model.counts[term], self.model.errors[term])

@@ -13,6 +13,7 @@ PictureName: TypeAlias = Literal[
     "gains",
     "roc",
     "residuals",
+    "rates",
     "coefficients",
     "degrees",
     "regions",
@@ -43,4 +44,8 @@ def picture(
         from plainfit.views.pictures.charts import residuals_svg
 
         return residuals_svg(fitted, data)
+    if name == "rates" and data is not None and fitted.schema.target.power:
+        from plainfit.views.pictures.rates import panels_of, rates_svg
+
+        return rates_svg(panels_of(fitted, data), fitted, phone=phone)
     return view_of(fitted).picture(name, data, phone=phone)

@@ -125,6 +125,7 @@ class _Encoder:
             "positive": measure.positive if len(target.classes) == 2 else None,
             "row": row_noun(fitted),
             "scale": self._view.scale,
+            "points_rise": plan.points_rise,
             "effects": self._effects(plan, unwanted),
             "unwanted": unwanted,
             "nothing": NOTHING,

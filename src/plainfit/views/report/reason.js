@@ -157,8 +157,8 @@ class Reason {
       },
       "log-odds": { heading: odds, written: (value, sign) => decimal(value, 2, sign), unheld: start + moved },
       points: {
-        heading: "points", opening: "the best total", written: (value) => decimal(value, 0), unheld: start - moved,
-        effect: (amount) => decimal(-amount, 0, "exceptZero"),
+        heading: "points", opening: "the best total", written: (value) => decimal(value, 0), unheld: start + (plan.points_rise ? moved : -moved),
+        effect: (amount) => decimal(plan.points_rise ? amount : -amount, 0, "exceptZero"),
       },
     }[plan.scale];
     const lines = strongestFirst(terms).map(({ columns, amount }) => [

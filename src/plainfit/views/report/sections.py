@@ -188,6 +188,9 @@ class Exhibits:
                 "Unseen rows, grouped by the chance they were given. On the dashed line, "
                 "a chance can be taken at its word. Larger dots hold more rows.",
             )
+        if self.fitted.schema.target.power:
+            caption = "The training rows. Where the line leaves the dots' ranges, the model misses."
+            return self._picture("rates", caption, is_wide=True)
         caption = "The training rows. A bend or a funnel is a pattern that the model misses."
         return self._picture("residuals", caption + sampling_remark(self.data))
 
@@ -253,6 +256,8 @@ class RankingSection:
 
 def ranks(fitted: Fitted) -> bool:
     """Return whether there are two classes, enough unseen rows, and a model that uses a column."""
+    if not fitted.schema.target.classes:
+        return False
     return bool(
         fitted.score and gains_table(fitted, fitted.score) and fitted.predictor.used_columns
     )
