@@ -8,7 +8,7 @@ TESTS ?= -n 2 --dist loadfile
 PYTEST := $(BIN)/pytest -q $(TESTS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-quick test-bounds test-mysql test-spark test-firefox test-lowest test-newest lint dist test-dist
+.PHONY: demo test test-quick test-bounds test-mysql test-spark test-firefox test-workbook test-lowest test-newest lint dist test-dist
 
 demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
@@ -35,6 +35,9 @@ test-spark: .venv/installed-spark
 test-firefox: .venv/installed-test .venv/firefox
 	PATH="$(CURDIR)/.venv/firefox/bin:$$PATH" PLAINFIT_BROWSER=firefox \
 	    $(BIN)/pytest -q tests/views/report/test_browser.py
+
+test-workbook: .venv/installed-test
+	PLAINFIT_TEST_WORKBOOK=1 $(BIN)/pytest -q tests/export/test_workbook.py
 
 # Each `name>=version` in pyproject.toml, as exactly that version.
 test-lowest: | $(BIN)/python

@@ -347,7 +347,7 @@ class Model(Tabular):
         cutoff: float | str | None = None,
         **options: Unpack[ExportOptions],
     ) -> str | bytes:
-        """The model as sql, python, dot, svg or mermaid text, or as onnx bytes.
+        """The model in another format: bytes for onnx, xlsx, png and pdf, and otherwise text.
 
         Given a table as `check`, the export is first run on it and must agree with `predict`.
         """

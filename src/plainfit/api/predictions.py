@@ -1,8 +1,5 @@
-"""Predictions as CSV that a spreadsheet shows and never runs."""
+"""The columns that `plainfit predict` writes."""
 
-import csv
-import io
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +11,7 @@ from plainfit.api.model import Model
 from plainfit.arrays import Floats, Mask
 from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError
+from plainfit.export.csv_text import Columns, csv_cells, csv_chunks
 from plainfit.keywords import for_caller
 from plainfit.models.unseen import Unseen, under_policy, unseen_cells
 from plainfit.options import READING, Options
@@ -25,14 +23,7 @@ from plainfit.table.names import find
 from plainfit.table.raw import RawTable, as_cells
 from plainfit.table.reading import open_source
 from plainfit.training.checking import checked
-from plainfit.views.characters import safe
 from plainfit.views.summary import warn
-
-_ROWS_AT_ONCE = 65_536
-_FORMULA = re.compile(r"\s*[=@+\-＝＠＋－]")
-_HARMLESS = re.compile(r"[+\-]+|=|@|[+\-](\d[\d,]*\.?\d*|\.\d+)([eE][+\-]?\d+)?%?")
-
-Columns = dict[str, NDArray[Any]]
 
 
 def write_predictions(
@@ -132,7 +123,7 @@ def without_answers(columns: Columns, rows: Mask) -> Columns:
 
 
 def _as_objects(values: NDArray[Any]) -> NDArray[Any]:
-    return np.array(_cells(values) if values.dtype == np.bool_ else values, dtype=object)
+    return np.array(csv_cells(values) if values.dtype == np.bool_ else values, dtype=object)
 
 
 def with_copies(raw: RawTable, names: Sequence[str], columns: Columns) -> Columns:
@@ -150,12 +141,6 @@ def spelt(raw: RawTable, name: str) -> NDArray[Any]:
     return cells.spread(cells.texts, "", object)
 
 
-def csv_chunks(columns: Columns) -> Iterator[bytes]:
-    yield _csv([[inert(name)] for name in columns])
-    for start in range(0, len(columns["prediction"]), _ROWS_AT_ONCE):
-        yield _csv([_cells(values[start : start + _ROWS_AT_ONCE]) for values in columns.values()])
-
-
 def by_partition(
     model: Model,
     data: object,
@@ -169,25 +154,3 @@ def by_partition(
     for place, (chunks, notes) in enumerate(results):
         warn(notes)
         yield from chunks[place > 0 :]
-
-
-def inert(text: str) -> str:
-    """A cell that would be read as a formula gets a leading apostrophe; signs and numbers don't."""
-    text = safe(text, keep="\n\t")
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
-
-
-def _cells(values: NDArray[Any]) -> list[Any]:
-    if values.dtype == np.bool_:
-        values = np.where(values, "true", "false")
-    cells: list[Any] = values.tolist()
-    if values.dtype.kind not in "OUT":
-        return cells
-    written = {cell: inert(cell) if isinstance(cell, str) else cell for cell in set(cells)}
-    return [written[cell] for cell in cells]
-
-
-def _csv(columns: list[list[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
-    return text.getvalue().encode()

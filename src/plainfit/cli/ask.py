@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from plainfit.api.concept import Inquiry
-from plainfit.api.predictions import inert, spelt
+from plainfit.api.predictions import spelt
 from plainfit.api.results import View
 from plainfit.cli import terminal
 from plainfit.cli.terminal import check_outputs
 from plainfit.errors import PlainfitError
+from plainfit.export.csv_text import inert
 from plainfit.models.concept.predictor import Concept
 from plainfit.options import Options
 from plainfit.output import write_whole

@@ -196,7 +196,7 @@ def export(
     output: Output = None,
     **options: Any,
 ) -> None:
-    """Write a saved model as SQL, Python, ONNX, PMML, a picture or an outline to edit."""
+    """Write a saved model as code, a workbook, a table, a picture or an outline to edit."""
     check_outputs([output], [model, check])
     reading = {name: options.pop(name) for name in READING if name in options}
     if reading and check is None:

@@ -1,10 +1,14 @@
-"""A fitted model as SQL, Python, ONNX, PMML or a picture, and the check that one matches `predict`.
+"""A fitted model as code, a workbook, a table or a picture, and the check against `predict`.
 
 Each kind of model is translated once, into a Plan; the formats that run are written from that.
 A format's module is imported when it is used, since some bring heavy libraries.
 """
 
+from contextlib import ExitStack
+from functools import partial
 from typing import Unpack
+
+import numpy as np
 
 from plainfit.errors import PlainfitError, either
 from plainfit.export.options import RUNNABLE, ExportOptions, validated
@@ -16,12 +20,20 @@ from plainfit.views.kind import view_of
 
 
 def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | bytes:
-    """The model in another format: text, or bytes for ONNX."""
+    """Return the model in another format: bytes for onnx, xlsx, png and pdf, and otherwise text."""
     options = validated(to, given)
-    if to == "svg":
+    if to in ("svg", "png", "pdf"):
+        from plainfit.views.pictures.formats import converted
+
         if (svg := view_of(fitted).picture("model", None)) is None:
             raise PlainfitError("This kind of model has no picture. Export dot or mermaid.")
-        return svg
+        return svg if to == "svg" else converted(svg, to)
+    if to == "csv":
+        from plainfit.export.csv_text import csv_chunks
+        from plainfit.views.tables import as_columns, model_records
+
+        columns = as_columns(model_records(fitted)).items()
+        return b"".join(csv_chunks({n: np.array(cells, object) for n, cells in columns})).decode()
     if to == "outline":
         from plainfit.views.outlines import outline
 
@@ -44,6 +56,10 @@ def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | 
         from plainfit.export.pmml.document import document
 
         return document(plan, unseen, options.get("reasons"))
+    if to == "xlsx":
+        from plainfit.export.workbook.document import workbook
+
+        return workbook(fitted, plan, unseen, options.get("reasons", 0))
 
     from plainfit.export.onnx_model import onnx_model
 
@@ -56,7 +72,7 @@ def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOption
     Raises PlainfitError, with a row on which they differ, if it does not.
     """
     from plainfit.export.checking.comparison import compare, compare_as_loaded
-    from plainfit.export.checking.engines import engine_for, onnx_reference
+    from plainfit.export.checking.engines import engine_for, libreoffice, onnx_reference
     from plainfit.table.conform import conform, with_model_names
     from plainfit.table.reading import open_source
 
@@ -68,10 +84,19 @@ def check(fitted: Fitted, to: str, data: object, /, **given: Unpack[ExportOption
         )
     raw = open_source(data, {}, fitted.schema)
     table = conform(raw, fitted.schema, fitted.predictor.used_columns, {})
-    exported, engine = export(fitted, to, **options), engine_for(to, options)
-    unseen = options.get("unseen", "answer")
-    said = compare(fitted, exported, engine, table, unseen)
-    compare_as_loaded(fitted, exported, engine, table, with_model_names(raw, fitted.schema), unseen)
+    exported, unseen = export(fitted, to, **options), options.get("unseen", "answer")
+    with ExitStack() as stack:
+        if to == "xlsx":
+            from plainfit.export.workbook.document import workbook
+
+            plan, reasons = _plan(fitted, to, options), options.get("reasons", 0)
+            with_rows = partial(workbook, fitted, plan, unseen, reasons)
+            engine = stack.enter_context(libreoffice(with_rows))
+        else:
+            engine = engine_for(to, options)
+        said = compare(fitted, exported, engine, table, unseen)
+        named = with_model_names(raw, fitted.schema)
+        compare_as_loaded(fitted, exported, engine, table, named, unseen)
     if to == "onnx":
         compare(fitted, exported, second := onnx_reference(), table, unseen)
         return f"{said} It also matches on {second.title}."
@@ -84,6 +109,11 @@ def _plan(fitted: Fitted, to: str, options: ExportOptions) -> Plan:
     if to == "pmml" and "reasons" in options and plan.points is None:
         raise PlainfitError(
             "PMML has reason codes only for a scorecard. Leave out --reasons, or export sql."
+        )
+    if "reasons" in options and plan.mixes:
+        raise PlainfitError(
+            "This model shares a row among several leaves or hypotheses, so an export cannot give "
+            "its reasons exactly. Use predict --reasons, or fit another model."
         )
     if "reasons" in options or (to == "pmml" and plan.points is not None):
         check_count(options.get("reasons", 1))

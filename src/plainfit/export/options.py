@@ -8,18 +8,20 @@ import msgspec
 from plainfit.errors import PlainfitError, not_found
 from plainfit.models.unseen import Unseen
 
-Format: TypeAlias = Literal["sql", "python", "onnx", "pmml", "dot", "svg", "mermaid", "outline"]
+Format: TypeAlias = Literal[
+    "sql", "python", "onnx", "pmml", "xlsx", "csv", "outline", "svg", "png", "pdf", "dot", "mermaid"
+]
 DialectName: TypeAlias = Literal[
     "duckdb", "sqlite", "postgres", "mysql", "tsql", "bigquery", "snowflake", "spark"
 ]
 
-RUNNABLE = ("sql", "python", "onnx", "pmml")
+RUNNABLE = ("sql", "python", "onnx", "pmml", "xlsx")
 DEFAULT_DIALECT: DialectName = "duckdb"
 DEFAULT_TABLE = "data"
 
 _TAKERS = {
-    "unseen": (RUNNABLE, "SQL, Python, ONNX and PMML"),
-    "reasons": (("sql", "pmml"), "SQL and PMML"),
+    "unseen": (RUNNABLE, "SQL, Python, ONNX, PMML and xlsx"),
+    "reasons": (("sql", "pmml", "xlsx"), "SQL, PMML and xlsx"),
 }
 _OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
 
@@ -36,7 +38,7 @@ class ExportOptions(TypedDict, total=False):
     leaf: bool
     """Add the number of each row's leaf or rule to the SQL's columns."""
     reasons: int
-    """Add so many columns of what counted most against each row. Also for a scorecard's PMML."""
+    """Add so many columns of what counted most against each row. Also for xlsx and PMML."""
     unquoted: bool
     """The PostgreSQL or Snowflake table was created with names that are not in quotes."""
     unseen: Unseen

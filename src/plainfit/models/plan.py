@@ -270,3 +270,8 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
                 yield from subformulas(part)
         case Clip(inner) | Raised(inner) | Exp(inner):
             yield from subformulas(inner)
+
+
+def columns_of(formula: Formula) -> set[str]:
+    parts = (each.condition if isinstance(each, When) else each for each in subformulas(formula))
+    return {each.column for each in parts if isinstance(each, Cell | Condition)}

@@ -41,6 +41,7 @@ from plainfit.models.plan import (
     Segment,
     Sum,
     When,
+    columns_of,
     evaluate,
     mapped,
     subformulas,
@@ -223,7 +224,7 @@ class _WorstCase:
             match each:
                 case Clip(Cell(column), low, high) if column == name:
                     cuts += [low, high]
-                case Raised(base) if name in _columns(base):
+                case Raised(base) if name in columns_of(base):
                     cuts += np.linspace(ends[0], ends[-1], _GRID).tolist()
         knots = sorted({cut for cut in cuts if cut is not None})
         beside = (nextafter(knot, side) for knot in knots for side in (inf, -inf))
@@ -283,10 +284,10 @@ class _WorstCase:
         index = int(segment.scores[1] != 0.0)
         total, sign = _inner_sum(segment.scores[index], 1.0 if index == self._output else -1.0)
         terms = list(total.parts if isinstance(total, Sum) else (total,))
-        joint = {name for term in terms if len(names := _columns(term)) > 1 for name in names}
+        joint = {name for term in terms if len(names := columns_of(term)) > 1 for name in names}
         fixed = {}
         for name in self._unseen.keys() - joint:
-            own = Sum((0.0, *(term for term in terms if name in _columns(term))))
+            own = Sum((0.0, *(term for term in terms if name in columns_of(term))))
             values = self._values(name)
             effects = evaluate(own, table_of(column_of(plan.schema[name], values)))
             fixed[name] = float(values[np.argmax(sign * effects)])
@@ -297,7 +298,7 @@ class _WorstCase:
                 "answer is no one reason. Leave out --reasons, or use --unseen blank."
             )
         while waiting:
-            name = min(waiting, key=lambda each: _size(t for t in terms if each in _columns(t)))
+            name = min(waiting, key=lambda each: _size(t for t in terms if each in columns_of(t)))
             waiting.remove(name)
             terms = self._eliminated(terms, name, sign)
         worst = Sum(tuple(terms)) if joint & self._unseen.keys() else total
@@ -328,7 +329,7 @@ class _WorstCase:
 
     def _eliminated(self, terms: list[Formula], name: str, sign: float) -> list[Formula]:
         """Return the terms with a column's own replaced, where it is unseen, by their maximum."""
-        own = [term for term in terms if name in _columns(term)]
+        own = [term for term in terms if name in columns_of(term)]
         best: dict[tuple[Formula, ...], float] = {}
         for value in self._values(name):
             cell = table_of(column_of(self._plan.schema[name], [value]))
@@ -344,7 +345,7 @@ class _WorstCase:
         ]
         if _size(either) > _MOST_NODES:
             raise _too_large("columns interact")
-        return [*(term for term in terms if name not in _columns(term)), *either]
+        return [*(term for term in terms if name not in columns_of(term)), *either]
 
 
 def _too_large(what: str) -> PlainfitError:
@@ -369,16 +370,11 @@ def _inner_sum(formula: Formula, sign: float) -> tuple[Formula, float]:
 
 def _folded(cell: Table, part: Formula) -> Formula | None:
     """Return a formula's value if one cell decides it."""
-    if _columns(part) <= {*cell.names}:
+    if columns_of(part) <= {*cell.names}:
         return float(evaluate(part, cell)[0])
     if isinstance(part, Product) and any(_folded(cell, each) == 0 for each in part.parts):
         return 0.0
     return None
-
-
-def _columns(formula: Formula) -> set[str]:
-    parts = (each.condition if isinstance(each, When) else each for each in subformulas(formula))
-    return {each.column for each in parts if isinstance(each, Cell | Condition)}
 
 
 def _size(formulas: Iterable[Formula]) -> int:

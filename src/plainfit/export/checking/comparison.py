@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from plainfit.arrays import Mask
 from plainfit.errors import PlainfitError, listing
 from plainfit.export.checking.engines import Engine, Results, plain_cells
-from plainfit.export.checking.probes import as_held, probes, uncoded, with_whole_flags
+from plainfit.export.checking.probes import (
+    as_held,
+    clear_of_cuts,
+    probes,
+    uncoded,
+    with_whole_flags,
+)
 from plainfit.export.columns import output_names, reason_names
 from plainfit.models.fitted import Fitted
 from plainfit.models.reasons import MOST_REASONS
@@ -42,7 +48,8 @@ def compare(
     fitted: Fitted, exported: str | bytes, engine: Engine, table: Table, unseen: str = "answer"
 ) -> str:
     """Return a sentence on what matched, or raise PlainfitError with a row that does not."""
-    schema, made_up = fitted.schema, probes(fitted.plan())
+    schema, made_up = fitted.schema, probes(plan := fitted.plan())
+    made_up = clear_of_cuts(made_up, plan) if engine.rounds else made_up
     if unseen == "error":
         under_policy(fitted, table, unseen)
         for row in _one_of_each_unseen(made_up, schema):

@@ -5,11 +5,13 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 import msgspec
@@ -39,6 +41,8 @@ class Engine:
     """The kinds of column that reach the export as a source's own text."""
     takes_booleans: bool = False
     trims_before_refusing: bool = True
+    rounds: bool = False
+    """Whether it takes numbers that agree to 15 digits as equal."""
 
     def loading(self, from_text: bool) -> "Engine":
         """Return the engine as it takes a source's own cells."""
@@ -83,6 +87,25 @@ def onnx_reference() -> Engine:
     import onnx
 
     return Engine(f"the reference evaluator of ONNX {onnx.__version__}", _run_onnx_reference)
+
+
+@contextmanager
+def libreoffice(with_rows: Callable[[Results], bytes]) -> Iterator[Engine]:
+    """Yield LibreOffice, which recalculates the workbook once it is written with the rows in."""
+    if not (program := shutil.which("soffice")):
+        raise PlainfitError(
+            "Checking a workbook needs LibreOffice, and there is no soffice on the PATH. "
+            "Install it, or leave out --check."
+        )
+
+    def run(_: bytes, table: Table, schema: Schema) -> Results:
+        from plainfit.export.checking import spreadsheets
+
+        pasted = {_order_column(schema): range(len(table)), **spreadsheets.as_pasted(table)}
+        return spreadsheets.recalculated(program, Path(folder), with_rows(pasted), schema)
+
+    with TemporaryDirectory() as folder:
+        yield Engine("LibreOffice Calc (it was not run on Excel itself)", run, rounds=True)
 
 
 def plain_cells(column: Column) -> list[Any]:

@@ -12,7 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from plainfit.export import columns as cells
-from plainfit.models.conditions import Among, Condition, Interval
+from plainfit.models.conditions import Among, Condition, Interval, signed_ends
 from plainfit.models.plan import Plan, When
 from plainfit.models.unseen import column_of
 from plainfit.table.categories import matched
@@ -24,6 +24,8 @@ from plainfit.table.schema import ColumnSpec, Schema
 
 BOOLEANS = ("false", "true")
 """The levels of a column that an engine is to hold as booleans."""
+_DAYS_APART = 1e-8
+"""About a millisecond, which 15 digits of a date can tell."""
 _FEWEST_STARTS = 100
 """A small model gets several rows for each segment, so that an earlier rule seldom takes all."""
 
@@ -60,6 +62,23 @@ def probes(plan: Plan) -> Table:
             markers = cells.blank_numbers(specs[column.name], plan.schema)
             column.values[np.isin(column.values, markers)] = nan
     return Table(columns, len(rows))
+
+
+def clear_of_cuts(table: Table, plan: Plan) -> Table:
+    """Return the rows with each number that is just beside a cut moved further to its side."""
+
+    def moved(column: Column) -> Column:
+        if isinstance(column, CategoryColumn):
+            return column
+        values = column.values.copy()
+        own = (c for c in plan.conditions if isinstance(c, Interval) and c.column == column.name)
+        for cut in {end for each in own for _, end in signed_ends(each)}:
+            gap = _DAYS_APART if column.kind == "date" else max(abs(cut) * 1e-12, 1e-300)
+            near = (np.abs(values - cut) < gap) & (values != cut)
+            values[near] = cut + np.sign(values[near] - cut) * gap
+        return replace(column, values=values)
+
+    return Table(map(moved, table), len(table))
 
 
 def uncoded(table: Table, schema: Schema) -> Table:

@@ -74,11 +74,6 @@ def query(plan: Plan, options: ExportOptions) -> str:
 def _refuse_misfits(plan: Plan, dialect: SqlDialect, options: ExportOptions) -> None:
     if options.get("proba") and not plan.classes:
         raise PlainfitError("This model predicts a number, not a class. Leave out --proba.")
-    if "reasons" in options and plan.mixes:
-        raise PlainfitError(
-            "This tree shares a blank among its branches, so SQL cannot give its reasons exactly. "
-            "Use predict --reasons, or fit another model."
-        )
     if options.get("unquoted") and not dialect.folds:
         raise PlainfitError(
             f"{dialect.title} finds a column whether its name was quoted or not. "
