@@ -231,7 +231,7 @@ class FormulaWriter:
         known = self._sheet.listed(f"{spec.name}: as pasted", [given for given, _ in pairs])
         levels = self._sheet.listed(f"{spec.name}: level", [level for _, level in pairs])
         first, second = (
-            f'INDEX({levels},MATCH(TRUE,EXACT({known},{x}),0))&""' for x in (cell, text)
+            f'INDEX({levels},MATCH(TRUE,EXACT({known}&"",{x}&""),0))&""' for x in (cell, text)
         )
         return f"IFERROR({first},IFERROR({second},{text}))"
 
