@@ -1,15 +1,15 @@
 """A sum of terms and a link: what logistic, additive and scorecard models have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isfinite
 from typing import Self
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from plainfit.arrays import Floats
 from plainfit.models.conditions import Condition, Interval
-from plainfit.models.equation import INTERCEPT, Equation, Power, Term
+from plainfit.models.equation import INTERCEPT, Equation, Factor, Power, Term
 from plainfit.models.families import POISSON, LinkName
 from plainfit.models.plan import Formula, Plan, Segment
 from plainfit.models.predictors import Predictor
@@ -108,6 +108,14 @@ class RowHistogram(Struct, frozen=True, forbid_unknown_fields=True):
     high: float = 0.0
 
 
+class Context(Struct, frozen=True, forbid_unknown_fields=True):
+    """Training rows that agree on every condition with which some column is paired."""
+
+    share: float
+    partners: tuple[float, ...]
+    """For each of the column's pairs, the mean in those rows of its other factor."""
+
+
 class SparseAdditive(Additive, frozen=True, eq=False, kw_only=True, tag="additive"):
     """Its equations have the same terms: the intercept, and then the rest column by column.
 
@@ -119,6 +127,8 @@ class SparseAdditive(Additive, frozen=True, eq=False, kw_only=True, tag="additiv
     histograms: dict[str, RowHistogram]
     shares: dict[str, float]
     """Each column's share of the variance that shuffling one column brings to the sum."""
+    contexts: dict[str, tuple[Context, ...]] = field(default_factory=dict)
+    """The commonest, for each column that is in a pair."""
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -157,6 +167,21 @@ class SparseAdditive(Additive, frozen=True, eq=False, kw_only=True, tag="additiv
             require(len(histogram.weights) == bars, "a column's counts are incomplete")
             require(histogram.low <= histogram.high, "a range is not valid")
             check_counts(histogram.blank, *histogram.weights)
+        for name, contexts in self.contexts.items():
+            for each in contexts:
+                is_whole = len(each.partners) == len(partners(terms, name))
+                require(is_whole and all(map(isfinite, each.partners)), "a pair has no counts")
+                check_shares(each.share)
+
+
+def partners(terms: Sequence[Term], column: str) -> dict[int, Factor]:
+    """Return the other factor of each pair that has this column, by the term's index."""
+    return {
+        index: factor
+        for index, term in enumerate(terms)
+        for factor in term.factors
+        if column in term.columns and factor.column != column
+    }
 
 
 def conditions_of(term: Term) -> list[Condition]:

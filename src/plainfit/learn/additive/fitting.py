@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats
+from plainfit.arrays import Floats, totals
 from plainfit.errors import listing
 from plainfit.learn.additive.search import Form
 from plainfit.learn.additive.sizing import find_terms, positive_of
@@ -22,13 +22,23 @@ from plainfit.learn.glm.source import single_threaded_blas
 from plainfit.learn.learner import Learned, on_scale_of
 from plainfit.models.additive import (
     BARS,
+    Context,
     RowHistogram,
     SparseAdditive,
     Support,
     conditions_of,
+    partners,
 )
 from plainfit.models.conditions import Among, Blank, Condition, Interval, covered
-from plainfit.models.equation import INTERCEPT, Equation, Power, Term, design_matrix, term_of
+from plainfit.models.equation import (
+    INTERCEPT,
+    Equation,
+    Factor,
+    Power,
+    Term,
+    design_matrix,
+    term_of,
+)
 from plainfit.models.families import NORMAL
 from plainfit.models.predictors import shares_of
 from plainfit.notes import Note
@@ -43,6 +53,7 @@ _FOR_RATES = _FORM._replace(size_penalty=0.0003)
 _PRECISION = 0.01
 """Coefficients are rounded to this much log-odds, or this share of a number's typical error."""
 _ROWS_FOR_SHARES = 50_000
+_MOST_CONTEXTS = 4
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
@@ -145,6 +156,11 @@ def _fitted_sum(
         supports=tuple(map(Support, fit.weights.tolist(), fit.means.tolist(), signs)),
         histograms={column.name: _histogram(column, terms, data) for column in table},
         shares=shares,
+        contexts={
+            name: _contexts([*paired.values()], some, weights)
+            for name in names
+            if (paired := partners(terms, name))
+        },
     )
 
 
@@ -282,6 +298,21 @@ def _shares(
         amounts = coefficients[:, indices]
         variances[name] = max(float((amounts @ moments * amounts).sum()), 0.0)
     return shares_of(variances)
+
+
+def _contexts(factors: Sequence[Factor], table: Table, weights: Floats) -> tuple[Context, ...]:
+    """Return the commonest combinations of those factors that are conditions."""
+    values = design_matrix([Term("", (each,)) for each in factors], table)
+    cells = np.zeros(len(table), dtype=np.intp)
+    for factor, own in zip(factors, values.T, strict=True):
+        if isinstance(factor, Condition):
+            cells = np.unique(2 * cells + own, return_inverse=True)[1]
+    shares, contexts = totals(cells, weights, 0), []
+    for cell in np.argsort(-shares.round(12), kind="stable")[:_MOST_CONTEXTS]:
+        means = np.average(values[cells == cell], axis=0, weights=weights[cells == cell])
+        short = (float(f"{each:.6g}") for each in means)
+        contexts.append(Context(round(float(shares[cell]), 6), tuple(short)))
+    return tuple(contexts)
 
 
 def _part(term: Term, column: str, is_own: bool) -> Term:

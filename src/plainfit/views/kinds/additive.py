@@ -26,6 +26,7 @@ from plainfit.views.document import (
     not_shown,
 )
 from plainfit.views.graph import Box, Graph
+from plainfit.views.kinds.additive_effects import MOST_SERIES, effects_svg, sum_effects
 from plainfit.views.kinds.sums import SumView
 from plainfit.views.words import (
     cell_text,
@@ -59,15 +60,12 @@ class AdditiveView(SumView[SparseAdditive]):
         return facts(self.fitted, self.model)
 
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
-
         return search_steps(self.model, self.fitted.schema, steps, limit, "terms")
 
     def usual(self, equation: Equation) -> Sequence[float]:
         return [support.mean for support in self.model.supports]
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        from plainfit.views.kinds.additive_effects import effects_svg, sum_effects
-
         if name != "model":
             return None
         schema, model = self.fitted.schema, self.model
@@ -81,11 +79,16 @@ class AdditiveView(SumView[SparseAdditive]):
 
     def caption(self, data: Dataset | None) -> str:
         caption = "All columns share one scale. Grey bars show where the training rows lie."
+        if len(self.equations) > MOST_SERIES:
+            caption += f" The first {MOST_SERIES} of {len(self.equations)} classes are drawn."
         if all(len(term.factors) < 2 for term in self.model.terms):
             return caption
-        if self.model.link == "softmax":
+        if self.model.link == "softmax" or not self.model.contexts:
             return f"{caption} Terms on two columns are not drawn."
-        return f"{caption} A term on two columns is drawn as a further colour in one of them."
+        return (
+            f"{caption} A term on two columns is in both panels. The colours are the commonest "
+            "combinations of the other columns' conditions, with any other slope at its mean there."
+        )
 
     def graph(self) -> Graph:
         lines = [
@@ -252,21 +255,32 @@ def _footnotes(model: SparseAdditive, schema: Schema, whole: bool) -> Iterator[s
 
 
 def _limits(model: SparseAdditive, schema: Schema) -> Iterator[str]:
-    """Yield the limits of each column's slopes: alone, and under each condition."""
-    ends: dict[tuple[str, tuple[Condition, ...]], list[str | None]] = {}
-    for term in sorted(
-        model.terms[1:], key=lambda each: list(model.shares).index(each.columns[-1])
-    ):
-        if isinstance(power := term.factors[-1], Power):
-            gates = tuple(each for each in term.factors if isinstance(each, Condition))
-            own = ends.setdefault((power.column, gates), [None, None])
-            for side, end in enumerate((power.low, power.high)):
-                if end is not None and end != power.centre:
-                    own[side] = cell_text(end, power.column, schema)
-    for (name, gates), own in ends.items():
-        if not gates or own != ends.get((name, ())):
-            where = f" if {conjunction_text(gates, schema, most=_STAGE_LEVELS)}" * bool(gates)
-            yield f"{name} {_limits_text(*own)}{where}"
+    """Yield each column's limits, and then any narrower ones that hold under a condition."""
+    for name in model.shares:
+        slopes = [
+            (term.factors[:-1], _ends(power))
+            for term in model.terms[1:]
+            if isinstance(power := term.factors[-1], Power) and power.column == name
+        ]
+        widest = [
+            pick((ends[side] for _, ends in slopes if ends[side] is not None), default=None)
+            for side, pick in enumerate((min, max))
+        ]
+        narrower = (
+            (g, e)
+            for g, e in slopes
+            if any(a not in (None, b) for a, b in zip(e, widest, strict=True))
+        )
+        for gates, ends in dict.fromkeys([((), (*widest,)), *narrower] if slopes else ()):
+            conditions = [each for each in gates if isinstance(each, Condition)]
+            where = f" if {conjunction_text(conditions, schema, most=_STAGE_LEVELS)}" * bool(gates)
+            texts = (None if end is None else cell_text(end, name, schema) for end in ends)
+            yield f"{name} {_limits_text(*texts)}{where}"
+
+
+def _ends(power: Power) -> tuple[Any, ...]:
+    """Return a slope's limits, with None at a hinge's own cut."""
+    return tuple(None if end == power.centre else end for end in (power.low, power.high))
 
 
 def _limits_text(low: str | None, high: str | None) -> str:

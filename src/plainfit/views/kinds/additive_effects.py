@@ -1,16 +1,17 @@
 """Each column's effect in a sum: as data, and as a picture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import floor, log10
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from msgspec import structs
 
 from plainfit.arrays import Floats
-from plainfit.models.additive import RowHistogram, SparseAdditive
-from plainfit.models.conditions import Among, Condition, Interval
-from plainfit.models.equation import Power, Term
+from plainfit.models.additive import Context, RowHistogram, SparseAdditive, partners
+from plainfit.models.conditions import Among, Condition, Interval, complement, merged
+from plainfit.models.equation import Factor, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.table.codes import tagged
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, table_of
@@ -38,7 +39,7 @@ from plainfit.views.pictures.svg import (
 )
 from plainfit.views.words import answer_text, condition_text, counted, rounded, row_noun
 
-_MOST_SERIES = 6
+MOST_SERIES = 6
 _MOST_LEVELS = 3
 
 
@@ -63,7 +64,7 @@ class Item(NamedTuple):
 class Effect(NamedTuple):
     column: str
     series: list[str]
-    """The names of its classes, or of the conditions that it is paired with. One may be empty."""
+    """The names of its classes, or of the contexts of its pairs. A lone one may be empty."""
     curve: Curve | None
     items: list[Item]
     total: float = 0
@@ -80,6 +81,11 @@ def sum_effects(model: SparseAdditive, schema: Schema) -> Iterator[Effect]:
         if spec.kind == "category":
             yield Effect(name, series.names, None, _levels(spec, series, rows, schema))
             continue
+        if spec.flag and not (spec.missing or spec.special):
+            sides = series.at(NumberColumn(name, np.array([0.0, 1.0]))).T
+            ends = rows.weights[0], rows.weights[-1]
+            yield Effect(name, series.names, None, list(map(Item, "01", sides, ends)))
+            continue
         cuts = sorted({cut for factor in series.factors for cut in _cuts(factor)})
         cuts = [cut for cut in cuts if rows.low <= cut <= rows.high]
         x = np.unique([rows.low, rows.high, *cuts, *np.nextafter(cuts, np.inf)])
@@ -92,30 +98,55 @@ def sum_effects(model: SparseAdditive, schema: Schema) -> Iterator[Effect]:
 
 
 class _Series:
-    """A column's terms as lines: one for each class, or one alone and one with each condition."""
+    """A column's terms as lines: one for each class, or for each context of its pairs."""
 
     def __init__(self, model: SparseAdditive, schema: Schema, name: str) -> None:
-        places = [p for p, term in enumerate(model.terms) if term.columns[-1:] == (name,)]
-        self.factors = [model.terms[place].factors[-1] for place in places]
-        gates = [model.terms[place].factors[:-1] for place in places]
-        coefficients, alone = model.coefficients[:, places], np.array([not g for g in gates])
+        indices = [index for index, term in enumerate(model.terms) if name in term.columns]
+        terms, paired = [model.terms[index] for index in indices], partners(model.terms, name)
+        self.factors = [term.factors[term.columns.index(name)] for term in terms]
+        coefficients, is_pair = model.coefficients[:, indices], np.isin(indices, [*paired])
         if model.link == "softmax":
-            lines = dict(zip(schema.target.class_names, coefficients * alone, strict=True))
+            lines = dict(zip(schema.target.class_names, coefficients * ~is_pair, strict=True))
+        elif name not in model.contexts:
+            lines = {"": coefficients[0] * ~is_pair}
         else:
-            lines = {"": coefficients[0] * alone}
-            for (gate,) in dict.fromkeys(filter(None, gates)):
-                assert isinstance(gate, Condition)
-                words = typeset(condition_text(gate, schema, most=_MOST_LEVELS), gate)
-                lines[f"if {words}"] = lines[""] + coefficients[0] * [g == (gate,) for g in gates]
-            if len(lines) > 2 and not lines[""].any():  # the conditions may leave no other rows
-                del lines[""]
-        self.names = list(lines)[:_MOST_SERIES] if np.any(list(lines.values())) else []
+            lines = {}
+            for context in model.contexts[name]:
+                others = np.ones(len(indices))
+                others[is_pair] = context.partners
+                lines[_context_text(paired.values(), context, schema)] = coefficients[0] * others
+        self.names = list(lines)[:MOST_SERIES] if np.any(list(lines.values())) else []
         self.coefficients = np.array([lines[each] for each in self.names])
 
     def at(self, column: Column) -> Floats:
         """Return values[series, cell]."""
         table = table_of(column)
         return np.asarray(self.coefficients @ [Term("", (f,)).values(table) for f in self.factors])
+
+
+def _context_text(factors: Iterable[Factor], context: Context, schema: Schema) -> str:
+    held = merged(
+        factor if value else complement(factor)[0]
+        for factor, value in zip(factors, context.partners, strict=True)
+        if isinstance(factor, Condition)
+    )
+    named = (named_levels(each, schema, _MOST_LEVELS) for each in held)
+    texts = [typeset(condition_text(each, schema, most=2 * _MOST_LEVELS), each) for each in named]
+    return (
+        "if " + " and ".join(f"({t})" if " or " in t and held[1:] else t for t in texts)
+        if held
+        else ""
+    )
+
+
+def named_levels(condition: Condition, schema: Schema, most: int) -> Condition:
+    """Return "none of these levels" as the levels of training that it leaves, if they are few."""
+    if not (isinstance(condition, Among) and condition.negated):
+        return condition
+    listed = set(condition.levels)
+    others = tuple(level for level in schema[condition.column].levels if level not in listed)
+    is_short = 0 < len(others) <= max(len(listed), most)
+    return structs.replace(condition, levels=others, negated=False) if is_short else condition
 
 
 def _cuts(factor: object) -> list[float]:
@@ -142,26 +173,25 @@ def _levels(spec: ColumnSpec, series: _Series, rows: RowHistogram, schema: Schem
     return items + [Item("blank", of_blank, rows.blank)] * bool(rows.blank)
 
 
-MOST_PANELS = 16
 _WIDTH, _GAP, _MARGIN = 360, 40, 12
 _AXIS = 48
 """The room for figures on the left of a curve."""
 _LABELS = 160
+_MOST_BARS = 4
+"""Of one level. More series are drawn as dots."""
 _CURVE, _BARS = 110, 24
 """The heights of a curve, and of the rows beneath it."""
 _NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 
 
 def effects_svg(effects: Sequence[Effect], fitted: Fitted, title: str, *, phone: bool) -> str:
-    shown, drawing = effects[:MOST_PANELS], Element("g")
-    across = 1 if phone or len(shown) < 2 else 2
+    drawing = Element("g")
+    across = 1 if phone or len(effects) < 2 else 2
     width = across * (_WIDTH + _GAP) - _GAP
-    if len(shown) < len(effects):
-        title += f": {len(shown)} of {len(effects):,} columns"
     heading = wrapped(title, width)
     write(drawing, heading, _MARGIN, _MARGIN + LINE * len(heading) / 2, fill=MUTED)
-    painter, bottoms = _Painter(shown, fitted), [2.0 * _MARGIN + LINE * len(heading)] * across
-    for effect in shown:
+    painter, bottoms = _Painter(effects, fitted), [2.0 * _MARGIN + LINE * len(heading)] * across
+    for effect in effects:
         side = int(np.argmin(bottoms))
         place = f"translate({_MARGIN + side * (_WIDTH + _GAP)} {bottoms[side]:.1f})"
         bottoms[side] += painter.panel(add(drawing, "g", transform=place), effect) + 18
@@ -173,6 +203,7 @@ class _Painter:
 
     def __init__(self, effects: Sequence[Effect], fitted: Fitted) -> None:
         self.schema, self.noun = fitted.schema, row_noun(fitted)
+        self.hue_of: dict[str, str] = {}
         self.exposure = fitted.schema.target.exposure
         values = [item.values for effect in effects if not effect.limits for item in effect.items]
         values += [effect.curve.values.ravel() for effect in effects if effect.curve]
@@ -185,6 +216,7 @@ class _Painter:
         self.span = self.high - self.low or 1.0
         write(group, shortened([effect.column], _WIDTH * 0.9), 0, 8, font_weight="bold")
         add(group, "path", d=f"M0 19H{_WIDTH}", stroke=RULE)
+        self.hues = self._hues(effect.series)
         y = self._legend(group, effect.series, 24)
         if effect.curve:
             y = self._curve(group, effect.column, effect.curve, y + 6)
@@ -197,45 +229,54 @@ class _Painter:
     def _weight(self, weight: float) -> str:
         return f"exposure {rounded(weight)}" if self.exposure else counted(weight, self.noun)
 
+    def _hues(self, names: Sequence[str]) -> list[str]:
+        """Return the series' colours. A name keeps its own from panel to panel."""
+        if len(names) == 1:
+            return [HUES[0]]
+        hues = {self.hue_of[name]: name for name in names if name in self.hue_of}
+        for name in names:
+            if name not in hues.values():
+                taken = list(self.hue_of.values())
+                free = (hue for hue in (*HUES[1:-1], HUES[0]) if hue not in hues)
+                hues[hue := min(free, key=taken.count)] = name
+                self.hue_of[name] = hue
+        return [self.hue_of[name] for name in names]
+
     def _legend(self, group: Element, names: Sequence[str], y: float) -> float:
         if len(names) == 1:
             return y
         x = 0.0
-        for name, hue in zip(shortened(names, _WIDTH), HUES, strict=False):
-            width = 24 + text_width(name := name or "otherwise", SMALL)
+        for name, hue in zip(names, self.hues, strict=True):
+            lines = wrapped(name, _WIDTH, most=4)
+            width = _WIDTH if lines[1:] else 24 + text_width(name, SMALL)
             if x and x + width > _WIDTH:
                 x, y = 0, y + LINE
             add(group, "circle", cx=x + 4, cy=y + 8, r=4, fill=hue)
-            write(group, [name], x + 12, y + 7.5, **_NOTE)
-            x += width
+            write(group, lines, x + 12, y + 7.5 + LINE * (len(lines) - 1) / 2, **_NOTE)
+            x, y = x + width, y + LINE * (len(lines) - 1)
         return y + LINE + 2
 
     def _item(self, group: Element, item: Item, total: float, top: float) -> float:
         lines, room = wrapped(item.label, _LABELS, most=3), _WIDTH - _LABELS - 62
-        height = LINE * len(lines) + 10
+        bars = len(item.values) * (len(item.values) <= _MOST_BARS)
+        height = LINE * max(len(lines), bars) + 10
         y, left, group = top + height / 2, _LABELS + 12, add(group, "g")
         write(group, lines, 0, y, font_size=SMALL)
         zero, *places = left + room * (np.array([0, *item.values]) - self.low) / self.span
         add(group, "path", d=f"M{zero:.1f} {top:.1f}v{height:.1f}", stroke=RULE)
-        if len(places) == 1:
-            start, width = min(zero, places[0]), max(abs(places[0] - zero), 1)
-            add(group, "rect", x=start, y=y - 9, width=width, height=11, fill=HUES[0])
-            write(group, [item.figure or _figure(item.values[0])], _WIDTH, y - 4, text_anchor="end")
-        else:
-            for x, hue in zip(places, HUES, strict=False):
+        for index, (x, hue) in enumerate(zip(places, self.hues, strict=True)):
+            if not bars:
                 add(group, "circle", cx=x, cy=y - 3, r=4, fill=hue, stroke=PAPER)
+                continue
+            middle, width = y - 4 + LINE * (index - (bars - 1) / 2), max(abs(x - zero), 1)
+            add(group, "rect", x=min(zero, x), y=middle - 5, width=width, height=11, fill=hue)
+            figure = item.figure or _figure(item.values[index])
+            write(group, [figure], _WIDTH, middle, text_anchor="end")
         if item.weight is not None:
             hint(group, self._weight(item.weight))
-            add(group, "rect", x=left, y=y + 5, width=room, height=3, fill=WASH)
-            add(
-                group,
-                "rect",
-                x=left,
-                y=y + 5,
-                width=room * item.weight / total,
-                height=3,
-                fill=MUTED,
-            )
+            strip = {"x": left, "y": y + 5 + LINE * max(bars - 1, 0) / 2, "height": 3}
+            add(group, "rect", **strip, width=room, fill=WASH)
+            add(group, "rect", **strip, width=room * item.weight / total, fill=MUTED)
         return top + height
 
     def _curve(self, group: Element, name: str, curve: Curve, top: float) -> float:
@@ -265,7 +306,7 @@ class _Painter:
             text_anchor="end",
             **_NOTE,
         )
-        for values, hue in reversed([*zip(curve.values, HUES, strict=False)]):
+        for values, hue in reversed([*zip(curve.values, self.hues, strict=True)]):
             points = " ".join(
                 f"{x_of(x):.1f},{y_of(v):.1f}" for x, v in zip(curve.x, values, strict=True)
             )

@@ -15,6 +15,7 @@ from plainfit.views.cases import Cases
 from plainfit.views.document import Block, Branching, Cell, Formula, Grid, Heading, Paragraph
 from plainfit.views.graph import Graph
 from plainfit.views.kinds.additive import MOST_LEVELS, search_steps, signed
+from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
 from plainfit.views.kinds.scorecard import PICTURE_LEVELS, CardRange, ScorecardView
 from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.words import (
@@ -118,8 +119,6 @@ class RiskScoreView(ScorecardView):
             )
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
-
         if name != "model":
             return None
         items = [

@@ -22,6 +22,7 @@ from plainfit.views.document import Block, Branching, Cell, Formula, Grid, Headi
 from plainfit.views.graph import Box, Graph
 from plainfit.views.kind import Scale
 from plainfit.views.kinds.additive import MOST_LEVELS, search_steps
+from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg, named_levels
 from plainfit.views.kinds.sums import Range, RangesView
 from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.words import (
@@ -145,7 +146,6 @@ class CardView(RangesView[Kind]):
 
     def bars(self, title: str, phone: bool) -> str:
         """Return a picture of each range's amount."""
-        from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
 
         def item(own: CardRange) -> Item:
             label = typeset(self.range_text(own.condition, PICTURE_LEVELS), own.condition)
@@ -174,13 +174,7 @@ class CardView(RangesView[Kind]):
                 yield f"{words}: {'; '.join(texts)}."
 
     def _named(self, condition: Condition, most: int | None) -> Condition:
-        """Return "none of these levels" as the levels of training that it leaves."""
-        if not (isinstance(condition, Among) and condition.negated):
-            return condition
-        listed, levels = set(condition.levels), self.fitted.schema[condition.column].levels
-        others = tuple(level for level in levels if level not in listed)
-        is_short = 0 < len(others) <= max(len(listed), most or MOST_LEVELS)
-        return structs.replace(condition, levels=others, negated=False) if is_short else condition
+        return named_levels(condition, self.fitted.schema, most or MOST_LEVELS)
 
 
 class ScorecardView(CardView[Scorecard]):
