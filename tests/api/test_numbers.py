@@ -68,3 +68,22 @@ def test_refusals():
     folder = ROOT / "tests" / "promises" / "v1"
     with pytest.raises(PlainfitError, match="Fit it again"):
         plainfit.load(folder / "cart-number.model.json").predict_interval(folder / "rows.csv")
+
+
+@pytest.mark.parametrize("weight", [None, 1e-3, 1e3])
+def test_least_squares_covers_the_top_tenth_of_a_skewed_target(weight):
+    table, new = prices(0, 2000), prices(1, 20_000)
+    model = plainfit.fit(table, model="linear", weight=weight and np.full(2000, weight))
+    (low, high), answers = model.predict_interval(new).T, model.predict(new)
+    inside = ((low <= new.price) & (new.price <= high)).to_numpy()
+    assert inside.mean() == pytest.approx(0.95, abs=0.02) and low.min() >= 0
+    assert inside[answers > np.quantile(answers, 0.9)].mean() > 0.9
+
+
+def test_a_level_far_in_the_tail_is_kept():
+    new, missed = prices(99, 50_000), []
+    for seed in range(6):
+        model = plainfit.fit(prices(seed, 2500), model="cart", prune=False, max_leaves=8)
+        low, high = model.predict_interval(new, 0.999).T
+        missed.append(np.mean((new.price < low) | (new.price > high)))
+    assert 0 < np.mean(missed) < 0.002
