@@ -17,6 +17,8 @@ import plainfit
 
 POPULATION = 30_000
 GROUP = 15
+QUICK = ("logistic", "linear", "c45", "id3")
+"""The other learners get a quarter of the trials."""
 COLUMNS = ["a", "b", "weak", "noise", "other"]
 
 
@@ -69,6 +71,8 @@ class Setting:
                 {"count": "n"},
             )
         task = "classification" if "classes" in self.target else "regression"
+        if self.target == "classes":
+            options["positive"] = 1
         options |= {"model": learner, "task": task, "seed": seed, **self.options}
         return plainfit.fit(table, "y", cv=5, threads=1, **options)
 
@@ -155,46 +159,73 @@ def score_claims(score, truth):
     yield "better", score.auc_interval[0] > 0.5 if score.confusion else score.lead_interval[0] > 0
 
 
-def other_claims(model, population, new):
-    """Yield what is claimed of coefficients, of new rows' numbers and of cut-offs."""
-    if len(model.classes) < 3:
-        for each in getattr(model, "coefficients", ()):
-            if each.term in ("noise", "weak") and each.p is not None:
-                yield f"p of {each.term}", each.p < 0.05
-    if model.classes or "exposure" in population:
-        return
+def part_claims(model, population, new):
+    """Yield what is claimed of coefficients, of leaves, and of what the cut-off catches."""
+    y, years = population["y"], population.get("exposure")
+    for each in getattr(model, "coefficients", ()):
+        if each.term in ("noise", "weak") and each.p is not None:
+            yield f"p of {each.term}", each.p < 0.05
+    parts = model.to_frame("pandas")
+    if "interval_low" in parts and len(model.classes) < 3:
+        leaves = model.leaf(new)
+        for leaf in parts.dropna(subset="interval_low").itertuples():
+            if (rows := leaves == leaf.leaf).sum() >= 100:
+                truth = y[rows].sum() / (rows.sum() if years is None else years[rows].sum())
+                yield "leaves", leaf.interval_low <= truth <= leaf.interval_high
+                yield "leaves width", leaf.interval_high - leaf.interval_low
+    if at := model.score.flagging:
+        yield "caught, less the truth", at.captured - np.mean(model.predict(new)[y == 1] == 1)
+
+
+def interval_claims(model, population, new):
+    """Yield the share of new rows that lie within their prediction intervals."""
     y, answers = population["y"], model.predict(new)
     for level in (0.95, 0.999):
         try:
             low, high = model.predict_interval(new, level).T
-        except plainfit.PlainfitError:  # too few rows for this level
+        except plainfit.PlainfitError:  # a class or a rate, or too few rows for this level
             continue
         inside = (low <= y) & (y <= high)
         yield f"rows at {level}", inside.mean()
         if level == 0.95:
+            yield "rows at 0.95 width", np.mean(high - low) / y.std()
             yield "top tenth", inside[answers >= np.quantile(answers, 0.9)].mean()
-            yield "interval width", np.mean(high - low) / y.std()
+
+
+def new_row_claims(model, truth, table, population, new):
+    """Yield whether `evaluate`'s ranges hold the truth, on a second table of the same size."""
+    score = model.evaluate(table, "y")
+    name = "AUC" if score.confusion else "explained"
+    if ends := ranges(score)[name]:
+        yield f"evaluate's {name}", ends[0] - 1e-3 <= truth[name] <= ends[1] + 1e-3
+    if ends := score.ratio_interval:
+        expected = model.predict_proba(new)[:, 1] if model.classes else model.predict(new)
+        y, expected = population["y"].sum(), np.sum(expected * population.get("exposure", 1))
+        yield "observed / expected", ends[0] <= y / expected <= ends[1]
 
 
 def trials(setting, learner, count, first=0):
-    """Yield each trial's model and true scores, with the population that they are of."""
+    """Yield each trial's model, its true scores, and its claims."""
     population = setting.draw(np.random.default_rng(first), POPULATION)
     new = plainfit.read({name: population[name] for name in COLUMNS})
     for seed in range(first + 1, first + 1 + count):
-        table = setting.draw(np.random.default_rng(seed), setting.rows)
-        if len(np.unique(table["y"])) > 1:
-            model = setting.fit(learner, table, seed)
-            if model.score:
-                yield model, true_scores(setting, model, table, population, new), population, new
+        random = np.random.default_rng(seed)
+        table, second = setting.draw(random, setting.rows), setting.draw(random, setting.rows)
+        if np.ptp(table["y"]) and (model := setting.fit(learner, table, seed)).score:
+            truth = true_scores(setting, model, table, population, new)
+            claims = [
+                *score_claims(model.score, truth),
+                *part_claims(model, population, new),
+                *interval_claims(model, population, new),
+                *new_row_claims(model, truth, second, population, new),
+            ]
+            yield model, truth, claims
 
 
 def rates(setting, learner, count, first=0):
     found = defaultdict(list)
-    for model, truth, population, new in trials(setting, learner, count, first):
-        for name, value in (
-            *score_claims(model.score, truth),
-            *other_claims(model, population, new),
-        ):
+    for *_, claims in trials(setting, learner, count, first):
+        for name, value in claims:
             found[name].append(value)
     return {name: float(np.mean(values)) for name, values in found.items()}
 
@@ -203,7 +234,7 @@ def line(name, found):
     cells = []
     for claim, rate in found.items():
         if "width" not in claim:
-            width = found.get("interval width" if claim == "rows at 0.95" else f"{claim} width")
+            width = found.get(f"{claim} width")
             text = f"{rate:.2%}" if claim == "rows at 0.999" else f"{rate:.0%}"
             cells.append(f"{claim} {text}" + ("" if width is None else f" ({width:.2f})"))
     return f"{name:44} {', '.join(cells)}"
@@ -215,7 +246,8 @@ def main(count=200, *words):
         for learner in setting.learners.split():
             name = f"{setting.target}, {setting.name}: {learner}"
             if all(word in name for word in words):
-                print(line(name, rates(setting, learner, int(count))), flush=True)
+                found = rates(setting, learner, int(count) // (1 if learner in QUICK else 4))
+                print(line(name, found), flush=True)
 
 
 if __name__ == "__main__":

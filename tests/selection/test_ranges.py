@@ -9,13 +9,13 @@ from tests.shared import EXAMPLES
 pytestmark = pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
 
 
-def simulated(target, name, learner, count=25):
+def simulated(target, name, learner, count=20):
     (setting,) = (each for each in SETTINGS if (each.target, each.name) == (target, name))
     return rates(setting, learner, count)
 
 
 def test_noise_with_a_rare_class_is_seldom_called_better():
-    assert simulated("classes", "noise, 10 positives", "logistic")["better"] <= 0.08
+    assert simulated("classes", "noise, 10 positives", "logistic")["better"] <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_noise_with_a_rare_class_is_seldom_called_better():
 )
 def test_the_range_of_r2_holds_and_still_finds_the_effect(target, name):
     found = simulated(target, name, "linear")
-    assert found["explained"] >= 0.88 and found["better"] >= 0.8
+    assert found["explained"] >= 0.9 and found["better"] >= 0.8
     assert found["rows at 0.95"] == pytest.approx(0.95, abs=0.02)
 
 

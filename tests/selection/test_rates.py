@@ -9,6 +9,8 @@ from sklearn import metrics
 import plainfit
 from plainfit import PlainfitError
 
+pytestmark = pytest.mark.filterwarnings("ignore:Extrapolated")
+
 
 def policies(seed, rows=1500, level=0.0):
     random = np.random.default_rng(seed)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from math import exp, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -157,7 +158,8 @@ def class_score(
         name, value = "accuracy", min(float(np.trace(confusion) / confusion.sum()), 1.0)
         constant, wrong = float(confusion[commonest].sum() / confusion.sum()), every.losses(name)
         interval = accuracy_interval(1 - wrong, every.design, refits)
-        lead = scored.lead_interval(name, value, baseline.losses(name) - wrong, 1.0)
+        low, high = scored.lead_interval(name, value, baseline.losses(name) - wrong, 1.0)
+        lead = low, high + (_winners_bias(every) if refits.folds else 0.0)
     headline: dict[str, Any] = {"metric": name, "value": value, "baseline": constant}
     return Score(
         **headline,
@@ -240,6 +242,13 @@ class _Scored:
         lead = Estimate.of_mean(leads, design).at_least(least)
         sign = 1 if measure == "accuracy" else -1
         return lead.refitted(*self.refits.of(measure), value, sign).interval
+
+
+def _winners_bias(tally: ClassTally) -> float:
+    """Return about how far the commonest class's share is flattered by a near tie with the next."""
+    *_, second, first = np.sort(totals(tally.y, tally.shares, 2)).tolist()
+    error = sqrt((first + second) / tally.design.effective_clusters) / 2
+    return error * exp(-(((first - second) / 2 / error) ** 2) / 2)
 
 
 def _comparable(
