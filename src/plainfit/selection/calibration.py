@@ -35,8 +35,8 @@ def class_calibration(
         unseen = (observed + 3 / every.design.effective_rows) / expected  # the rule of three
         found["ratio_interval"] = low, min(max(high, unseen), 1 / expected)
     if gains:
-        ranked = ((fold.probabilities[:, positive], fold.weights) for fold in folds)
-        sums = sum(_by_tenths(own, weights, own)[0] for own, weights in ranked)
+        rankings = (fold.ranking(positive) for fold in folds)
+        sums = sum(_by_tenths(own, np.add(*runs), own)[0] for runs, own, _ in rankings)
         rates = np.minimum(sums * 10 / every.weights.sum(), 1).tolist()
         pairs = zip(gains, rates, strict=True)
         found["gains"] = tuple(structs.replace(tenth, expected=rate) for tenth, rate in pairs)
@@ -103,15 +103,17 @@ def _slope(family: Family, y: Floats, means: Floats, design: SamplingDesign) -> 
     There is none if the predictor separates the outcomes.
     """
     shares, x = design.weights / design.weights.sum(), family.eta(means)
-    x = x - shares @ x
-    terms, theta = np.array([np.ones(len(x)), x]), np.array([family.eta(shares @ y), 0.0])
-    at = family.derivatives(y, (theta @ terms)[None])
+    terms, at = np.array([np.ones(len(x)), x - shares @ x]), family.derivatives(y, x[None])
+    theta, flat = np.array([shares @ x, 1.0]), np.full((1, len(x)), family.eta(shares @ y))
+    # Start from the model as it is, unless one constant does better.
+    if shares @ at.loss > shares @ (constant := family.derivatives(y, flat)).loss:
+        theta, at = np.array([flat[0, 0], 0.0]), constant
     for _ in range(_MOST_STEPS):
         hessian = np.einsum("in,jn->ij", terms * (shares * at.hessian[0]), terms)
         if not np.linalg.det(hessian) > 1e-12 * hessian[0, 0] ** 2:
             break
         step = np.linalg.solve(hessian, terms @ (shares * at.gradient[0]))
-        if np.abs(step).max() < 1e-8:
+        if np.abs(step).max() < 1e-7:
             influence = np.linalg.inv(hessian)[1] @ terms * at.gradient[0]
             slope = replace(Estimate.of_mean(influence, design), value=float(theta[1]))
             return {"calibration_slope": slope.value, "slope_interval": slope.interval}

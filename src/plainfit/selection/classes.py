@@ -22,7 +22,7 @@ from plainfit.selection.intervals import (
     auc_interval,
 )
 from plainfit.selection.losses import losses
-from plainfit.selection.ranking import RankedRuns, auc_of, averaged, ranked
+from plainfit.selection.ranking import RankedRuns, Ranking, averaged, ranked
 from plainfit.table.design import SamplingDesign
 
 _BINS = 10
@@ -71,6 +71,17 @@ class ClassTally:
     def is_constant(self) -> bool:
         """Whether every row has the same probabilities."""
         return bool((self.probabilities == self.probabilities[0]).all())
+
+    @cached_property
+    def _rankings(self) -> dict[int, Ranking]:
+        return {}
+
+    def ranking(self, member: int) -> Ranking:
+        """Return the entries in order of one class's chance. They are sorted only once."""
+        if member not in self._rankings:
+            chances = self.probabilities[:, member]
+            self._rankings[member] = ranked(chances, self.y == member, self.weights)
+        return self._rankings[member]
 
     def losses(self, metric: str, costs: Floats | None = None) -> Floats:
         """Return each entry's loss under any metric but AUC."""
@@ -197,7 +208,7 @@ def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | No
         for fold in _comparable(folds, every, member):
             entries, start = slice(start, start + len(fold.y)), start + len(fold.y)
             if (members := is_member[entries]).any():
-                own, influences = auc_of(fold.probabilities[:, member], members, fold.weights)
+                own, influences = fold.ranking(member).auc_with_influence(members)
                 weight = float(every.shares[entries] @ members) / share
                 influence[entries] += influences * weight / every.shares[entries].sum()
                 auc, by_fold[entries] = auc + own * weight, own
@@ -209,12 +220,8 @@ def auc_with_influence(folds: Sequence[ClassTally]) -> tuple[float, Floats] | No
 
 def _mean_curve(folds: Sequence[ClassTally], positive: int) -> RankedRuns:
     """Return the mean of the folds' ROC curves. The rows must be of both classes."""
-    return averaged(
-        [
-            ranked(each.probabilities[:, positive], each.y == positive, each.weights)[0]
-            for each in _comparable(folds, pooled(folds), positive)
-        ]
-    )
+    comparable = _comparable(folds, pooled(folds), positive)
+    return averaged([each.ranking(positive).runs for each in comparable])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from plainfit.models.cutoffs import FlagCurve, PointCutoffs
 from plainfit.models.decisions import TIE, cutoff_costs, decide
 from plainfit.models.score import Flagging
 from plainfit.selection.classes import ClassTally, pooled
-from plainfit.selection.ranking import ranked
 
 _LISTED = np.array([1, 2, *range(5, 100, 5)]) / 100
 _KEPT = np.array([0, *range(1, 50), *range(50, 1001, 5)]) / 1000
@@ -20,7 +19,8 @@ _KEPT = np.array([0, *range(1, 50), *range(50, 1001, 5)]) / 1000
 
 def flag_curve(tally: ClassTally, positive: int, shares: Floats = _KEPT) -> FlagCurve:
     """Return the round cut-offs that flag nearest these shares of the rows, highest first."""
-    return FlagCurve.of(tally.probabilities[:, positive], tally.weights, shares)
+    runs, chances, _ = tally.ranking(positive)
+    return FlagCurve.of(chances[::-1], (runs.members + runs.others)[::-1], shares)
 
 
 def cut_at(tally: ClassTally, positive: int, cutoff: float) -> ClassTally:
@@ -74,8 +74,7 @@ def trade_off(
     ]
     cutoffs, shares = np.transpose(sorted([*steps, present], reverse=True))
     # The folds' rows are ranked together, as their mean curve would round off a tree's steps.
-    ranking = ranked(every.probabilities[:, positive], every.y == positive, every.weights)[0]
-    captured = ranking.captured(shares) if members else shares
+    captured = every.ranking(positive).runs.captured(shares) if members else shares
     return tuple(
         _flagging(cutoff, card, share, members, members * caught)
         for cutoff, share, caught in np.transpose([cutoffs, shares, captured]).tolist()

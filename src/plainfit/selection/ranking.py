@@ -77,18 +77,28 @@ def delong(members: Floats, others: Floats, model: Rows | None = None) -> DeLong
     return DeLong(auc, (others_below - auc) / share, (members_above - auc) / (1 - share))
 
 
-def auc_of(chances: Floats, is_member: Mask, weights: Floats) -> tuple[float, Floats]:
-    """Return the AUC of some rows, and each row's influence on it."""
-    ranking, _, runs = ranked(chances, is_member, weights)
-    auc, of_member, of_other = delong(*ranking)
-    return float(auc[0]), np.where(is_member, of_member[runs], of_other[runs])
+class Ranking(NamedTuple):
+    """Some rows as runs of ties, with the chance of each run and the run of each row."""
+
+    runs: RankedRuns
+    chances: Floats
+    run_of_row: Rows
+
+    def auc_with_influence(self, is_member: Mask) -> tuple[float, Floats]:
+        """Return the AUC, and each row's influence on it."""
+        (auc, of_member, of_other), run = delong(*self.runs), self.run_of_row
+        return float(auc[0]), np.where(is_member, of_member[run], of_other[run])
 
 
-def ranked(chances: Floats, is_member: Mask, weights: Floats) -> tuple[RankedRuns, Floats, Rows]:
-    """Return the ranking of rows, the chance of each of its runs, and the run of each row."""
+def ranked(chances: Floats, is_member: Mask, weights: Floats) -> Ranking:
     negated, runs = np.unique(-chances, return_inverse=True)
     sums = (totals(runs, weights * side, len(negated)) for side in (is_member, ~is_member))
-    return RankedRuns(*sums), -negated, runs
+    return Ranking(RankedRuns(*sums), -negated, runs)
+
+
+def auc_of(chances: Floats, is_member: Mask, weights: Floats) -> tuple[float, Floats]:
+    """Return the AUC of some rows, and each row's influence on it."""
+    return ranked(chances, is_member, weights).auc_with_influence(is_member)
 
 
 def averaged(rankings: Sequence[RankedRuns]) -> RankedRuns:

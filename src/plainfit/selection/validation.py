@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from statistics import fmean
 from time import perf_counter
@@ -48,13 +48,20 @@ class FoldPlan:
 
 @dataclass(frozen=True)
 class Validation:
-    score: Score
+    scorer: Scorer
+    method: str
     predictors: tuple[Predictor, ...]
     seconds: float
     """The mean time of a fold's fit."""
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[Tally, ...]
     trained: tuple[Figures, ...] = ()
     """The training scores of the first few folds' models."""
+
+    @cached_property
+    def score(self) -> Score:
+        """The score of the procedure, for a caller that keeps no model."""
+        scorer = self.scorer.for_model(self.predictors[0])
+        return scorer.score(self.tallies, self.method, Refits(self.trained))
 
     @property
     def residuals(self) -> Residuals | None:
@@ -76,7 +83,7 @@ class Validation:
         if not training.confusion:
             if is_constant:
                 folds, refits = [each.constant() for each in folds], NO_REFITS
-            return scorer.score(folds, self.score.method, refits)
+            return scorer.score(folds, self.method, refits)
         if is_constant:
             prior = np.array(fitted.target_stats) / sum(fitted.target_stats)
             folds, refits = [each.answering(given[0], prior) for each in folds], NO_REFITS
@@ -87,7 +94,7 @@ class Validation:
         if fitted.cutoff is not None and len(given) > 1:  # a share has a cut-off in each fold
             asked = training.flagging and training.flagging.asked
             cutoff = Cutoff(asked, "share") if asked else scorer.cutoff
-        score = replace(scorer, cutoff=cutoff).score(folds, self.score.method, refits)
+        score = replace(scorer, cutoff=cutoff).score(folds, self.method, refits)
         if fitted.flag_curve is None or scorer.positive is None:
             return score
         present = scorer.present_step(training)
@@ -132,8 +139,7 @@ def validate(
     results = side_by_side(run, plan.folds, work, task)
     tallies, predictors, seconds, figures = zip(*results, strict=True)
     trained = tuple(filter(None, figures))
-    score = scorer.for_model(predictors[0]).score(tallies, plan.method, Refits(trained))
-    return Validation(score, predictors, fmean(seconds), tallies, trained)
+    return Validation(scorer, plan.method, predictors, fmean(seconds), tallies, trained)
 
 
 def side_by_side(

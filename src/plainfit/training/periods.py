@@ -23,7 +23,7 @@ from plainfit.training.run import Training
 
 _LEANS = 0.1
 """The share of a model's importance from which it leans on a column."""
-_FEWEST_PERIODS = 5
+_FEWEST_PERIODS, _FEWEST_ROWS = 5, 30
 _CYCLES = {"hour": 24, "hr": 24, "day": 31, "week": 53, "wk": 53, "month": 12, "mnth": 12}
 """Up to these values a period may recur, as the months of a year do."""
 _PERIODS = {*_CYCLES, "quarter", "qtr", "year", "yr", "yearmonth", "yyyymm", "period", "date"}
@@ -59,6 +59,8 @@ def later_score(fitted: Fitted, training: Training) -> LaterScore | None:
 
 def leaned_on_time(fitted: Fitted, data: Dataset | None) -> str | None:
     """Return the most important date or counter, if it matters. A counter takes rows to tell."""
+    if fitted.rows < _FEWEST_ROWS:
+        return None
     for name, share in fitted.predictor.importance().items():
         spec = fitted.schema[name]
         if share < _LEANS or spec.kind == "category" or spec.clock:

@@ -79,8 +79,7 @@ def validate(
     method += tied_text(table)
     seconds = (perf_counter() - start) / len(predictors)
     found = tuple(filter(None, tallies))
-    score = scorer.for_model(predictors[0]).score(found, method)
-    return Validation(score, tuple(predictors), seconds, found)
+    return Validation(scorer, method, tuple(predictors), seconds, found)
 
 
 def _tally(table: Partitioned, predictor: Predictor, scorer: Scorer) -> Tally:
