@@ -15,6 +15,7 @@ PARTS = (
     "auto",
     "least_squares",
     "logistic",
+    "error_rates",
     "concepts",
     "reading",
     "drift_rates",

@@ -204,29 +204,25 @@ def new_row_claims(model, truth, table, population, new):
         yield "observed / expected", ends[0] <= y / expected <= ends[1]
 
 
-def trials(setting, learner, count, first=0):
-    """Yield each trial's model, its true scores, and its claims."""
-    population = setting.draw(np.random.default_rng(first), POPULATION)
+def claims_of(setting, learner, count):
+    """Yield the name and outcome of every claim in so many trials."""
+    population = setting.draw(np.random.default_rng(0), POPULATION)
     new = plainfit.read({name: population[name] for name in COLUMNS})
-    for seed in range(first + 1, first + 1 + count):
+    for seed in range(1, count + 1):
         random = np.random.default_rng(seed)
         table, second = setting.draw(random, setting.rows), setting.draw(random, setting.rows)
         if np.ptp(table["y"]) and (model := setting.fit(learner, table, seed)).score:
             truth = true_scores(setting, model, table, population, new)
-            claims = [
-                *score_claims(model.score, truth),
-                *part_claims(model, population, new),
-                *interval_claims(model, population, new),
-                *new_row_claims(model, truth, second, population, new),
-            ]
-            yield model, truth, claims
+            yield from score_claims(model.score, truth)
+            yield from part_claims(model, population, new)
+            yield from interval_claims(model, population, new)
+            yield from new_row_claims(model, truth, second, population, new)
 
 
-def rates(setting, learner, count, first=0):
+def rates(claims):
     found = defaultdict(list)
-    for *_, claims in trials(setting, learner, count, first):
-        for name, value in claims:
-            found[name].append(value)
+    for name, value in claims:
+        found[name].append(value)
     return {name: float(np.mean(values)) for name, values in found.items()}
 
 
@@ -240,14 +236,19 @@ def line(name, found):
     return f"{name:44} {', '.join(cells)}"
 
 
-def main(count=200, *words):
+def main(count=120, *words):
     warnings.simplefilter("ignore", plainfit.PlainfitWarning)
+    by_learner = defaultdict(list)
     for setting in SETTINGS:
         for learner in setting.learners.split():
             name = f"{setting.target}, {setting.name}: {learner}"
             if all(word in name for word in words):
-                found = rates(setting, learner, int(count) // (1 if learner in QUICK else 4))
-                print(line(name, found), flush=True)
+                trials = int(count) // (1 if learner in QUICK else 4)
+                claims = list(claims_of(setting, learner, trials))
+                by_learner[learner] += claims
+                print(line(name, rates(claims)), flush=True)
+    for learner, claims in by_learner.items():
+        print(line(f"all: {learner}", rates(claims)))
 
 
 if __name__ == "__main__":

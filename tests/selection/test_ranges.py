@@ -3,7 +3,7 @@
 import pytest
 
 import plainfit
-from benchmarks.error_rates import SETTINGS, rates
+from benchmarks.error_rates import SETTINGS, claims_of, rates
 from tests.shared import EXAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
 
 def simulated(target, name, learner, count=20):
     (setting,) = (each for each in SETTINGS if (each.target, each.name) == (target, name))
-    return rates(setting, learner, count)
+    return rates(claims_of(setting, learner, count))
 
 
 def test_noise_with_a_rare_class_is_seldom_called_better():

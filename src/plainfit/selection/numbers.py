@@ -31,6 +31,8 @@ from plainfit.table.design import SamplingDesign
 _WILDEST = 1e60
 """An error of more standard deviations than this would overflow its fourth power."""
 _MOST_KEPT = 400_000
+_FREEDOM_OF_SQUARES = 1 / 3
+"""Squared errors have long tails, so their variance is as unsure as that of fewer normal rows."""
 _ONE, _D, _D_ABSOLUTE, _D_SQUARED, _D_DEVIANCE, _E, _E_ABSOLUTE, _E_SQUARED, _E_DEVIANCE = np.eye(9)
 """Each picks one term of a tally. Every figure and influence is a combination of them."""
 
@@ -54,8 +56,6 @@ class NumberTally:
     groups: NDArray[np.int64] | None
     kept: Floats
     """The answer, target, weight, count, exposure and group of each row, or of every so many."""
-    is_constant: bool = False
-    """Whether every answer is the training mean."""
 
     @classmethod
     def of(
@@ -104,7 +104,7 @@ class NumberTally:
         """Return the outcomes if every answer were the training mean."""
         terms, kept = [0, 1, 2, 3, 4, 1, 2, 3, 4], self.kept.copy()
         kept[0], products = self.origin, self.products[np.ix_(terms, terms)]
-        return replace(self, sums=self.sums[terms], products=products, kept=kept, is_constant=True)
+        return replace(self, sums=self.sums[terms], products=products, kept=kept)
 
     def outcomes(self, most: int = 0) -> tuple[Floats, Floats, SamplingDesign]:
         """Return the answers, targets and design of the rows, or of at most so many."""
@@ -195,8 +195,10 @@ def number_score(
         # The lead is what is explained of the baseline's deviance, in units of the null deviance.
         low, high = _explained_interval(tally, _D_DEVIANCE, refits)
         lead = (low * (1 - baseline), high * (1 - baseline))
-        if refits.folds or tally.is_constant:
-            interval = _allowing_for_the_mean(tally, *interval)
+        # Neither a bias of the answers nor one of the training mean shows in the variance.
+        interval = min(interval[0], explained - _worst_bias(tally, _E)), interval[1]
+        if refits.folds:
+            lead = lead[0], lead[1] + _worst_bias(tally, _D) / 2
     else:
         interval, lead = (explained, explained), (explained - baseline, explained - baseline)
     return Score(
@@ -224,7 +226,8 @@ def _explained_interval(tally: NumberTally, whole: Floats, refits: Refits) -> In
         return 1.0, 1.0
     parts = _E_DEVIANCE / total, whole * (unexplained / total)
     value = 1 - unexplained
-    together = replace(tally.estimate(parts[0] - parts[1]), value=value)
+    together = tally.estimate(parts[0] - parts[1])
+    together = replace(together, value=value, freedom=together.freedom * _FREEDOM_OF_SQUARES + 2)
     apart = max(value, 0) ** 2 * sum(tally.estimate(part).variance for part in parts)
     # Near 0 the variance over rows vanishes, and the covariance of the folds is all there is.
     lower, upper = (
@@ -236,12 +239,11 @@ def _explained_interval(tally: NumberTally, whole: Floats, refits: Refits) -> In
     return low, min(high, 1.0)
 
 
-def _allowing_for_the_mean(tally: NumberTally, low: float, high: float) -> Interval:
-    """Return the interval, with room for the error of the training mean, which no fold shows."""
-    mean = tally.estimate(_D)
-    variance = float(tally.family.variance(np.array(tally.origin / tally.unit)))
-    lost = mean.t**2 * mean.variance / variance / tally.mean(tally.null_deviance)
-    return min(low, tally.explained() - lost), high
+def _worst_bias(tally: NumberTally, errors: Floats) -> float:
+    """Return the share of the null deviance that a mean error at the end of its interval adds."""
+    mean = tally.estimate(errors)
+    variance = float(tally.family.variance(np.array(tally.origin / tally.unit))) or 1.0
+    return mean.t**2 * mean.variance / variance / tally.mean(tally.null_deviance)
 
 
 def _by_group(
