@@ -112,7 +112,7 @@ class DataOptions(ReadOptions, total=False):
         str | Sequence[Any] | Literal[False],
         About(Panel.SCORING, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
-    """The column, such as a customer, whose rows are held out together."""
+    """The column, such as a customer, whose rows are held out together; or none."""
     time: Annotated[
         str | Sequence[Any], About(Panel.SCORING, also=("refit",), metavar="COL", opaque=True)
     ]

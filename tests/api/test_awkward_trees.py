@@ -130,7 +130,6 @@ def test_costs_change_the_answer_and_not_the_probability(model):
     assert answers(fit(table, model), x=[1]) == ["well"]
 
 
-@pytest.mark.filterwarnings("ignore:Repeats")
 @pytest.mark.parametrize(
     ("model", "classes", "leaves"), [("cart", 2, 2), ("cart", 3, 3), ("id3", 3, 300)]
 )

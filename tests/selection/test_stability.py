@@ -23,7 +23,6 @@ def test_a_real_split_recurs_and_a_lucky_one_does_not(table):
     assert "Stability over 30 resamples" in str(model)
 
 
-@pytest.mark.filterwarnings("ignore:Repeats")
 def test_the_shares_are_those_of_refitting_on_each_resample(table):
     options = {"model": "cart", "prune": False, "max_depth": 2}
     found = plainfit.fit(table, stability=8, seed=3, **options).stability

@@ -119,7 +119,9 @@ def drift(fitted: Fitted, data: object, by: str | None, options: Mapping[str, An
     raw = open_source(data, given, fitted.schema)
     check_not_empty(raw)
     raw = with_model_names(raw, fitted.schema)
-    given, carried = carried_over(fitted.options, given, raw.columns, OF_NEW_ROWS)
+    given, carried = carried_over(
+        fitted.options, given, raw.columns, OF_NEW_ROWS, fitted.schema.grouped_by
+    )
     table = conform(raw, fitted.schema, fitted.predictor.used_columns, given)
     design, periods = _design(fitted, raw, table, given), {}
 

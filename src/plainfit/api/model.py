@@ -281,7 +281,9 @@ class Model(Tabular):
             with self._threads():
                 raw = open_source(data, given, fitted.schema)
                 names = with_model_names(raw, fitted.schema).columns
-                given, carried = carried_over(fitted.options, given, names, OF_NEW_ROWS)
+                given, carried = carried_over(
+                    fitted.options, given, names, OF_NEW_ROWS, fitted.schema.grouped_by
+                )
                 rows = self._labelled(raw, target, given)
                 tally, count = scorer.tally(fitted.predictor, rows, rows.rows), rows.expanded_rows
                 if by is not None:

@@ -90,7 +90,7 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
         )
 
     lengths, labelled, seen, names = gathered(source.map(survey), _Survey.merged)
-    options, carried = carried_over(fitted.options, options, names, OF_NEW_ROWS)
+    options, carried = carried_over(fitted.options, options, names, OF_NEW_ROWS, own.grouped_by)
     options = with_model_exposure(options, own.target, names)
     classes = (*own.target.classes, *sorted(seen - {*own.target.classes}))
     schema = structs.replace(own, target=structs.replace(own.target, classes=classes))

@@ -33,7 +33,6 @@ from plainfit.table.conform import conform, labels_of
 from plainfit.table.dataset import Dataset, concatenate
 from plainfit.table.design_columns import cost_matrix
 from plainfit.table.design_weights import (
-    MOST_CELLS_OF_A_CROSS_TABLE,
     WeightTotals,
     is_cross_table,
     weighted,
@@ -52,10 +51,11 @@ from plainfit.table.names import flag, is_name
 from plainfit.table.prepare import (
     as_rates,
     column_notes,
+    leak_notes,
     left_out,
     may_be_counts,
+    may_recur,
     option_notes,
-    row_notes,
     rows_with_target,
     schema_of,
     target_and_roles,
@@ -66,6 +66,7 @@ from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells
 from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE, NONE, Roles, in_force
 from plainfit.table.schema import ColumnSpec, Schema, Target
+from plainfit.table.subjects import by_repeating_id, recurring_columns, search_share
 from plainfit.table.targets import MOST_GUESSED_CLASSES, TargetColumn, read_target, target_codes
 from plainfit.work import Work
 
@@ -239,7 +240,10 @@ def _measured(
 
 _Found: TypeAlias = tuple[Extent, bool]
 """A column's extent, and whether it holds nothing but 0 and 1."""
+_Described: TypeAlias = tuple[dict[str, _Found], Dataset]
 
+_SAMPLE = 10_000
+"""About so many rows come to the client, to be searched for leaks and repeated subjects."""
 _ROWS_TO_GUESS_A_TASK = 100
 _SHARE_OF_MEMORY = 0.3
 """A table is kept on the workers if it takes no more of their memory than this."""
@@ -262,17 +266,20 @@ def partition(
     raw = census.table
     interpreter = Interpreter(raw)
     features = FeatureReader(raw, roles, interpreter, frequencies=census.frequencies).read(Work(1))
-    schema = schema_of(raw, labels, features, interpreter.blank)
+    features, subject = by_repeating_id(features, roles)
+    schema = schema_of(raw, labels, features, interpreter.blank, subject)
     sampling = _sampling_notes(census, schema)
     costs = cost_matrix(options.get("costs"), schema.target)
     parts = _encoded(source, census, schema, options, costs)
-    may_count = may_be_counts(roles, options) and census.rows <= MOST_CELLS_OF_A_CROSS_TABLE
-    if may_count and is_cross_table(gathered(parts, lambda *pair: concatenate(pair))):
-        schema = structs.replace(schema, count_column=roles.beside["weight"])
+    described, sample = _with_extents_and_sample(parts, schema, census.rows)
+    found: dict[str, Any] = {}
+    if may_be_counts(roles, options) and len(sample) == census.rows and is_cross_table(sample):
+        found["count_column"] = roles.beside["weight"]
+    elif may_recur(roles, schema) and (key := recurring_columns(sample, census.rows)):
+        found["grouped_by"] = key
+    schema, sizes = structs.replace(described, **found), (census.rows, census.rows, False)
+    if found:
         parts = _encoded(source, census, schema, options, costs)
-    schema, sizes = _with_extents(parts, schema), (census.rows, census.rows, False)
-    if codes is None and (found := _sentinels(parts, schema, roles)):
-        return partition(data, target, options, work, found)
     if has_weights(options):
         totals = gathered(parts.map(WeightTotals.of), add).checked()
         parts = _kept(parts.map(partial(weighted, totals=totals)), source, census, schema)
@@ -281,12 +288,13 @@ def partition(
     if options.get("monotone") and len(schema.target.classes) == 2:
         schema = with_rarer_positive(schema, gathered(parts.map(Dataset.class_weights), add))
     parts, seed = parts.map(partial(replace, schema=schema)), options.get("seed", 0)
-    tied_by = tuple(option for option in ("time", "group") if option in in_force(options))
+    tied_by = tuple(name for name in ("time", "group") if f"{name}s" in sample.per_row)
+    tied_by += ("group",) * ("grouped_by" in found)
     table = Partitions(parts, schema, costs, source.name, *sizes, work, seed, tied_by)
     dropped = left_out(raw.rows - census.rows, schema.target, exposure=schema.target.exposure)
     notes = (*raw.notes, *labels.notes, *dropped, *column_notes(labels, features, schema))
     notes += (*option_notes(roles, schema, options, table.is_weighted), *sampling)
-    return table, (*notes, *table.sample().collect(lambda rows, _: row_notes(rows, notes)))
+    return table, (*notes, *leak_notes(replace(sample, schema=schema)))
 
 
 def with_columns(data: Any, target: Any, options: Options) -> tuple[Any, str | None, Options]:
@@ -330,12 +338,12 @@ def labelled_part(
     data = Dataset(schema, features, labels.y[rows], np.ones(len(rows)), before + rows + 1)
     if len(rows):
         return with_design(data, raw, options, interpreter, rows)
-    given = in_force(options)
+    given, is_grouped = in_force(options), schema.grouped_by and "group" not in options
     return replace(
         data,
         counts=np.zeros(0) if "count" in given or schema.count_column else None,
         exposure=np.zeros(0) if "exposure" in given else None,
-        groups=np.zeros(0, np.int64) if "group" in given else None,
+        groups=np.zeros(0, np.int64) if "group" in given or is_grouped else None,
         times=np.zeros(0) if "time" in given else None,
     )
 
@@ -452,28 +460,32 @@ def _kept(parts: Parts, source: PartitionSource, census: Census, schema: Schema)
     return Parts((client.persist(parts.bag()),)) if fits or source.is_text else parts
 
 
-def _with_extents(parts: Parts, schema: Schema) -> Schema:
-    """Return the schema with each column's blanks and range, and whether it is a flag."""
+def _with_extents_and_sample(parts: Parts, schema: Schema, rows: int) -> tuple[Schema, Dataset]:
+    """Return the schema with each column's blanks, range and flag, and a sample of the rows."""
+    share = max(search_share(rows), _SAMPLE / rows)
 
     def of_column(column: Column) -> _Found:
         extent = amounts_extent(column, bool(schema[column.name].special))
         return extent, has_only_bits(column, extent)
 
-    def measure(data: Dataset) -> dict[str, _Found] | None:
-        return {column.name: of_column(column) for column in data.features} if len(data) else None
+    def measure(data: Dataset) -> _Described | None:
+        if not len(data):
+            return None
+        sample = data if share >= 1 else data.take(data.sample(share))
+        return {column.name: of_column(column) for column in data.features}, sample
 
-    def merge(first: dict[str, _Found], second: dict[str, _Found]) -> dict[str, _Found]:
-        return {
-            n: (_both(e, second[n][0]), bits and second[n][1]) for n, (e, bits) in first.items()
-        }
+    def merge(first: _Described, second: _Described) -> _Described:
+        pairs = ((name, own, second[0][name]) for name, own in first[0].items())
+        found = {name: (_both(a[0], b[0]), a[1] and b[1]) for name, a, b in pairs}
+        return found, concatenate([first[1], second[1]])
 
     def described(spec: ColumnSpec, extent: Extent, has_bits: bool) -> ColumnSpec:
         is_flag = has_bits and (extent.low, extent.high) == (0, 1)
         return structs.replace(spec, **vars(extent), flag=is_flag)
 
-    found = gathered(parts.map(measure), merge)
+    found, sample = gathered(parts.map(measure), merge)
     columns = (described(s, *found[s.name]) if s.name in found else s for s in schema.columns)
-    return structs.replace(schema, columns=tuple(columns))
+    return structs.replace(schema, columns=tuple(columns)), sample
 
 
 def _sentinels(parts: Parts, schema: Schema, roles: Roles) -> dict[str, tuple[float, ...]]:

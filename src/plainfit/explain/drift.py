@@ -154,7 +154,7 @@ def shifts(fitted: Fitted, profile: Profile, table: Table, design: SamplingDesig
         indices = np.arange(len(target.classes), dtype=np.int32)
         codes = fitted.predictor.classify(table, costs, indices, estimates)
         given = CategoryColumn(target.name, codes, target.class_names)
-        answers = tuple(_answer_shares(compared(profile.answers, given)))
+        answers = tuple(_answer_shares(compared(profile.answers, given), fitted.predictor.size))
     score = compared(profile.score, score_column(estimates, fitted.schema, profile.scored))
     return Shifts(design.n_rows, score, tuple(columns), answers)
 
@@ -182,11 +182,14 @@ def _pooled(fitted: Fitted, name: str, counts: Floats) -> list[tuple[int, ...]]:
     return [*common, *map(tuple, rarer.values()), (len(levels),), (len(levels) + 1,)]
 
 
-def _answer_shares(shift: Shift) -> Iterator[AnswerShare]:
+def _answer_shares(shift: Shift, size: int) -> Iterator[AnswerShare]:
     answers = [AnswerShare(k, *pair) for k, pair in enumerate(shift.shares.T[:-2].tolist())]
+    m, n = shift.then.sum(), shift.now.sum()
+    # Under weights a fit favours parts that happen to lack heavy rows, by about a row each.
+    optimism = size / m if shift.histogram.effective_rows else 0
     for answer in answers:
-        label, sides = answer.label, (shift.then, shift.now)
-        then, now = (np.array([side[label], np.delete(side, label).sum()]) for side in sides)
+        fair = answer.then + np.clip(answer.now - answer.then, -optimism, optimism)
+        then, now = m * np.array([fair, 1 - fair]), n * np.array([answer.now, 1 - answer.now])
         against_rest = replace(shift, then=then, now=now)
         moved = answer.differs and against_rest.p_value * (len(answers) - 1) < _ANSWER_ALPHA
         yield answer._replace(moved=moved)

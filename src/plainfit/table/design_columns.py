@@ -1,6 +1,6 @@
 """Each row's weight, count, group and time, and the costs of errors, read and checked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, cast
 
@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
-from plainfit.errors import PlainfitError
+from plainfit.errors import PlainfitError, listing
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.categories import matched
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
+from plainfit.table.hashing import GOLDEN
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import counted, find, flag, quoted
 from plainfit.table.raw import RawColumn, as_cells, as_float, is_number, text_of
-from plainfit.table.roles import NONE, Roles
+from plainfit.table.roles import BESIDE, NONE, Roles
 from plainfit.table.schema import ColumnSpec, Schema, Target
 
 OF_NEW_ROWS = ("weight", "count", "group")
@@ -45,6 +46,7 @@ def carried_over(
     given: Mapping[str, Any],
     names: Collection[str],
     options: Collection[str],
+    grouped_by: Sequence[str] = (),
 ) -> tuple[Options, tuple[Note, ...]]:
     """Return the options for new rows, with those of a fit's columns that the table has too."""
     found, notes = dict(given), []
@@ -61,6 +63,12 @@ def carried_over(
             notes.append(Note("Carried over", text))
         else:
             notes.append(Note(NOT_CARRIED_OVER, f"{said}, and these rows have no such column"))
+    if grouped_by and "group" not in found:
+        said = f"the fit's rows were grouped by {listing(grouped_by, 4)}"
+        if lacking := [name for name in grouped_by if name not in names]:
+            notes.append(Note(NOT_CARRIED_OVER, f"{said}, and these rows lack {lacking[0]}"))
+        else:
+            notes.append(Note("Carried over", f"{said}, and so are these ({flag('group', NONE)})"))
     return cast(Options, found), tuple(notes)
 
 
@@ -105,15 +113,20 @@ def _cost(label: object, amount: object) -> float:
     return as_float(amount)
 
 
-def group_keys(column: RawColumn, interpreter: Interpreter, row_numbers: Rows) -> NDArray[np.int64]:
-    """Return a hash of each row's value. A row with none is a group of its own."""
-    found = matched("", as_cells(column), (), interpreter.blank)
-    digests = b"".join(
-        blake2b(level.encode(errors="surrogatepass"), digest_size=8).digest()
-        for level in found.levels
-    )
-    keys = np.append(np.frombuffer(digests, "<i8"), 0)
-    return np.where(found.blank, row_numbers, keys[found.codes]).astype(np.int64)
+def group_keys(
+    columns: Iterable[RawColumn], interpreter: Interpreter, row_numbers: Rows
+) -> NDArray[np.int64]:
+    """Return a hash of each row's values. A row with none is a group of its own."""
+    keys, blank = np.zeros(len(row_numbers), np.uint64), np.ones(len(row_numbers), np.bool_)
+    for column in columns:
+        found = matched("", as_cells(column), (), interpreter.blank)
+        digests = b"".join(
+            blake2b(level.encode(errors="surrogatepass"), digest_size=8).digest()
+            for level in found.levels
+        )
+        keys = keys * GOLDEN + np.frombuffer(digests + bytes(8), "<u8")[found.codes]
+        blank &= found.blank
+    return np.where(blank, row_numbers, keys.view(np.int64))
 
 
 def row_times(
@@ -159,4 +172,16 @@ def holding_out_notes(roles: Roles, schema: Schema) -> list[Note]:
             if name in roles.left_out:
                 text += f"; not a predictor ({flag('keep', name)})"
             notes.append(Note(topic, f"{name}: {text}"))
+    undo, found = flag("group", NONE), schema.grouped_by
+    if len(found) == 1:
+        text = f"{found[0]} repeats, so rows that share a value are held out together ({undo})"
+        if schema[found[0]].set_aside == BESIDE["group"]:
+            text += f"; not a predictor ({flag('keep', found[0])})"
+        notes.append(Note("Groups", text))
+    elif found:
+        text = (
+            f"{listing(found, 4)} recur together far beyond chance, so rows that agree on them "
+            f"are held out together ({undo})"
+        )
+        notes.append(Note("Groups", text))
     return notes

@@ -1,11 +1,9 @@
-"""The columns that a learner may use, screened for IDs, leaks and repeated subjects."""
+"""The columns that a learner may use, screened for IDs and leaks."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
-from math import log
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,11 +12,9 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows
 from plainfit.errors import PlainfitError, listing
-from plainfit.notes import Note
 from plainfit.table.categories import matched
 from plainfit.table.codes import on_codes, sentinels, with_codes
-from plainfit.table.columns import CategoryColumn, Column, NumberColumn, stored
-from plainfit.table.dataset import Dataset
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.facts import (
     SAMPLE,
     Extent,
@@ -28,7 +24,6 @@ from plainfit.table.facts import (
     has_only_bits,
     scan_matrix,
 )
-from plainfit.table.hashing import row_hashes
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, flag, quoted
 from plainfit.table.raw import Cells, RawColumn, RawTable, Unusable, as_cells
@@ -192,68 +187,29 @@ def _on_a_line(values: Floats, y: NDArray[Any]) -> bool:
         return bool((x @ centred) ** 2 > 0.9999 * (x @ x) * (centred @ centred))
 
 
-TOPIC = "Repeats"
 _SERIAL = re.compile(r"([^\W\d]*[-_ ]?)\d+")
-_FEWEST_ROWS = 30
-_MANY_COPIES = 0.1
-_MOST_CELLS = 200_000
-_MANY_VALUES = 20
-_MANY_COLUMNS = 100
 
 
-def repeated_id(column: Column, found: Frequencies) -> Remark | None:
-    """Return a warning if the column names people or things that have several rows each."""
+def repeated_subjects(column: Column, found: Frequencies, is_used: bool) -> int:
+    """Return how many people or things with several rows each the column names, or 0."""
     if is_subject_name(column.name):
         # A dozen subjects may be those taught at a school, unless they are numbered.
         is_numbered = not isinstance(column, CategoryColumn) or _are_serials(column.levels)
         fewest, most_rows_each = (10 if is_numbered else 30), 1_000
     elif is_id_name(column.name):
         fewest, most_rows_each = 20, 100  # past these it looks up a kind, such as a type of loan
-    elif isinstance(column, CategoryColumn) and _are_serials(column.levels, stem=True):
+    elif not is_used and holds_serials(column):  # in a predictor, they may be kinds of thing
         fewest, most_rows_each = 40, 25
     else:
-        return None
+        return 0
     if column.kind == "date" or len(counts := found.counts()) < fewest:
-        return None
-    if not (counts.mean() <= most_rows_each and counts[counts > 1].sum() >= 0.3 * counts.sum()):
-        return None
-    each = f"{counts.mean():.1f}".removesuffix(".0")
-    text = (
-        f"its rows repeat, about {each} for each value. If they belong together, "
-        f"a held-out score is too high ({flag('group', column.name)})"
-    )
-    return Remark(TOPIC, text, warning=True)
+        return 0
+    repeats = counts.mean() <= most_rows_each and counts[counts > 1].sum() >= 0.3 * counts.sum()
+    return len(counts) if repeats else 0
 
 
-def duplicate_notes(data: Dataset) -> list[Note]:
-    """Return a warning if many rows are copies, and too detailed to agree by chance."""
-    if len(data.rows) < _FEWEST_ROWS or not data.features.names:
-        return []
-    if len(data.features.names) > _MANY_COLUMNS:  # rows that differ in some spare a copy of all
-        cells = _closed_sample(data, _MANY_COLUMNS)
-        if len(np.unique(row_hashes(cells, cells.shape[1]))) >= (1 - _MANY_COPIES) * cells.shape[1]:
-            return []
-    cells = _closed_sample(data)
-    hashes = row_hashes(cells, cells.shape[1])
-    first, copies = np.unique(hashes, return_index=True, return_counts=True)[1:]
-    if len(first) >= (1 - _MANY_COPIES) * cells.shape[1]:
-        return []
-    # The surprise of a row is minus the log of its chance, were the columns independent.
-    surprise, most_values = np.zeros(len(first)), 0
-    for column in cells[:, first]:
-        places, counts = np.unique(column, return_inverse=True, return_counts=True)[1:]
-        surprise -= np.log(counts[places] / len(first))
-        most_values = max(most_values, len(counts))
-    # Columns of a few levels each are often so correlated that ordinary rows agree in them all.
-    unlikely = surprise > (2 if most_values > _MANY_VALUES else 4) * log(len(data.rows))
-    share = (copies[unlikely] - 1).sum() / cells.shape[1]
-    if share < _MANY_COPIES:
-        return []
-    text = (
-        f"about {share:.0%} of the rows are copies of others, so a held-out score may be too high. "
-        "Remove them, or name the column that they share with --group"
-    )
-    return [Note(TOPIC, text, warning=True)]
+def holds_serials(column: Column) -> bool:
+    return isinstance(column, CategoryColumn) and _are_serials(column.levels, stem=True)
 
 
 def _are_serials(levels: tuple[str, ...], stem: bool = False) -> bool:
@@ -261,18 +217,6 @@ def _are_serials(levels: tuple[str, ...], stem: bool = False) -> bool:
     matches = [_SERIAL.fullmatch(level) for level in levels[:: len(levels) // SAMPLE + 1]]
     stems = {match and match[1] for match in matches}
     return len(stems) == 1 and None not in stems and not (stem and "" in stems)
-
-
-def _closed_sample(data: Dataset, most_columns: int | None = None) -> Floats:
-    """Return the columns and target of some rows, chosen so that copies stay together."""
-    columns = [*map(stored, islice(data.features, most_columns))]
-    rows, most = data.rows, max(_MOST_CELLS // len(columns), SAMPLE)
-    if len(rows) > most:
-        some = rows[:: len(rows) // 100]
-        key = max(columns[:_MANY_VALUES], key=lambda column: len(np.unique(column[some])))
-        lots = row_hashes([key[rows]], len(rows))
-        rows = rows[lots <= np.partition(lots, most)[most]][: 2 * most]
-    return np.array([column[rows] for column in (*columns, data.y)], dtype=np.float64)
 
 
 INFINITE = "Infinity"
@@ -285,6 +229,8 @@ class Feature:
     column: Column | None
     """None if it is set aside."""
     remarks: tuple[Remark, ...] = ()
+    subjects: int = 0
+    """How many it names, if it is an ID that repeats."""
 
 
 @dataclass(frozen=True)
@@ -365,7 +311,7 @@ class FeatureReader:
             elif ordered:
                 spec = structs.replace(spec, levels=levels, ordered=True)
             spec = structs.replace(spec, missing=found.missing, set_aside=self.roles.left_out[name])
-            return Feature(spec, None, remarks + self._repeats(column, found))
+            return Feature(spec, None, remarks, self._subjects(column, found))
         if isinstance(column, NumberColumn) and {extent.low, extent.high} & {np.inf, -np.inf}:
             infinite = np.isinf(column.values)
             text = f"{counted(int(infinite.sum()), 'infinite value')} read as blank"
@@ -373,11 +319,12 @@ class FeatureReader:
             column = replace(column, values=np.where(infinite, np.nan, column.values))
             extent = extent_of(column)
         found = self.frequencies(column, extent)
-        repeats = self._repeats(column, found)
         if reason := self._reason_to_set_aside(column, found, extent):
             undo = f" ({flag('keep', name)})" if found.filled else ""
             spec = ColumnSpec(name, column.kind, found.missing, reason)
-            return Feature(spec, None, (Remark("Set aside", reason + undo), *repeats))
+            return Feature(
+                spec, None, (Remark("Set aside", reason + undo),), self._subjects(column, found)
+            )
         if codes := self._codes(column, extent):
             remarks = (*remarks, on_codes(name, codes, name not in self.roles.special))
             column = with_codes(column, codes)
@@ -392,7 +339,7 @@ class FeatureReader:
             ordered=ordered,
             special=codes,
         )
-        return Feature(spec, column, remarks + repeats)
+        return Feature(spec, column, remarks, self._subjects(column, found, is_used=True))
 
     def _codes(self, column: Column, extent: Extent) -> tuple[float, ...]:
         codes = self.roles.codes(column.name)
@@ -405,9 +352,8 @@ class FeatureReader:
             )
         return ()
 
-    def _repeats(self, column: Column, found: Frequencies) -> tuple[Remark, ...]:
-        remark = None if self.roles.are_rows_tied else repeated_id(column, found)
-        return (remark,) if remark else ()
+    def _subjects(self, column: Column, found: Frequencies, is_used: bool = False) -> int:
+        return 0 if self.roles.are_rows_tied else repeated_subjects(column, found, is_used)
 
     def _reason_to_set_aside(
         self, column: Column, found: Frequencies, extent: Extent

@@ -1,6 +1,6 @@
 """From any source to the Dataset that a learner is handed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Iterator, Mapping, Set, Sized
 from dataclasses import replace
 from typing import Any, cast
 
@@ -11,7 +11,6 @@ from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError, either, listing
 from plainfit.notes import Note
 from plainfit.options import DataOptions, Options
-from plainfit.table import features as repeats
 from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
@@ -41,6 +40,7 @@ from plainfit.table.roles import (
 )
 from plainfit.table.schema import EDITION, Schema, Target
 from plainfit.table.sources.memory import column_of, index_notes, is_column
+from plainfit.table.subjects import by_repeating_id, recurring_columns
 from plainfit.table.targets import TargetColumn, read_target
 from plainfit.work import Work
 
@@ -110,14 +110,8 @@ def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
     return tuple(gather(remarks))
 
 
-def row_notes(data: Dataset, said: Iterable[Note]) -> list[Note]:
-    """Return what the rows themselves give cause to doubt, beyond what has been said."""
-    is_tied = not data.design.is_independent or data.pieces is not None
-    quiet = is_tied or any(note.topic == repeats.TOPIC for note in said)
-    return _leak_notes(data) + ([] if quiet else repeats.duplicate_notes(data))
-
-
-def _leak_notes(data: Dataset) -> list[Note]:
+def leak_notes(data: Dataset) -> list[Note]:
+    """Return a note on each column that gives the target away."""
     if len(data.features.names) < 2:
         return []
     finder = LeakFinder(data.y, data.n_classes)
@@ -154,7 +148,8 @@ def prepare(
     rows, dropped = rows_with_target(labels)
     reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
     features = reader.read(Work.given(given.get("threads")))
-    schema = schema_of(raw, labels, features, interpreter.blank)
+    features, subject = by_repeating_id(features, roles)
+    schema = schema_of(raw, labels, features, interpreter.blank, subject)
     used = (feature.column for feature in features if feature.column is not None)
     data = Dataset(
         schema,
@@ -168,6 +163,9 @@ def prepare(
     if may_be_counts(roles, given) and is_cross_table(data):
         schema = structs.replace(schema, count_column=roles.beside["weight"])
         data = with_design(replace(data, schema=schema), raw, given, interpreter, rows)
+    if may_recur(roles, data.schema) and (key := recurring_columns(data, len(data))):
+        schema = structs.replace(schema, grouped_by=key)
+        data = with_design(replace(data, schema=schema), raw, given, interpreter, rows)
     data = weighted(data)
     if given.get("monotone") and data.n_classes == 2:
         data = replace(data, schema=with_rarer_positive(schema, data.class_weights()))
@@ -175,7 +173,7 @@ def prepare(
     notes += option_notes(roles, data.schema, given, data.is_weighted) + absent_code_notes(data)
     for what, values in {"target": target, **{o: given.get(o) for o in BESIDE}}.items():
         notes += index_notes(source, values, what)
-    return data, (*notes, *row_notes(data, notes))
+    return data, (*notes, *leak_notes(data))
 
 
 def target_and_roles(
@@ -265,11 +263,15 @@ def with_design(
     """
     given, schema, numbers = in_force(options), data.schema, data.row_numbers
     found: dict[str, Any] = {"weights": np.ones(len(rows))}
+    key = () if "group" in options else schema.grouped_by
+    if key and all(name in raw.columns for name in key):
+        columns = (raw.columns[name]().take(rows) for name in key)
+        found["groups"] = group_keys(columns, interpreter, numbers)
     for option, value in given.items():
         name, column = _named_or_given(raw, value, option)
         column = column.take(rows)
         if option == "group":
-            found["groups"] = group_keys(column, interpreter, numbers)
+            found["groups"] = group_keys([column], interpreter, numbers)
         elif option == "time":
             spec = schema[name] if is_name(value) else None
             found["times"] = row_times(name, column, spec, interpreter, numbers)
@@ -285,6 +287,11 @@ def with_design(
 def may_be_counts(roles: Roles, options: Options) -> bool:
     """Return whether a column of weights is to be read as counts if its table shows it to be."""
     return "weight" in roles.beside and "count" not in options
+
+
+def may_recur(roles: Roles, schema: Schema) -> bool:
+    """Return whether nothing has yet said which rows belong together."""
+    return not (roles.are_rows_tied or roles.is_counted or schema.grouped_by or schema.count_column)
 
 
 def with_rarer_positive(schema: Schema, weights: Floats) -> Schema:
@@ -317,11 +324,17 @@ def _find_target(raw: RawTable, target: object, options: Options) -> tuple[str, 
 
 
 def schema_of(
-    raw: RawTable, labels: TargetColumn, features: list[Feature], blank: tuple[str, ...]
+    raw: RawTable,
+    labels: TargetColumn,
+    features: list[Feature],
+    blank: tuple[str, ...],
+    grouped_by: tuple[str, ...],
 ) -> Schema:
     target, before_last = labels.target, [*raw.columns][:-1]
     if target.name in before_last:
         target = structs.replace(target, position=before_last.index(target.name))
     if any(remark.topic == INFINITE for feature in features for remark in feature.remarks):
         blank = (*blank, "-inf", "inf")
-    return Schema(target, tuple(feature.spec for feature in features), blank, edition=EDITION)
+    return Schema(
+        target, tuple(feature.spec for feature in features), blank, EDITION, grouped_by=grouped_by
+    )

@@ -82,6 +82,8 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """See EDITION. Files of the first release have none."""
     count_column: str = ""
     """The column that `weight` named, if it was found to hold counts."""
+    grouped_by: tuple[str, ...] = ()
+    """The columns that were found to tell subjects apart, where no `group` was given."""
 
     @property
     def names(self) -> list[str]:

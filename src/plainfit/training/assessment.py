@@ -25,8 +25,8 @@ from plainfit.selection.validation import (
 from plainfit.table.columns import selected
 from plainfit.table.dataset import Dataset
 from plainfit.training.cautions import cautions
-from plainfit.training.periods import later_score
 from plainfit.training.leaf_design import with_leaf_design
+from plainfit.training.periods import later_score
 from plainfit.training.run import Training
 from plainfit.work import Work
 

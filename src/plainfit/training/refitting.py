@@ -67,7 +67,7 @@ def refitted(
     saved = {k: v for k, v in old.options.items() if k in taken and k not in _OF_THE_FIT}
     own = checked(options, (*READING, *REFITTING), "refit")
     raw = with_model_names(open_source(source, own, old.schema), old.schema)
-    own, carried = carried_over(saved, own, raw.columns, BESIDE)
+    own, carried = carried_over(saved, own, raw.columns, BESIDE, old.schema.grouped_by)
     kept = {name: value for name, value in saved.items() if name not in BESIDE}
     given: Options = {**checked(kept, taken, "refit"), **own}
     data = _new_rows(old, raw, target, given)

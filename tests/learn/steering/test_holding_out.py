@@ -6,12 +6,6 @@ import pytest
 
 import plainfit
 from plainfit.table.prepare import prepare
-from tests.command import run
-from tests.shared import shared
-
-
-def topics(table, **options):
-    return [note.topic for note in prepare(table, None, options)[1]]
 
 
 def visits(name="patient"):
@@ -23,13 +17,6 @@ def visits(name="patient"):
             "y": random.choice(["ill", "well"], 60).repeat(8),
         }
     )
-
-
-def test_repeated_subjects_score_near_chance_by_group_and_are_warned_of_without():
-    path = shared("inputs/repeated-subjects.csv")
-    grouped = run("fit", path, "--group", "patient", "--json")
-    assert grouped.json["score"]["value"] < 0.7 and "repeat" not in grouped.err
-    assert "--group patient" in run("fit", path, "--ignore", "patient", "--cv", 0).err
 
 
 def test_a_group_is_no_predictor_unless_kept_and_a_blank_stands_alone():
@@ -62,19 +49,6 @@ def test_times_are_dates_numbers_or_ordered_periods():
         prepare(table, None, {"time": "when"})
     with pytest.raises(plainfit.PlainfitError, match="Row 2 has no date"):
         prepare(table, None, {"time": [1, None, 3]})
-
-
-def test_repeats_are_noticed_by_an_id_or_by_copies():
-    distinct = visits().iloc[::8, 1:]
-    assert "Repeats" in topics(visits("customer_id"))
-    assert "Repeats" not in topics(visits(), group="patient") + topics(distinct)
-    detailed = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
-    assert "Repeats" in topics(pd.concat([detailed] * 2))
-
-
-@pytest.mark.parametrize("name", ["titanic", "car", "vote", "nursery", "credit-g"])
-def test_ordinary_tables_are_not_said_to_repeat(name):
-    assert "Repeats" not in topics(shared(f"data/classification/{name}.csv"))
 
 
 @pytest.mark.parametrize(
