@@ -137,7 +137,8 @@ def shifts(fitted: Fitted, profile: Profile, table: Table, design: SamplingDesig
         then, places = np.array(histogram.all_counts, float), histogram.bins_of(column)
         if is_input and isinstance(column, NumberColumn):
             then, places = np.append(then, [0, 0]), _with_outside(fitted, column, places, len(then))
-        now, bins = totals(places, design.weights, len(then)), [(k,) for k in range(len(then))]
+        now = totals(places, design.weights, len(then))
+        bins: list[tuple[int, ...]] = [(index,) for index in range(len(then))]
         if is_input and isinstance(column, CategoryColumn) and len(then) > _MOST_LEVELS + 3:
             bins = _pooled(fitted, column.name, then + now * (design.n_rows / now.sum()))
             joined = np.repeat(np.arange(len(bins)), [*map(len, bins)])[np.argsort(np.hstack(bins))]

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from math import sqrt
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.table.columns import selected, stored
@@ -78,7 +80,7 @@ def recurring_columns(data: Dataset, n_rows: int) -> tuple[str, ...]:
     return ()
 
 
-def _ranks(values: Floats) -> Rows:
+def _ranks(values: NDArray[Any]) -> Rows:
     """Return how many values are lower than each. Blanks are equal, and come last."""
     _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts)[index]
@@ -107,12 +109,13 @@ def _fixes_another(ranks: Rows, column: int) -> bool:
     one, other = _equal_pairs(ranks[column])
     apart = np.abs(ranks[:, one] - ranks[:, other]).sum(axis=1)
     usual = np.abs(ranks[:, one] - ranks[:, one - 1]).sum(axis=1)
-    return np.count_nonzero((apart < 0.2 * usual) & (_chances(ranks) <= _FINE)) > 1
+    return int(np.count_nonzero((apart < 0.2 * usual) & (_chances(ranks) <= _FINE))) > 1
 
 
 def _chances(ranks: Rows) -> Floats:
     """Return how often two rows at random agree on each column."""
-    return np.array([*map(_pairs, ranks)]) / max(ranks.shape[1] * (ranks.shape[1] - 1) / 2, 1)
+    all_pairs = max(ranks.shape[1] * (ranks.shape[1] - 1) / 2, 1)
+    return np.array([_pairs(column) / all_pairs for column in ranks])
 
 
 def _keys(ranks: Rows) -> Iterator[list[int]]:
@@ -150,7 +153,7 @@ def _keys(ranks: Rows) -> Iterator[list[int]]:
             yield sorted(key)
 
 
-def _leaks(ranks: Rows, key: list[int], subjects: Rows, y: Rows, n_classes: int) -> bool:
+def _leaks(ranks: Rows, key: list[int], subjects: Rows, y: NDArray[Any], n_classes: int) -> bool:
     """Return whether a row's repeat predicts it clearly better than the most similar other row.
 
     Columns that merely depend on each other, as a length and a weight do, fail this test.
