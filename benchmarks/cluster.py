@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import dask
+import dask.dataframe
 import pandas as pd
 import psutil
 from distributed import Client, LocalCluster
@@ -31,12 +32,19 @@ def write_files(folder, rows):
         frame(ROWS_PER_FILE, part + 1).to_parquet(folder / f"{part:05}.parquet")
 
 
+def user_frame(folder):
+    """The files as a user might pass them: read by Dask, with a column worked out."""
+    parts = dask.dataframe.read_parquet(folder, blocksize="32MB")
+    return parts.assign(x9=2 * parts.x9)
+
+
 def loopback_bytes():
     return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
 
 
-def ours(folder, rows, depth, megabytes):
+def ours(folder, rows, depth, megabytes, as_frame):
     settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     workers = {"n_workers": WORKERS, "threads_per_worker": 1, "memory_limit": megabytes * MB}
     with (
         LocalCluster(**workers, **settings) as cluster,
@@ -45,7 +53,8 @@ def ours(folder, rows, depth, megabytes):
     ):
         sent, start = loopback_bytes(), time.perf_counter()
         options = {"model": "cart", "prune": False, "max_depth": depth}
-        model = plainfit.fit(folder, scheduler=cluster.scheduler_address, **options)
+        data = user_frame(folder) if as_frame else folder
+        model = plainfit.fit(data, scheduler=cluster.scheduler_address, **options)
         seconds, sent = time.perf_counter() - start, loopback_bytes() - sent
         peak = max(client.run(peak_memory).values())
     size = 8 * (COLUMNS + 1) * rows / MB
@@ -89,6 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("--spark-rows", type=int, default=5_000_000)
     parser.add_argument("--depth", type=int, default=5)
     parser.add_argument("--megabytes", type=int, default=600, help="each worker's memory limit")
+    parser.add_argument("--frame", action="store_true", help="pass a Dask frame, not the folder")
     given = parser.parse_args()
     for part, rows in (("spark", given.spark_rows), ("large", given.rows)):
         if given.only in (None, part):
@@ -96,7 +106,7 @@ if __name__ == "__main__":
                 write_files(Path(name), rows)
                 # Beside Spark, the workers get as much memory in all as it does.
                 limit = 2_000 if part == "spark" else given.megabytes
-                seconds = ours(Path(name), rows, given.depth, limit)
+                seconds = ours(Path(name), rows, given.depth, limit, given.frame)
                 if part == "spark":
                     peer = spark(Path(name), given.depth)
                     print(f"  Spark {peer:.0f} s: plainfit is {peer / seconds:.2f} times as fast")

@@ -5,8 +5,10 @@ import pytest
 
 import plainfit
 from plainfit.cluster.preparing import partition
+from plainfit.learn.learner import Learned
 from plainfit.table import design_weights
 from plainfit.table.prepare import prepare
+from plainfit.training.run import Training
 from plainfit.work import Work
 
 
@@ -28,6 +30,17 @@ def test_any_partitions_hold_the_rows_that_memory_does(most_expanded, monkeypatc
     assert (parts.expanded_rows, parts.is_weighted) == (frame.n.sum(), True)
     held = parts.holdout(5)[1].gather(lambda data: data.design.n_rows, lambda a, b: a + b)
     assert held == pytest.approx(frame.n.sum() / 5, rel=0.2)
+
+
+def test_a_table_is_read_four_times_besides_the_learner_s_passes(monkeypatch):
+    frame, reads = table(600).drop(columns=["w", "n"]), []
+    parts = dd.from_pandas(frame, 1).map_partitions(
+        lambda part: reads.append(1) or part, meta=frame
+    )
+    learned = plainfit.fit(frame, "y", model="cart", max_depth=2)._fitted.predictor
+    monkeypatch.setattr(Training, "learn", lambda *_: Learned(learned))
+    assert plainfit.fit(parts, "y", model="cart")._fitted.profile.rows == 600
+    assert len(reads) == 4
 
 
 def test_partitions_are_evaluated_under_the_fit_s_weights_and_counts():

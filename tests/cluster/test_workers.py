@@ -54,3 +54,4 @@ def test_a_folder_of_files_is_fitted_on_a_scheduler(workers, tmp_path):
     assert model.predict(frame).tolist() == fitted(frame, **CART).predict(frame).tolist()
     with pytest.raises(plainfit.PlainfitError, match="No Dask scheduler"):
         fitted(tmp_path, scheduler="nonsense://", **CART)
+    assert fitted(tmp_path, **CART).size == model.size

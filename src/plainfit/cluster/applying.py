@@ -119,7 +119,7 @@ def tallied(fitted: Fitted, data: object, target: object, options: Options) -> T
     total: Tallied | None = gathered(source.map(tally, rows_before(lengths)), Tallied.merged)
     if total is None:
         raise PlainfitError(f'No row has a target "{name}" to score against.')
-    dropped = left_out(sum(lengths) - labelled, name, exposure=own.target.exposure)
+    dropped = left_out(sum(lengths) - labelled, own.target, exposure=own.target.exposure)
     return total._replace(notes=(*total.notes, *carried, *dropped))
 
 

@@ -119,6 +119,11 @@ class Partitions:
     def changed(self, change: Callable[[Dataset], Dataset], schema: Schema) -> Self:
         return replace(self, parts=self.parts.map(change), schema=schema)
 
+    def kept_sample(self, columns: Sequence[str], share: float) -> Self:
+        sample = self.parts.map(lambda data: data.sampled(columns, share))
+        with thread_limit(self.work.threads):
+            return replace(self, parts=sample.kept())
+
     def unweighted(self) -> Self:
         parts = self.parts.map(lambda data: data.reweighted(np.ones(len(data))))
         return replace(self, parts=parts, shares=())

@@ -38,6 +38,10 @@ class Parts:
     def map(self, job: Callable[[Any], Any]) -> "Parts":
         return Parts(self.inputs, (*self.jobs, job))
 
+    def kept(self) -> "Parts":
+        """Return the results, worked out once and held by the workers."""
+        return Parts(_on_scheduler(dask.persist, self.bag()))
+
     def bag(self) -> Bag:
         """Return the results as Dask's own collection. The jobs are sent only once."""
         first, *others = self.inputs
@@ -53,13 +57,17 @@ def gathered(measures: Parts, merge: Callable[[Measure, Measure], Measure]) -> M
 
 def computed(*jobs: Any) -> tuple[Any, ...]:
     """Compute the jobs on the current cluster, or else in this process's threads."""
+    return _on_scheduler(dask.compute, *jobs)
+
+
+def _on_scheduler(run: Callable[..., Any], *jobs: Any) -> tuple[Any, ...]:
     settings = {
         "distributed.admin.large-graph-warning-threshold": "1TB",
         "num_workers": Work().threads,
     }
     try:
         with dask.config.set(settings):
-            return tuple(dask.compute(*jobs, scheduler=get_scheduler() or "threads"))
+            return tuple(run(*jobs, scheduler=get_scheduler() or "threads"))
     except KilledWorker:
         raise PlainfitError(
             "Workers died again and again on the same partition, most likely for lack of memory. "
@@ -97,6 +105,8 @@ def connection(scheduler: str, threads: int | None) -> Iterator[None]:
             )
             scheduler = stack.enter_context(local).scheduler_address
         try:
+            # A client that fails to connect would stay the default for every later fit.
+            Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False).close()
             stack.enter_context(Client(scheduler, timeout=_SECONDS_TO_CONNECT))
         except (OSError, ValueError) as error:
             raise PlainfitError(

@@ -457,7 +457,7 @@ def _kept(parts: Parts, source: PartitionSource, census: Census, schema: Schema)
     memory = sum(w["memory_limit"] for w in client.scheduler_info(n_workers=-1)["workers"].values())
     used = sum(not spec.set_aside for spec in schema.columns)
     fits = 8 * census.rows * (used + 3) < _SHARE_OF_MEMORY * memory
-    return Parts((client.persist(parts.bag()),)) if fits or source.is_text else parts
+    return parts.kept() if fits or source.is_text else parts
 
 
 def _with_extents_and_sample(parts: Parts, schema: Schema, rows: int) -> tuple[Schema, Dataset]:

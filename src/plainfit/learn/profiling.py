@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from math import inf, nextafter
@@ -18,7 +17,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.models.score import positive_class
 from plainfit.table.codes import code_places
-from plainfit.table.columns import CategoryColumn, Column, NumberColumn, selected
+from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.dataset import Dataset, concatenate
 from plainfit.table.design import SamplingDesign
 
@@ -39,7 +38,7 @@ def profile_of(fitted: Fitted, source: RowSource) -> Profile | None:
     predictor, schema, target = fitted.predictor, fitted.schema, fitted.schema.target
     if predictor.obstacle:
         return None
-    measure = partial(_sample, predictor.used_columns, SAMPLE / source.n_rows)
+    measure = partial(Dataset.sampled, columns=predictor.used_columns, share=SAMPLE / source.n_rows)
     data = source.gather(measure, lambda *pair: concatenate(pair))
     if not len(data):
         return None
@@ -53,11 +52,6 @@ def profile_of(fitted: Fitted, source: RowSource) -> Profile | None:
     score = _histogram(score_column(estimates, schema, scored), design)
     columns = (_histogram(c, design, cuts[c.name], len(schema[c.name].special)) for c in rows)
     return Profile(design.n_rows, score, tuple(columns), scored, answers, fitted.cutoff)
-
-
-def _sample(names: tuple[str, ...], share: float, part: Dataset) -> Dataset:
-    """Return rows chosen by their numbers in the source, so that partitions change nothing."""
-    return replace(part, features=selected(part.features, names)).take(part.sample(share))
 
 
 def _cuts(fitted: Fitted) -> dict[str, list[float]]:

@@ -1,6 +1,6 @@
 """What may be asked of training rows, whether they lie in memory or in partitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
 from typing import Protocol, Self, TypeGuard, TypeVar, cast
@@ -82,6 +82,9 @@ class Partitioned(RowSource, Protocol):
 
     def sample(self) -> Self:
         """Return a seeded sample that fits in memory."""
+
+    def kept_sample(self, columns: Sequence[str], share: float) -> Self:
+        """Return `Dataset.sample` of these columns, which further passes need not read again."""
 
     def unweighted(self) -> Self:
         """Return every row of the whole table, at weight one."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import frexp, ldexp
 from statistics import median_low
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from msgspec import structs
@@ -148,16 +148,35 @@ def target_stats(data: Dataset) -> tuple[float, ...]:
     return gathered_target_stats(lambda measure, _: measure(data), data.n_classes)
 
 
-def gathered_target_stats(gather: Gather, n_classes: int) -> tuple[float, ...]:
+class TargetExtent(NamedTuple):
+    rows: Floats
+    """How many count: of each class, or in all."""
+    ends: Floats
+    """The range of their weights, and of their targets. Low ends are negated."""
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        y, weights = _counted(data)
+        rows = totals(y, None, data.n_classes) if data.n_classes else np.array([len(y)], float)
+        return cls(rows, np.array([-weights.min(), weights.max(), -float(y.min()), y.max()]))
+
+    def merged(self, other: Self) -> Self:
+        return type(self)(self.rows + other.rows, np.fmax(self.ends, other.ends))
+
+
+def gathered_target_stats(
+    gather: Gather, n_classes: int, known: TargetExtent | None = None
+) -> tuple[float, ...]:
     """They are saved with the model, so neither order nor parts may change their last digits."""
-    rows, *extremes = gather(_extremes, lambda a, b: np.append(a[0] + b[0], np.fmax(a, b)[1:]))
-    lightest, heaviest, low, high = (np.array(extremes) * [-1, 1, -1, 1]).tolist()
+    extent: TargetExtent = known or gather(TargetExtent.of, TargetExtent.merged)
+    rows = float(extent.rows.sum())
+    lightest, heaviest, low, high = (extent.ends * [-1, 1, -1, 1]).tolist()
     even = lightest == heaviest
     middle, reach = low / 2 + high / 2, (high / 2 - low / 2) or 1.0
 
     def counts(data: Dataset) -> Floats:
         y, weights = _counted(data)
-        return totals(y, None if even else _summable(weights, heaviest * rows), n_classes)
+        return totals(y, _summable(weights, heaviest * rows), n_classes)
 
     def mean(power: int, about: float) -> float:
         def sums(data: Dataset) -> Floats:
@@ -170,7 +189,7 @@ def gathered_target_stats(gather: Gather, n_classes: int) -> tuple[float, ...]:
         return float(total / weight)
 
     if n_classes:
-        return tuple((gather(counts, np.add) * (heaviest if even else 1.0)).tolist())
+        return tuple((extent.rows * heaviest if even else gather(counts, np.add)).tolist())
     centre = mean(1, 0.0)
     return middle + centre * reach, mean(2, centre) ** 0.5 * reach
 
@@ -178,12 +197,6 @@ def gathered_target_stats(gather: Gather, n_classes: int) -> tuple[float, ...]:
 def _counted(data: Dataset) -> tuple[Any, Floats]:
     every = len(data.rows) == len(data)
     return (data.y, data.weights) if every else (data.y[data.rows], data.weights[data.rows])
-
-
-def _extremes(data: Dataset) -> Floats:
-    """The rows that count; then the range of their weights and targets, low ends negated."""
-    y, weights = _counted(data)
-    return np.array([len(y), -weights.min(), weights.max(), -float(y.min()), y.max()])
 
 
 def _summable(values: Floats, most: float) -> Floats:

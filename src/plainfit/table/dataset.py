@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Floats, Rows, totals
-from plainfit.table.columns import CategoryColumn, Column, Table
+from plainfit.table.columns import CategoryColumn, Column, Table, selected
 from plainfit.table.design import SamplingDesign
 from plainfit.table.hashing import uniform
 from plainfit.table.schema import Schema
@@ -109,6 +109,10 @@ class Dataset:
         if share >= 1:
             return self.rows
         return np.flatnonzero((self.draws(*_SAMPLING) < share) & (self.weights > 0))
+
+    def sampled(self, columns: Sequence[str], share: float) -> "Dataset":
+        """Return a copy of `sample`, with only these columns."""
+        return replace(self, features=selected(self.features, columns)).take(self.sample(share))
 
     @property
     def expanded_rows(self) -> int:

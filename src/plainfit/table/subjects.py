@@ -4,7 +4,6 @@ A subject shows by an ID that repeats, or by fine-grained columns that recur tog
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from math import sqrt
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows, totals
-from plainfit.table.columns import selected, stored
+from plainfit.table.columns import stored
 from plainfit.table.dataset import Dataset
 from plainfit.table.features import Feature, holds_serials, is_subject_name
 from plainfit.table.hashing import row_hashes
@@ -64,7 +63,7 @@ def recurring_columns(data: Dataset, n_rows: int) -> tuple[str, ...]:
     share, names = search_share(n_rows), data.features.names[:_MOST_COLUMNS]
     if len(names) < 2 or n_rows < 2 * _FEWEST_SUBJECTS:
         return ()
-    data = replace(data, features=selected(data.features, names)).take(data.sample(share))
+    data = data.sampled(names, share)
     order = np.argsort(data.draws(0))  # so that neighbours in the table are no likelier a pair
     ranks = np.array([_ranks(stored(column)[order]) for column in data.features])
     y = data.y[order] if data.n_classes else _ranks(data.y[order])

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from plainfit.errors import PlainfitError
 from plainfit.learn.profiling import profile_of
-from plainfit.learn.sources import is_large
+from plainfit.learn.sources import RowSource, is_large
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.selection.classes import ClassTally
@@ -22,7 +22,6 @@ from plainfit.selection.validation import (
     Validation,
     validate,
 )
-from plainfit.table.columns import selected
 from plainfit.table.dataset import Dataset
 from plainfit.training.cautions import cautions
 from plainfit.training.leaf_design import with_leaf_design
@@ -44,9 +43,16 @@ _FLAGS_NONE = Note(
 
 def assessed(fitted: Fitted, training: Training, score: bool) -> Fitted:
     """Return the model with all that is recorded of it. The held-out score only if `score`."""
-    fitted = with_leaf_design(fitted, training)
-    fitted = with_training_score(fitted, training)
-    fitted = structs.replace(fitted, profile=profile_of(fitted, training.table))
+    table, cutoff = training.table, training.scorer.cutoff
+    share = min(_MOST_SCORED / table.n_rows, 1.0)
+    # On a cluster, one pass over the table serves all three.
+    sample = table.kept_sample(fitted.predictor.used_columns, share) if is_large(table) else table
+    fitted = with_leaf_design(fitted, training, sample, share)
+    needs_all = cutoff and cutoff.unit == "share"
+    fitted = with_training_score(
+        fitted, training, *((table, 1.0) if needs_all else (sample, share))
+    )
+    fitted = structs.replace(fitted, profile=profile_of(fitted, sample))
     fitted = with_residuals(with_held_out_score(fitted, training) if score else fitted, training)
     return fitted.noted(*cautions(fitted, training))
 
@@ -64,12 +70,12 @@ def with_held_out_score(fitted: Fitted, training: Training) -> Fitted:
     return structs.replace(fitted, score=score, residuals=residuals)
 
 
-def with_training_score(fitted: Fitted, training: Training) -> Fitted:
-    """Return the model with its score on the rows fitted, and with what follows from those."""
-    table, predictor = training.table, fitted.predictor
+def with_training_score(
+    fitted: Fitted, training: Training, table: RowSource, share: float
+) -> Fitted:
+    """Return the model with its score on a share of the rows fitted, and what follows from it."""
+    predictor, every = fitted.predictor, share == 1
     scorer = training.scorer.for_model(predictor)
-    every = bool(scorer.cutoff and scorer.cutoff.unit == "share") or table.n_rows <= _MOST_SCORED
-    share = 1.0 if every else _MOST_SCORED / table.n_rows
 
     def measure(data: Dataset) -> Tally | None:
         rows = data.sample(share)
@@ -77,8 +83,7 @@ def with_training_score(fitted: Fitted, training: Training) -> Fitted:
         return tally.merged() if isinstance(tally, ClassTally) else tally
 
     def scored_cells(data: Dataset) -> Dataset:
-        used = selected(data.features, predictor.used_columns)
-        return data.with_features(used, data.schema).take(data.sample(share))
+        return data.sampled(predictor.used_columns, share)
 
     if predictor.obstacle:
         return fitted

@@ -1,39 +1,32 @@
 """What the sampling design makes of each node of a tree or rule list, for its 95% range."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.explain.leaf_ranges import Nodes, partition_of
+from plainfit.learn.sources import RowSource
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import LeafDesign
 from plainfit.models.score import positive_class
-from plainfit.table.columns import selected
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.training.run import Training
 
-_MOST_ROWS = 100_000
-"""The design of a larger table is measured on a sample."""
 
-
-def with_leaf_design(fitted: Fitted, training: Training) -> Fitted:
-    """Return a tree or rule list with what the 95% ranges of its leaves need."""
+def with_leaf_design(fitted: Fitted, training: Training, table: RowSource, share: float) -> Fitted:
+    """Return a tree or rule list with what the 95% ranges of its leaves need, from a sample."""
     if not fitted.predictor.n_nodes:
         return fitted
-    table, options, rows = training.table, training.options, training.at_hand
+    options, rows = training.options, training.at_hand
     searched = training.chooses_structure and options.get("grow", True)
     design = LeafDesign(searched and fitted.learner != "find-s")
     is_named = any(options.get(name) is not None for name in ("weight", "group", "exposure"))
-    if is_named if rows is None else _is_complex(rows):
-        share = min(_MOST_ROWS / table.n_rows, 1)
-
-        def sample(data: Dataset) -> Dataset:
-            used = selected(data.features, fitted.predictor.used_columns)
-            return data.with_features(used, data.schema).take(data.sample(share))
-
+    if (is_named or table.schema.grouped_by) if rows is None else _is_complex(rows):
+        sample = partial(Dataset.sampled, columns=fitted.predictor.used_columns, share=share)
         row_weights, clusters = table.changed(sample, table.schema).collect(
             lambda data, _: _measured(fitted, data, share)
         )

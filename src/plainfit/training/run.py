@@ -21,7 +21,7 @@ from plainfit.models.records import BASELINE
 from plainfit.models.steps import ColumnSplit
 from plainfit.notes import Note
 from plainfit.options import ABOUT, LearnerName, Options, fold_count
-from plainfit.selection.scoring import Scorer, gathered_target_stats
+from plainfit.selection.scoring import Scorer, TargetExtent, gathered_target_stats
 from plainfit.selection.sizing import TOO_FEW_ROWS
 from plainfit.selection.stability import stability
 from plainfit.selection.validation import Procedure, Validation, plan, validate
@@ -144,20 +144,25 @@ class Training:
     @cached_property
     def scorer(self) -> Scorer:
         table, options = self.table, self.options
-        stats = gathered_target_stats(table.gather, table.n_classes)
+        stats = gathered_target_stats(table.gather, table.n_classes, self._survey[0])
         cutoff = Cutoff.parsed(options["cutoff"]) if "cutoff" in options else None
         return Scorer(table.schema, stats, table.costs, options.get("metric"), cutoff)
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A code for the rows that count, which is the same however they are partitioned."""
+        return fingerprint(*self._survey[1:])
+
+    @cached_property
+    def _survey(self) -> tuple[TargetExtent, Any, tuple[object, ...]]:
+        """The target's extent, the checksum and the names, from one pass."""
         rows = self.table.n_rows
 
-        def measure(data: Dataset) -> tuple[Any, Any]:
+        def measure(data: Dataset) -> tuple[TargetExtent, Any, tuple[object, ...]]:
             counted = data if data.weights.all() else data.take(data.rows)
-            return checksum(counted, rows), names_in(data)
+            return TargetExtent.of(data), checksum(counted, rows), names_in(data)
 
-        return fingerprint(*self.table.gather(measure, lambda a, b: (a[0] + b[0], a[1])))
+        return self.table.gather(measure, lambda a, b: (a[0].merged(b[0]), a[1] + b[1], a[2]))
 
     def _nothing_to_learn(self, learner: LearnerName) -> list[Note]:
         schema, stats = self.scorer.schema, self.scorer.target_stats
