@@ -277,7 +277,7 @@ def test_panels_and_diagrams_keep_to_the_axes_that_they_are_given(curve):
     model.picture("degrees", rows).draw(left)
     plainfit.fit(TENNIS, model="id3").picture().draw(right)
     assert len(right.images) == 1
-    assert [axes.get_position().x1 < 0.5 for axes in figure.axes[2:]] == [True] * 3
+    assert [axes.bbox.x1 < figure.bbox.x1 / 2 for axes in figure.axes[2:]] == [True] * 3
 
 
 def test_calibration_is_of_the_rows_that_are_given(risk):

@@ -1,18 +1,20 @@
 """Every suitable learner on the same folds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
 from plainfit.api.fitting import with_folds
 from plainfit.api.results import Tabular
 from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.learn.catalog import LEARNERS
-from plainfit.models.records import Contender, FrontierPoint
+from plainfit.models.records import BASELINE, Contender, FrontierPoint
 from plainfit.options import LearnerName, Options
 from plainfit.output import Destination, write_whole
 from plainfit.selection.sizing import baseline, best_and_simplest, contender
@@ -21,14 +23,14 @@ from plainfit.training.checking import (
     check_task,
     checked,
     declared,
-    flag_of,
     learner_named,
     options_of,
 )
 from plainfit.training.run import Training, training_on
+from plainfit.views.commands import fit_command
 from plainfit.views.document import Block
 from plainfit.views.kind import unit_of
-from plainfit.views.standings import comparison_blocks
+from plainfit.views.standings import Standings
 from plainfit.views.summary import opening, warn
 from plainfit.views.tables import Record
 from plainfit.work import Progress
@@ -52,11 +54,14 @@ class Comparison(Tabular):
     models: tuple[Contender, ...]
     best: str
     recommended: str
-    """The one with fewest conditions and terms within a standard error of the best."""
+    """The learner of the model with fewest parts within a standard error of the best."""
+    recommended_options: dict[str, Any]
+    """What holds that model below its learner's own size, such as `max_terms`."""
+    command: str | None
+    """The command or call that fits it."""
     notes: tuple[str, ...]
-    _view: tuple[Block, ...]
-    _points: tuple[FrontierPoint, ...]
-    _measure: str
+    _opening: tuple[Block, ...]
+    _standings: Standings
 
     def __iter__(self) -> Iterator[Contender]:
         return iter(self.models)
@@ -74,9 +79,8 @@ class Comparison(Tabular):
     def picture(self) -> "Picture":
         """Score against size, for every learner and for some at smaller sizes."""
         from plainfit.api.pictures import Picture
-        from plainfit.views.pictures.performance import frontier_svg
 
-        return Picture(frontier_svg(self._points, self._measure, self.recommended, "recommended"))
+        return Picture(self._standings.svg())
 
     def report(self, path: Destination) -> None:
         """Write the comparison and its picture as one HTML page."""
@@ -85,7 +89,7 @@ class Comparison(Tabular):
     def _page(self) -> str:
         from plainfit.views.html import page
 
-        return page(f"Models of {self.target}", self._for_caller(), self.picture().svg)
+        return page(f"Models of {self.target}", *self._standings.on_page(self._opening))
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + self.picture().svg
@@ -94,7 +98,7 @@ class Comparison(Tabular):
         return [*self.to_dict()["models"]]
 
     def _blocks(self) -> Sequence[Block]:
-        return self._view
+        return [*self._opening, *self._standings.blocks()]
 
 
 def compare(
@@ -121,20 +125,41 @@ def compare(
         checked(given, {name for each in learners for name in options_of(each)}, listing(learners))
         tried, units = zip(*(_tried(training, learner) for learner in learners), strict=True)
         scorer, notes = training.scorer, training.notes
+        command = partial(_command, data, target, options)
+        tried = tuple(structs.replace(each, command=command(each.model, {})) for each in tried)
         contenders = _ranked(tried, scorer.measure)
-        points = tuple(point for each in contenders for point in _points(training, each))
-    best, recommended = best_and_simplest(contenders, scorer.measure)
-    measure = next(each.score for each in tried if each.score).standing(scorer.measure).measure
-    warn(notes)
-    view = (
-        *opening(training.source, training.rows, scorer, notes),
-        *comparison_blocks(
-            scorer, contenders, dict(zip(learners, units, strict=True)), points, best, recommended
-        ),
+        entries = [entry for each in contenders for entry in _entries(training, each, command)]
+    best = best_and_simplest(contenders, scorer.measure)[0]
+    listed = {each.point.name: each for each in entries}
+    leader, pick = (
+        listed[name]
+        for name in best_and_simplest(
+            [structs.replace(each.scored, model=name) for name, each in listed.items()],
+            scorer.measure,
+        )
     )
-    about = (scorer.schema.target.name, scorer.schema.target.task, training.rows)
+    points = tuple(each.point for each in entries)
+    standings = Standings(
+        scorer,
+        contenders,
+        dict(zip(learners, units, strict=True)),
+        points,
+        leader.point,
+        pick.point,
+    )
+    warn(notes)
     return Comparison(
-        *about, contenders, best, recommended, tuple(map(str, notes)), view, points, measure
+        target=scorer.schema.target.name,
+        task=scorer.schema.target.task,
+        rows=training.rows,
+        models=contenders,
+        best=best,
+        recommended=pick.point.model,
+        recommended_options=pick.limits,
+        command=pick.point.command or None,
+        notes=tuple(map(str, notes)),
+        _opening=tuple(opening(training.source, training.rows, scorer, notes)),
+        _standings=standings,
     )
 
 
@@ -169,29 +194,55 @@ def _tried(training: Training, learner: LearnerName) -> tuple[Contender, tuple[s
     return contender(learner, validation), unit_of(validation.predictors[0].kind)
 
 
-def _points(training: Training, full: Contender) -> Iterator[FrontierPoint]:
-    """Yield a learner's point, and those of up to two smaller sizes, on the same folds."""
+class _Entry(NamedTuple):
+    """A learner at its own size, or held to a smaller one."""
 
-    def point(scored: Contender, flags: str = "") -> FrontierPoint:
+    point: FrontierPoint
+    scored: Contender
+    limits: dict[str, Any]
+
+
+def _entries(
+    training: Training, full: Contender, command: Callable[[Any, Mapping[str, Any]], str]
+) -> Iterator[_Entry]:
+    """Yield a learner's result, and those of up to two smaller sizes, on the same folds."""
+
+    def entry(scored: Contender, limits: dict[str, Any], words: str = "") -> _Entry:
         assert scored.score
         value = scored.score.standing(training.scorer.measure).value
-        return FrontierPoint(full.model, f"--model {full.model}{flags}", scored.parts or 0, value)
+        fits = "" if full.model == BASELINE else command(full.model, limits)
+        point = FrontierPoint(full.model, fits, scored.parts or 0, value, words)
+        return _Entry(point, scored, limits)
 
     if full.score is None:
         return
-    yield point(full)
+    yield entry(full, {})
     spec = LEARNERS.get(full.model)
     if not (spec and spec.size_option) or {spec.size_option, "prune"} & {*training.options}:
         return
     # An unpruned tree has just so many leaves. Unpruned rules would grow longer instead.
     unpruned = {"prune": False} if spec.size_option == "max_leaves" else {}
     for size in [size for size in _SMALL_SIZES if 1.5 * size <= (full.size or 0)][-2:]:
-        options: Any = {**training.options, spec.size_option: size, **unpruned}
-        small, _ = _tried(replace(training, options=options), full.model)
+        limits = {spec.size_option: size, **unpruned}
+        options: Any = {**training.options, **limits}
+        small, unit = _tried(replace(training, options=options), full.model)
         if small.score:
-            yield point(
-                small, f" {flag_of(spec.size_option)} {size}" + " --no-prune" * bool(unpruned)
-            )
+            yield entry(small, limits, f"at most {size} {unit[1]}")
+
+
+def _command(
+    data: object,
+    target: object,
+    options: Mapping[str, Any],
+    learner: LearnerName,
+    limits: Mapping[str, Any],
+) -> str:
+    """Return the fit of one learner, with those of the given options that it takes."""
+    source = os.fspath(data) if isinstance(data, str | os.PathLike) else ""
+    own = {"model": learner, **limits, **LEARNERS[learner].own(options)}
+    if target is None or isinstance(target, str):
+        return fit_command(source, target, own)
+    return fit_command(source, None, {"target": ..., **own})
 
 
 def _ranked(tried: Sequence[Contender], measure: str) -> tuple[Contender, ...]:

@@ -19,6 +19,7 @@ from plainfit.training.cautions import cautions
 from plainfit.training.checking import checked, options_of
 from plainfit.training.refitting import refitted
 from plainfit.training.run import Training, training_on
+from plainfit.views.commands import python_call
 from plainfit.views.report import page
 
 _OTHER_ROWS = (
@@ -68,7 +69,8 @@ def write_report(
 ) -> None:
     origin = origin or (None if rows is None else rows.features.origin)
     call = command_line() or _call(fitted, options, origin, _is_refitted(fitted))
-    write_whole(path, page(fitted, rows, steps, call, whole=whole).encode(errors="replace"))
+    written = page(fitted, rows, steps, call, whole=whole, prints_steps=bool(options.get("steps")))
+    write_whole(path, written.encode(errors="replace"))
 
 
 def _is_refitted(fitted: Fitted) -> bool:
@@ -131,13 +133,10 @@ def _same_model(first: Fitted, second: Fitted, training: Training) -> bool:
 def _call(
     fitted: Fitted, options: Mapping[str, Any], origin: Origin | None, is_refitted: bool
 ) -> str:
-    """Return the Python that fits the model again. What no text can hold stands as a name."""
+    """Return the Python that fits the model again."""
     source, reading = origin or (fitted.source, {})
-    arguments = [repr(source) if source else "data", repr(fitted.schema.target.name)]
-    arguments += [] if is_refitted else [f"model={fitted.procedure!r}"]
-    for name, value in {**reading, **options}.items():
-        if name != "threads":
-            is_text = name in fitted.options or name not in options or name == "steps"
-            arguments.append(f"{name}={repr(value) if is_text else name}")
+    given = {} if is_refitted else {"model": fitted.procedure}
+    given |= {name: value for name, value in {**reading, **options}.items() if name != "threads"}
     where = "" if origin or not source else f"# in the folder of {source!r}\n"
-    return f"{where}{'model.refit' if is_refitted else 'plainfit.fit'}({', '.join(arguments)})"
+    function = "model.refit" if is_refitted else "plainfit.fit"
+    return where + python_call(function, source, fitted.schema.target.name, given)

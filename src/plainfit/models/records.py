@@ -92,6 +92,8 @@ class Contender(Struct, frozen=True):
     seconds: float | None = None
     refusal: str | None = None
     """Why there is no score."""
+    command: str | None = None
+    """The command or call that fits it, with the options that `compare` was given."""
 
 
 class LearnerTrial(Struct, frozen=True):
@@ -132,10 +134,16 @@ class FrontierPoint(NamedTuple):
     """A model on the chart of score against size."""
 
     model: str
-    flags: str
-    """Those that `plainfit fit` needs to make it."""
+    command: str
+    """The whole command or call that fits it."""
     parts: float
     value: float
+    limit: str = ""
+    """What holds it below its learner's own size, such as "at most 4 leaves"."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}, {self.limit}" if self.limit else self.model
 
 
 class Histogram(Struct, frozen=True, omit_defaults=True):

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from plainfit.arrays import Floats, Rows, totals
+from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.explain.leaf_ranges import Nodes, partition_of
 from plainfit.learn.sources import RowSource
 from plainfit.models.fitted import Fitted
@@ -80,7 +80,7 @@ def _depths(parent: Rows) -> Rows:
     return depths
 
 
-def _values(y: Floats | Rows, stats: Floats, schema: Schema, overall: Sequence[float]) -> Floats:
+def _values(y: Floats | Codes, stats: Floats, schema: Schema, overall: Sequence[float]) -> Floats:
     """Return each row's number, or whether it has the class whose rate its node shows."""
     if not schema.target.classes:
         return np.asarray(y, dtype=np.float64)

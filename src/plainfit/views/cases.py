@@ -19,7 +19,14 @@ from plainfit.table.columns import (
     selected,
 )
 from plainfit.table.floats import exact
-from plainfit.views.words import cell_text, counted, figure, row_noun, share_text
+from plainfit.views.words import (
+    cell_text,
+    figure,
+    share_text,
+    similar_rows,
+    rate_name,
+    target_spread,
+)
 
 REASON_LEVELS = 6
 """Of one condition, before the rest are only counted."""
@@ -109,14 +116,16 @@ class Cases:
 
     def number_verdict(self, answer: float, mean: float, rows: float) -> str:
         given, seen = self.figure(answer), self.figure(mean)
-        similar = counted(rows, f"similar {row_noun(self.fitted)}")
-        support = f"the mean of {similar}" + f" was {seen}" * (seen != given)
+        average = "rate" if self.schema.target.exposure else "mean"
+        support = f"the {average} of {similar_rows(rows, self.fitted)}"
+        support = support.removesuffix(",") if seen == given else f"{support} was {seen}"
         overall = self.figure(self.fitted.target_stats[0])
-        return f"{self.schema.target.name} = {given}: {support}, against {overall} for all rows."
+        name = rate_name(self.schema.target)
+        return f"{name} = {given}: {support}, against {overall} for all rows."
 
     def figure(self, value: float) -> str:
         """A value of the target."""
-        return figure(value, self.fitted.target_stats[1])
+        return figure(value, target_spread(self.fitted))
 
     def effect_text(self, effect: float) -> str:
         if self.schema.target.classes:

@@ -61,6 +61,12 @@ class Branching:
     text: str
 
 
+class Code(str):
+    """A cell that holds a command, which is never reworded and breaks only between its words."""
+
+    __slots__ = ()
+
+
 Cell: TypeAlias = str | Bar | Branching
 
 
@@ -101,8 +107,6 @@ def _reworded(block: Block) -> Block:
     if isinstance(block, Paragraph):
         return replace(block, text=for_caller(block.text))
     if isinstance(block, Grid) and not block.header:
-        rows = (
-            tuple(for_caller(c) if isinstance(c, str) else c for c in row) for row in block.rows
-        )
+        rows = (tuple(for_caller(c) if type(c) is str else c for c in row) for row in block.rows)
         return replace(block, rows=tuple(rows))
     return block

@@ -10,6 +10,7 @@ import numpy as np
 from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
+from plainfit.models.rules import RuleList
 from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.views.words import condition_text, count, counted, share_text
 
@@ -18,6 +19,8 @@ LEAST_IMPORTANCE = 0.05
 """The share of what the model explains that a column needs for a highlight."""
 _MOST_SEGMENT_CONDITIONS = 12
 _MOST_CONDITIONS = 4
+_FEWEST_ROWS = 20
+"""A segment of fewer leads the page only if none is larger."""
 MOST_HIGHLIGHTS = 3
 
 
@@ -28,15 +31,18 @@ class Highlight:
     words: str
     """What follows the figure."""
     where: tuple[str, ...] = ()
+    is_later_rule: bool = False
+    """Whether its conditions hold only of rows that no earlier rule fits."""
 
 
 class ReportSegment:
     """A leaf or rule. It is put into words only if it is shown."""
 
-    def __init__(self, fitted: Fitted, region: Region, outcome: Outcome, rule: str) -> None:
+    def __init__(self, fitted: Fitted, region: Region, outcome: Outcome, name: str) -> None:
         self._fitted, self._region, self._measure = fitted, region, Measure(fitted)
-        self.node, self.outcome, self.rule = region.node, outcome, rule
-        """`rule` names it in a rule list, where its conditions do not say it all."""
+        self.node, self.outcome, self.name = region.node, outcome, name
+        """`name` is such as "leaf 3" or "rule 2"."""
+        self.is_later_rule = isinstance(fitted.predictor, RuleList) and region.node > 0
         self.is_answer = not (self._measure.is_rate or outcome.equation)
         """Whether its figure is the model's answer, and not the rate or mean of its rows."""
         self.level = region.value[0] if self.is_answer else outcome.seen or 0.0
@@ -67,8 +73,10 @@ class ReportSegment:
         if outcome.equation:
             return f"{name} averaged {seen} over {rows}, and is predicted as {outcome.equation}"
         if not measure.is_rate:
-            mean = "the mean of" if seen == self.figure else f"against a mean of {seen} over"
-            return f"{name} is predicted as {self.figure}, {mean} {rows}"
+            mean = f"against a {measure.average} of {seen} over"
+            if seen == self.figure:
+                mean = f"the {measure.average} of"
+            return f"{measure.subject} is predicted as {self.figure}, {mean} {rows}"
         if measure.positive is None:
             sentence = f"{seen} of {rows} had {name} = {outcome.answer}"
         else:
@@ -113,17 +121,27 @@ def of_segments(
     # A headline should not rest on a handful of rows, so each end is judged by its interval.
     spans = {s.node: s.outcome.interval or (-inf, inf) for s in segments}
     above = [s for s in segments[:-1] if s.level > overall] or segments[:1]
-    high = max(above, key=lambda s: spans[s.node][0])
-    low = min(reversed(segments[len(above) :]), key=lambda s: spans[s.node][1])
+
+    def sizeable(found: Sequence[ReportSegment]) -> Sequence[ReportSegment]:
+        rows = (measure.ranges.effective_rows(s.node, s.outcome.weight) for s in found)
+        return [s for s, each in zip(found, rows, strict=True) if each >= _FEWEST_ROWS] or found
+
+    def named(segment: ReportSegment, noun: str) -> str:
+        is_small = (
+            measure.ranges.effective_rows(segment.node, segment.outcome.weight) < _FEWEST_ROWS
+        )
+        return f"{segment.figure} in {noun}" + f", of only {segment.rows}," * is_small
+
+    high = max(sizeable(above), key=lambda s: spans[s.node][0])
+    low = min(reversed(sizeable(segments[len(above) :])), key=lambda s: spans[s.node][1])
+    first, second = named(high, "one segment"), named(low, "another").removesuffix(",")
     start = f"{measure.text(overall)} of all rows have {measure.title}. That"
     if not measure.is_rate:
         subject = "The prediction" if high.is_answer and low.is_answer else "That"
-        start = f"{name} averages {measure.text(overall)}. {subject}"
-    sentence = (
-        f"{start} rises to {high.figure} in one segment and falls to {low.figure} in another."
-    )
+        start = f"{measure.opening} {subject}"
+    sentence = f"{start} rises to {first} and falls to {second}."
     if not low.level < overall < high.level:
-        sentence = f"{start} is {high.figure} in one segment and {low.figure} in another."
+        sentence = f"{start} is {first} and {second}."
     return sentence + most, [
         _highlight(s, "of" if measure.is_rate else "for" if s.is_answer else "on average over")
         for s in (high, low)
@@ -176,5 +194,6 @@ def _highlight(segment: ReportSegment, link: str, ending: str = "") -> Highlight
     if len(conditions) > _MOST_CONDITIONS + 1:
         conditions[_MOST_CONDITIONS:] = [f"{len(conditions) - _MOST_CONDITIONS} more conditions"]
     words = f"{link} {segment.rows}{ending}"
-    words += f" under {segment.rule}" * bool(segment.rule)
-    return Highlight(segment.figure, segment.outcome.colour, words, tuple(conditions))
+    words += f" ({segment.name})" * bool(segment.name)
+    colour = segment.outcome.colour
+    return Highlight(segment.figure, colour, words, tuple(conditions), segment.is_later_rule)

@@ -1,9 +1,11 @@
 """Blocks as HTML: for a notebook, for the report, or as a page of their own."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 
+from plainfit.keywords import for_caller
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
 from plainfit.views.characters import safe
@@ -12,6 +14,7 @@ from plainfit.views.document import (
     Block,
     Branching,
     Cell,
+    Code,
     Formula,
     Grid,
     Heading,
@@ -31,18 +34,18 @@ _PAGE = """<!DOCTYPE html>
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <link rel="icon" href="data:,">
 <title>{title}</title>
-<style>main > svg {{ max-width: 100%; height: auto }}</style>
+<style>{styles}</style>
 </head>
-<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 58em; margin: auto; padding: 1em">
-<main><h1>{title}</h1>{content}{picture}</main>
+<body>
+<main class="plain"><h1>{title}</h1>{content}</main>
 </body>
 </html>
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_FLAG = re.compile(r"(?<![^\s(])--[a-z][a-z-]{1,24}")
 
 
 def html(blocks: Iterable[Block]) -> str:
@@ -60,7 +63,7 @@ def notebook(fitted: Fitted, rows: Dataset | None = None) -> str:
         for name in ("model", "overfitting")
         if (svg := picture(fitted, name, rows))
     )
-    why = unstyled(with_keywords([*sizing_blocks(fitted), *choice_blocks(fitted.choice)]))
+    why = unstyled(with_keywords([*sizing_blocks(fitted), *choice_blocks(fitted)]))
     folded = f"<details><summary>As text</summary>{text}</details>"
     body = (pictures, why, folded) if view.flow() else (text, pictures, why)
     return html(with_keywords(opened)) + "".join(body)
@@ -68,6 +71,12 @@ def notebook(fitted: Fitted, rows: Dataset | None = None) -> str:
 
 def styles() -> str:
     return files("plainfit.views").joinpath("html.css").read_text(encoding="utf-8")
+
+
+def page_styles() -> str:
+    return styles() + files("plainfit.views").joinpath("report/page.css").read_text(
+        encoding="utf-8"
+    )
 
 
 def unstyled(blocks: Iterable[Block], *, typeset: bool = False) -> str:
@@ -79,9 +88,9 @@ def unstyled(blocks: Iterable[Block], *, typeset: bool = False) -> str:
 
 def _block(block: Block, typeset: bool) -> str:
     if isinstance(block, Heading):
-        return f"<h3>{_text(block.text)}</h3>"
+        return f"<h3>{escape(safe(block.text))}</h3>"
     if isinstance(block, Lines):
-        return "<pre>" + "\n".join(map(_text, block.lines)) + "</pre>"
+        return "<pre>" + "\n".join(map(escaped, block.lines)) + "</pre>"
     if isinstance(block, Formula):
         plain = _block(Lines(tuple(plain_lines(block))), typeset)
         if not typeset:
@@ -93,7 +102,7 @@ def _block(block: Block, typeset: bool) -> str:
         head = f"<thead>{_row('th', block.header, block.align)}</thead>" if block.header else ""
         body = "".join(_row("td", row, block.align) for row in block.rows)
         return f'<div class="grid"><table>{head}<tbody>{body}</tbody></table></div>'
-    return f"<p>{_text(block.text)}</p>"
+    return f"<p>{escaped(block.text)}</p>"
 
 
 def _row(tag: str, cells: Iterable[Cell], align: str) -> str:
@@ -108,15 +117,24 @@ def _cell(cell: Cell) -> str:
         return f'<span class="bar"><span style="width: {share:.1%}"></span></span>'
     if isinstance(cell, Branching):
         guide = f'<span class="guide">{cell.guide}</span>'
-        return f'<span class="branch">{guide}{_text(cell.text)}</span>'
-    return _text(cell)
+        return f'<span class="branch">{guide}{escaped(cell.text)}</span>'
+    return f"<code>{escaped(cell)}</code>" if isinstance(cell, Code) else escaped(cell)
 
 
-def _text(text: str) -> str:
-    return escape(safe(text))
+def escaped(text: str) -> str:
+    """Return text as HTML, in which no flag breaks at a hyphen."""
+    return _FLAG.sub(r'<span class="flag">\g<0></span>', escape(safe(text)))
 
 
-def page(title: str, blocks: Iterable[Block], picture: str = "") -> str:
-    """Return the blocks under a title, and then the picture, which is SVG."""
+def page(title: str, content: Iterable[Block | str], lead: str = "") -> str:
+    """Return a page in the report's design. A text in `content` is a picture, as SVG."""
+    parts = [f'<p class="lead">{escaped(for_caller(lead))}</p>'] * bool(lead)
+    for each in content:
+        if isinstance(each, str):
+            parts.append(f"<figure>{each}</figure>")
+        elif isinstance(each, Heading) and each.major:
+            parts.append(f"<h2>{escaped(each.text)}</h2>")
+        else:
+            parts.append(unstyled(with_keywords([each])))
     heading = escape(safe(title))
-    return _PAGE.format(policy=_POLICY, title=heading, content=html(blocks), picture=picture)
+    return _PAGE.format(policy=_POLICY, title=heading, styles=page_styles(), content="".join(parts))

@@ -186,8 +186,9 @@ class KindView(Generic[Kind]):
         return ordered(fitted, found)
 
     def region_name(self, region: Region) -> str:
-        """Return what a region is called, such as "rule 2", if its conditions don't say it all."""
-        return ""
+        """Return what a region is called, such as "leaf 3", by the number that `--leaf` gives."""
+        number = self.measure.leaf_numbers.get(region.node)
+        return f"leaf {number}" if number else ""
 
     def outcome(self, region: Region) -> "Outcome":
         """Return the figures that pictures and segments show of a region."""

@@ -1,78 +1,168 @@
 """Learners by their score, for `compare` and for the choice that `auto` made."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from plainfit.keywords import for_caller
+from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE, Choice, Contender, FrontierPoint, LearnerTrial
 from plainfit.models.score import LOSSES, Score
 from plainfit.selection.scoring import Scorer
-from plainfit.views.document import Bar, Block, Cell, Grid, Paragraph, filled_grid
-from plainfit.views.kind import KINDS, unit_of
+from plainfit.views.commands import fit_command
+from plainfit.views.document import (
+    Bar,
+    Block,
+    Cell,
+    Code,
+    Grid,
+    Heading,
+    Lines,
+    Paragraph,
+    filled_grid,
+)
+from plainfit.views.kind import KINDS, unit_of, view_of
 from plainfit.views.scores import MEASURE_NAMES, baseline_name, interval_text, measure_text
 from plainfit.views.words import counted, rounded
 
+_MEANS = "Parts are conditions and terms. They and the sizes are means over the folds."
+_LIMITS = {
+    "leaves": "max_leaves",
+    "rules": "max_rules",
+    "terms": "max_terms",
+    "ranges": "max_terms",
+}
 
-def comparison_blocks(
-    trained: Scorer,
-    contenders: Sequence[Contender],
-    units: Mapping[str, tuple[str, str]],
-    points: Sequence[FrontierPoint],
-    best: str,
-    recommended: str,
-) -> list[Block]:
-    """Return the table of learners, and the advice. `units` says what each one's size counts."""
-    first = next(each.score for each in contenders if each.score and each.model != BASELINE)
-    measure = first.standing(trained.measure).measure
-    second = "RMSE" if not first.confusion else "AUC" if measure == "accuracy" else "accuracy"
-    header = ("model", MEASURE_NAMES[measure], "95% range", second, "size", "parts", "fit", "")
-    rows = tuple(
-        (
-            each.model,
-            *_figures(each.score, measure),
-            *(_work(each, units[each.model]) if each.model != BASELINE else ("", "", "")),
-            "◄" * (each.model == recommended),
+
+@dataclass(frozen=True)
+class Standings:
+    """What `compare` found."""
+
+    trained: Scorer
+    contenders: Sequence[Contender]
+    units: Mapping[str, tuple[str, str]]
+    """What each learner's size counts."""
+    points: Sequence[FrontierPoint]
+    best: FrontierPoint
+    recommended: FrontierPoint
+
+    def blocks(self) -> list[Block]:
+        blocks = [*self._table(), *self._frontier(), Paragraph(self._advice()), *self._command()]
+        if others := tuple(each.command for each in self._front[1:] if each != self.recommended):
+            blocks += [Paragraph("The others of that list, in its order:"), Lines(others)]
+        return blocks
+
+    def on_page(self, opening: Sequence[Block]) -> tuple[list[Block | str], str]:
+        """Return the page's blocks and picture, and its lead."""
+        listed = [each for each in self.points if not each.limit or each in self._front]
+        commands = tuple((each.name, Code(each.command)) for each in listed if each.command)
+        blocks: list[Block | str] = [
+            *self._command(),
+            Heading("The learners", major=True),
+            *self._table(times=False),
+            Heading("Score against size", major=True),
+            self.svg(),
+            *self._frontier(),
+            Heading("To fit each", major=True),
+            Grid((), commands, "<<"),
+            Heading("The data as read", major=True),
+            *opening,
+        ]
+        return blocks, self._advice()
+
+    def svg(self) -> str:
+        from plainfit.views.pictures.performance import frontier_svg
+
+        return frontier_svg(self.points, self._measure, self.recommended, "recommended")
+
+    @property
+    def _first(self) -> Score:
+        return next(each.score for each in self.contenders if each.score and each.model != BASELINE)
+
+    @property
+    def _measure(self) -> str:
+        return self._first.standing(self.trained.measure).measure
+
+    @property
+    def _front(self) -> list[FrontierPoint]:
+        """The baseline, and the models that beat every smaller one. None, if that says nothing."""
+        sign = -1 if self._measure in LOSSES else 1
+        front = [each for each in self.points if each.model == BASELINE]
+        for point in sorted(self.points, key=lambda each: (each.parts, -sign * each.value)):
+            if sign * point.value > sign * front[-1].value:
+                front.append(point)
+        return front * (len(front) > 2 or any(each.limit for each in front))
+
+    def _table(self, *, times: bool = True) -> list[Block]:
+        first, measure = self._first, self._measure
+        second = "RMSE" if not first.confusion else "AUC" if measure == "accuracy" else "accuracy"
+        second *= not self.trained.schema.target.power
+        header = ("model", MEASURE_NAMES[measure], "95% range", second, "size", "parts", "fit", "")
+        rows = tuple(
+            (
+                each.model,
+                *_figures(each.score, measure)[:2],
+                _figures(each.score, measure)[2] * bool(second),
+                *(_work(each, self.units[each.model], times) if each.model != BASELINE else ("", "", "")),
+                "◄" * (each.model == self.recommended.name),
+            )
+            for each in self.contenders
+            if each.score
         )
-        for each in contenders
-        if each.score
-    )
-    return [
-        filled_grid(header, rows, "<>>>>>><"),
-        Paragraph(
-            f"All by {first.method}, on the same rows. The baseline is "
-            f"a{baseline_name(trained, measure)[1:]}. Parts are conditions and terms."
-        ),
-        *(Paragraph(f"No score for {c.model}: {c.refusal}.") for c in contenders if c.refusal),
-        *frontier_blocks(points, measure),
-        Paragraph(_advice(best, recommended, trained)),
-    ]
+        return [
+            filled_grid(header, rows, "<>>>>>><"),
+            Paragraph(
+                f"All by {first.method}, on the same rows. The baseline is "
+                f"a{baseline_name(self.trained, measure)[1:]}. {_MEANS}"
+            ),
+            *(
+                Paragraph(f"No score for {c.model}: {c.refusal}.")
+                for c in self.contenders
+                if c.refusal
+            ),
+        ]
 
-
-def frontier_blocks(points: Sequence[FrontierPoint], measure: str) -> list[Block]:
-    """Return the models that beat every smaller one, each with the flags that fit it."""
-    sign = -1 if measure in LOSSES else 1
-    front = [each for each in points if each.model == BASELINE]
-    for point in sorted(points, key=lambda each: (each.parts, -sign * each.value)):
-        if sign * point.value > sign * front[-1].value:
-            front.append(point)
-    if len(front) < 3:
-        return []
-    least, span = front[0].value, front[-1].value - front[0].value
-    rows = tuple(
-        (
-            f"{each.parts:,.0f}",
-            measure_text(measure, each.value),
-            Bar((each.value - least) / span),
-            for_caller(each.flags),
+    def _frontier(self) -> list[Block]:
+        if not (front := self._front):
+            return []
+        least, span = front[0].value, front[-1].value - front[0].value
+        rows = tuple(
+            (
+                each.name,
+                f"{each.parts:,.0f}",
+                measure_text(self._measure, each.value),
+                Bar((each.value - least) / span),
+                "◄" * (each == self.recommended),
+            )
+            for each in front[1:]
         )
-        for each in front[1:]
-    )
-    return [
-        Paragraph("What size buys. Each of these beats every smaller model:"),
-        Grid(("parts", MEASURE_NAMES[measure], "lead", "fit it with"), rows, ">><<"),
-    ]
+        return [
+            Paragraph("What size buys. Each of these beats every smaller model:"),
+            filled_grid(("model", "parts", MEASURE_NAMES[self._measure], "", ""), rows, "<>><<"),
+        ]
+
+    def _command(self) -> list[Block]:
+        return [Lines((self.recommended.command,))] * bool(self.recommended.command)
+
+    def _advice(self) -> str:
+        trained, pick = self.trained, self.recommended
+        if pick.model == BASELINE:
+            advice = "No learner is clearly better than the baseline."
+            if trained.measure == "accuracy":
+                advice += " To rank rows, use --metric auc; if one mistake is worse, --costs."
+            return advice
+        why = f"it is the simplest within one standard error of the best, {_in_prose(self.best)}"
+        if pick == self.best:
+            why = "it scores best, and nothing simpler is within one standard error of it"
+        advice = f"Recommended: --model {_in_prose(pick)}, as {why}."
+        if trained.measure == "auc" and not trained.metric:
+            advice += " One class is rare, so the learners are ranked by AUC (--metric accuracy)."
+        return advice
 
 
-def _figures(score: Score, measure: str) -> tuple[Cell, ...]:
+def _in_prose(point: FrontierPoint) -> str:
+    return f"{point.model} ({point.limit})" if point.limit else point.model
+
+
+def _figures(score: Score, measure: str) -> tuple[str, ...]:
     _, value, ends, *_ = score.standing(measure)
     if score.rmse is not None:
         second = rounded(score.rmse)
@@ -86,33 +176,19 @@ def _figures(score: Score, measure: str) -> tuple[Cell, ...]:
     return measure_text(measure, value), between, second
 
 
-def _work(contender: Contender, unit: tuple[str, str]) -> tuple[Cell, ...]:
+def _work(contender: Contender, unit: tuple[str, str], times: bool) -> tuple[Cell, ...]:
     size = counted(round(contender.size or 0), *unit)
-    return size, f"{contender.parts:,.0f}", f"{contender.seconds:,.2f} s"
+    return size, f"{contender.parts:,.0f}", f"{contender.seconds:,.2f} s" * times
 
 
-def _advice(best: str, recommended: str, trained: Scorer) -> str:
-    if recommended == BASELINE:
-        advice = "No learner is clearly better than the baseline."
-        if trained.measure == "accuracy":
-            advice += " To rank rows, use --metric auc; if one mistake is worse, --costs."
-        return advice
-    why = f"it is the simplest within one standard error of the best, {best}"
-    if recommended == best:
-        why = "it scores best, and nothing simpler is within one standard error of it"
-    advice = f"Recommended: --model {recommended}, as {why}."
-    if trained.measure == "auc" and not trained.metric:
-        advice += " One class is rare, so the learners are ranked by AUC (--metric accuracy)."
-    return advice
-
-
-def choice_blocks(choice: Choice | None) -> list[Block]:
-    if not (choice and choice.candidates):
+def choice_blocks(fitted: Fitted, *, commands: bool = False) -> list[Block]:
+    """Return why `auto` chose its learner; with `commands`, also how to fit each of the others."""
+    if not ((choice := fitted.choice) and choice.candidates):
         return []
     most = max(each.folds for each in choice.candidates)
     rows = tuple(
         (
-            BASELINE if each.model == BASELINE else for_caller(f"--model {each.model}"),
+            each.model,
             measure_text(choice.measure, each.value),
             _size(each),
             f"{each.parts:,.0f}",
@@ -123,13 +199,28 @@ def choice_blocks(choice: Choice | None) -> list[Block]:
     why = "of those not clearly worse than the best, it has the fewest parts (conditions and terms)"
     if choice.chosen == BASELINE:
         why = "no learner is better by more than luck could explain"
-    return [
+    blocks: list[Block] = [
         Paragraph(
             f"Auto chose {'the ' * (choice.chosen == BASELINE)}{choice.chosen}: {why}. "
-            f"They were tried by {choice.method}, and picking from these scores flatters them."
+            f"They were tried by {choice.method}, and picking from these scores flatters them. "
+            f"Sizes are means over the folds; on all rows it has {view_of(fitted).size_text}."
         ),
-        Grid(("fit it with", MEASURE_NAMES[choice.measure], "size", "parts", ""), rows, "<>>><"),
+        Grid(("model", MEASURE_NAMES[choice.measure], "mean size", "parts", ""), rows, "<>>><"),
     ]
+    if commands:
+        learners = (each for each in choice.candidates if each.model != BASELINE)
+        fits = tuple((each.model, Code(_command(fitted, each))) for each in learners)
+        blocks += [Heading("To fit each"), Grid((), fits, "<<")]
+    return blocks
+
+
+def _command(fitted: Fitted, learner: LearnerTrial) -> str:
+    """Return the fit of one of `auto`'s learners, without the limits on other kinds' sizes."""
+    unit = unit_of(learner.kind)[1] if learner.kind in KINDS else ""
+    limit = None if learner.model in ("linear", "logistic") else _LIMITS.get(unit)
+    others = {*_LIMITS.values()} - {limit}
+    options = {name: value for name, value in fitted.options.items() if name not in others}
+    return fit_command(fitted.source, fitted.schema.target.name, {"model": learner.model} | options)
 
 
 def _size(candidate: LearnerTrial) -> str:
@@ -153,4 +244,5 @@ def choice_svg(choice: Choice | None) -> str | None:
     from plainfit.views.pictures.performance import frontier_svg
 
     points = [FrontierPoint(each.model, "", each.parts, each.value) for each in choice.candidates]
-    return frontier_svg(points, choice.measure, choice.chosen, "chosen")
+    chosen = next(each for each in points if each.model == choice.chosen)
+    return frontier_svg(points, choice.measure, chosen, "chosen")

@@ -28,7 +28,7 @@ def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list
         *(held_out_details(fitted) if whole else []),
         *(view_of(fitted).as_rules() if rules else view_of(fitted).describe(whole=whole)),
         *sizing_blocks(fitted, whole=whole),
-        *choice_blocks(fitted.choice),
+        *choice_blocks(fitted),
         *importance_blocks(fitted, whole=whole),
         *stability_blocks(fitted, whole=whole),
     ]

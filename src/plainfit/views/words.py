@@ -221,5 +221,30 @@ def row_noun(fitted: Fitted) -> str:
     return "row" if fitted.row_weight == 1 else "weighted row"
 
 
+def rows_text(weight: float, fitted: Fitted) -> str:
+    """Return some training rows by their number, their weight or their exposure."""
+    if fitted.schema.target.exposure:
+        return f"an exposure of {count(weight)}"
+    return counted(weight, row_noun(fitted))
+
+
+def similar_rows(weight: float, fitted: Fitted) -> str:
+    if fitted.schema.target.exposure:
+        return f"similar rows, with {rows_text(weight, fitted)},"
+    return counted(weight, f"similar {row_noun(fitted)}")
+
+
+def mean_heading(target: Target) -> str:
+    return f"{target.name} rate" if target.exposure else f"mean {target.name}"
+
+
+def target_spread(fitted: Fitted) -> float:
+    """Return the size that sets a figure's decimals. Rare events vary far beyond their rate."""
+    mean, deviation = fitted.target_stats
+    return min(mean, deviation) if fitted.schema.target.power else deviation
+
+
 def rows_heading(fitted: Fitted) -> str:
+    if fitted.schema.target.exposure:
+        return "exposure"
     return "rows" if fitted.row_weight == 1 else "weight"

@@ -40,16 +40,20 @@ from plainfit.views.kinds.tree_pictures import tree_flow, tree_graph, tree_top_d
 from plainfit.views.kinds.tree_reasons import path_codes, tree_grounds
 from plainfit.views.outlines import answer_comment
 from plainfit.views.pictures.flow import Flow
+from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.words import (
     condition_text,
     conjunction_text,
     count,
     counted,
     figure,
+    mean_heading,
     row_noun,
     rows_heading,
+    rows_text,
     share_range,
     share_text,
+    target_spread,
 )
 
 _SHORT = 68
@@ -57,7 +61,7 @@ _MOST_LINES = 60
 _MOST_STOPS = 6
 CAPTION = (
     "Start at the leftmost question and follow the answers. "
-    "Its figures are those of the training rows."
+    "Its figures are those of the training rows, and a range allows for how the splits were found."
 )
 
 
@@ -227,8 +231,9 @@ class _NumberFigures:
 
     @property
     def header(self) -> tuple[str, ...]:
-        name = self.fitted.schema.target.name
-        return (rows_heading(self.fitted), f"mean {name}", "", "95% for mean", "", "answer")
+        target = self.fitted.schema.target
+        between = "95% for rate" if target.exposure else "95% for mean"
+        return (rows_heading(self.fitted), mean_heading(target), "", between, "", "answer")
 
     def answer(self, node: int) -> str:
         return self._figure(self.tree.value[node, 0])
@@ -249,7 +254,7 @@ class _NumberFigures:
         return "" if ends[0] == ends[1] else (" to " if "-" in "".join(ends) else "-").join(ends)
 
     def _figure(self, value: float) -> str:
-        return figure(value, self.fitted.target_stats[1])
+        return figure(value, target_spread(self.fitted))
 
 
 _Figures: TypeAlias = _ClassFigures | _NumberFigures
@@ -263,7 +268,7 @@ def _figures_of(tree: Tree, fitted: Fitted, nodes: Iterable[int]) -> _Figures:
         is_shrunk = bool(np.abs(shares - tree.value[filled]).max() >= 0.005)
         shown = positive_class(fitted.schema.target, fitted.target_stats)
         return _ClassFigures(tree, fitted, LeafRanges(fitted), shown, is_shrunk)
-    means, spread = tree.stats[filled, 0], fitted.target_stats[1]
+    means, spread = tree.stats[filled, 0], target_spread(fitted)
     is_shrunk = bool(np.abs(means - tree.value[filled, 0]).max() > spread / 1000)
     low, high = float(means.min()), float(means.max())
     return _NumberFigures(tree, fitted, LeafRanges(fitted), (min(low, 0), high), is_shrunk)
@@ -277,8 +282,8 @@ def _lines(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:
 
 def _counts(tree: Tree, leaf: int, fitted: Fitted) -> str:
     weight, stats = float(tree.weight[leaf]), tree.stats[leaf].tolist()
-    rows = counted(weight, row_noun(fitted))
-    if not weight:
+    rows = rows_text(weight, fitted)
+    if not weight or fitted.schema.target.exposure:
         return rows
     if not (names := fitted.schema.target.class_names):
         return f"{rows}, spread {figure((stats[1] / weight) ** 0.5, fitted.target_stats[1])}"
@@ -303,7 +308,10 @@ def _described(tree: Tree, fitted: Fitted, whole: bool, *, unseen: bool = True) 
         *([] if whole and unseen else _about_stops(tree, schema, asked, figures)),
     ]
     folds = "" if whole else _about_folds(tree, schema, asked, lines)
-    grid = filled_grid(("", *figures.header), rows, "<>><>><")
+    numbers = {} if unseen else Measure(fitted).leaf_numbers  # the report's are as in its picture
+    leaves = ("" if line.stops else str(numbers.get(line.node, "")) for line in lines)
+    numbered = [(row[0], leaf, *row[1:]) for row, leaf in zip(rows, leaves, strict=True)]
+    grid = filled_grid(("", "leaf", *figures.header), numbered, "<>>><>><")
     return [grid, *map(Paragraph, filter(None, [" ".join(footnotes), folds]))]
 
 

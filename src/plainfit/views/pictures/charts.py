@@ -5,6 +5,7 @@ Pyplot is never imported, and the user's own matplotlib settings are neither use
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from io import BytesIO
 from threading import Lock
 from typing import Any, cast
@@ -89,21 +90,26 @@ class Chart(str):
 
 
 class _Within:
-    """The calls that a chart makes of its figure, kept to the space of one existing axes."""
+    """A chart's figure, kept to the space of one existing axes. Several panels get a subfigure."""
 
     def __init__(self, axes: Axes) -> None:
         self._axes, self.colorbar = axes, axes.figure.colorbar
 
-    def subplots(self, rows: int = 1, columns: int = 1, squeeze: bool = True, **shared: Any) -> Any:
-        if rows * columns == 1:
-            return self._axes if squeeze else np.array([[self._axes]])
-        if (cell := self._axes.get_subplotspec()) is None:
-            raise PlainfitError("This chart has several panels. Give it axes from `subplots`.")
-        self._axes.set_axis_off()
-        return cell.subgridspec(rows, columns).subplots(squeeze=squeeze, **shared)
+    def subplots(self, *shape: int, **how: Any) -> Any:
+        return self._subfigure.subplots(*shape, **how) if shape else self._axes
 
     def supxlabel(self, text: str, **_: Any) -> None:
         self._axes.set_xlabel("\n".join(filter(None, [self._axes.get_xlabel(), text])))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._subfigure, name)
+
+    @cached_property
+    def _subfigure(self) -> Any:
+        if (cell := self._axes.get_subplotspec()) is None:
+            raise PlainfitError("This chart has several panels. Give it axes from `subplots`.")
+        self._axes.set_axis_off()
+        return self._axes.figure.add_subfigure(cell)
 
 
 def chart(draw: Callable[[Figure], None], size: tuple[float, float], description: str) -> Chart:

@@ -164,7 +164,9 @@ class _Panel:
     ) -> None:
         self._measure, self._compact = measure, compact
         self._scale = measure.scale(outcomes)
-        self._has_chances = not compact and any(map(measure.is_shrunk, outcomes))
+        self._has_chances = not (compact or measure.has_one_answer) and any(
+            map(measure.is_shrunk, outcomes)
+        )
         self.left = left
         answers = (widest(self._lines(o), bold=not o.equation) for o in outcomes)
         self.answer_width = max(44 if has_links else 30, max(answers, default=0)) + 18
@@ -184,10 +186,13 @@ class _Panel:
             )
             self._range_right = self._bar_left + self._bar_width + 14 + widest(ranges, SMALL)
             self.right = self._range_right + 54 * self._has_chances
-        self._title = wrapped(
-            measure.title, self._bar_left + self._bar_width - self._title_left + 8
-        )
+        is_short = measure.is_rate and self._scale[1] < 1
+        title = measure.title + f" (bars to {self._scale[1]:.0%})" * is_short
+        self._title = wrapped(title, self._bar_left + self._bar_width - self._title_left + 8)
         self.right = max(self.right, self._title_left + widest(self._title, SMALL))
+        numbers = [outcome.number for outcome in outcomes if outcome.number]
+        self._numbers_width = widest(["leaf", *numbers], SMALL) + 10 if numbers else 0
+        self._columns_right, self.right = self.right, self.right + self._numbers_width
         self.top = LINE * len(self._title) + 10
 
     def height_of(self, outcome: Outcome | None) -> float:
@@ -198,7 +203,14 @@ class _Panel:
     def draw_frame(self, drawing: Element, bottom: float) -> float:
         """The headings, and the line of all rows. Returns the lowest edge."""
         middle = self.top - 16
-        write(drawing, ["answer"], self.left, middle, **_NOTE)
+        write(
+            drawing,
+            ["chance" if self._measure.has_one_answer else "answer"],
+            self.left,
+            middle,
+            **_NOTE,
+        )
+        self._write_number(drawing, "leaf" * bool(self._numbers_width), middle)
         lift = LINE * (len(self._title) - 1) / 2
         write(drawing, self._title, self._title_left, middle - lift, **_NOTE)
         if not self._compact:
@@ -218,6 +230,7 @@ class _Panel:
     def draw(self, group: Element, outcome: Outcome, y: float) -> None:
         if outcome.answer:
             self._draw_answer(group, outcome, y)
+        self._write_number(group, outcome.number, y)
         if self._compact:
             write(group, [self._in_brief(outcome)], self._bar_left, y - 8, font_size=SMALL)
             self._draw_bar(group, outcome, y + 7)
@@ -232,16 +245,21 @@ class _Panel:
         write(group, [rows], self._rows_right, y, text_anchor="end", **_NOTE)
         write(group, [span], self._range_right, y, text_anchor="end", **_NOTE)
         if self._has_chances:
-            write(group, [chance], self.right, y, text_anchor="end", **_NOTE)
+            write(group, [chance], self._columns_right, y, text_anchor="end", **_NOTE)
+
+    def _write_number(self, group: Element, number: str, y: float) -> None:
+        write(group, [number], self.right, y, text_anchor="end", **_NOTE)
 
     def _in_brief(self, outcome: Outcome) -> str:
         if self._measure.is_rate and outcome.seen is not None:
             return f"{self._measure.text(outcome.seen)} of {count(outcome.weight)}"
-        return self._measure.rows(outcome.weight)
+        return self._measure.rows(outcome.weight).removeprefix("an ")
 
     def _lines(self, outcome: Outcome) -> list[str]:
         if outcome.equation:
             return wrapped(outcome.equation, 150 if self._compact else 290, 7, is_sum=True)
+        if self._measure.has_one_answer:
+            return [outcome.chance]
         return wrapped(outcome.answer, 80 if self._compact else 140)
 
     def _draw_answer(self, group: Element, outcome: Outcome, y: float) -> None:
@@ -399,8 +417,11 @@ def _draw_key(
         return x - length - 18
 
     if len(positions) > 1:
-        left = entry("thicker for more rows")
+        left = entry(f"thicker for more {measure.rows_title}")
         add(drawing, "path", d=f"M{left:.1f} {y - 1:.1f}l12 -3v8l-12 -3z", fill=EDGE)
+    answers = [p.fork.outcome.answer for p in positions if p.fork.outcome]
+    if measure.has_one_answer and any(answers):
+        entry(f'every leaf answers "{shortened([max(answers)], 120)[0]}"')
     marks = {p.fork.keeps_blanks for p in positions}
     marks.update("follows" for p in positions if p.fork.takes_blanks)
     for mark, words in _BLANK_KEYS.items():

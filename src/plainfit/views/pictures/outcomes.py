@@ -2,16 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from plainfit.explain.leaf_ranges import LeafRanges
+from plainfit.explain.leaf_ranges import LeafRanges, partition_of
 from plainfit.models.conditions import Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
 from plainfit.models.score import positive_class
+from plainfit.models.tree import Tree
 from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION
-from plainfit.views.words import counted, figure, row_noun, rows_heading, share_range, share_text
+from plainfit.views.words import (
+    figure,
+    mean_heading,
+    rows_heading,
+    rows_text,
+    share_range,
+    share_text,
+    rate_name,
+    target_spread,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Outcome:
     """The model's probability of the class whose rate is shown."""
     others: tuple[tuple[int, float], ...] = ()
     """Where the rate is of its own answer, the other classes among its rows, with their shares."""
+    number: str = ""
+    """A leaf's, as `--leaf` gives it."""
 
 
 class Measure:
@@ -47,19 +60,44 @@ class Measure:
         self.rows_title = rows_heading(fitted)
 
     def rows(self, weight: float) -> str:
-        return counted(weight, row_noun(self._fitted))
+        return rows_text(weight, self._fitted)
+
+    @cached_property
+    def leaf_numbers(self) -> dict[int, int]:
+        """The number that `--leaf` gives each leaf of a tree, by its node."""
+        if not isinstance(tree := partition_of(self._fitted.predictor), Tree):
+            return {}
+        leaves = (node for node, _ in tree.depth_first() if not tree.n_branches[node])
+        return {node: number for number, node in enumerate(leaves, 1)}
+
+    @cached_property
+    def has_one_answer(self) -> bool:
+        """Whether every leaf of a tree gives one class, so that only their chances differ."""
+        if self.positive is None or not isinstance(tree := self._fitted.predictor, Tree):
+            return False
+        answers = self._fitted.decide(tree.value[tree.n_branches == 0])
+        return len(answers) > 1 and len(np.unique(answers)) == 1
+
+    @property
+    def subject(self) -> str:
+        """What is predicted, such as "claims per unit of years"."""
+        return rate_name(self._target)
+
+    @property
+    def average(self) -> str:
+        return "rate" if self._target.exposure else "mean"
 
     @property
     def title(self) -> str:
         if not self.is_rate:
-            return f"mean {self._target.name}"
+            return mean_heading(self._target)
         if self.positive is None:
             return "accuracy"
         return f"{self._target.name} = {self._target.class_names[self.positive]}"
 
     @property
     def range_title(self) -> str:
-        return "95% range" if self.is_rate else "95% for mean"
+        return "95% range" if self.is_rate else f"95% for {self.average}"
 
     @property
     def overall(self) -> float | None:
@@ -72,7 +110,7 @@ class Measure:
     @property
     def opening(self) -> str:
         """A sentence on the target over all rows."""
-        name, overall = self._target.name, self.text(self.overall)
+        name, overall = self.subject, self.text(self.overall)
         if self.overall is None:
             return f"{name} has {len(self._target.classes):,} classes."
         if self.is_rate:
@@ -82,7 +120,7 @@ class Measure:
     def text(self, value: float | None) -> str:
         if value is None:
             return ""
-        return share_text(value) if self.is_rate else figure(value, self._fitted.target_stats[1])
+        return share_text(value) if self.is_rate else figure(value, target_spread(self._fitted))
 
     def is_shrunk(self, outcome: Outcome) -> bool:
         """Whether its chance reads otherwise than the rate that was counted."""
@@ -97,8 +135,9 @@ class Measure:
 
     def scale(self, outcomes: Sequence[Outcome]) -> tuple[float, float]:
         """The values at the two ends of a bar."""
-        if self.is_rate:
-            return 0.0, 1.0
+        if self.is_rate:  # a rare class gets a shorter scale, so that its bars can be told apart
+            highest = max([self.overall or 1.0, *(o.seen or 0.0 for o in outcomes)])
+            return 0.0, next((top for top in (0.01, 0.05, 0.1, 0.25) if highest < 0.8 * top), 1.0)
         means = [self.overall or 0.0, *(o.seen for o in outcomes if o.seen is not None)]
         low, high = min(means), max(means)
         margin = (high - low) / 8 or abs(high) / 8 or 1.0
@@ -118,11 +157,13 @@ class Measure:
 
     def of(self, region: Region) -> Outcome:
         node, weight, stats, values = region.node, region.weight, region.stats, region.value
+        number = str(self.leaf_numbers.get(node, ""))
         if self.is_rate:
-            return self._of_classes(node, weight, stats, values)
+            return replace(self._of_classes(node, weight, stats, values), number=number)
         colour = VERMILION if values[0] > self._fitted.target_stats[0] else BLUE
         interval = self.ranges.of_mean(node, weight, stats)
-        return Outcome(self.text(values[0]), colour, weight, stats[0] if weight else None, interval)
+        seen = stats[0] if weight else None
+        return Outcome(self.text(values[0]), colour, weight, seen, interval, number=number)
 
     def of_fold(self, region: Region) -> Outcome:
         """Return the figures that are true of several leaves together, which is no answer."""
@@ -137,6 +178,8 @@ class Measure:
         name, colour = self._target.class_names[answer], self.colour(answer)
         shown = answer if self.positive is None else self.positive
         chance = share_text(probabilities[shown])
+        if self.has_one_answer:
+            colour = VERMILION if probabilities[shown] > (self.overall or 0) else BLUE
         if not weight:
             return Outcome(name, colour, 0.0, None, None, chance=chance)
         rate = counts[shown] / weight

@@ -163,8 +163,10 @@ def _scale_scores(axes: Axes, sizing: Sizing, training: Floats, held_out: Floats
         axes.set_ylim(max(0, training.min() - (ceiling - training.min()) / 15), ceiling)
 
 
-def frontier_svg(points: Sequence[FrontierPoint], measure: str, marked: str, why: str) -> str:
-    """Return the chart, with a ring, named `why`, round the `marked` learner's largest model."""
+def frontier_svg(
+    points: Sequence[FrontierPoint], measure: str, marked: FrontierPoint, why: str
+) -> str:
+    """Return the chart, with a ring, named `why`, round the `marked` model."""
     learners = list(dict.fromkeys(each.model for each in points if each.model != BASELINE))
     name = MEASURE_NAMES[measure]
 
@@ -174,9 +176,10 @@ def frontier_svg(points: Sequence[FrontierPoint], measure: str, marked: str, why
             own = sorted((max(p.parts, 1), p.value) for p in points if p.model == learner)
             style: dict[str, Any] = {"color": colour, "marker": marker, "markeredgecolor": PAPER}
             axes.plot(*zip(*own, strict=True), label=learner, markersize=8, linewidth=1, **style)
-            if learner == marked:
-                axes.scatter(*own[-1], 240, "none", edgecolors=INK, zorder=3)
-                axes.annotate(why, own[-1], (0, 11), textcoords="offset points", ha="center")
+        if marked.model != BASELINE:
+            at = max(marked.parts, 1), marked.value
+            axes.scatter(*at, 240, "none", edgecolors=INK, zorder=3)
+            axes.annotate(why, at, (0, 11), textcoords="offset points", ha="center")
         # The baseline is drawn only where it would not squeeze the learners together.
         low, high = axes.get_ylim()
         for each in points:

@@ -23,6 +23,7 @@ from plainfit.views.report.sections import (
     Exhibits,
     columns_read,
     contest,
+    costs_text,
     errors,
     guesses,
     laid_down,
@@ -47,6 +48,7 @@ def page(
     command: str,
     *,
     whole: bool = False,
+    prints_steps: bool = False,
 ) -> str:
     """Return the report. If `whole`, nothing is left out for its length.
 
@@ -77,13 +79,16 @@ def page(
             measure=Measure(fitted),
             form=form(fitted, data),
             steps=[] if steps is None else [*view.worked_steps(steps, most_steps)],
+            whole=whole,
+            prints_steps=whole or prints_steps,
+            costs=costs_text(fitted),
             has_rows=data is not None,
             laid_down=laid_down(fitted),
             guesses=guesses(fitted),
             columns=Markup(html.unstyled(columns_read(fitted))),
             provenance=provenance(fitted, data),
             command=command,
-            styles=Markup(html.styles() + _asset("page.css")),
+            styles=Markup(html.page_styles()),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         )
@@ -133,5 +138,8 @@ def _environment() -> Environment:
     environment.filters["blocks"] = lambda blocks: Markup(
         html.unstyled(with_keywords(_banded(blocks)))
     )
-    environment.filters["for_caller"] = for_caller
+    environment.filters["for_caller"] = lambda text: Markup(html.escaped(for_caller(text)))
+    environment.filters["code"] = lambda text: Markup(
+        "\n".join(map(html.escaped, text.split("\n")))
+    )
     return environment

@@ -2,7 +2,22 @@
 // The page's behaviour: the form, and folds that open. Text is only ever set as text.
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const UNIT = String.raw`[%$€£¥₩₹₽¢원円]|(?:US|R|A|C)\$|USD|EUR|GBP|CHF|JPY|KRW`;
+const FORMATTED = new RegExp(String.raw`^(\()?([-+]?)\s*(?:${UNIT})?\s*([-+]?[\d.,](?:[\d.,'’\s]*[\d.,])?(?:[eE][-+]?\d+)?)\s*(?:${UNIT})?(\))?$`);
 const CLOCK = /^(-?)(?=\d)(?:(\d+) days? ?)?(?:(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?$/;
+
+// A number as its column's cells were read (table/numerals.py): 12,500, $(5), 12% or 3 kg. Else NaN.
+function typedNumber(column, typed) {
+  const text = typed.normalize("NFKC").replace(/^([$€£¥])\(/, "($1");
+  const unit = column.unit && [`${column.unit}s`, column.unit].map((each) => each.normalize("NFKC")).find((each) => text.includes(each));
+  const [, open, sign, digits, close] = (unit ? text.replace(unit, "").trim() : text).match(FORMATTED) ?? [];
+  if (!digits || Boolean(open) !== Boolean(close) || (sign && /^[-+]/.test(digits))) return NaN;
+  const [mark, group] = column.decimal === "," ? [",", "."] : [".", ","];
+  const whole = String.raw`\d+|[1-9]\d{0,2}(?:[${group}'’\s]\d{3})+|[1-9]\d?(?:[${group}]\d{2})+[${group}]\d{3}`;
+  const isWritten = new RegExp(String.raw`^[-+]?(?:(?:${whole})(?:[${mark}]\d*)?|[${mark}]\d+)(?:e[-+]?\d+)?$`, "i").test(digits);
+  const plain = isWritten ? digits.replace(new RegExp(String.raw`[${group}'’\s]`, "g"), "").replace(",", ".") : digits;
+  return NUMBER.test(plain) ? (open || sign === "-" ? -1 : 1) * Number(plain) : NaN;
+}
 
 function clockDays(text) {
   const [, sign, ...parts] = text.match(CLOCK);
@@ -23,21 +38,23 @@ function readField(column, input) {
     if (text in column.levels) return { cell: column.levels[text] };
     return { cell: UNSEEN, note: "No training row had another value." };
   }
-  if (column.kind === "number" && !(NUMBER.test(text) && Number.isFinite(Number(text)))) {
+  if (column.kind === "number" && !Number.isFinite(typedNumber(column, text))) {
     return { fault: "Not a number. Write one like 1250 or -3.5." };
   }
   if (column.kind === "clock" && !CLOCK.test(text)) return { fault: "Not a time. Write one like 13:40." };
-  const cell = column.kind === "date" ? input.valueAsNumber / DAY : (column.kind === "clock" ? clockDays : Number)(text);
+  const cell = column.kind === "date" ? input.valueAsNumber / DAY : column.kind === "clock" ? clockDays(text) : typedNumber(column, text);
   if (column.special.includes(cell)) return { cell, note: "A special code, not an amount." };
-  return { cell, note: cell < column.low || cell > column.high ? "Outside the training range." : "" };
+  const reading = column.kind === "number" && Number(text) !== cell ? `Read as ${cell}. ` : "";
+  return { cell, note: (reading + (cell < column.low || cell > column.high ? "Outside the training range." : "")).trim() };
 }
 
 function showReason(section, reason) {
   const answer = section.querySelector("#answer");
   answer.textContent = reason?.answer ?? "no answer";
+  section.querySelector("#standing").textContent = reason?.standing ?? "";
   answer.dataset.value = JSON.stringify(reason?.result.value ?? []);
   answer.style.setProperty("--hue", reason?.plan.colours[reason.result.answer] ?? "");
-  section.querySelector("#support").textContent = reason?.support ?? "A field cannot be read.";
+  section.querySelector("#support").textContent = reason ? `${reason.support} ${reason.decision}`.trim() : "A field cannot be read.";
   section.querySelector("#remarks").textContent = reason?.remarks ?? "";
   const against = (reason?.against ?? []).map((text) => Object.assign(document.createElement("li"), { textContent: text }));
   section.querySelector("#against ol").replaceChildren(...against);
@@ -104,14 +121,21 @@ function start(section) {
 
 document.querySelectorAll(".trial").forEach(start);
 
-document.addEventListener("click", ({ target }) => {
-  const link = target.closest("a[href^='#part-']");
-  if (link) document.querySelector(link.getAttribute("href")).open = true;
-});
+// A link to a folded part opens it, whether it is followed on the page or from elsewhere.
+function unfold(hash) {
+  const part = /^#part-\d+$/.test(hash) && document.querySelector(hash);
+  if (!part) return;
+  part.open = true;
+  part.scrollIntoView();
+}
 
-// Paper has nothing to click, so all that is folded opens for it.
+unfold(location.hash);
+addEventListener("hashchange", () => unfold(location.hash));
+document.addEventListener("click", ({ target }) => unfold(target.closest("a")?.getAttribute("href")));
+
+// Paper has nothing to click, so what is folded opens for it, unless it runs to many pages.
 addEventListener("beforeprint", () => {
-  const closed = [...document.querySelectorAll("details:not([open])")];
+  const closed = [...document.querySelectorAll("details:not([open], [data-long])")];
   for (const details of closed) details.open = true;
   addEventListener("afterprint", () => closed.forEach((details) => { details.open = false; }), { once: true });
 });

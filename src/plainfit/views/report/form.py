@@ -23,7 +23,8 @@ from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.views.characters import safe, width
 from plainfit.views.kind import view_of
 from plainfit.views.pictures.outcomes import Measure, typeset
-from plainfit.views.words import codes_text, condition_text, count, range_text, row_noun
+from plainfit.views.report.sections import cutoff_of
+from plainfit.views.words import codes_text, condition_text, range_text, similar_rows, target_spread
 
 MOST_PARTS = 10_000
 _MOST_REASON_PARTS = 30_000
@@ -87,7 +88,7 @@ def _field(column: ColumnSpec, schema: Schema, data: Dataset | None) -> Field:
     median = float(known_values[len(known_values) // 2]) if len(known_values) else low
     hint = range_text(column, schema) + codes_text(column)
     if column.kind == "number":  # not type="number", which drops what it cannot read in silence
-        return Field(column, "text", exact(median), hint)
+        return Field(column, "text", exact(median).replace(".", column.decimal or "."), hint)
     if column.clock:
         return Field(column, "text", date_text(median, column.clock), hint)
     if all(float(day).is_integer() for day in (low, median, high)):
@@ -123,7 +124,9 @@ class _Encoder:
             "classes": [safe(name) for name in target.class_names],
             "colours": [measure.colour(index) for index in range(len(target.classes))],
             "positive": measure.positive if len(target.classes) == 2 else None,
-            "row": row_noun(fitted),
+            "average": measure.average,
+            "spread": 0 if classifies else target_spread(fitted),
+            "cutoff": cutoff_of(fitted),
             "scale": self._view.scale,
             "points_rise": plan.points_rise,
             "effects": self._effects(plan, unwanted),
@@ -203,7 +206,7 @@ class _Encoder:
         return {
             region.node: {
                 "name": self._view.region_name(region),
-                "rows": count(region.weight),
+                "similar": similar_rows(region.weight, self._fitted),
                 "weight": region.weight,
                 "stats": region.stats,
             }
@@ -221,6 +224,8 @@ class _Encoder:
             "levels": column.levels,
             "low": column.low,
             "high": column.high,
+            "decimal": column.decimal,
+            "unit": column.unit,
             "hadBlanks": bool(column.missing),
             "special": column.special,
             "tries": [] if column.name in fixed_columns(self._fitted) else tries,

@@ -63,9 +63,27 @@ class Reason {
     return this.classifies ? this.plan.classes[answer] : this.figure(answer);
   }
 
+  // What a reader needs beside the answer: a card's total, or that the hypotheses disagree.
+  get standing() {
+    const { plan, result, row } = this;
+    if (plan.points !== null) return `${decimal(evaluate(plan, plan.points, row), 0)} points`;
+    if (!this.isVote || result.value.some((share) => share > 1 - plan.tie)) return "";
+    return Math.abs(result.value[0] - 0.5) < plan.tie ? "undecided: the vote is tied" : "undecided: by a majority";
+  }
+
+  // How the chance becomes the answer, where that is not by the likeliest class.
+  get decision() {
+    const { plan, result, shown } = this;
+    if (!plan.worth) return "";
+    if (plan.cutoff === null) return "The answer is the one of least expected cost.";
+    const [chance, cutoff] = [result.value[shown], plan.cutoff].map((share) => `${decimal(100 * share, 1)}%`);
+    const side = result.answer === shown ? "above" : "not above";
+    return `Its chance of ${this.name(shown)}, ${chance}, is ${side} the cut-off of ${cutoff}.`;
+  }
+
   // A value of the target, to the place that gives its spread three digits.
   figure(value, signDisplay) {
-    return decimal(value, Math.max(0, 2 - Math.floor(Math.log10(this.plan.overall[1] || 1e-4))), signDisplay);
+    return decimal(value, Math.max(0, 2 - Math.floor(Math.log10(this.plan.spread || 1e-4))), signDisplay);
   }
 
   name(index) {
@@ -74,9 +92,9 @@ class Reason {
 
   get support() {
     const { plan, result, region, shown } = this;
-    const similar = region?.weight ? `${region.rows} similar ${plan.row}${region.weight === 1 ? "" : "s"}` : "";
+    const similar = region?.weight ? region.similar : "";
     if (!this.classifies) {
-      const all = `The mean of all rows is ${this.figure(plan.overall[0])}`;
+      const all = `The ${plan.average} of all rows is ${this.figure(plan.overall[0])}`;
       return similar ? `${all}, and of ${similar} ${this.figure(region.stats[0])}.` : `${all}.`;
     }
     if (this.isVote) {
@@ -136,7 +154,7 @@ class Reason {
       if (!own && Math.abs(amount) <= plan.nothing) return [];
       return [[own || (segment ? text : this.columns.get(name).label), this.cell(name), moves]];
     });
-    return [[...heading, this.classifies ? `points of ${this.name(this.shown)}` : "moves the mean"], ...lines];
+    return [[...heading, this.classifies ? `points of ${this.name(this.shown)}` : `moves the ${plan.average}`], ...lines];
   }
 
   // How the answer, the points or the log-odds come about, column by column.
@@ -147,6 +165,7 @@ class Reason {
     const byClass = plan.effects[plan.segments.indexOf(segment)];
     const start = byClass[shown].start - (byClass[rival]?.start ?? 0);
     const moved = sum(terms.map(({ amount }) => amount));
+    const worse = plan.points_rise ? 1 : -1;
     const figure = (value, sign) => this.figure(value, sign);
     const odds = `log-odds of ${this.name(shown)}` + (rival === null ? "" : ` against ${this.name(rival)}`);
     const { heading, opening = "a typical case", written, unheld, total = unheld, effect = (amount) => written(amount, "exceptZero") } = {
@@ -157,8 +176,8 @@ class Reason {
       },
       "log-odds": { heading: odds, written: (value, sign) => decimal(value, 2, sign), unheld: start + moved },
       points: {
-        heading: "points", opening: "the best total", written: (value) => decimal(value, 0), unheld: start + (plan.points_rise ? moved : -moved),
-        effect: (amount) => decimal(plan.points_rise ? amount : -amount, 0, "exceptZero"),
+        heading: "points", opening: "the best total", written: (value) => decimal(value, 0), unheld: start + worse * moved,
+        effect: (amount) => decimal(worse * amount, 0, "exceptZero"),
       },
     }[plan.scale];
     const lines = strongestFirst(terms).map(({ columns, amount }) => [
@@ -181,7 +200,7 @@ class Reason {
     if (segment && this.hasCounts) {
       if (!region) remarks.push("No branch fits, so all the rows at the last question decide.");
       else if (!region.weight) remarks.push("No training row came this way.");
-      else if (region.name && !segment.when.length) remarks.push(`No rule fits, so ${region.name} answers.`);
+      else if (region.name === "the default") remarks.push(`No rule fits, so ${region.name} answers.`);
     }
     return [...remarks, this.flip].join(" ").trim();
   }

@@ -11,6 +11,7 @@ from math import inf
 import numpy as np
 
 from plainfit.errors import listing
+from plainfit.models.decisions import implied_cutoff
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import LOSSES, Score, positive_class
 from plainfit.notes import Note
@@ -46,6 +47,7 @@ from plainfit.views.words import (
     range_text,
     rounded,
     row_noun,
+    share_text,
 )
 
 _MOST_COLUMNS = 100
@@ -61,6 +63,9 @@ _OF_THE_MODEL = (
 )
 """The topics of notes that a reader needs before the model itself."""
 _FEW_TRIALS = 12
+_MOST_COSTS = 6
+_FEWEST_STEPS = 5
+"""Lines through fewer cut-offs would suggest others between them."""
 _MOST_LINES = 600
 """In the sheets after the first. Each line adds about 2 kB to the page."""
 _EVEN = 0.5
@@ -78,6 +83,39 @@ def is_caution(note: Note) -> bool:
 def laid_down(fitted: Fitted) -> list[Note]:
     """Return what the model was held to, or is to be read with."""
     return [note for note in fitted.notes if note.topic in _OF_THE_MODEL and not note.warning]
+
+
+def cutoff_of(fitted: Fitted) -> float | None:
+    """Return the chance above which the positive one of two classes is answered, if one is set."""
+    positive = positive_class(fitted.schema.target, fitted.target_stats)
+    if fitted.cutoff is not None or fitted.costs is None or positive is None:
+        return fitted.cutoff
+    return implied_cutoff(fitted.costs, positive) if len(fitted.costs) == 2 else None
+
+
+def costs_text(fitted: Fitted) -> str:
+    """Return what each mistake costs, and what that does to the answers."""
+    if (costs := fitted.costs) is None:
+        return ""
+    names = [f'"{name}"' for name in fitted.schema.target.class_names]
+    clauses = []
+    for true in np.argsort(-costs.max(axis=1), kind="stable").tolist():
+        wrong = {answer: cost for answer, cost in enumerate(costs[true].tolist()) if answer != true}
+        if len(names) > 2 and len(set(wrong.values())) == 1:
+            clauses.append(f"missing a {names[true]} costs {rounded(max(wrong.values()))}")
+        else:
+            taken = f"taking a {names[true]} for"
+            clauses += [f"{taken} {names[k]} costs {rounded(cost)}" for k, cost in wrong.items()]
+    more = f"; and {len(clauses) - _MOST_COSTS} more" * (len(clauses) > _MOST_COSTS)
+    text = "; ".join(clauses[:_MOST_COSTS]) + more
+    how = "So each row gets the answer of least expected cost."
+    if (cutoff := cutoff_of(fitted)) is not None:
+        name = names[positive_class(fitted.schema.target, fitted.target_stats) or 0]
+        how = (
+            f"{'So the' if fitted.cutoff is None else 'By the cut-off that was given, the'} answer"
+        )
+        how += f" is {name} when its chance is above {share_text(cutoff, 1)}."
+    return f"{text[0].upper()}{text[1:]}. {how}"
 
 
 def guesses(fitted: Fitted) -> list[Note]:
@@ -196,7 +234,7 @@ class Exhibits:
 
     @cached_property
     def choice(self) -> list[Block]:
-        return choice_blocks(self.fitted.choice)
+        return choice_blocks(self.fitted, commands=True)
 
     @cached_property
     def frontier(self) -> CaptionedPicture | None:
@@ -249,15 +287,13 @@ class Exhibits:
 class RankingSection:
     measures: list[Block]
     tenths: list[Block]
-    gains: CaptionedPicture
+    gains: CaptionedPicture | None
     cutoffs: Sequence[Block] = ()
     trade_off: CaptionedPicture | None = None
 
 
 def ranks(fitted: Fitted) -> bool:
-    """Return whether there are two classes, enough unseen rows, and a model that uses a column."""
-    if not fitted.schema.target.classes:
-        return False
+    """Return whether there are two classes or a family, enough unseen rows, and a model that uses a column."""
     return bool(
         fitted.score and gains_table(fitted, fitted.score) and fitted.predictor.used_columns
     )
@@ -270,6 +306,8 @@ def ranking(fitted: Fitted) -> RankingSection | None:
     from plainfit.views.pictures.performance import gains_svg, trade_off_svg
 
     measure, own = Measure(fitted), score.flagging
+    if not measure.is_rate:
+        return RankingSection([], gains_table(fitted, score), None)
     name = f'"{fitted.schema.target.class_names[measure.positive or 0]}"'
     gains = CaptionedPicture(
         gains_svg(score.gains, own, name),
@@ -278,15 +316,12 @@ def ranking(fitted: Fitted) -> RankingSection | None:
     if not score.trade_off:
         return RankingSection([measures(score)], gains_table(fitted, score), gains)
     caption = f"An unseen row is flagged if its chance of {name} is above the cut-off."
-    return RankingSection(
-        [measures(score)],
-        gains_table(fitted, score),
-        gains,
-        cutoffs_table(fitted, score),
-        CaptionedPicture(
-            trade_off_svg(score.trade_off, own.cutoff if own else _EVEN, name), caption
-        ),
-    )
+    trade_off = None
+    if len(score.trade_off) >= _FEWEST_STEPS:
+        svg = trade_off_svg(score.trade_off, own.cutoff if own else _EVEN, name)
+        trade_off = CaptionedPicture(svg, caption)
+    tenths, cutoffs = gains_table(fitted, score), cutoffs_table(fitted, score)
+    return RankingSection([measures(score)], tenths, gains, cutoffs, trade_off)
 
 
 @dataclass(frozen=True)
@@ -307,7 +342,12 @@ def contest(fitted: Fitted) -> Contest | None:
     measure, value, interval, baseline, _ = score.standing(fitted.measure)
     figure, unseen = measure_text(measure, value), "on rows it had not seen"
     names = "This model", baseline_name(fitted, measure)
-    if measure in ("r2", "d2"):  # it has no zero to draw a bar from
+    if measure == "d2":  # errors in the target's units hardly tell models of rare events apart
+        deviances = max(1 - value, 0), 1 - baseline
+        bars = _bars(names, [f"{each:.3f}" for each in deviances], deviances, max(deviances))
+        caption = "Bars are the share of the deviance that is left. Less is better."
+        return Contest(f"D² {figure}", unseen, bars, None, caption)
+    if measure == "r2":  # it has no zero to draw a bar from
         errors = score.rmse or 0, score.baseline_rmse or 0
         bars = _bars(names, [f"±{rounded(each)}" for each in errors], errors, max(errors))
         return Contest(f"R² {figure}", unseen, bars, None, "Bars are the typical error (RMSE).")
@@ -342,6 +382,8 @@ def errors(fitted: Fitted) -> list[Block]:
         by_class, of_chances, *_ = details(fitted, score)
         blocks = [Paragraph(_mistakes(fitted, score)), by_class]
         return blocks if ranks(fitted) else [*blocks, of_chances]
+    if fitted.schema.target.power:
+        return [block for block in details(fitted, score) if block not in gains_table(fitted, score)]
     rmse, mae, base_rmse, base_mae = (
         rounded(error or 0)
         for error in (score.rmse, score.mae, score.baseline_rmse, score.baseline_mae)
