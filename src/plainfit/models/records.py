@@ -39,6 +39,24 @@ class Sizing(Struct, frozen=True):
     """Such as "larger trees were no better on unseen rows"."""
 
 
+class Proof(Struct, frozen=True):
+    """What an exact search has shown about all trees within these limits."""
+
+    leaves: int
+    depth: int
+    loss: float
+    """The errors, cost or squared error of the tree that was kept, on its training rows."""
+    open_gap: float
+    """How much less another might lose, as the search ran out of steps."""
+    limited: tuple[str, ...] = ()
+    """The categories whose levels were divided only in order of their means."""
+
+    @property
+    def gap(self) -> float:
+        """How much less any tree might lose."""
+        return self.loss if self.limited else self.open_gap
+
+
 class RecurringSplit(Struct, frozen=True):
     condition: Condition
     share: float
