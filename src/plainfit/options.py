@@ -139,6 +139,8 @@ class Options(DataOptions, total=False):
     """The fewest rows (by weight) in a leaf, a rule or a range, or behind a term."""
     prune: Annotated[bool, About(Panel.SIZE, negatable=True)]
     """Whether to cut the model back to the size that the data supports."""
+    optimal: Annotated[bool, About(Panel.SIZE)]
+    """Find the tree of least training loss within --max-depth (default 3), and prove it."""
     criterion: Annotated[Literal["gini", "entropy", "squared_error"], About(Panel.TEXTBOOK)]
     """How a split is scored: gini (the default) or entropy; for a number, squared_error."""
     cuts: Annotated[Literal["round", "midpoint"], About(Panel.TEXTBOOK)]
@@ -210,7 +212,7 @@ class Options(DataOptions, total=False):
     tolerate: Annotated[Count | Literal["fewest"], About(Panel.TEXTBOOK)]
     """How many rows a hypothesis may get wrong: a number, or fewest."""
     budget: Annotated[PositiveCount, About(Panel.TEXTBOOK, most=2**62)]
-    """The most steps that a search for the best hypothesis may take."""
+    """The most steps that a search for the best hypothesis or tree may take."""
     metric: Annotated[
         Literal["accuracy", "auc", "log_loss", "r2", "d2", "mae"],
         About(Panel.SCORING, every_model=True, also=("evaluate",)),

@@ -92,7 +92,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "tree": LearnerSpec(
         "plainfit.learn.tree.searched:learn",
         _CLASSES + _NUMBERS,
-        (*_TREE, *_DECIDING, *_STEERING, "target_scale"),
+        (*_TREE, *_DECIDING, *_STEERING, *_FAMILY, "target_scale", "optimal", "budget"),
         reads_in_place=True,
         size_option="max_leaves",
         recount="plainfit.learn.tree.searched:recount",
@@ -114,7 +114,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "cart": LearnerSpec(
         "plainfit.learn.tree.cart:learn",
         _CLASSES + _NUMBERS,
-        (*_TREE, *_DECIDING, *_STEERING, "criterion", "target_scale"),
+        (*_TREE, *_DECIDING, *_STEERING, *_FAMILY, "criterion", "target_scale"),
         reads_in_place=True,
         partitioned="plainfit.learn.partitioned:cart",
         recount="plainfit.learn.tree.cart:recount",
@@ -185,7 +185,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "auto": LearnerSpec(
         "plainfit.learn.auto:learn",
         _CLASSES + _NUMBERS,
-        ("max_leaves", "max_rules", "max_terms", "monotone", *_DECIDING, "target_scale"),
+        ("max_leaves", "max_rules", "max_terms", "monotone", *_DECIDING, *_FAMILY, "target_scale"),
         candidates=("tree", "rules", "linear", "logistic", "additive", "scorecard", "model-tree"),
     ),
     "find-s": LearnerSpec(

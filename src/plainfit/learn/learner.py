@@ -9,7 +9,7 @@ import numpy as np
 from plainfit.errors import PlainfitError
 from plainfit.models.equation import Equation
 from plainfit.models.predictors import Predictor
-from plainfit.models.records import Choice, Sizing
+from plainfit.models.records import Choice, Proof, Sizing
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
@@ -25,6 +25,7 @@ class Learned:
     """The learner's own record of its decisions, if `steps` asked for it. It is not saved."""
     choice: Choice | None = None
     """Which learner made it, where `auto` chose one."""
+    proof: Proof | None = None
 
 
 Learn: TypeAlias = Callable[[Dataset, Options, Work], Learned]

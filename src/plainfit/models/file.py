@@ -55,6 +55,7 @@ _OPTIONAL = (
     "residuals",
     "profile",
     "choice",
+    "proof",
 )
 _KINDS = (
     *(Tree, RuleList, Linear, Logistic, ModelTree, Concept, SparseAdditive),

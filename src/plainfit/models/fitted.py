@@ -13,7 +13,7 @@ from plainfit.models.cutoffs import Cutoff, FlagCurve, PointCutoffs, check_two_c
 from plainfit.models.decisions import cutoff_costs, decide
 from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
-from plainfit.models.records import Choice, LeafDesign, Profile, Sizing, Stability
+from plainfit.models.records import Choice, LeafDesign, Profile, Proof, Sizing, Stability
 from plainfit.models.residuals import Residuals
 from plainfit.models.score import METRICS, Score, judged_by, positive_class
 from plainfit.models.validity import check_counts, check_schema, check_shares, require
@@ -56,6 +56,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     leaf_design: LeafDesign | None = None
     choice: Choice | None = None
     """How `auto` came to this learner."""
+    proof: Proof | None = None
 
     @property
     def procedure(self) -> str:

@@ -27,7 +27,7 @@ class Trial(Struct, frozen=True):
 
 class Sizing(Struct, frozen=True):
     unit: Literal["leaves", "rules", "terms", "ranges", "items", "degree", "ridge"]
-    metric: Literal["accuracy", "cost", "log_loss", "brier", "mse", "auc", "mae"]
+    metric: Literal["accuracy", "cost", "log_loss", "brier", "mse", "auc", "mae", "deviance"]
     """Means per row. Higher is better for accuracy and AUC, and lower for the others."""
     method: str
     """How rows were held out, such as "10-fold cross-validation"."""

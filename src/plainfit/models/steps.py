@@ -57,7 +57,7 @@ class PruneStep(Struct, frozen=True):
 
 
 class TreeSteps(Struct, frozen=True):
-    measure: Literal["entropy", "gini", "squared_error"]
+    measure: Literal["entropy", "gini", "squared_error", "deviance"]
     nodes: tuple[NodeStep, ...]
     """The tree as grown, before pruning, in reading order."""
     pruning: tuple[PruneStep, ...] = ()

@@ -193,7 +193,7 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         return Plan(schema, found, mixes=any(each.blank_shares for each in found))
 
     def recount(self, data: Dataset) -> "Tree":
-        return recounted(self, data)
+        return with_known_answers(recounted(self, data), self)
 
     def depth_first(self) -> Iterator[tuple[int, int]]:
         """Each node with its depth, in reading order."""
@@ -375,6 +375,14 @@ def with_values(tree: Tree, classifies: bool) -> Tree:
         value = tree.stats[:, :1].copy()
     for node in np.flatnonzero(empty):
         value[node] = value[tree.parent[node]]
+    return structs.replace(tree, value=value)
+
+
+def with_known_answers(tree: Tree, old: Tree) -> Tree:
+    """Return the recounted tree, with the `old` answer of each node that has lost all its rows."""
+    value, had_its_own = tree.value.copy(), (old.value != old.value[old.parent]).any(axis=1)
+    for node in np.flatnonzero(tree.weight == 0):
+        value[node] = old.value[node] if had_its_own[node] else value[tree.parent[node]]
     return structs.replace(tree, value=value)
 
 

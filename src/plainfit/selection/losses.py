@@ -6,7 +6,7 @@ import numpy as np
 
 from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.decisions import decide
-from plainfit.models.families import MULTINOMIAL, NORMAL, Family
+from plainfit.models.families import MULTINOMIAL, NORMAL, Family, family_of
 from plainfit.models.score import is_rare
 from plainfit.options import Options
 from plainfit.selection.ranking import auc_of, delong
@@ -49,7 +49,7 @@ def row_losses(metric: Metric, data: Dataset, rows: Rows, estimates: Floats) -> 
     """
     y = data.y[rows]
     if metric != "auc":
-        return losses(metric, y, estimates, data.costs)
+        return losses(metric, y, estimates, data.costs, family=family_of(data.schema.target))
     classes = [1] if data.n_classes == 2 else np.unique(y).tolist()
     each = (auc_of(estimates[:, k], y == k, data.weights[rows]) for k in classes)
     return np.asarray(sum(1 - auc - influence for auc, influence in each) / len(classes))

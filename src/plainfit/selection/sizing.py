@@ -5,9 +5,9 @@ A learner supplies a `Path` for each fold, a `Penalty` on size, and how far to g
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from math import ceil
+from math import ceil, sqrt
 from statistics import fmean
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -56,20 +56,25 @@ class HeldOut:
     rows: float
     """How many independent, equally weighted rows would measure a loss as precisely."""
     weight: float
+    dispersion: float = 0.0
+    """Under a family, Pearson's statistic of one constant rate, per unit of weight."""
 
     @classmethod
     def of(cls, folds: list[Fold], method: str) -> "HeldOut":
         """Return the folds with their effective rows, taken from the loss of a constant answer."""
         data, held = folds[0].whole, np.concatenate([fold.test for fold in folds])
         design, y = data.design.take(held), data.y[held]
+        weight, sampled, dispersion = float(design.weights.sum()), design.without_exposure(), 0.0
+        mean = design.weights @ y / weight
+        if power := data.schema.target.power:
+            dispersion = float(design.weights @ (y - mean) ** 2 / weight / (mean or 1) ** power)
         if design.groups is None:
-            return cls(folds, method, design.effective_rows, float(design.weights.sum()))
+            return cls(folds, method, sampled.effective_rows, weight, dispersion)
         if data.n_classes:
             losses = 1.0 * (y != data.class_weights().argmax())
         else:
-            errors = y - np.average(y, weights=design.weights)
-            losses = np.square(errors / (np.abs(errors).max() or 1))
-        return cls(folds, method, design.mean(losses).effective_rows, float(design.weights.sum()))
+            losses = np.square((y - mean) / (np.abs(y - mean).max() or 1))
+        return cls(folds, method, sampled.mean(losses).effective_rows, weight, dispersion)
 
 
 def hold_out(data: Dataset, seed: int, most_folds: int = 10, big: int = 100_000) -> HeldOut:
@@ -91,8 +96,8 @@ def repeated(held_out: HeldOut, data: Dataset, seed: int) -> HeldOut:
     more = inner_splitter(data, seed).folds(len(held_out.folds), repeat=1)
     if not more:
         return held_out
-    method = f"two rounds of {held_out.method}"
-    return HeldOut([*held_out.folds, *more], method, held_out.rows, 2 * held_out.weight)
+    folds, method = [*held_out.folds, *more], f"two rounds of {held_out.method}"
+    return replace(held_out, folds=folds, method=method, weight=2 * held_out.weight)
 
 
 def enough_of(held_out: HeldOut, data: Dataset) -> HeldOut:
@@ -101,6 +106,10 @@ def enough_of(held_out: HeldOut, data: Dataset) -> HeldOut:
     if data.n_classes:
         by_class = np.bincount(data.y.astype(np.intp), data.design.entry_rows)
         needed = max(needed, _ENOUGH_UNCOMMON / max(1 - by_class.max() / by_class.sum(), 1e-9))
+    elif held_out.dispersion:  # as many rows as hold so many events
+        mean = np.average(data.y, weights=data.weights) or 1.0
+        per_event = held_out.dispersion * mean ** (data.schema.target.power - 2)
+        needed = max(needed, _ENOUGH_UNCOMMON * per_event)
     count = ceil(needed / held_out.rows * len(held_out.folds))
     if count >= len(held_out.folds):
         return held_out
@@ -113,10 +122,15 @@ def log_size_penalty(curve: "LossCurve") -> Floats:
 
     a is a share of a standard error, and offsets picking the best of many sizes. b is a share of
     the smallest model's loss, so that however many rows there are a trifling gain adds no length.
+    Counts are mostly noise, so for a deviance both are taken from the part that can be explained.
     """
     per_error, per_loss = _PENALTY_WEIGHTS[curve.metric]
     s = np.log(curve.sizes - curve.sizes[0] + 1)
-    return np.asarray(per_error * curve.errors[curve.lowest] * s + per_loss * curve.loss[0] * s**2)
+    error, loss = curve.errors[curve.lowest], curve.loss[0]
+    if curve.is_deviance:
+        lead = curve.loss[0] - curve.loss.min()
+        error, loss = 2 * sqrt(lead * curve.held_out.dispersion / curve.held_out.rows), 2 * lead
+    return np.asarray(per_error * error * s + per_loss * loss * s**2)
 
 
 @dataclass(frozen=True)
@@ -149,6 +163,10 @@ class LossCurve:
         return self.loss + self.penalty(self)
 
     @property
+    def is_deviance(self) -> bool:
+        return self.metric == "mse" and self.held_out.dispersion > 0
+
+    @property
     def lowest(self) -> int:
         """The size with the least held-out loss."""
         return int(self.loss.argmin())
@@ -170,7 +188,8 @@ class LossCurve:
         if self.metric in ("accuracy", "cost", "auc"):
             return bool(lead > _CLEAR_ERRORS * self.errors[self.lowest])
         # These losses vary far more between rows than between sizes, so a likelihood ratio serves.
-        return bool(lead * self.held_out.rows > _CLEAR_ROWS * self.loss[0])
+        noise = self.held_out.dispersion if self.is_deviance else self.loss[0]
+        return bool(lead * self.held_out.rows > _CLEAR_ROWS * noise)
 
     def record(
         self, chosen: int, unit: Literal["leaves", "rules", "terms", "ranges", "items"], reason: str
@@ -186,7 +205,14 @@ class LossCurve:
         columns = self.sizes, training, loss, self.errors
         trials = tuple(Trial(*(float(column[index]) for column in columns)) for index in kept)
         size = float(self.sizes[chosen])
-        return Sizing(unit, self.metric, self.held_out.method, trials, size, reason)
+        return Sizing(
+            unit,
+            "deviance" if self.is_deviance else self.metric,
+            self.held_out.method,
+            trials,
+            size,
+            reason,
+        )
 
     def _first_within(self, losses: Floats, allowance: float) -> int:
         return int(np.argmax(losses <= losses.min() + allowance + 1e-12 * self.loss.max()))

@@ -66,6 +66,7 @@ class Training:
             fingerprint=self.fingerprint,
             unpruned=not prunes or TOO_FEW_ROWS in learned.notes,
             choice=choice,
+            proof=learned.proof,
         )
         return fitted, learned.steps
 

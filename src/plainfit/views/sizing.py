@@ -11,7 +11,7 @@ from plainfit.views.kind import view_of
 from plainfit.views.scores import MEASURE_NAMES
 from plainfit.views.words import condition_text, counted, percent, rounded, share_text
 
-_METRICS = MEASURE_NAMES | {"brier": "Brier score", "mse": "RMSE"}
+_METRICS = MEASURE_NAMES | {"brier": "Brier score", "mse": "RMSE", "deviance": "deviance"}
 _EACH_SIDE = 3
 _READABLE = {
     "leaves": (40, "--max-leaves"),
@@ -28,6 +28,10 @@ _MOST_ROWS = 20
 
 
 def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
+    return [*_size_blocks(fitted, whole), *_proof_blocks(fitted)]
+
+
+def _size_blocks(fitted: Fitted, whole: bool) -> list[Block]:
     sizing = fitted.sizing
     if sizing is None:
         view = view_of(fitted)
@@ -39,6 +43,32 @@ def sizing_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     table = _every_trial(sizing) if every else [_neighbours(sizing)]
     remarks = (_beside_headline(fitted, sizing), _smaller_model(sizing))
     return [why, *table, *(Paragraph(remark) for remark in remarks if remark)]
+
+
+def _proof_blocks(fitted: Fitted) -> list[Block]:
+    """Return what the exact search showed, and no more."""
+    if (proof := fitted.proof) is None:
+        return []
+    unit = "squared error" if not fitted.schema.target.classes else "errors"
+    unit = unit if fitted.costs is None else "cost"
+    unit = f"weighted {unit}" if "weight" in fitted.options else unit
+    less = "fewer" if unit.endswith("errors") else "less"
+    limits = f"at most {counted(proof.leaves, 'leaf', 'leaves')} and depth {proof.depth}"
+    loss, least = rounded(proof.loss, 6), rounded(proof.loss - proof.open_gap, 6)
+    if proof.open_gap:
+        text = (
+            f"Not proven best: the search ran out of steps (--budget). The training {unit} of this "
+            f"tree: {loss}. No tree of {limits} has {less} than {least}"
+        )
+    else:
+        verdict = "Proven best in part" if proof.limited else "Proven best"
+        text = f"{verdict}: no tree of {limits} has {less} training {unit} than this one's {loss}"
+    if proof.limited:
+        text += (
+            f", of those that divide the many levels of {listing(proof.limited)} only in order of "
+            "their overall rates or means"
+        )
+    return [Paragraph(f"{text}.")]
 
 
 def importance_blocks(fitted: Fitted, *, whole: bool = False) -> list[Block]:
@@ -170,6 +200,8 @@ def _score(value: float, sizing: Sizing) -> str:
         return percent(value, 1)
     if sizing.metric in ("mse", "mae"):
         return rounded(max(value, 0) ** (0.5 if sizing.metric == "mse" else 1))
+    if sizing.metric == "deviance":  # little of it can be explained, so sizes differ late
+        return rounded(value, 5)
     return f"{value:.3f}" if sizing.metric == "auc" else f"{value:#.3g}"
 
 

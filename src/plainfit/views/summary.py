@@ -79,6 +79,7 @@ def model_facts(fitted: Fitted) -> dict[str, Any]:
         "score": to_builtins(fitted.score),
         "training": to_builtins(fitted.training),
         "sizing": to_builtins(fitted.sizing, enc_hook=float),
+        **({"proven": not fitted.proof.gap, "gap": fitted.proof.gap} if fitted.proof else {}),
         "importance": fitted.predictor.importance(),
         "stability": _stability(fitted),
         **view_of(fitted).facts(),

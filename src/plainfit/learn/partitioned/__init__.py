@@ -24,8 +24,8 @@ from plainfit.learn.partitioned import concepts
 from plainfit.learn.partitioned.grower import grow, recounted, recounted_rules
 from plainfit.learn.partitioned.search import TargetScale
 from plainfit.learn.sources import Partitioned, each_added, tied_text
-from plainfit.learn.tree.answers import answering
-from plainfit.learn.tree.cost_complexity import chosen_pruning
+from plainfit.learn.tree.answers import answering, with_positive_rates
+from plainfit.learn.tree.cost_complexity import chosen_pruning, needs_own_tallies
 from plainfit.learn.tree.greedy import Greedy, criterion_for
 from plainfit.learn.tree.id3 import with_declared_branches
 from plainfit.learn.tree.pruning import HeldOutLosses, reduced_error, tallied
@@ -41,6 +41,7 @@ from plainfit.selection.losses import RANKING, Metric, metric_for
 from plainfit.selection.scoring import Scorer, Tally, gathered_target_stats
 from plainfit.selection.sizing import HeldOut
 from plainfit.selection.validation import FOLDS, NotScored, Validation
+from plainfit.table.dataset import Dataset
 
 _EXACT = Note("Cluster", "fitted exactly, on all rows")
 _NO_STEPS = Note("Steps", "not recorded for a table of this size")
@@ -121,23 +122,36 @@ def _coded(
 
 def _cart(table: Partitioned, options: Options) -> Learned:
     greedy = Greedy.from_options(options, criterion_for(table, options))
-    grown = grow(table, greedy)
+    grown = _grown(table, greedy)
     if not options.get("prune", True) or grown.size == 1:
         return Learned(grown)
     return _cost_complexity(grown, table, greedy, options)
 
 
+def _grown(table: Partitioned, greedy: Greedy) -> Tree:
+    return _with_positive_rates(grow(table, greedy), table)
+
+
+def _with_positive_rates(tree: Tree, table: Partitioned) -> Tree:
+    has_rates = table.schema.target.power
+    return with_positive_rates(tree, table, _effective_rows(table)) if has_rates else tree
+
+
 def _cost_complexity(grown: Tree, table: Partitioned, greedy: Greedy, options: Options) -> Learned:
     metric, (training, held) = metric_for(table, grown.stats[0], options), table.holdout(FOLDS)
-    trial = grow(training, greedy)
-    weight, squares = _weight_sums(held)
+    trial, weight = _grown(training, greedy), held.gather(lambda data: data.weights.sum(), add)
     method = f"a holdout of {held.n_counted:,} rows{tied_text(table)}"
-    held_out = HeldOut([], method, weight**2 / squares, weight)
-    own = _tallied(grown, table, metric) if metric == "mae" else None
+    held_out = HeldOut([], method, _effective_rows(held), float(weight))
+    if power := table.schema.target.power:
+        mean, squares = grown.stats[0]
+        held_out = replace(held_out, dispersion=squares / grown.weight[0] / mean**power)
+    own = _tallied(grown, table, metric) if needs_own_tallies(table, metric) else None
     trials = [(trial, _tallied(trial, held, metric))]
     pruning = chosen_pruning(grown, table, metric, held_out, trials, own)
     note = Note(_EXACT.topic, "grown exactly on all rows, and sized on a holdout (--seed)")
-    return Learned(collapsed(grown, pruning.splits), (note,), pruning.sizing)
+    return Learned(
+        _with_positive_rates(collapsed(grown, pruning.splits), table), (note,), pruning.sizing
+    )
 
 
 def _id3(table: Partitioned, options: Options) -> Learned:
@@ -159,12 +173,13 @@ def _id3(table: Partitioned, options: Options) -> Learned:
     return Learned(with_declared_branches(tree, table.schema, options), (note,))
 
 
-def _weight_sums(table: Partitioned) -> list[float]:
-    """Return the sums of the rows' weights and of their squares."""
-    return table.gather(
-        lambda data: [float(data.weights.sum()), float(data.design.squared_weights.sum())],
-        each_added,
-    )
+def _effective_rows(table: Partitioned) -> float:
+    def sums(data: Dataset) -> list[float]:
+        design = data.design.without_exposure()
+        return [float(design.weights.sum()), float(design.squared_weights.sum())]
+
+    weight, squares = table.gather(sums, each_added)
+    return float(weight / (squares / weight))
 
 
 def _tallied(tree: Tree, table: Partitioned, metric: Metric) -> Floats:
@@ -174,6 +189,8 @@ def _tallied(tree: Tree, table: Partitioned, metric: Metric) -> Floats:
 
 def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Learned:
     """Return the model of a sample, with its counts, if it has any, taken from all the rows."""
+    if options.get("optimal"):
+        raise PlainfitError("--optimal needs a table that one process holds. Leave it out.")
     table.work.report("Searching a sample", 0.0)
     sample = table.sample()
     if least := options.get("min_leaf"):  # it counts rows of the whole table
@@ -185,8 +202,7 @@ def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Lear
     predictor = _recounted(table, learned.predictor)
     if isinstance(predictor, Tree):
         shrinks = learned.choice.chosen == DEFAULT if learned.choice else spec == LEARNERS[DEFAULT]
-        weight, squares = _weight_sums(table)
-        predictor = answering(predictor, table, weight**2 / squares, options, shrinks)
+        predictor = answering(predictor, table, _effective_rows(table), options, shrinks)
     text = f"searched on a sample of {sample.n_counted:,} rows"
     if predictor is not learned.predictor:
         text += ", then counted on all"

@@ -14,7 +14,7 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.partitioned._sums import Adder
 from plainfit.learn.partitioned.search import Searcher, SplitSearch, TargetScale
 from plainfit.learn.sources import Partitioned, each_added
-from plainfit.learn.tree.encoding import Encoding
+from plainfit.learn.tree.encoding import Encoding, impurities
 from plainfit.learn.tree.gains import candidate_of
 from plainfit.learn.tree.greedy import Greedy, Log, assemble_parts
 from plainfit.learn.tree.kernels.grower import Grower
@@ -137,7 +137,9 @@ def grow(table: Partitioned, greedy: Greedy) -> Tree:
         depths = [deepest - search.depth for search in small]
         subtrees = _finished(table, scale, tree, nodes, np.fromiter(batches, np.intp), depths)
         tree = grafted(tree, nodes, subtrees, names)
-    return best_first(tree, greedy.max_leaves, greedy.measure, table.costs)
+    return best_first(
+        tree, greedy.max_leaves, greedy.measure, table.costs, table.schema.target.power
+    )
 
 
 def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[ColumnSplit, ...]:
@@ -160,7 +162,7 @@ def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[ColumnSpli
         root.opened = {c: searches[c].opened[c] for c in undecided}
     stumps = recounted(table, [_outline(node, table.schema)[0] for node in nodes], scale)
     return tuple(
-        candidate_of(stump, table, greedy.measure)
+        candidate_of(stump, table, impurities(stump, greedy.measure, table.costs))
         if stump.names
         else ColumnSplit(name, remark="only one value here")
         for name, stump in zip(names, stumps, strict=True)

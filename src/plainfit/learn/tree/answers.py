@@ -1,7 +1,7 @@
 """From a tree's counts to its answers: hierarchical shrinkage, then monotone repair.
 
 Shrinkage scales each step from a parent's shares or mean to its child's
-by n / (n + prior rows), where n is the child's rows.
+by n / (n + prior rows), where n is the child's rows. Under a family the steps are ratios.
 
 For monotony, checking each split is not enough, as a grandchild on one side can pass one on the
 other. A row whose x rises goes from region to neighbouring region, so a tree is monotone in x
@@ -18,12 +18,13 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Codes, Floats, Mask, Rows
-from plainfit.learn.tree.encoding import impurities
+from plainfit.learn.learner import Learned
+from plainfit.learn.tree.encoding import effective_rows, impurities
 from plainfit.models.conditions import Among, Blank, Condition, as_interval
 from plainfit.models.decisions import TIE, decide, worth_of_answers
-from plainfit.models.tree import Tree, sum_over_children, with_values
+from plainfit.models.tree import Tree, recounted, sum_over_children, with_known_answers, with_values
 from plainfit.options import Options
-from plainfit.table.dataset import Problem
+from plainfit.table.dataset import Dataset, Problem
 from plainfit.table.roles import directions
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -34,6 +35,10 @@ Layers: TypeAlias = Sequence[slice] | Sequence[Rows]
 _FEWEST_PRIOR_ROWS_FOR_SHARES = 4
 _PRIOR_ROWS = 20
 """Times the share of the impurity that the tree leaves, so that an exact mean stays exact."""
+_PRIOR_EVENTS, _FEWEST_PRIOR_EVENTS = 4.0, 1.0
+"""The same for a rate, in expected events: for a tree that shrinks, and for one that need not."""
+_LEAST_LEFT = 0.05  # so that no rate is 0
+_LEAST_RATE = 1e-100  # of rows that hold no event at all
 
 
 def answering(tree: Tree, problem: Problem, rows: float, options: Options, shrinks: bool) -> Tree:
@@ -41,42 +46,90 @@ def answering(tree: Tree, problem: Problem, rows: float, options: Options, shrin
     tree = with_values(tree, bool(problem.n_classes))
     if shrinks and options.get("target_scale") != "log":
         tree = shrunk(tree, problem, rows)
+    else:
+        tree = with_positive_rates(tree, problem, rows)
     signs = signs_of(problem.schema, options)
     return made_monotone(tree, problem.schema, signs) if signs else tree
 
 
-def shrunk(tree: Tree, data: Problem, rows: float) -> Tree:
+def recount(tree: Tree, data: Dataset, options: Options, shrinks: bool) -> Learned:
+    """Return the tree with the answers of these rows. A branch with none keeps its old answer."""
+    free: Options = {**options, "monotone": {}}
+    new = answering(recounted(tree, data), data, effective_rows(data), free, shrinks)
+    new, signs = with_known_answers(new, tree), signs_of(data.schema, options)
+    return Learned(made_monotone(new, data.schema, signs) if signs else new)
+
+
+def with_positive_rates(tree: Tree, problem: Problem, rows: float) -> Tree:
+    """Return the tree itself; or under a family, shrunk just enough that no rate is 0."""
+    if not problem.schema.target.power:
+        return tree
+    return shrunk(with_values(tree, classifies=False), problem, rows, _FEWEST_PRIOR_EVENTS)
+
+
+def shrunk(tree: Tree, data: Problem, rows: float, events: float = _PRIOR_EVENTS) -> Tree:
     """Return the tree with its answers shrunk. Its root stands for so many effective `rows`."""
-    counted = tree.weight * (rows / tree.weight[0])
     impurity = impurities(tree, "gini" if data.n_classes else "squared_error")
     left = impurity[tree.n_branches == 0].sum() / (impurity[0] or 1)
+    nodes = Counts(tree.value, tree.weight, tree.stats[0], tree.parent, tree.layers)
     if data.n_classes:
-        shares = shrunk_shares(tree.value, counted, left, tree.parent, tree.layers)
-        return structs.replace(
-            tree, value=_with_own_answers(shares, tree.value, data.costs).clip(0, 1)
-        )
-    if not left:
-        return tree
-    kept = counted / (counted + _PRIOR_ROWS * left)
-    return structs.replace(tree, value=_shrunk_values(tree.value, kept, tree.parent, tree.layers))
+        shares = shrunk_values(nodes, data, rows, left)
+        value = _with_own_answers(shares, tree.value, data.costs).clip(0, 1)
+    elif power := data.schema.target.power:
+        kept = _credibility(nodes, power, rows, events * max(left, _LEAST_LEFT))
+        among_siblings = sum_over_children(tree, kept) / np.maximum(tree.n_branches, 1)
+        value = _shrunk_rates(nodes, among_siblings[tree.parent])
+    else:
+        value = shrunk_values(nodes, data, rows, left) if left else tree.value
+    return structs.replace(tree, value=value)
 
 
-def shrunk_shares(
-    shares: Floats, rows: Floats, left: float, parent: Rows | Codes, layers: Layers
-) -> Floats:
-    """Return the probabilities of nodes that counted these class `shares` in so many `rows`.
+class Counts(NamedTuple):
+    """The nodes of a tree, or of several that share a root."""
 
-    `left` is the share of the root's impurity that the tree leaves.
+    own: Floats
+    """The class shares or the mean of each node's rows."""
+    weight: Floats
+    root_stats: Floats
+    parent: Rows | Codes
+    layers: Layers
+
+
+def shrunk_values(nodes: Counts, problem: Problem, rows: float, left: float) -> Floats:
+    """Return the nodes' answers. `left` is the share of the root's impurity that a tree leaves."""
+    if power := problem.schema.target.power:
+        events = _PRIOR_EVENTS * max(left, _LEAST_LEFT)
+        return _shrunk_rates(nodes, _credibility(nodes, power, rows, events))
+    counted = nodes.weight * (rows / nodes.weight[0])
+    prior_rows = max(_PRIOR_ROWS * left, _FEWEST_PRIOR_ROWS_FOR_SHARES if problem.n_classes else 0)
+    steps = (nodes.own - nodes.own[nodes.parent]) * (counted / (counted + prior_rows))[:, None]
+    return _accumulated(np.add, nodes, steps)
+
+
+def _credibility(nodes: Counts, power: float, rows: float, prior_events: float) -> Floats:
+    """Return Bühlmann's weight of the difference between each node and the rest of its parent.
+
+    Two siblings get the same weight, so their expected totals add up to their parent's.
     """
-    prior_rows = max(_PRIOR_ROWS * left, _FEWEST_PRIOR_ROWS_FOR_SHARES)
-    return _shrunk_values(shares, rows / (rows + prior_rows), parent, layers)
+    (mean, squares), weight, parent = nodes.root_stats, nodes.weight, nodes.parent
+    if not squares:
+        return np.zeros(len(weight))
+    apart = weight * (1 - weight / np.maximum(weight[parent], weight[0] * _LEAST_RATE)).clip(0)
+    events = apart * rows * (nodes.own[parent, 0] / mean) ** (2 - power) * (mean**2 / squares)
+    return np.asarray(events / (events + prior_events))
 
 
-def _shrunk_values(own: Floats, kept: Floats, parent: Rows | Codes, layers: Layers) -> Floats:
-    steps = (own - own[parent]) * kept[:, None]
-    value = own.copy()
-    for layer in layers[1:]:
-        value[layer] = value[parent[layer]] + steps[layer]
+def _shrunk_rates(nodes: Counts, kept: Floats) -> Floats:
+    above = nodes.own[nodes.parent]
+    ratios = np.divide(nodes.own, above, out=np.ones_like(above), where=above > 0)
+    kept = np.minimum(kept, 1 - 1e-12)[:, None]
+    return np.maximum(_accumulated(np.multiply, nodes, 1 + kept * (ratios - 1)), _LEAST_RATE)
+
+
+def _accumulated(join: np.ufunc, nodes: Counts, steps: Floats) -> Floats:
+    value = nodes.own.copy()
+    for layer in nodes.layers[1:]:
+        value[layer] = join(value[nodes.parent[layer]], steps[layer])
     return value
 
 

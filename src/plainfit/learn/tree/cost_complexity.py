@@ -48,6 +48,7 @@ class Pruning(NamedTuple):
 
     def steps(self, grown: Tree, data: Dataset) -> tuple[PruneStep, ...]:
         saved = _SAVED.get(self.sizing.metric, "bits of entropy")
+        saved = "of deviance" if data.schema.target.power else saved
         return removed_subtrees(
             grown,
             self.splits,
@@ -75,8 +76,13 @@ def cross_validated(
         return tree, tallied(tree, data, fold.test, metric)
 
     trials = work.map(trial, held_out.folds, "Choosing the size")
-    own = tallied(grown, data, data.rows, metric) if metric == "mae" else None
+    own = tallied(grown, data, data.rows, metric) if needs_own_tallies(data, metric) else None
     return chosen_pruning(grown, data, metric, held_out, trials, own)
+
+
+def needs_own_tallies(problem: Problem, metric: Metric) -> bool:
+    """Return whether a tree's counts are too few to give its training loss."""
+    return metric == "mae" or bool(problem.schema.target.power)
 
 
 def chosen_pruning(
@@ -89,8 +95,9 @@ def chosen_pruning(
 ) -> Pruning:
     """Return the pruning that the trees of folds, with their held-out rows `tallied`, support.
 
-    Breiman's rule takes the smallest tree within one standard error of the best. For ranking that
-    gives away too much, and the size is penalized. `own` tallies the grown tree's rows, for MAE.
+    Breiman's rule takes the smallest tree within one standard error of the best. For ranking and
+    for a deviance that gives away too much, and the size is penalized. `own` tallies the grown
+    tree's rows, if it `needs_own_tallies`.
     """
     alphas = _alphas(grown, data, metric)
     bounds = np.unique(np.append(alphas, 0))[::-1]
@@ -116,7 +123,7 @@ def chosen_pruning(
         for tree, tallies in trials
     )
     curve = LossCurve(sizes, training[:, 0] / grown.weight[0], np.asarray(held), held_out, metric)
-    if metric in RANKING:
+    if metric in RANKING or curve.is_deviance:
         sizing = penalized_tree_sizing(curve)
     else:
         sizing = tree_sizing(curve, curve.within_one_error)

@@ -10,9 +10,10 @@ import numpy as np
 
 from plainfit.arrays import Codes, Floats, Mask
 from plainfit.learn.tree.kernels.binning import fill_bins, find_edges
-from plainfit.models.tree import Tree
+from plainfit.models.families import Tweedie
+from plainfit.models.tree import Tree, sum_over_children, summed_upward
 from plainfit.table.columns import CategoryColumn, Column, Table
-from plainfit.table.dataset import Dataset
+from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
 
 BLOCK = 8  # as in kernels/histogram.pxd
@@ -92,8 +93,19 @@ def bin_edges(sample: Floats, complete: bool) -> tuple[Floats, Mask]:
     return edges[:count], coarse[:count].view(np.bool_)
 
 
-Criterion: TypeAlias = Literal["gini", "entropy", "squared_error"]
-CRITERIA: tuple[Criterion, ...] = ("gini", "entropy", "squared_error")
+Criterion: TypeAlias = Literal["gini", "entropy", "squared_error", "deviance"]
+_KERNEL_CRITERIA = {"gini": 0, "entropy": 1, "squared_error": 2, "deviance": 2}
+
+
+def usual_criterion(problem: Problem) -> Criterion:
+    if problem.n_classes:
+        return "gini"
+    return "deviance" if problem.schema.target.power else "squared_error"
+
+
+def effective_rows(data: Dataset) -> float:
+    """Return the rows that a noise variance is divided by. Unequal exposures waste none."""
+    return data.design.without_exposure().effective_rows
 
 
 class Scoring:
@@ -114,11 +126,11 @@ class Scoring:
         whole: tuple[float, int] | None = None,
         midpoint: bool = False,
     ) -> None:
-        self.midpoint, self.power = midpoint, 0.0
-        self.n_classes = data.n_classes
+        self.midpoint, self.n_classes = midpoint, data.n_classes
         self.signs = np.array([data.signs.get(n, 0) for n in data.features.names], dtype=np.int32)
-        self.measure = criterion or ("gini" if data.n_classes else "squared_error")
-        self.criterion = CRITERIA.index(self.measure)
+        self.measure = criterion or usual_criterion(data)
+        self.criterion = _KERNEL_CRITERIA[self.measure]
+        self.power = data.schema.target.power * (self.measure == "deviance")
         self.min_leaf, self.multiway = float(min_leaf), multiway
         self.y = np.ascontiguousarray(data.y, dtype=np.int32 if data.n_classes else np.float64)
         self.rows = data.rows.astype(np.int32)
@@ -142,7 +154,7 @@ class Scoring:
         self.lightest = float(self.amounts.min(initial=2.0, where=self.amounts > 0))
         self.selection_weight = 0.0
         if penalize_levels:
-            self.selection_weight = float(self.amounts.sum()) / data.design.effective_rows
+            self.selection_weight = float(self.amounts.sum()) / effective_rows(data)
 
 
 def cost_weights(costs: Floats) -> Floats:
@@ -151,8 +163,17 @@ def cost_weights(costs: Floats) -> Floats:
     return np.asarray(np.maximum(class_costs / (class_costs.max() or 1), 1e-6))
 
 
-def impurities(tree: Tree, measure: Criterion, costs: Floats | None = None) -> Floats:
-    """Each node's impurity times its amount: entropy in bits, Gini, or the squared error."""
+def impurities(
+    tree: Tree, measure: Criterion, costs: Floats | None = None, power: float = 0
+) -> Floats:
+    """Each node's impurity times its amount: entropy in bits, Gini, or the squared error.
+
+    Of a deviance, the counts give only the part that the splits beneath the node remove.
+    """
+    if measure == "deviance":
+        means = tree.stats[:, 0]
+        apart = Tweedie(power).deviance(means, means[None, np.maximum(tree.parent, 0)])
+        return summed_upward(tree, sum_over_children(tree, tree.weight * apart))
     if measure == "squared_error":
         return tree.stats[:, 1]
     amounts = tree.stats if costs is None else tree.stats * cost_weights(costs)

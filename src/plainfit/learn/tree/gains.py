@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainfit.arrays import Codes, Floats, Mask, totals
+from plainfit.arrays import Codes, Floats, Mask, Rows, totals
 from plainfit.learn.tree.cuts import placed_cuts
 from plainfit.learn.tree.encoding import Criterion, Scoring, cost_weights, encoded, impurities
 from plainfit.learn.tree.greedy import Greedy, Log, assemble_parts
 from plainfit.learn.tree.kernels.grower import Grower
+from plainfit.learn.tree.pruning import tallied
 from plainfit.models.steps import Branch, ColumnSplit, Cuts, NodeStep, PruneStep, TreeSteps
-from plainfit.models.tree import Tree, rows_by_node, summed_upward
+from plainfit.models.tree import Tree, rows_by_node, summed_upward, with_values
 from plainfit.table.columns import NumberColumn
 from plainfit.table.dataset import Dataset, Problem
 from plainfit.work import Work
@@ -52,14 +53,21 @@ def split_candidates(data: Dataset, scoring: Scoring, rows: Codes, work: Work) -
         stump = assemble_parts(
             [Log(*grower.log())], encoding, bool(data.n_classes), scoring.midpoint
         )
-        found.append(ScoredSplit(candidate_of(stump, data, scoring.measure), score))
+        impurity = _impurities_on(stump, data, rows, scoring.measure)
+        found.append(ScoredSplit(candidate_of(stump, data, impurity), score))
     return found
 
 
-def candidate_of(stump: Tree, data: Problem, measure: Criterion) -> ColumnSplit:
-    """The split at the root of a tree, in the terms of a worked step."""
-    children = stump.children(0)
-    total = impurities(stump, measure, data.costs)
+def _impurities_on(tree: Tree, data: Dataset, rows: Rows | Codes, measure: Criterion) -> Floats:
+    """Return the `impurities` of a tree that has counted these rows, a deviance in full."""
+    if measure != "deviance":
+        return impurities(tree, measure, data.costs)
+    return tallied(with_values(tree, classifies=False), data, rows.astype(np.intp), "mse")[0, :, 0]
+
+
+def candidate_of(stump: Tree, data: Problem, total: Floats, node: int = 0) -> ColumnSplit:
+    """The split at a node, in the terms of a worked step. `total` has the nodes' impurities."""
+    children = stump.children(node)
     amount = stump.weight if data.costs is None else stump.stats @ cost_weights(data.costs)
     branches = tuple(
         Branch(
@@ -68,10 +76,10 @@ def candidate_of(stump: Tree, data: Problem, measure: Criterion) -> ColumnSplit:
             tuple(stump.stats[child].tolist()),
             float(total[child] / amount[child]),
         )
-        for condition, child in zip(stump.branches(0, data.schema), children, strict=True)
+        for condition, child in zip(stump.branches(node, data.schema), children, strict=True)
     )
-    gain = (total[0] - total[children].sum()) / amount[0]
-    return ColumnSplit(stump.names[stump.column[0]], branches, max(float(gain), 0.0))
+    gain = (total[node] - total[children].sum()) / amount[node]
+    return ColumnSplit(stump.names[stump.column[node]], branches, max(float(gain), 0.0))
 
 
 _MOST_KEPT = 10_000
@@ -139,13 +147,19 @@ _COSTS_REMARK = "Impurities count each class by the cost of its errors."
 
 
 def tree_steps(
-    tree: Tree, data: Dataset, greedy: Greedy, work: Work, pruning: tuple[PruneStep, ...] = ()
+    tree: Tree,
+    data: Dataset,
+    greedy: Greedy,
+    work: Work,
+    pruning: tuple[PruneStep, ...] = (),
+    is_searched: bool = False,
 ) -> TreeSteps:
     scoring = Scoring(
         data, greedy.measure, greedy.min_leaf, greedy.multiway, midpoint=greedy.midpoint
     )
     amount = tree.weight if data.costs is None else tree.stats @ cost_weights(data.costs)
-    impurity = impurities(tree, greedy.measure, data.costs) / np.where(amount > 0, amount, 1)
+    total = _impurities_on(tree, data, data.rows, greedy.measure)
+    impurity = total / np.where(amount > 0, amount, 1)
     rows_at = rows_by_node(tree, data)
     nodes = []
     for node, depth in tree.depth_first():
@@ -154,6 +168,10 @@ def tree_steps(
         stop = "" if tree.n_branches[node] else _stop(tree, node, depth, impurity[node], greedy)
         found = [] if stop else split_candidates(data, scoring, rows_at(node), work)
         winner = tree.names[tree.column[node]] if tree.n_branches[node] else None
+        ties = _ties(found) if winner else ()
+        if winner and is_searched:  # it need not be its column's best split
+            taken = ScoredSplit(candidate_of(tree, data, total, node), 0)
+            found = [taken if each.split.column == winner else each for each in found]
         if winner:
             remark = _COSTS_REMARK if data.costs is not None and not node else ""
         else:
@@ -166,7 +184,7 @@ def tree_steps(
                 impurity=float(impurity[node]),
                 candidates=tuple(each.split for each in found),
                 winner=winner,
-                ties=_ties(found) if winner else (),
+                ties=ties,
                 remark=remark,
             )
         )
@@ -195,7 +213,8 @@ def _stop(tree: Tree, node: int, depth: int, impurity: float, greedy: Greedy) ->
     if not tree.weight[node]:
         return "No rows come this way, so it answers as the node above."
     if impurity == 0:
-        return f"All its rows have one {'value' if greedy.measure == 'squared_error' else 'class'}."
+        kind = "class" if greedy.measure in ("gini", "entropy") else "value"
+        return f"All its rows have one {kind}."
     if depth == greedy.max_depth:
         return f"It is at the greatest depth allowed, {depth}."
     if tree.weight[node] < 2 * greedy.min_leaf:

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.errors import PlainfitError
 from plainfit.learn.tree.cuts import placed_cuts
-from plainfit.learn.tree.encoding import BLOCK, Criterion, Encoding, Scoring, encoded
+from plainfit.learn.tree.encoding import (
+    BLOCK,
+    Criterion,
+    Encoding,
+    Scoring,
+    encoded,
+    usual_criterion,
+)
 from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.learn.tree.pruning import best_first
 from plainfit.models.tree import STOP, Question, Tree, runs, with_values
@@ -205,12 +212,14 @@ class Greedy:
             multiway=self.multiway,
             midpoint=self.midpoint,
         )
-        return best_first(tree, self.max_leaves, self.measure, data.costs)
+        return best_first(tree, self.max_leaves, self.measure, data.costs, data.schema.target.power)
 
 
 def criterion_for(data: Problem, options: Options) -> Criterion:
     suitable: tuple[Criterion, ...] = ("gini", "entropy") if data.n_classes else ("squared_error",)
-    criterion = options.get("criterion", suitable[0])
+    if "criterion" not in options:
+        return usual_criterion(data)
+    criterion = options["criterion"]
     if criterion not in suitable:
         raise PlainfitError(
             f"The criterion {criterion} does not suit {data.schema.target.task}. "

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit.arrays import Codes, Floats, Rows
-from plainfit.learn.tree.answers import shrunk_shares
-from plainfit.learn.tree.encoding import Scoring, cost_weights, encoded
+from plainfit.learn.tree.answers import Counts, shrunk_values
+from plainfit.learn.tree.cost_complexity import needs_own_tallies
+from plainfit.learn.tree.encoding import Scoring, cost_weights, effective_rows, encoded
 from plainfit.learn.tree.greedy import Greedy, Log, assemble
 from plainfit.learn.tree.kernels.grower import Grower
 from plainfit.learn.tree.kernels.search import Searcher
+from plainfit.models.families import Tweedie
 from plainfit.models.tree import Tree
 from plainfit.selection.losses import CellModels, Metric, loss_sums
 from plainfit.table.columns import CategoryColumn, Column
@@ -57,12 +59,15 @@ class Objective:
             np.ones(data.n_classes) if data.costs is None else cost_weights(data.costs)
         )
         self.counts_errors, self.by_entropy = False, ranks
-        self.row_amount = data.design.row_weight
+        self.row_amount = float(weights.sum()) / effective_rows(data)
+        if power := data.schema.target.power:
+            self.mean = float(np.average(data.y[data.rows], weights=weights)) or 1.0
+            self.deviances = data.weights * Tweedie(power).deviance(data.y, np.array([[self.mean]]))
         if data.n_classes:
             classes = data.y[data.rows].astype(np.intp)
             amounts = np.bincount(classes, weights, data.n_classes) * self.class_costs
             self.counts_errors = not ranks and bool(amounts.max() <= (1 - _RARE) * amounts.sum())
-            self.row_amount = float(amounts.sum()) / data.design.effective_rows
+            self.row_amount = float(amounts.sum()) / effective_rows(data)
         self.error_share = 0.5 / _unit_of_cost(data.costs) if self.counts_errors else 0.0
         self.impurity_share = 0.5 if self.counts_errors else 1.0
         self.selection_weight = self.row_amount if penalized else 0.0
@@ -106,7 +111,7 @@ class TreeSearch:
         depth = rows if limits.deepest is None else min(limits.deepest, rows)
         self._grower = Grower(self._encoding, scoring, scoring.rows, depth, lambda _: work.check())
         self._searcher = Searcher(self._grower, objective, _slots(limits.max_leaves, rows))
-        self._impurity, self._rows = self._grower.impurity or 1.0, data.design.effective_rows
+        self._impurity, self._rows = self._grower.impurity or 1.0, effective_rows(data)
 
     def deepen(self, least_gain: float = 0) -> None:
         """Grow the greedy tree on, until small nodes gain less than `least_gain`."""
@@ -128,6 +133,11 @@ class TreeSearch:
         points, whole = self._searcher.points()
         return points["loss"][whole].astype(np.float64)
 
+    @property
+    def left(self) -> float:
+        """The share of the loss that a tree of typical size leaves."""
+        return float(self.objectives[self.within(_TYPICAL_SIZE)] / (self.objectives[0] or 1))
+
     def within(self, leaves: Rows | int) -> Rows:
         """The index in `sizes` of the best tree with at most so many leaves."""
         return np.asarray(np.searchsorted(self.sizes, leaves, side="right") - 1)
@@ -148,19 +158,18 @@ class TreeSearch:
         data, log = self._data, Log(*self._grower.log(copy=False))
         nodes, parents, trees, cells = self._searcher.layout()
         stats, weight = log.stats[nodes], log.nodes["weight"][nodes]
-        if rows is None and metric != "mae":  # they all end in leaves, and are counted already
+        estimates = stats / weight[:, None] if data.n_classes else stats[:, :1]
+        if metric not in ("accuracy", "cost"):
+            depths = log.nodes["depth"][nodes]
+            layers = np.split(np.argsort(depths), np.bincount(depths).cumsum()[:-1])
+            counts = Counts(estimates, weight, stats[0], parents, layers)
+            estimates = shrunk_values(counts, data, self._rows, self.left)
+        if rows is None and not needs_own_tallies(data, metric):  # they are counted already
             tallies = np.zeros((2 * len(nodes), stats.shape[1]))
             tallies[::2] = stats if data.n_classes else stats[:, 1:]
         else:
             rows, weights = data.rows if rows is None else rows, np.ascontiguousarray(weights)
-            tallies = self._searcher.tallies(nodes, stats[:, 0], rows, weights, metric == "mae")
-        estimates = stats / weight[:, None] if data.n_classes else stats[:, :1]
-        if metric in ("auc", "log_loss", "brier"):
-            depths = log.nodes["depth"][nodes]
-            layers = np.split(np.argsort(depths), np.bincount(depths).cumsum()[:-1])
-            counted = weight * self._rows / weight[0]
-            left = self.objectives[self.within(_TYPICAL_SIZE)] / (self.objectives[0] or 1)
-            estimates = shrunk_shares(estimates, counted, float(left), parents, layers)
+            tallies = self._searcher.tallies(nodes, estimates[:, 0], rows, weights, metric == "mae")
         estimates = estimates.repeat(2, axis=0)  # a node is two cells: as a leaf, and as a split
         return loss_sums(metric, CellModels(estimates, tallies, trees, cells), data.costs)
 

@@ -1,249 +1,124 @@
-"""The tree of least training loss within a depth and a number of leaves, with its proof.
+"""`--optimal`: the exact search, started from the default search's trees and sized on folds."""
 
-The kernel (kernels/exact.pyx) cuts only orderings of the rows. So a number with blanks gets two,
-with the blanks last and first, and a category gets enough to cut off every subset of its levels.
-"""
-
-from collections.abc import Iterator, Sequence
-from functools import cache
-from queue import SimpleQueue
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from plainfit.arrays import Codes, Mask, Rows, totals
-from plainfit.learn.tree.cuts import placed_cuts
-from plainfit.learn.tree.encoding import Scoring
-from plainfit.learn.tree.kernels.exact import ITEM, ROW, Choice, Solver
-from plainfit.learn.tree.pruning import error_costs, training_losses
-from plainfit.models.records import Proof
-from plainfit.models.tree import Question, Tree, recounted
-from plainfit.models.tree_building import Node, from_nodes
-from plainfit.table.columns import CategoryColumn, Column
+from plainfit.arrays import Floats, Rows
+from plainfit.errors import PlainfitError
+from plainfit.learn.learner import Learned
+from plainfit.learn.tree.answers import shrunk
+from plainfit.learn.tree.encoding import effective_rows, usual_criterion
+from plainfit.learn.tree.exact import DEEPEST, MOST_CELLS, ExactSearch
+from plainfit.learn.tree.greedy import Greedy
+from plainfit.learn.tree.lookahead import Objective, TreeSearch, effort_for
+from plainfit.models.records import Proof, Sizing
+from plainfit.models.tree import Tree
+from plainfit.options import Options
+from plainfit.selection.losses import Metric, row_losses, sizing_metric
+from plainfit.selection.sizing import (
+    FEWEST_ROWS,
+    TOO_FEW_ROWS,
+    PathLosses,
+    Paths,
+    enough_of,
+    hold_out,
+    penalized_tree_sizing,
+)
+from plainfit.selection.splitters import Fold
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
-DEEPEST = 6  # as MOST_LEAVES in kernels/exact.pyx
-MOST_CELLS = 5_000_000
-_MOST_LEVELS = 10
-"""Every subset of so many levels takes 126 orderings, and each further level doubles that."""
-_PATTERNS, _CUTS = 256, 8  # as in kernels/exact.pyx
-_ROWS_PER_POOLED_SUM = 16
-_ROUNDING = 1e-10  # of the loss of one leaf
+_DEPTH = 3
+_BUDGET = 10**10
+_FOLDS = 5
+_FOLDS_PER_BUDGET = 100
+"""The trees of a fold only have to be near the best to show which size does well."""
+_REFUSED = ("min_leaf", "monotone", "first", "start", "grow", "cutoff")
 
 
-class _Coded(NamedTuple):
-    """A column as the kernel reads it."""
-
-    name: str
-    codes: Codes
-    """Each row's, from 0 and with no gaps."""
-    rank_maps: Sequence[Codes] = ()
-    """For each ordering, the rank of each code. With none, the codes are the only ranks."""
-
-
-class Orderings:
-    """The rows of a dataset as the kernel reads them.
-
-    A leaf's loss is the amount of its rows less that of its commonest label. With costs, a row is
-    given once for each answer that is better than its worst, with the saving as its amount.
-    """
-
-    def __init__(self, data: Dataset) -> None:
-        self.data, self.n_labels = data, data.n_classes and max(data.n_classes, 2)
-        self.limited: list[str] = []
-        """The categories whose subsets are too many to try."""
-        self.source, own = self._rows()
-        width = self.n_labels or 2
-        found = [each for column in data.features for each in self._coded(column)]
-
-        def is_pooled(each: _Coded) -> bool:
-            return bool(each.rank_maps) or _ROWS_PER_POOLED_SUM * width * each.codes.max() < len(
-                own
-            )
-
-        self.coded = sorted((each for each in found if each.codes.any()), key=is_pooled)
-        self.codes = np.array([each.codes for each in self.coded], np.int32).reshape(-1, len(own))
-        self.n_codes = self.codes.max(axis=1, initial=0) + 1
-        self.items = [_items(each.codes) for each in self.coded if not is_pooled(each)]
-        maps = [np.arange(self.n_codes.max(initial=1), dtype=np.int32)]
-        columns, starts, pooled, end = [], [], [np.empty(0, ITEM)], len(maps[0])
-        for index, each in enumerate(self.coded):
-            for ranks in each.rank_maps or [maps[0][: self.n_codes[index]]]:
-                columns.append(index)
-                starts.append(end * bool(each.rank_maps))
-                if each.rank_maps:
-                    maps.append(ranks)
-                    end += len(ranks)
-                if index >= len(self.items):
-                    pooled.append(_items(ranks.repeat(width), first=len(own)))
-        self.columns, self.map_starts = np.array([columns, starts], dtype=np.int32)
-        self.rank_maps, self.pooled_items = np.concatenate(maps), np.concatenate(pooled)
-        most_pooled = self.n_codes[len(self.items) :].max(initial=0) * width
-        self.rows = np.concatenate([own, self._pooled_rows(most_pooled)])
-
-    def _rows(self) -> tuple[Rows, np.ndarray]:
-        """Return the dataset's row for each of the kernel's, and those. Set the scale of losses."""
-        data, source = self.data, self.data.rows
-        y, weights = data.y[source], Scoring(data).weights[source]
-        if data.n_classes:
-            costs = error_costs(data)
-            savings = (costs.max(axis=1, keepdims=True) - costs)[y.astype(np.intp)]
-            index, labels = np.nonzero(savings)
-            rows = np.zeros(len(index), ROW)
-            rows["label"], rows["amount"] = labels, weights[index] * savings[index, labels]
-            self.reach, whole = rows["amount"].copy(), rows["amount"].sum()
-            self.offset = whole - weights @ costs.max(axis=1)[y.astype(np.intp)]
-            self.unit, self.tolerance = 1.0, _ROUNDING * whole
-            return source[index], rows
-        y = y - np.average(y, weights=weights)
-        scale = np.abs(y).max() or 1.0
-        y, rows = y / scale, np.zeros(len(y), ROW)
-        rows["amount"], rows["sum"] = weights, weights * y
-        self.reach = weights * np.square(np.maximum(y.max() - y, y - y.min()))
-        self.offset, self.unit, self.tolerance = 0.0, scale**2, _ROUNDING * (weights @ y**2)
-        return source, rows
-
-    def _pooled_rows(self, count: int) -> np.ndarray:
-        """Return the rows whose vectors are a column's sums, by code and then by label."""
-        rows, index = np.zeros(count, ROW), np.arange(count)
-        rows["vector"] = _PATTERNS + index
-        if self.n_labels:
-            rows["label"], rows["amount"] = index % self.n_labels, 1
-        else:
-            rows["amount"], rows["sum"] = 1 - index % 2, index % 2
-        return rows
-
-    def _coded(self, column: Column) -> Iterator[_Coded]:
-        is_category = isinstance(column, CategoryColumn)
-        cells = column.codes if isinstance(column, CategoryColumn) else column.values
-        distinct, inverse = np.unique(cells[self.source], return_inverse=True)
-        codes, count = inverse.astype(np.int32), len(distinct)
-        if count <= 2 or not is_category:
-            yield _Coded(column.name, codes)
-            if count > 2 and np.isnan(distinct[-1]):
-                yield _Coded(column.name, (codes + 1) % count)
-        elif count <= _MOST_LEVELS:
-            yield _Coded(column.name, codes, _rank_maps(count))
-        else:
-            self.limited.append(column.name)
-            y, weights = self.data.y[self.source], self.data.weights[self.source]
-            signals = [y] if self.n_labels <= 2 else (y == k for k in np.unique(y))
-            for signal in signals:
-                means = totals(codes, weights * signal, count) / totals(codes, weights, count)
-                ranks = np.argsort(np.argsort(means, kind="stable")).astype(np.int32)
-                yield _Coded(column.name, ranks[codes])
-
-    def goes_left(self, choice: Choice) -> Mask:
-        ranks = self.rank_maps[self.map_starts[choice["ordering"]] :]
-        return np.asarray(ranks[self.codes[self.columns[choice["ordering"]]]] <= choice["rank"])
+def check(data: Dataset, options: Options) -> None:
+    """Refuse what the proof cannot allow for."""
+    refused = [f"--{name.replace('_', '-')}" for name in _REFUSED if name in options]
+    refused += ["--target-scale log"] * (options.get("target_scale") == "log")
+    if refused:
+        raise PlainfitError(f"--optimal does not go with {refused[0]}. Leave one of them out.")
+    if data.schema.target.power:
+        raise PlainfitError(
+            "--optimal proves errors, costs and squared errors, and not a family's deviance. "
+            "Leave it out, or use --family normal."
+        )
+    if options.get("max_depth", _DEPTH) > DEEPEST:
+        raise PlainfitError(f"With --optimal, --max-depth must be at most {DEEPEST}.")
+    if (cells := len(data) * len(data.features.names)) > MOST_CELLS:
+        raise PlainfitError(
+            f"--optimal takes up to {MOST_CELLS:,} cells, and the table has {cells:,}. "
+            "Leave it out, or choose fewer --columns."
+        )
 
 
-def _items(ranks: Codes, first: int = 0) -> np.ndarray:
-    order, items = np.argsort(ranks, kind="stable"), np.empty(len(ranks), ITEM)
-    items["row"], items["rank"] = first + order, ranks[order]
-    return items
+def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    depth, budget = options.get("max_depth", _DEPTH), options.get("budget", _BUDGET)
+    leaves, sizing = min(options.get("max_leaves", 2**depth), 2**depth), None
+    limits = Greedy(
+        usual_criterion(data), False, depth, leaves, 0, options.get("cuts") == "midpoint"
+    )
+    wants_pruning, too_few = options.get("prune", True), data.design.n_rows < FEWEST_ROWS
+    if wants_pruning and not too_few:
+        sizing = _sizing(data, limits, budget // _FOLDS_PER_BUDGET, options, work)
+        leaves = int(sizing.chosen)
+    work.report("Proving the best tree", 0.0)
+    ((tree, proof),) = _best_trees(data, limits, [leaves], budget, work)
+    notes = (TOO_FEW_ROWS,) if wants_pruning and too_few and tree.size > 1 else ()
+    return Learned(tree, notes, sizing, proof=proof)
 
 
-@cache
-def _rank_maps(levels: int) -> list[Codes]:
-    """Return the fewest orderings whose cuts divide so many levels in every way.
-
-    They are the symmetric chains of subsets of all levels but the last (de Bruijn, 1951).
-    """
-    chains: list[tuple[list[int], list[int]]] = [([], [])]  # the least subset, and what is added
-    for new in range(levels - 1):
-        longer = [(least, [*added, new]) for least, added in chains]
-        chains = longer + [([*least, new], added[:-1]) for least, added in chains if added]
-    orders = ([*dict.fromkeys([*least, *added, *range(levels)])] for least, added in chains)
-    return [np.argsort(order).astype(np.int32) for order in orders]
-
-
-class ExactSearch:
-    """Improves on given trees. Its work is counted in steps, so any threads give the same trees."""
-
-    def __init__(self, data: Dataset, depth: int, midpoint: bool, work: Work) -> None:
-        self._data, self._depth, self._midpoint, self._work = data, depth, midpoint, work
-        self._table = table = Orderings(data)
-        self._root = Solver(table, depth, work.check, self._in_threads)
-        self._helpers: SimpleQueue[Solver] = SimpleQueue()
-        for _ in range(min(work.threads, _CUTS) * (depth > 2)):
-            self._helpers.put(Solver(table, depth - 1, work.check))
-
-    def improved(self, known: dict[int, Tree], budget: int) -> Iterator[tuple[Tree, Proof]]:
-        """Yield for each limit on the leaves the best tree found, which may be the one known."""
-        table, bounds = self._table, np.zeros(2**self._depth + 1)
-        for leaves, tree in known.items():
-            bounds[leaves] = training_loss(tree, self._data) / table.unit + table.offset
-        everything = np.ones(len(table.source), np.bool_)
-        found = self._root.search(table, everything, self._depth, bounds, budget)
-        is_exact = self._depth == 1 and table.n_labels <= 2  # the best subset is a run of the order
-        for leaves, tree in known.items():
-            best, choice, lowest = found[leaves]
-            if choice:
-                root = self._node(everything, self._depth, leaves, choice)
-                tree = recounted(from_nodes(root, self._data.schema), self._data)
-            loss = training_loss(tree, self._data)
-            gap = (best - lowest) * table.unit * (best - lowest > table.tolerance)
-            limited = () if is_exact or not loss else tuple(table.limited)
-            yield tree, Proof(leaves, self._depth, loss, min(gap, loss), limited)
-
-    def _in_threads(self, count: int) -> None:
-        def solve(index: int) -> None:
-            helper = self._helpers.get()
-            try:
-                self._root.solve_cut(index, helper)
-            finally:
-                self._helpers.put(helper)
-
-        self._work.map(solve, range(count))
-
-    def _node(self, inside: Mask, depth: int, leaves: int, choice: Choice | None) -> Node:
-        """Return the subtree whose root is `choice`. Its two sides are solved again."""
-        node, table = Node(1, [1, 1]), self._table
-        if choice is None or choice["ordering"] < 0:
-            return node
-        left, sizes = table.goes_left(choice), choice["left_leaves"]
-        sides = [inside & left, inside & ~left]
-        wanted = (sizes, choice["left_loss"]), (leaves - sizes, choice["right_loss"])
-        for side, (most, loss) in zip(sides, wanted, strict=True):
-            node.children.append(self._smallest(side, depth - 1, most, loss))
-        name = table.coded[table.columns[choice["ordering"]]].name
-        self._ask(node, self._data.features[name], [np.unique(table.source[s]) for s in sides])
-        return node
-
-    def _smallest(self, inside: Mask, depth: int, leaves: int, loss: float) -> Node:
-        """Return the tree with the fewest leaves of those that reach this loss."""
-        if leaves == 1:
-            return self._node(inside, 0, 1, None)
-        bounds, slack = np.zeros(2**depth + 1), 4 * self._table.tolerance
-        bounds[1 : leaves + 1] = loss + slack
-        found = self._root.search(self._table, inside, depth, bounds, 2**62)
-        fewest = next(size for size, (_, choice, _) in enumerate(found) if choice)
-        return self._node(inside, depth, fewest, found[fewest][1])
-
-    def _ask(self, node: Node, column: Column, sides: list[Rows]) -> None:
-        """Give the node the question that parts these rows."""
-        parts = [column.take(rows) for rows in sides]
-        has_blanks = [bool(part.blank.any()) for part in parts]
-        left, right = (self._data.weights[rows].sum() for rows in sides)
-        node.column = column.name
-        node.blank = has_blanks.index(True) if any(has_blanks) else int(right > left)
-        if parts[node.blank].blank.all():
-            node.children = node.children if node.blank else node.children[::-1]
-            node.question, node.blank = Question.PRESENCE, 1
-        elif isinstance(column, CategoryColumn):
-            node.question = Question.LEVELS
-            for branch, rows in enumerate(sides):
-                levels = np.unique(column.codes[rows])
-                node.level_branches |= dict.fromkeys(levels[levels >= 0].tolist(), branch)
-        else:
-            low, high = (column.values[rows] for rows in sides)
-            gap = np.nanmax(low, keepdims=True), np.nanmin(high, keepdims=True)
-            node.question = Question.CUT
-            node.cut = float(placed_cuts(*gap, column.kind == "date", self._midpoint)[0])
+def _best_trees(
+    data: Dataset, limits: Greedy, sizes: Iterable[int], budget: int, work: Work
+) -> list[tuple[Tree, Proof]]:
+    search = TreeSearch(data, Objective(data, penalized=False), limits, work)
+    search.deepen()
+    if effort := effort_for(data):
+        search.widen(effort)
+    exact = ExactSearch(data, limits.max_depth or 0, limits.midpoint, work)
+    found = exact.improved({size: search.tree(size) for size in sizes}, budget)
+    # Shrinking leaves every class as it is, but would add to a squared error.
+    rows = effective_rows(data)
+    return [(shrunk(tree, data, rows) if data.n_classes else tree, proof) for tree, proof in found]
 
 
-def training_loss(tree: Tree, data: Dataset) -> float:
-    """Return the errors, cost or squared error of a tree on the rows that it has counted."""
-    return float(training_losses(tree, data)[tree.n_branches == 0].sum())
+def _sizing(data: Dataset, limits: Greedy, budget: int, options: Options, work: Work) -> Sizing:
+    held_out = enough_of(hold_out(data, options.get("seed", 0), _FOLDS), data)
+    metric = sizing_metric(data, options)
+    folds = [_ExactPath(fold, limits, metric, budget, work.alone()) for fold in held_out.folds]
+    paths = Paths(folds, held_out, metric, work)
+    paths.grow(limits.max_leaves or 1, "Choosing the size")
+    return penalized_tree_sizing(paths.curve())
+
+
+@dataclass
+class _ExactPath:
+    fold: Fold
+    limits: Greedy
+    metric: Metric
+    budget: int
+    work: Work
+    trees: dict[int, Tree] = field(default_factory=dict)
+
+    def grow(self, step: float) -> bool:
+        sizes = range(1, int(step) + 1)
+        found = _best_trees(self.fold.training, self.limits, sizes, self.budget, self.work)
+        self.trees = dict(sorted({tree.size: tree for tree, _ in found}.items()))
+        return True
+
+    def losses(self) -> PathLosses:
+        data, own = self.fold.whole, self.fold.training.rows
+        estimates = [tree.estimate(data.features) for tree in self.trees.values()]
+
+        def sums(rows: Rows) -> Floats:
+            each = np.array([row_losses(self.metric, data, rows, e[rows]) for e in estimates])
+            return np.column_stack([each @ data.weights[rows], each**2 @ data.weights[rows]])
+
+        training = sums(own)[:, 0] / data.weights[own].sum()
+        return PathLosses(np.array([*self.trees]), training, sums(self.fold.test))

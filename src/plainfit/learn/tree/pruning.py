@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from plainfit.arrays import Floats, Mask, Rows
-from plainfit.learn.tree.encoding import Criterion, impurities
+from plainfit.learn.tree.encoding import Criterion, impurities, usual_criterion
+from plainfit.models.families import family_of
 from plainfit.models.tree import Tree, class_counts, routed, sum_over_children, summed_upward
 from plainfit.models.tree_building import collapsed
-from plainfit.selection.losses import Metric, cell_losses
+from plainfit.selection.losses import Metric, cell_losses, losses
 from plainfit.table.dataset import Dataset, Problem
 
 
@@ -20,11 +21,10 @@ def error_costs(data: Problem) -> Floats:
 
 
 def training_losses(tree: Tree, data: Problem) -> Floats:
-    """Each node's errors, cost or squared error if it were a leaf."""
+    """Each node's errors, cost, squared error or deviance if it were a leaf."""
     if not data.n_classes:
-        return tree.stats[:, 1]
-    losses: Floats = (tree.stats @ error_costs(data)).min(axis=1)
-    return losses
+        return impurities(tree, usual_criterion(data), power=data.schema.target.power)
+    return np.asarray((tree.stats @ error_costs(data)).min(axis=1))
 
 
 class HeldOutLosses(NamedTuple):
@@ -62,7 +62,7 @@ def tallied(tree: Tree, data: Dataset, rows: Rows, metric: Metric) -> Floats:
     sums = np.zeros((2, len(tree), 2))
     into = sums
     while len(nodes):
-        loss = np.abs(y - tree.value[nodes, 0]) ** (1 if metric == "mae" else 2)
+        loss = losses(metric, y, tree.value[nodes], family=family_of(data.schema.target))
         for own in into:
             np.add.at(own[:, 0], nodes, weights * loss)
             np.add.at(own[:, 1], nodes, weights * loss**2)
@@ -75,12 +75,16 @@ _ROUNDING = 1e-10  # of the root's loss or impurity: less than this is no differ
 
 
 def best_first(
-    tree: Tree, max_leaves: int | None, measure: Criterion = "entropy", costs: Floats | None = None
+    tree: Tree,
+    max_leaves: int | None,
+    measure: Criterion = "entropy",
+    costs: Floats | None = None,
+    power: float = 0,
 ) -> Tree:
     """The tree grown again by always taking the split that gains most, while it has room."""
     if max_leaves is None or tree.size <= max_leaves:
         return tree
-    impurity = impurities(tree, measure, costs)
+    impurity = impurities(tree, measure, costs, power)
     gains = np.rint((impurity - sum_over_children(tree, impurity)) / (impurity[0] * _ROUNDING or 1))
     splits = np.zeros(len(tree), dtype=np.bool_)
     candidates, leaves = [(0.0, 0)], 1
@@ -94,14 +98,14 @@ def best_first(
     return collapsed(tree, splits)
 
 
-def collapse_penalties(tree: Tree, losses: Floats) -> Floats:
+def collapse_penalties(tree: Tree, as_leaf: Floats) -> Floats:
     """For each split, the penalty per leaf at which cost-complexity prunes it.
 
     A split is kept for the sake of those below it that save more than it does, so it joins
     them in a block that stands or falls together, at the block's mean saving.
     """
-    saved = losses - sum_over_children(tree, losses)
-    saved[saved < _ROUNDING * losses] = 0
+    saved = as_leaf - sum_over_children(tree, as_leaf)
+    saved[saved < _ROUNDING * as_leaf] = 0
     alphas = np.zeros(len(tree))
     blocks_below: dict[int, list[tuple[float, int]]] = {}  # heaps of (-alpha, leaves added)
     for node in np.flatnonzero(tree.n_branches)[::-1].tolist():

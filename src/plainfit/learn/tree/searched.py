@@ -9,16 +9,18 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from plainfit.arrays import Rows
+from plainfit.errors import PlainfitError
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learned
-from plainfit.learn.tree.answers import answering, shrunk
+from plainfit.learn.tree import answers, optimal
+from plainfit.learn.tree.encoding import effective_rows, usual_criterion
 from plainfit.learn.tree.gains import tree_steps
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.lookahead import Objective, TreeSearch, effort_for
 from plainfit.learn.tree.steering import is_steered, steered
 from plainfit.models.records import Sizing
 from plainfit.models.steps import NodeStep, TreeSteps
-from plainfit.models.tree import Tree, recounted
+from plainfit.models.tree import Tree
 from plainfit.options import Options
 from plainfit.selection.losses import RANKING, Metric, sizing_metric
 from plainfit.selection.sizing import (
@@ -45,20 +47,34 @@ _LEAST_GAINS = (1 / 4_000, 1 / 32_000, 0)
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    if options.get("optimal"):
+        optimal.check(data, options)
+        return with_ranks(_proven, data, options, work)
+    if "budget" in options:
+        raise PlainfitError("--budget limits the search of --optimal. Add that, or leave it out.")
     if is_steered(options):
         return steered(_searched, data, options, work, shrinks=True)
     return with_ranks(_searched, data, options, work)
 
 
 def recount(tree: Tree, data: Dataset, options: Options, _: Work) -> Learned:
-    return Learned(
-        answering(recounted(tree, data), data, data.design.effective_rows, options, shrinks=True)
+    return answers.recount(tree, data, options, not options.get("optimal") or bool(data.n_classes))
+
+
+def _proven(data: Dataset, options: Options, work: Work) -> Learned:
+    learned = optimal.learn(data, options, work)
+    if not options.get("steps"):
+        return learned
+    assert isinstance(learned.predictor, Tree) and learned.proof
+    limits = Greedy.from_options(
+        {**options, "max_depth": learned.proof.depth}, usual_criterion(data)
     )
+    return replace(learned, steps=_steps(learned.predictor, data, limits, work))
 
 
 def _searched(data: Dataset, options: Options, work: Work) -> Learned:
     metric = sizing_metric(data, options)
-    limits = Greedy.from_options(options, "gini" if data.n_classes else "squared_error")
+    limits = Greedy.from_options(options, usual_criterion(data))
     wants_pruning, too_few = options.get("prune", True), data.design.n_rows < FEWEST_ROWS
     penalized = not too_few and (wants_pruning or limits.max_leaves is not None)
     objective = Objective(data, penalized, ranks=metric in RANKING)
@@ -71,7 +87,7 @@ def _searched(data: Dataset, options: Options, work: Work) -> Learned:
         tree, sizing = _largest(data, objective, limits, work), None
     steps = _steps(tree, data, limits, work) if options.get("steps") else None
     notes = (TOO_FEW_ROWS,) if wants_pruning and too_few and tree.size > 1 else ()
-    return Learned(shrunk(tree, data, data.design.effective_rows), notes, sizing, steps)
+    return Learned(answers.shrunk(tree, data, effective_rows(data)), notes, sizing, steps)
 
 
 def _largest(data: Dataset, objective: Objective, limits: Greedy, work: Work) -> Tree:
@@ -141,7 +157,7 @@ class _TreePath:
 
 
 def _steps(tree: Tree, data: Dataset, limits: Greedy, work: Work) -> TreeSteps:
-    steps = tree_steps(tree, data, replace(limits, max_leaves=tree.size), work)
+    steps = tree_steps(tree, data, replace(limits, max_leaves=tree.size), work, is_searched=True)
     return structs.replace(steps, nodes=tuple(_with_reason(n, tree.size) for n in steps.nodes))
 
 
@@ -153,6 +169,6 @@ def _with_reason(node: NodeStep, leaves: int) -> NodeStep:
         return node
     remark = (
         f"{greedy} gains at least as much at once, but {node.winner} leads to the better tree of "
-        f"{leaves:,} leaves, counting what each split could gain by luck."
+        f"{leaves:,} leaves, by the loss that the search lowers."
     )
     return structs.replace(node, ties=(), remark=remark)

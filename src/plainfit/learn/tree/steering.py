@@ -22,7 +22,7 @@ from plainfit.learn.outline import (
     read_tree,
 )
 from plainfit.learn.tree.answers import answering, made_monotone, signs_of
-from plainfit.learn.tree.encoding import impurities
+from plainfit.learn.tree.encoding import effective_rows, impurities, usual_criterion
 from plainfit.learn.tree.greedy import Greedy, criterion_for
 from plainfit.models.tree import STOP, Tree, recounted, routed, sum_over_children, with_values
 from plainfit.models.tree_building import collapsed, grafted
@@ -197,7 +197,7 @@ class _Steering:
         """Return the tree with its answers, less the splits that keeping order has made idle."""
         data, size = self.data, tree.size
         while True:
-            tree = answering(tree, data, data.design.effective_rows, self.options, self.shrinks)
+            tree = answering(tree, data, effective_rows(data), self.options, self.shrinks)
             idle = _has_one_answer(tree) & (tree.n_branches > 0) & ~_splits_of(top, tree)
             if not (data.signs and idle.any()):
                 break
@@ -256,7 +256,9 @@ def _has_one_answer(tree: Tree) -> Mask:
 
 def _best_within(tree: Tree, kept: Mask, most: int, problem: Problem) -> Tree:
     """Return the tree cut back to so many leaves by its least useful splits, outside `kept`."""
-    impurity = impurities(tree, "gini" if problem.n_classes else "squared_error", problem.costs)
+    impurity = impurities(
+        tree, usual_criterion(problem), problem.costs, problem.schema.target.power
+    )
     gains, splits = impurity - sum_over_children(tree, impurity), tree.n_branches > 0
     size, prunable = tree.size, list[tuple[float, int]]()
 

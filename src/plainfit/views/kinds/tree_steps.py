@@ -28,8 +28,18 @@ from plainfit.views.working import (
     weighted_sum,
 )
 
-_MEASURES = {"entropy": "entropy", "gini": "Gini", "squared_error": "variance"}
-_AFTER_A_SPLIT = {"entropy": "H(Y|X)", "Gini": "Gini after", "variance": "variance after"}
+_MEASURES = {
+    "entropy": "entropy",
+    "gini": "Gini",
+    "squared_error": "variance",
+    "deviance": "deviance",
+}
+_AFTER_A_SPLIT = {
+    "entropy": "H(Y|X)",
+    "Gini": "Gini after",
+    "variance": "variance after",
+    "deviance": "deviance after",
+}
 _MOST_LEVELS = 4
 _BITS = Unit(2)
 Numbered: TypeAlias = tuple[int, NodeStep]
@@ -67,7 +77,7 @@ def _path_text(path: Sequence[Condition], schema: Schema) -> str:
 def _impurity(node: NodeStep, measure: str, schema: Schema, most: int) -> Iterator[Block]:
     if not node.weight:
         return
-    rows = f"{counted(node.weight, 'row')}, {'with ' * (measure != 'variance')}"
+    rows = f"{counted(node.weight, 'row')}, {'with ' * (measure in ('entropy', 'Gini'))}"
     rows += f"{counts_text(node.stats, schema.target)}."
     if not node.impurity and not node.winner:
         yield Paragraph(f"{rows} {measure.capitalize()} = 0.")
@@ -79,6 +89,9 @@ def _impurity(node: NodeStep, measure: str, schema: Schema, most: int) -> Iterat
     elif measure == "Gini":
         squares = abridged([f"({fraction(part, node.weight)})²" for part in counts if part], most)
         line = f"Gini = 1 − {' − '.join(squares)} = {decimals(node.impurity)}"
+    elif measure == "deviance":
+        quotient = f"{rounded(node.impurity * node.weight, 6)} / {count(node.weight)}"
+        line = f"Mean deviance = {quotient} = {decimals(node.impurity)}"
     else:
         quotient = f"{rounded(node.stats[1], 6)} / {count(node.weight)}"
         line = f"Variance = Σ(y − mean)² / n = {quotient} = {decimals(node.impurity)}"

@@ -22,6 +22,7 @@ from plainfit.views.words import rounded
 _METRICS = {
     "accuracy": "accuracy",
     "auc": "AUC",
+    "deviance": "mean deviance",
     "mae": "mean absolute error",
     "cost": "cost per row",
     "log_loss": "log loss",

@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, log, pow
 
-cdef enum:  # as in encoding.CRITERIA
+cdef enum:  # as in encoding.py
     GINI = 0
     ENTROPY = 1
     SQUARED_ERROR = 2

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -7,13 +7,6 @@ from plainfit.arrays import Floats, Mask
 
 ROW: np.dtype[np.void]
 ITEM: np.dtype[np.void]
-
-class Choice(TypedDict):
-    ordering: int
-    rank: int
-    left_leaves: int
-    left_loss: float
-    right_loss: float
 
 class Solver:
     steps: int
@@ -26,5 +19,5 @@ class Solver:
     ) -> None: ...
     def search(
         self, table: Any, wanted: Mask, depth: int, bounds: Floats, limit: int
-    ) -> list[tuple[float, Choice | None, float]]: ...
+    ) -> list[tuple[float, Any, float]]: ...
     def solve_cut(self, index: int, helper: Solver) -> None: ...

@@ -337,7 +337,9 @@ cdef class Solver:
         least[0], least[1] = &self.losses[own.at_low, 0, 0], &self.losses[own.at_high, 1, 0]
         self.batch_steps[index] = 0
         for side in range(own.low == own.high, 2):
-            other = &self.losses[solved, 0, 0] if side and cut == own.first else least[1 - side]
+            other = least[1 - side]
+            if side and cut == own.first:  # no open cut lies below it
+                other = &self.losses[solved, 0, 0]
             is_wanted = False
             for i in range(1, self.half + 1):
                 helper.best[i] = 0
