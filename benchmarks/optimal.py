@@ -29,6 +29,7 @@ def ours(frame, depth, **options):
 
 
 def proofs(names, depths):
+    ours(read(table("diabetes")), 1, optimal=True)  # the first fit imports the learner
     print(f"{'':17}{'errors':>8}{'its':>7}{'gap':>6}{'seconds':>9}{'its':>8}{'ratio':>7}{'CPU':>7}")
     for depth in depths:
         for name in names:

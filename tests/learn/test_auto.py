@@ -20,7 +20,7 @@ def table(y, rows=500, seed=0):
 @pytest.mark.parametrize(
     ("y", "kinds"),
     [
-        (lambda x, noise: np.where(x.a > 0, (x.b > 0) & (x.c > -1), x.d > 1), {"tree", "rules"}),
+        (lambda x, noise: np.where(x.a > 0, (x.b > 0) ^ (x.c > -0.5), x.d > 1), {"tree", "rules"}),
         (lambda x, noise: x.sum(axis=1) + noise / 2 > 0, {"logistic", "additive"}),
         (lambda x, noise: x.sum(axis=1) + noise, {"linear", "additive", "model-tree"}),
         (lambda x, noise: np.where(x.a > 0, x.b + x.c, -x.b - x.d) + noise / 4, {"model-tree"}),

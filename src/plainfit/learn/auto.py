@@ -5,7 +5,7 @@ those that have fallen decisively behind.
 """
 
 from dataclasses import dataclass, field, replace
-from math import log2, sqrt
+from math import inf, log2, sqrt
 from statistics import fmean
 from typing import Any
 
@@ -20,6 +20,7 @@ from plainfit.models.records import BASELINE, Choice, LearnerTrial
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.classes import auc_with_influence, pooled
+from plainfit.selection.losses import row_losses
 from plainfit.selection.scoring import Scorer, target_stats
 from plainfit.selection.sizing import FEWEST_ROWS
 from plainfit.selection.splitters import Fold, inner_splitter
@@ -28,7 +29,7 @@ from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
 _ENOUGH_ROWS = 10_000
-"""With so many held out, further folds would change no choice."""
+"""With so many held out, further folds would change no choice, unless events are rare."""
 _CLEAR, _DECISIVE = 1.0, 3.0
 """Standard errors behind the best."""
 _SIZE_PENALTY = 0.01
@@ -40,7 +41,7 @@ class _Entrant:
     name: str
     predictors: list[Predictor] = field(default_factory=list)
     outcomes: list[Any] = field(default_factory=list)
-    """For each fold, a tally of classes or the errors of numbers."""
+    """For each fold, a tally of classes or the estimates of numbers."""
     loss: float = 0.0
     influence: Floats = field(default_factory=lambda: np.zeros(0))
     """What each held-out row adds to the error of the loss."""
@@ -66,19 +67,20 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
     for entrant in entrants[:-1]:
         LEARNERS[entrant.name].load()  # threads that import at once can see half a module
     racing, used = entrants, 0
+    enough = inf if data.schema.target.power else _ENOUGH_ROWS
     for used, fold in enumerate(folds, 1):
         racing = _run(racing, fold, scorer, options, work)
         held = np.concatenate([each.test for each in folds[:used]])
         best = _judged(racing, data, held, scorer.measure)
         work.report("Trying the learners", used / len(folds))
         racing = [each for each in racing if not _is_dropped(each, best, data, held)]
-        if len(racing) == 1 or len(held) >= _ENOUGH_ROWS:
+        if len(racing) == 1 or data.design.take(held).n_rows >= enough:
             break
     chosen = min(
         (each for each in racing if not each.behind),
         key=lambda each: (each.name != BASELINE, each.parts, each.loss),
     )
-    spread = _variance(data, held)
+    spread = _constant_loss(data, held)
     entrants.sort(key=lambda each: (-len(each.outcomes), each.loss))
     candidates = [_candidate(each, scorer.measure, spread) for each in entrants if each.outcomes]
     method = splitter.method(len(folds))
@@ -122,7 +124,7 @@ def _run(
         entrant.outcomes.append(
             scorer.tally(predictor, data, fold.test)
             if data.n_classes
-            else data.y[fold.test] - predictor.estimate(data.features.take(fold.test))[:, 0]
+            else predictor.estimate(data.features.take(fold.test))
         )
         return True
 
@@ -154,7 +156,7 @@ def _measure(entrants: list[_Entrant], data: Dataset, held: Rows, measure: str) 
             auc, influence = auc_with_influence(entrant.outcomes) or (0.5, np.zeros(len(held)))
             entrant.loss, entrant.influence = 1 - auc, -influence
         else:
-            losses = np.nan_to_num(_losses(entrant.outcomes, measure, data.costs), nan=np.inf)
+            losses = np.nan_to_num(_losses(entrant.outcomes, measure, data, held), nan=np.inf)
             entrant.loss = float(shares @ np.minimum(losses, 1e150))
             entrant.influence = np.minimum(losses, 1e150) - entrant.loss
 
@@ -178,17 +180,20 @@ def _tells_classes_apart(entrant: _Entrant, data: Dataset, held: Rows) -> bool:
     return found[0] - 0.5 > _DECISIVE * sqrt(data.design.take(held).mean(found[1]).variance)
 
 
-def _losses(outcomes: list[Any], measure: str, costs: Floats | None) -> Any:
-    if measure in ("r2", "mae"):
-        with np.errstate(over="ignore"):
-            return np.abs(np.concatenate(outcomes)) ** (2 if measure == "r2" else 1)
-    return pooled(outcomes).losses(measure, costs)
+def _losses(outcomes: list[Any], measure: str, data: Dataset, held: Rows) -> Floats:
+    if data.n_classes:
+        return pooled(outcomes).losses(measure, data.costs)
+    with np.errstate(over="ignore"):
+        return row_losses("mae" if measure == "mae" else "mse", data, held, np.vstack(outcomes))
 
 
 def _is_behind(entrant: _Entrant, best: _Entrant, errors: float, data: Dataset, held: Rows) -> bool:
     """Return whether its loss passes the best's by more than chance and its size allow."""
     chance = errors * sqrt(data.design.take(held).mean(entrant.influence - best.influence).variance)
-    size_penalty = _SIZE_PENALTY * best.loss * max(log2((best.parts + 1) / (entrant.parts + 1)), 0)
+    loss = best.loss
+    if data.schema.target.power:  # most of a deviance is noise, which no model can save
+        loss = min(loss, _constant_loss(data, held) - loss)
+    size_penalty = _SIZE_PENALTY * loss * max(log2((best.parts + 1) / (entrant.parts + 1)), 0)
     return entrant.loss - best.loss > max(chance, size_penalty, 1e-12 * best.loss)
 
 
@@ -198,16 +203,17 @@ def _is_dropped(entrant: _Entrant, best: _Entrant, data: Dataset, held: Rows) ->
     return entrant.behind and _is_behind(entrant, best, errors, data, held)
 
 
-def _variance(data: Dataset, held: Rows) -> float:
-    y, weights = data.y[held], data.weights[held]
-    return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+def _constant_loss(data: Dataset, held: Rows) -> float:
+    """Return the variance of a number, or its mean deviance."""
+    mean = np.array([[np.average(data.y[held], weights=data.weights[held])]])
+    return float(np.average(row_losses("mse", data, held, mean), weights=data.weights[held]))
 
 
 def _candidate(entrant: _Entrant, measure: str, variance: float) -> LearnerTrial:
-    value = entrant.loss / (variance or 1) if measure == "r2" else entrant.loss
+    value = entrant.loss / (variance or 1) if measure in ("r2", "d2") else entrant.loss
     return LearnerTrial(
         entrant.name,
-        1 - value if measure in ("accuracy", "auc", "r2") else value,
+        1 - value if measure in ("accuracy", "auc", "r2", "d2") else value,
         fmean(predictor.size for predictor in entrant.predictors),
         entrant.predictors[0].kind,
         entrant.parts,

@@ -73,7 +73,8 @@ class Orderings:
             )
 
         self.coded = sorted((each for each in found if each.codes.any()), key=is_pooled)
-        self.codes = np.array([each.codes for each in self.coded], np.int32).reshape(-1, len(own))
+        self.codes = np.array([each.codes for each in self.coded], np.int32)
+        self.codes = self.codes.reshape(len(self.coded), len(own))
         self.n_codes = self.codes.max(axis=1, initial=0) + 1
         self.items = [_items(each.codes) for each in self.coded if not is_pooled(each)]
         maps = [np.arange(self.n_codes.max(initial=1), dtype=np.int32)]

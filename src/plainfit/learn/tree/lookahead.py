@@ -1,5 +1,6 @@
 """The search for the best tree of every size on one set of rows, and what it minimizes."""
 
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ class Effort(NamedTuple):
     most_cells: int
     widths: tuple[int, ...]
     """How many columns are tried at each depth."""
+    even: tuple[int, ...] = ()
+    """How many are also tried at their best split into two large parts."""
     thorough: bool = False
 
 
@@ -151,7 +154,8 @@ class TreeSearch:
         penalties = np.append(penalties[penalties > max(2 * lowest, row)], lowest)
         shares = np.maximum(penalties / (whole or 1) * _GAIN_PER_PENALTY, least_gain)
         gains = shares * (0 if effort.thorough else self._impurity)
-        self._searcher.search(np.array(effort.widths), penalties, gains, effort.thorough)
+        widths = np.array([*zip_longest(effort.widths, effort.even, fillvalue=0)], dtype=np.intp)
+        self._searcher.search(widths, penalties, gains, effort.thorough)
 
     def loss_sums(self, metric: Metric, weights: Floats, rows: Rows | None = None) -> Floats:
         """Return the `loss_sums` of each size on these rows, or else on its own."""

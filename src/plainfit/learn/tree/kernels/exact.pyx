@@ -125,7 +125,7 @@ cdef class Solver:
         self.ranks, self.reach = np.empty(n_cuts, dtype=np.int32), np.empty(n_cuts)
         self.by_code = np.empty(max(most_pooled, 1))
         self.queue = np.empty(len(table.columns) + 256, dtype=INTERVAL)
-        self.losses = np.empty((256, 2, 2 ** max(depth - 1, 1) + 1))
+        self.losses = np.empty((256, 2, (1 << max(depth - 1, 1)) + 1))
         if depth > 2 and in_threads is None:
             self.below = Solver(table, depth - 1, check)
 
@@ -237,7 +237,7 @@ cdef class Solver:
                 self.queue[self.tail] = Interval(ordering, low, at, 0, 1, low + 1, at - 1)
                 self.tail += 1
             at += 1
-        self.head = self.tail == 1 or self.depth == 1
+        self.head = self.tail == 1 or self.depth <= 1
 
     cdef int take_batch(self) except -1 nogil:
         """Take open intervals from the queue, and count them."""

@@ -21,7 +21,9 @@ import numpy as np
 from plainfit.learn.tree.kernels.subsets import ENTRY
 
 cdef enum:
-    MOST_RIVALS = 32
+    MOST_RIVALS = 32  # no row of the widths may add up to more
+
+cdef double EVEN_SHARE = 0.35
 
 
 @cython.final
@@ -30,7 +32,7 @@ cdef class Searcher:
     cdef Splitter splitter
     cdef Frontiers frontiers
     cdef Router router
-    cdef const Py_ssize_t[::1] widths
+    cdef const Py_ssize_t[:, ::1] widths
     cdef bint thorough
     cdef const double[::1] penalties, least_gains
     cdef Entry[::1] candidates, spare
@@ -53,8 +55,9 @@ cdef class Searcher:
             self.frontiers.catch_up()
 
     def search(self, widths, penalties, least_gains, bint thorough):
-        """At each depth try `widths` columns. If `thorough`, go on below all, leading or not.
+        """At each depth try `widths` columns: so many at their best split, so many at an even one.
 
+        If `thorough`, go on below all, leading or not.
         `penalties` fall. A tree that is grown for the sake of one stops at its `least_gains`.
         """
         self.widths, self.thorough = widths, thorough
@@ -81,7 +84,9 @@ cdef class Searcher:
                 self.grower.least_gain = self.least_gains[r]
         if not active or own.depth >= self.widths.shape[0] or not own.n_branches:
             return 0
-        count = self.add_rivals(node, min(self.widths[own.depth], MOST_RIVALS), rivals)
+        rivals[0] = node
+        count = self.add_rivals(node, rivals, 1, self.widths[own.depth, 0] - 1, False)
+        count = self.add_rivals(node, rivals, count, self.widths[own.depth, 1], True)
         self.find_leaders(rivals, count, active, led)
         for r in range(count):
             if led[r] and own.depth + 1 < self.widths.shape[0]:
@@ -97,25 +102,50 @@ cdef class Searcher:
         return self.frontiers.combine(node)
 
     cdef Py_ssize_t add_rivals(
-        self, Py_ssize_t index, Py_ssize_t width, Py_ssize_t* rivals
+        self, Py_ssize_t index, Py_ssize_t* rivals, Py_ssize_t count, Py_ssize_t wanted, bint evenly
     ) except -1 nogil:
-        """Grow a greedy tree below each of the next best columns. The node itself is rival 0."""
+        """Grow a greedy tree below each of the best columns not yet among the `count` rivals.
+
+        If `evenly`, each column offers its best split into two large parts. Returns the new count.
+        """
         cdef Node node = self.grower.nodes[index]
-        cdef Py_ssize_t column, count, r, buffer = self.splitter.node.buffers.shape[0] > 1
-        if not self.grower.enter(index):
-            return 0
+        cdef Py_ssize_t column, r, rival, buffer = self.splitter.node.buffers.shape[0] > 1
+        cdef double usual = self.splitter.chooser.min_leaf
+        cdef double least = max(usual, evenly * EVEN_SHARE * node.weight)
+        if not (wanted and self.grower.enter(index)):
+            return count
         cdef bint is_whole = self.splitter.node.lanes >= self.splitter.node.n_classes
-        rivals[0], count = index, 1 + self.rank_columns(node.column, width - 1)
-        for r in range(1, count):
-            column = self.candidates[r - 1].index
-            rivals[r] = self.grower.add(node.start, node.end, node.depth)
-            self.grower.enter(rivals[r], buffer, is_whole and self.splitter.node.copy_to(buffer))
+        self.splitter.chooser.min_leaf = least
+        for r in range(self.rank_columns(-1 if evenly else node.column, wanted)):
+            column = self.candidates[r].index
+            if self.has_rival(rivals, count, column, least):
+                continue
+            rival = rivals[count] = self.grower.add(node.start, node.end, node.depth)
+            self.grower.enter(rival, buffer, is_whole and self.splitter.node.copy_to(buffer))
             self.splitter.find(column, column + 1)
-            self.grower.split(rivals[r])
-            self.grower.grow_children(rivals[r])
+            self.grower.split(rival)
+            self.splitter.chooser.min_leaf = usual
+            self.grower.grow_children(rival)
+            self.splitter.chooser.min_leaf = least
             self.frontiers.catch_up()
-            self.frontiers.of[rivals[r - 1]].rival = rivals[r]
+            self.frontiers.of[rivals[count - 1]].rival = rival
+            count += 1
+        self.splitter.chooser.min_leaf = usual
         return count
+
+    cdef bint has_rival(
+        self, const Py_ssize_t* rivals, Py_ssize_t count, Py_ssize_t column, double least
+    ) noexcept nogil:
+        """Whether one of them splits the column into parts of at `least` this weight."""
+        cdef const Node* node
+        cdef double left
+        cdef Py_ssize_t r
+        for r in range(count):
+            node = &self.grower.nodes[rivals[r]]
+            left = self.grower.nodes[node.first_child].weight
+            if node.column == column and min(left, node.weight - left) >= least:
+                return True
+        return False
 
     cdef Py_ssize_t rank_columns(self, Py_ssize_t taken, Py_ssize_t wanted) noexcept nogil:
         """Put the best columns but the one `taken` in `candidates`, and count them.
