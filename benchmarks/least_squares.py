@@ -58,7 +58,7 @@ def main(rows=1_000_000):
     heading(rows)
     for table in tables(rows):
         compare(*table)
-    print("Targets: 2 times as fast when alike to 2 digits, and 1.2 times when alike to 7")
+    print("Targets: 5 times as fast; 2 times when alike to 2 digits, and 1.2 when alike to 7")
 
 
 if __name__ == "__main__":

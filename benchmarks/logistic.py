@@ -17,6 +17,8 @@ import plainfit
 from benchmarks.common import SHARED, overall, peer_folds, read, show, table
 from benchmarks.least_squares import COLUMNS, compare, heading
 
+WIDE = 2_000
+
 
 def auc(frame, **options):
     """The means over the peers' folds of the held-out AUC and of the terms but the intercept."""
@@ -57,6 +59,12 @@ def speed(rows):
     for name, strength in (("weak effects", 1), ("middling effects", 2.5), ("strong effects", 7)):
         compare(name, x, (strength * signal + noise > 0).astype(int), "logistic", newton)
     print("Targets: 2 times as fast, with extra memory under 1")
+    wide = rng.normal(size=(WIDE, WIDE))
+    y = (wide[:, :8].sum(axis=1) + rng.logistic(size=WIDE) > 0).astype(int)
+    with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
+        penalised = partial(LogisticRegression, solver="newton-cholesky")
+        compare(f"{WIDE:,} x {WIDE:,}", wide, y, "logistic", penalised)
+    print("Target: as fast. These rows are separable, so both shrink the coefficients")
 
 
 if __name__ == "__main__":

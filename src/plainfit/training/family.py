@@ -42,10 +42,10 @@ class _Census(NamedTuple):
         return self.rows - self.negative - self.zero
 
     @property
-    def is_mostly_zero(self) -> bool:
-        """A flag of 0 and 1 is not: its mean is a probability."""
+    def suits_a_log_link(self) -> bool:
+        """A flag of 0 and 1 does not: its mean is a probability."""
         has_amounts = not self.negative and self.one < self.positive
-        return has_amounts and self.rows >= _FEWEST_ROWS and 2 * self.zero > self.rows
+        return has_amounts and self.rows >= _FEWEST_ROWS
 
     @property
     def holds_counts(self) -> bool:
@@ -95,8 +95,10 @@ def with_family(
 
 def _guessed(table: RowSource, is_needed: bool) -> tuple[str, str]:
     """Return a family's name, and what the target does to call for it."""
+    if not is_needed and table.gather(_zeros_less_others, add) <= 0:  # the usual case, and cheap
+        return "normal", ""
     census = _Census(*table.gather(_census, add))
-    if not is_needed and not census.is_mostly_zero:
+    if not is_needed and not census.suits_a_log_link:
         return "normal", ""
     lead = "" if is_needed else "is mostly zero and "
     if census.holds_counts:
@@ -106,6 +108,11 @@ def _guessed(table: RowSource, is_needed: bool) -> tuple[str, str]:
     if census.zero:
         return "tweedie", f"{lead}holds amounts" + " and zeros" * is_needed
     return "gamma", "holds amounts above zero"
+
+
+def _zeros_less_others(data: Dataset) -> float:
+    rows = data.design.entry_rows
+    return float(2 * rows[data.y == 0].sum() - rows.sum())
 
 
 def _census(data: Dataset) -> Floats:

@@ -121,6 +121,8 @@ def _beside_headline(fitted: Fitted, sizing: Sizing) -> str:
     is_share = sizing.metric in ("accuracy", "auc")
     if other is None or abs(other - own) <= (_NOTICED if is_share else 5 * _NOTICED * own):
         return ""
+    if sizing.reason.startswith("as asked"):  # the rows chose nothing
+        return ""
     return (
         f"The rows behind {_score(own, sizing)} also chose the size. "
         f"On rows that had no say in it, the score is {_score(other, sizing)}: quote that."

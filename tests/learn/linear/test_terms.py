@@ -65,7 +65,7 @@ def test_blanks_and_unseen_levels():
     assert "plan=a" in str(model) and "mean (x 2)" in str(model)
     with pytest.warns(PlainfitWarning, match="new"):
         found = model.predict({"x": [None, 1, 1], "plan": ["b", "new", None]})
-    assert found == pytest.approx([61, 2, 102])
+    assert found == pytest.approx([61, 2 + (2 * 10 + 100) / 8, 102])
 
 
 def test_without_an_intercept_the_first_category_keeps_every_level():

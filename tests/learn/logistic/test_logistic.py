@@ -262,3 +262,16 @@ def test_partitions_give_the_same_model(classes, monkeypatch):
     assert "exactly" in note(spread, "Cluster")
     for key in ("estimate", "std_error"):
         assert column(spread, key) == pytest.approx(column(fit(frame), key), rel=1e-9)
+
+
+@pytest.mark.parametrize("are_separable", [True, False])
+def test_about_as_many_terms_as_rows(are_separable):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(320, 320)), rng.integers(0, 2, 320)
+    if not are_separable:
+        x[-1], y[-1] = x[0], 1 - y[0]
+    model = fit(x, y, model="logistic")
+    scaled = (x - x.mean(axis=0)) / x.std(axis=0)
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(scaled, y)
+    assert model.predict_proba(x) == pytest.approx(peer.predict_proba(scaled), abs=1e-7)
+    assert "every term is shrunk" in " ".join(model.notes)

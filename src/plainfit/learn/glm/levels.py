@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from msgspec import structs
@@ -22,8 +22,6 @@ from plainfit.notes import Note
 from plainfit.table.columns import BLANK, CategoryColumn, Table, table_of
 from plainfit.table.schema import Schema
 
-Model = TypeVar("Model", bound=Regression)
-
 
 class Levels:
     """The categories of an equation, as the rows that it was fitted to have them."""
@@ -36,7 +34,7 @@ class Levels:
             if isinstance(each, LevelSummary) and name in bases
         }
 
-    def completed(self, model: Model, *, is_refit: bool = False) -> Model:
+    def completed(self, model: Regression, *, is_refit: bool = False) -> Regression:
         """Return the model with its base levels, and with answers for what its rows lacked."""
         equations = [self._with_fallbacks(each, is_refit) for each in model.equations]
         used = set(model.used_columns)

@@ -107,9 +107,9 @@ def fit(source: BlockSource, options: Options) -> Learned:
         degree_was_chosen=auto_degree and len(widest.degrees) > 1,
         other_degrees=_other_degrees(widest, summary, choice),
     )
-    model = Levels(summary, source.schema, expansion.bases).completed(model)
+    levels = Levels(summary, source.schema, expansion.bases)
     notes = (*expansion.notes, *choice.notes, *learned.notes)
-    return Learned(model, notes, choice.sizing, learned.steps)
+    return Learned(levels.completed(model), notes, choice.sizing, learned.steps)
 
 
 @single_threaded_blas()

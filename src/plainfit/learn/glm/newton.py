@@ -80,6 +80,14 @@ class Likelihood:
         measure = partial(_quadratic, theta, self.response, self.basis, self.stride)
         return self.source.gather(self.design, measure, Quadratic.merged)
 
+    def gradient(self, theta: Floats) -> Floats:
+        """Return the deviance and then its gradient, which cost far less than the Hessian."""
+        return self.source.gather(self.design, partial(_gradient, theta, self.response), add)
+
+    def worst_loss(self, theta: Floats) -> float:
+        """Return the largest loss of a row, whatever its weight."""
+        return self.source.gather(self.design, partial(_worst_loss, theta, self.response), max)
+
     def thinned(self, stride: int) -> "Likelihood":
         """Return the likelihood of a copy of one row in `stride`, each weighing that many."""
         data = concatenate(self.source.gather(DesignMatrix(()), partial(_every, stride), add))
@@ -148,14 +156,29 @@ class Newton:
             last_gain = gain
         return Optimum(theta, path[-1][1], root, path, diverging)
 
+    def quasi_newton(self, theta: Floats) -> Floats:
+        """Return a point near the optimum by L-BFGS, for many terms that all have a penalty."""
+        from scipy.optimize import minimize
+
+        lengths = np.sqrt(self.curvature * np.square(self.r).sum(axis=0) + self.penalty)
+
+        def objective(scaled: Floats) -> tuple[float, Floats]:
+            at = scaled.reshape(theta.shape) / lengths
+            found, pull = self.likelihood.gradient(at), _coupling(len(at)) @ at * self.penalty
+            gradient = (found[1:].reshape(at.shape) + 2 * pull) / lengths
+            return found[0] + np.vdot(at, pull), gradient.ravel()
+
+        limits = {"maxiter": _MOST_PASSES, "ftol": 1e-13, "gtol": 0}
+        start = (theta * lengths).ravel()
+        found = minimize(objective, start, method="L-BFGS-B", jac=True, options=limits)
+        return np.asarray(found.x.reshape(theta.shape) / lengths)
+
     def root_at(self, theta: Floats) -> Floats:
         """Return the upper Cholesky factor of the penalised information."""
         return self._step(self.likelihood.at(theta), theta, self._penalty_matrix(len(theta)))[0]
 
     def _penalty_matrix(self, others: int) -> Floats:
-        """With several classes, coefficients shrink towards their mean, so no base is favoured."""
-        coupling = np.eye(others) - (others > 1) / (others + 1)
-        return np.asarray(np.kron(coupling, np.diag(self.penalty)), dtype=np.float64)
+        return np.asarray(np.kron(_coupling(others), np.diag(self.penalty)), dtype=np.float64)
 
     def _step(self, found: Quadratic, theta: Floats, penalty: Floats) -> tuple[Floats, Floats]:
         """Return the root of the information, and the step to the lowest point of the quadratic."""
@@ -171,6 +194,23 @@ class Newton:
         if self.signs.any():
             return root, signed_solution(root, z + root @ flat, self.signs)[None] - theta
         return root, solve_triangular(root, z).reshape(theta.shape)
+
+
+def _coupling(others: int) -> Floats:
+    """With several classes, coefficients shrink towards their mean, so no base is favoured."""
+    return np.eye(others) - (others > 1) / (others + 1)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _gradient(theta: Floats, response: Response, block: Block) -> Floats:
+    x = block.values()[:-1]
+    loss, gradient, _ = response.derivatives(response.eta(theta, x), block)
+    return 2 * np.append(loss.sum(), np.dot(gradient, x.T))
+
+
+def _worst_loss(theta: Floats, response: Response, block: Block) -> float:
+    loss = response.derivatives(response.eta(theta, block.values()[:-1]), block).loss
+    return float((loss / block.weights).max())
 
 
 def _every(stride: int, block: Block) -> list[Dataset]:

@@ -6,6 +6,7 @@ no bad loan. They then get a normal prior, so that every estimate is finite.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import log
 from operator import add
 
 import numpy as np
@@ -29,6 +30,8 @@ _FEWEST_EVENTS = 5
 _ROWS_TO_START_FROM = 400
 """For each coefficient. A table with many times more gets a first estimate from that many."""
 _LAST_STRIDE = 8
+_MANY_COEFFICIENTS = 300
+"""With so many, one Hessian costs more than dozens of gradients."""
 _OUTLIER_RANGE = 100
 """A value is an outlier if it makes a term's range this many times that of the other classes."""
 _RESTART_FACTOR = 8
@@ -123,6 +126,10 @@ class Solver:
         """Return the indicators whose rows lack an outcome, which separate for sure."""
         raise NotImplementedError
 
+    def _is_likely_separated(self, design: DesignMatrix) -> bool:
+        """Return whether the terms are so many that all of them will probably be shrunk."""
+        return False
+
     def _separating_alone(self, terms: tuple[Term, ...], among: Mask) -> Mask:
         """Return those of the diverging terms that separate without help from any other."""
         return np.zeros_like(among)
@@ -136,7 +143,8 @@ class Solver:
         return self.events / max((terms - 1) * len(self.intercepts), 1)
 
     def r_factor(self, design: DesignMatrix, ridge: float) -> RFactor:
-        return factored(self.source, design, self.summary, for_ridge=bool(ridge))
+        is_shrunk = bool(ridge) or self._is_likely_separated(design)
+        return factored(self.source, design, self.summary, for_ridge=is_shrunk)
 
     def solved(self, r_factor: RFactor, ridge: float, start: Floats | None = None) -> Solution:
         """Return the fit. Separating terms are shrunk; with few events for each, all terms are."""
@@ -144,6 +152,14 @@ class Solver:
         if ridge:
             penalty = ridge * ridge_scales(r_factor, self.summary.weight) ** 2
             return self._minimised(r_factor, penalty, start)
+        if self._is_likely_separated(r_factor.design):
+            # If the shrunk fit gets every row right, the search for a maximum can be spared.
+            solution = self._minimised(r_factor, self._prior(r_factor), None)
+            if solution.newton.likelihood.worst_loss(solution.optimum.theta) < log(2):
+                return replace(solution, separating=terms[r_factor.has_intercept :], shrunk=terms)
+            design = replace(r_factor.design, terms=terms + r_factor.left_out)
+            r_factor = factored(self.source, design, self.summary, for_ridge=False)
+            terms = r_factor.design.terms
         separating = self._empty_cells(terms)
         for _ in range(3):
             is_crowded = self.events_per_term(len(terms)) < _FEWEST_EVENTS
@@ -215,6 +231,9 @@ class Solver:
             theta[:, 0] = self.intercepts
         if self.from_null or not theta.size:
             return theta
+        is_penalised = newton.penalty[has_intercept:].all() and not newton.signs.any()
+        if theta.size >= _MANY_COEFFICIENTS and is_penalised:
+            return newton.quasi_newton(theta)
         # The prior keeps finite a term that separates in a few rows alone.
         lengths = np.square(newton.r).sum(axis=0) * self.curvature / self.summary.entries
         most = self.summary.entries // max(_ROWS_TO_START_FROM * theta.size, 10_000)
@@ -281,6 +300,11 @@ class ClassSolver(Solver):
     def _empty_cells(self, terms: tuple[Term, ...]) -> Mask:
         weights = self.indicator_weights(terms)
         return _among(terms, tuple(term for term, own in weights.items() if not own.all()))
+
+    def _is_likely_separated(self, design: DesignMatrix) -> bool:
+        """Past a term for every two rows, even labels at random are separable (Cover, 1965)."""
+        terms = len(design.terms)
+        return terms >= _MANY_COEFFICIENTS and 2 * terms >= self.summary.rows
 
     def _separating_alone(self, terms: tuple[Term, ...], among: Mask) -> Mask:
         """Return those terms at which one cut has some classes below it, and the rest above."""

@@ -125,6 +125,8 @@ class LocalSource:
         self._data, self._work = data, work
         is_small = len(data.rows) * len(data.features.names) <= SMALL
         self._rows = rows if rows is not None else by_content(data) if is_small else data.rows
+        self._last: tuple[DesignMatrix, Terms] | None = None
+        """The kernel of the last design, which an iteration asks for again and again."""
 
     @property
     def schema(self) -> Schema:
@@ -151,7 +153,9 @@ class LocalSource:
         *,
         by_group: bool = False,
     ) -> Measure:
-        kernel, width = compiled(design, self._data), len(design.terms) + 1
+        if not (last := self._last) or last[0] is not design:
+            last = self._last = design, compiled(design, self._data)
+        kernel, width = last[1], len(design.terms) + 1
         step = max(_BLOCK_CELLS // width, min(4 * width, 2**23 // width))
         rows, groups = self._rows, self._data.groups
         if by_group and groups is not None:

@@ -16,7 +16,14 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.findings import Highlight, ReportSegment
-from plainfit.views.formulas import equation_lines, equation_text, family_text, notation, term_text
+from plainfit.views.formulas import (
+    answer_text,
+    equation_lines,
+    equation_text,
+    family_text,
+    notation,
+    term_text,
+)
 from plainfit.views.graph import Graph
 from plainfit.views.kinds import linear_steps as worked
 from plainfit.views.kinds import newton_steps
@@ -321,7 +328,10 @@ class RegressionView(SumView[Kind]):
         from plainfit.views.pictures.charts import sampling_remark
 
         if self._shape == "curve":
-            return "The fitted curve over the training range." + sampling_remark(data)
+            dots = sampling_remark(data)
+            if data is not None and self.fitted.schema.target.power:
+                dots = " Each dot is the actual figure for a range of rows."
+            return f"The fitted curve over the training range.{dots}"
         if self._shape == "columns":
             return (
                 "The standard deviation, over the training rows, of each column's terms together."
@@ -379,7 +389,7 @@ class LinearView(RegressionView[Linear]):
 
     @property
     def sum_name(self) -> str:
-        name = self.fitted.schema.target.name
+        name = answer_text(self.fitted.schema.target)
         return name if self.model.equation.smearing is None else f"ln({name})"
 
     def inference(self) -> Sequence[Inference]:

@@ -16,6 +16,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from plainfit.arrays import Floats, totals
 from plainfit.models.conditions import Condition
 from plainfit.models.equation import Factor, Function, Power, Term
 from plainfit.models.fitted import Fitted
@@ -24,6 +25,7 @@ from plainfit.models.logistic import Logistic, Regression
 from plainfit.table.columns import NumberColumn, Table, table_of
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
+from plainfit.views.formulas import answer_text
 from plainfit.views.kinds import linear
 from plainfit.views.pictures.charts import (
     chart,
@@ -39,6 +41,7 @@ from plainfit.views.pictures.svg import BLUE, INK, MUTED, PAPER, VERMILION, shor
 from plainfit.views.words import cell_text, rounded
 
 _MOST_TERMS = 24
+_RATE_RANGES = 20
 
 
 def coefficients_svg(
@@ -164,16 +167,25 @@ def curve_svg(fitted: Fitted, name: str, data: Dataset | None, *, phone: bool = 
             axes.fill_between(
                 x, *model.interval(along, of="mean").T, alpha=0.28, label="95% for the mean", **band
             )
-            axes.fill_between(
-                x, *model.interval(along).T, alpha=0.09, label="95% for a row", **band
-            )
+            if (ends := _row_interval(fitted, along)) is not None:
+                axes.fill_between(x, *ends.T, alpha=0.09, label="95% for a row", **band)
         # A wild curve or band runs off the edge, rather than flatten the rows.
-        (low, high), (bottom, top) = _seen_range(fitted, data), axes.get_ylim()
+        (low, high), (bottom, top) = _seen_range(fitted, data, name), axes.get_ylim()
         axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
         _label_axes(axes, fitted, name, ticks=4 if phone else 8)
         legend_above(axes, columns=2 if phone else 4)
 
     return chart(draw, (380, 340) if phone else (920, 420), f"{target} against {name}")
+
+
+def _row_interval(fitted: Fitted, table: Table) -> Floats | None:
+    """Return the interval that `predict` gives. That of a rate would dwarf its curve."""
+    model = _linear(fitted)
+    if model.quasi:
+        return None
+    if fitted.residuals and not model.has_exact_interval:
+        return fitted.residuals.interval(model.estimate(table)[:, 0], 0.95)
+    return model.interval(table)
 
 
 def curve_column(model: Regression) -> str | None:
@@ -203,17 +215,19 @@ def degrees_svg(fitted: Fitted, data: Dataset | None, *, phone: bool = False) ->
             axes.set_title(_degree_title(fitted, degree))
             _label_axes(axes, fitted, name, ticks=4)
             axes.label_outer()
-        low, high = _seen_range(fitted, data)
+        low, high = _seen_range(fitted, data, name)
         grid[0, 0].set_ylim(low - (high - low) / 8, high + (high - low) / 8)
 
     size = (360, 190 * len(degrees) + 40) if phone else (290 * len(degrees) + 50, 270)
     return chart(draw, size, f"The fits of degree {', '.join(map(str, degrees))}")
 
 
-def _seen_range(fitted: Fitted, data: Dataset | None) -> tuple[float, float]:
+def _seen_range(fitted: Fitted, data: Dataset | None, name: str) -> tuple[float, float]:
     """Return the target's lowest and highest; without rows, three deviations either way."""
     mean, deviation = fitted.target_stats
     seen = [mean - 3 * deviation, mean + 3 * deviation] if data is None else data.y[data.rows]
+    if data is not None and fitted.schema.target.power:
+        seen = [mean, *_actual_rates(data, name)[1]]
     low, high = float(np.min(seen)), float(np.max(seen))
     return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
 
@@ -234,7 +248,22 @@ def _degree_title(fitted: Fitted, degree: int) -> str:
     return title
 
 
+def _actual_rates(data: Dataset, name: str) -> tuple[Floats, Floats]:
+    """Return the means of a column and of the target, in ranges of about equal weight."""
+    rows = data.rows[np.isfinite(data.features.numbers(name)[data.rows])]
+    x, weights = data.features.numbers(name)[rows], data.weights[rows]
+    values, inverse = np.unique(x, return_inverse=True)
+    by_value = totals(inverse, weights, len(values))
+    middles = (np.cumsum(by_value) - by_value / 2) / weights.sum()
+    ranges = np.unique(np.floor(middles * _RATE_RANGES), return_inverse=True)[1][inverse]
+    weight, *sums = (totals(ranges, weights * each, 0) for each in (1, x, data.y[rows]))
+    return sums[0] / weight, sums[1] / weight
+
+
 def _draw_rows(axes: Axes, data: Dataset, name: str) -> None:
+    if data.schema.target.power:  # single rows are mostly zero, or far above the curve
+        axes.plot(*_actual_rates(data, name), "o", color=INK, markersize=5, label="actual")
+        return
     rows = some_rows(data)
     draw_points(axes, data.features.numbers(name)[rows], data.y[rows].astype(np.float64))
 
@@ -257,7 +286,7 @@ def _mark_influential(axes: Axes, model: Linear, data: Dataset, name: str) -> No
 
 
 def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
-    axes.set(xlabel=label(name, 200), ylabel=label(fitted.schema.target.name, 150))
+    axes.set(xlabel=label(name, 200), ylabel=label(answer_text(fitted.schema.target), 150))
     axes.yaxis.set_major_formatter(figures())
     if clock := fitted.schema[name].clock:
         low, high = axes.get_xlim()
@@ -283,6 +312,6 @@ def curve_sentence(fitted: Fitted, model: Regression) -> str:
     start, *_, end = map(measure.text, answers.tolist())
     low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
     is_line = not (target.classes or tangled_columns(model) or model.equations[0].smearing)
-    what = f"the chance of {measure.title}" if target.classes else target.name
+    what = f"the chance of {measure.title}" if target.classes else answer_text(target)
     shape = "a straight line" if is_line else "a curve"
     return f"As {name} goes from {low} to {high}, {what} follows {shape} from {start} to {end}."

@@ -197,7 +197,8 @@ class SumView(KindView[Kind]):
             conditions = [_amounts_of(c) if c.column == name else c for c in conditions]
         elif name in self.bases:
             (base,) = level_texts([self.bases[name]])
-            words.append(f"against {'the level below' if schema[name].ordered else base}")
+            step = "the level above" if term.name.startswith(f"{name}<=") else "the level below"
+            words.append(f"against {step if schema[name].ordered else base}")
         text = " ".join(words) or f"on {schema.target.name}"
         text += f" (with {counted(others, 'other term')} on its column)" * bool(others)
         figure = "+−"[coefficient < 0] + rounded(abs(coefficient), 3)
