@@ -16,6 +16,7 @@ PARTS = (
     "least_squares",
     "logistic",
     "error_rates",
+    "glm",
     "concepts",
     "reading",
     "drift_rates",

@@ -178,7 +178,8 @@ class Tweedie(Family):
         fitted = np.exp((2 - p) * eta)
         observed = np.asarray(y * np.exp((1 - p) * eta) if p > 1 else y, dtype=np.float64)
         if p == 1:
-            loss = y * (_log(y) - eta) - y + fitted
+            logs = np.log(y, out=np.zeros(np.shape(y)), where=y > 0)  # quick where most are zero
+            loss = y * (logs - eta - 1) + fitted
         elif p == 2:
             loss = eta - _log(y) + observed - 1
         else:

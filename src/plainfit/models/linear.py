@@ -214,11 +214,6 @@ class Linear(Predictor, frozen=True, eq=False, kw_only=True, tag="linear"):
         """Return each row's low and high: for a new row with normal errors, or the mean of many."""
         if of not in ("row", "mean"):
             raise PlainfitError(f'An interval is of a "row" or a "mean", not of {of!r}.')
-        if self.quasi and of == "row":
-            raise PlainfitError(
-                "This model holds no held-out errors, which the interval of a row needs. "
-                "Fit more rows, or ask for the interval of the mean."
-            )
         if self.covariance is None:
             raise PlainfitError(
                 "Exact intervals are not valid after ridge. Fit without ridge to get them."

@@ -67,23 +67,24 @@ class NumberTally:
         spread: float,
         family: Family = NORMAL,
     ) -> Self:
-        unit, ones, terms = spread or 1.0, np.ones(len(y)), []
-        for given in (np.array([mean]), answers):
+        unit, ones, values = spread or 1.0, np.ones(len(y)), np.ones((9, len(y)))
+        for given, own in ((np.array([mean]), values[1:5]), (answers, values[5:])):
             if not (np.abs(errors := (y - given) / unit) < _WILDEST).all():
                 raise PlainfitError(
                     "A target or a prediction lies too far from the training values to be scored. "
                     "Look for a mistyped or infinite value."
                 )
-            deviance = squares = errors * errors
+            own[0], own[1], own[2:] = errors, np.abs(errors), errors * errors
             if family != NORMAL:
-                deviance = losses("mse", y / unit, given[:, None] / unit, family=family)
-            terms += [errors, np.abs(errors), squares, deviance]
-        values = np.array([ones, *terms])
-        sums, groups = _by_group(values * design.weights, design.groups)
+                own[3] = losses("mse", y / unit, given[:, None] / unit, family=family)
+        sums, groups = np.einsum("in,n->i", values, design.weights)[:, None], None
+        if design.groups is not None:
+            sums, groups = _by_group(values * design.weights, design.groups)
         values *= np.sqrt(design.squared_weights)
+        products = np.einsum("in,jn->ij", values, values)
+        del values, own  # before `kept`, which is nearly as large
         extras = (ones if each is None else each for each in (design.exposure, design.groups))
         kept = np.array([answers, y, design.weights, design.entry_rows, *extras], np.float64)
-        products = np.einsum("in,jn->ij", values, values)
         return cls(design.n_rows, family, mean, unit, sums, products, groups, kept)
 
     def __add__(self, other: Self) -> Self:

@@ -73,6 +73,7 @@ class Scorer:
         table, y, design = _used(predictor, data, rows), data.y[rows], data.design.take(rows)
         estimates = predictor.estimate(table)
         if not data.n_classes:
+            del table  # a copy of the columns, as large as the tally
             (mean, spread), y = self.target_stats, cast(Floats, y)
             return NumberTally.of(y, estimates[:, 0], design, mean, spread, self.family)
         answers = predictor.classify(table, self.costs, np.arange(estimates.shape[1]), estimates)

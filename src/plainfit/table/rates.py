@@ -68,7 +68,7 @@ def check_range(data: Dataset) -> Dataset:
     if value:
         raise PlainfitError(
             f"A count or an amount cannot be negative, but {found}. "
-            "Correct or remove such rows, or use --family normal."
+            "Correct or remove such rows. Only --family normal allows them."
         )
     raise PlainfitError(
         f"The gamma family needs a target above 0, but {found}. "

@@ -89,8 +89,9 @@ def with_family(
         raise PlainfitError(
             f"{target.name} is 0 in every row, so it has no rate to explain. Name another target."
         )
-    undo = "--family" if is_needed else "--family normal"
-    return table, (Note("Family", f"{name}, as {target.name} {reason} ({undo})"),) * bool(reason)
+    other = "normal" if not is_needed else "tweedie" if name == "poisson" else "poisson"
+    note = Note("Family", f"{name}, as {target.name} {reason} (or --family {other})")
+    return table, (note,) * bool(reason)
 
 
 def _guessed(table: RowSource, is_needed: bool) -> tuple[str, str]:

@@ -1,9 +1,10 @@
 """A model's structure, with its counts, rates or coefficients worked out on new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
+import numpy as np
 from msgspec import structs
 
 from plainfit.cluster.dispatch import is_partitioned
@@ -17,7 +18,7 @@ from plainfit.models.score import positive_class, unwanted_class
 from plainfit.notes import Note
 from plainfit.options import READING, REFITTING, LearnerName, Options
 from plainfit.selection.validation import Procedure
-from plainfit.table.columns import Table
+from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
 from plainfit.table.design_columns import NOT_CARRIED_OVER, carried_over
@@ -43,7 +44,10 @@ class _Recounting(Training):
     chooses_structure: ClassVar[bool] = False
 
     def learn(self, learner: LearnerName) -> Learned:
-        return self._recount(learner, self.data, self.work)
+        learned = self._recount(learner, self.data, self.work)
+        if {note.topic for note in learned.notes} & {"No rows", "Kept"}:
+            return learned
+        return replace(learned, notes=(*learned.notes, *_lost_levels(self.structure, self.data)))
 
     def procedure(self, name: LearnerName) -> Procedure:
         return lambda data, work: self._recount(name, data, work).predictor
@@ -73,13 +77,27 @@ def refitted(
     data = _new_rows(old, raw, target, given)
     work = Work.given(given.get("threads"), progress)
     origin = counted(old.rows, "row") + f" of {old.source}" * bool(old.source)
-    text = f"the structure is that of a model of {origin}, and every figure is of these rows"
+    text = f"the structure is that of a model of {origin}, and its figures are of these rows"
     if score:
         text += ". If some of them helped to choose it, the held-out score flatters it"
     notes = (Note("Refitted", text), *monotone_notes(data.schema, given), *data.features.notes)
     notes += tuple(structs.replace(n, warning=n.topic == NOT_CARRIED_OVER) for n in carried)
     training = _Recounting(InMemory(data, work), notes, given, work, old.predictor)
     return assessed(training.fit(old.learner)[0], training, score), data
+
+
+def _lost_levels(model: Predictor, data: Dataset) -> Iterator[Note]:
+    """Yield the levels that a tree or a list of rules asks about, and that no row has."""
+    regions = (region.conditions for region in model.regions(data.schema))
+    for name in dict.fromkeys(condition.column for each in regions for condition in each):
+        if isinstance(column := data.features[name], CategoryColumn):
+            present = {column.levels[code] for code in np.unique(column.codes[data.rows]) if code >= 0}
+            if lost := [level for level in data.schema[name].levels if level not in present]:
+                text = (
+                    f"{name}: none has {listing(lost)}. Such a row goes where it went before, "
+                    "and a leaf or rule that is left with no rows keeps its earlier answer"
+                )
+                yield Note("No rows", text, warning=True)
 
 
 def _new_rows(old: Fitted, source: object, target: object, options: Options) -> Dataset:

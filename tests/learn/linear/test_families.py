@@ -184,3 +184,10 @@ def test_the_estimator_takes_a_rate_and_its_exposure_as_scikit_learn_does():
 def test_the_steps_end_at_the_estimates():
     model = rates(steps=True)
     assert f"{estimates(model)['age']:.6g}" in str(model.steps())
+
+
+def test_a_base_level_with_no_claims_leaves_every_rate_finite():
+    table = TABLE.assign(area=TABLE["area"].mask((TABLE["claims"] == 0) & (TABLE.index < 9), "0"))
+    model = rates(table)
+    assert note(model, "Separation") and model.predict(table).min() > 0.05
+    assert estimates(model)["age"] == pytest.approx(estimates(rates())["age"], rel=0.05)

@@ -105,3 +105,18 @@ def test_thin_levels_share_the_base_and_leave_the_other_columns_their_errors():
     assert model.size < 50 and note(model, "Rare levels")
     assert estimates(model)["x"] == pytest.approx(estimates(without)["x"], rel=0.1)
     assert column(model, "p")[-1] < 1e-6
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_reasons_of_an_unseen_level_add_up(kind):
+    model = fitted(kind)
+    rows = pd.DataFrame({"grade": ["F", "A"], "shop": "in", "x": 0.5})
+    unseen, base = (sum(f.effect for f in each.factors) for each in model.explain(rows))
+    gap = np.diff(sums(model, kind, ["A", "F"]))[0]
+    assert abs(unseen - base) == pytest.approx(gap)
+
+
+def test_a_refitted_tree_names_the_level_that_it_lacks():
+    table = loans("logistic")
+    new = fit(table, model="id3", columns="grade").refit(table.query("grade != 'E'"))
+    assert "none has E" in note(new, "No rows")

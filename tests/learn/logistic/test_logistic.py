@@ -270,7 +270,7 @@ def test_about_as_many_terms_as_rows(are_separable):
     x, y = rng.normal(size=(320, 320)), rng.integers(0, 2, 320)
     if not are_separable:
         x[-1], y[-1] = x[0], 1 - y[0]
-    model = fit(x, y, model="logistic")
+    model = fit(x, y)
     scaled = (x - x.mean(axis=0)) / x.std(axis=0)
     peer = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(scaled, y)
     assert model.predict_proba(x) == pytest.approx(peer.predict_proba(scaled), abs=1e-7)

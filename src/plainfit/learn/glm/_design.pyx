@@ -111,6 +111,15 @@ cdef void copy(
         out[i] = number(&factor, rows[i]) - factor.centre
 
 
+cdef void copy_level(
+    const Factor* source, const Py_ssize_t* rows, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef Factor factor = source[0]
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = (<const int*>(factor.cells + rows[i] * factor.stride))[0] == factor.number
+
+
 cdef wide copy_exactly(
     const Factor* source, const Py_ssize_t* rows, Py_ssize_t count, Lanes* out
 ) noexcept nogil:
@@ -202,6 +211,9 @@ cdef class Terms:
                 for term in range(self.n_terms):
                     if factor.term == term and factor.kind == POWER and factor.number == 1:
                         copy(factor, &rows[start], count, &out[term, start])
+                        factor += 1
+                    elif factor.term == term and factor.kind == LEVEL:
+                        copy_level(factor, &rows[start], count, &out[term, start])
                         factor += 1
                     else:
                         out[term, start:start + count] = 1

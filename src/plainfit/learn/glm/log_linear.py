@@ -106,9 +106,10 @@ class RateSolver(Solver):
 
 def _sums(family: Family, theta: Floats, offset: float, block: Block) -> Floats:
     y, weights = block.data.y[block.rows], block.weights
-    mean = family.mean(theta @ block.values()[:-1] + offset)
+    eta = theta @ block.values()[:-1] if theta.size else np.zeros((1, 1))
+    mean = family.mean(eta + offset)
     pearson = np.square(y - mean[0]) / np.maximum(family.variance(mean[0]), 1e-300)
-    by_row = (family.deviance(y, mean), pearson, mean[0])
+    by_row = (family.deviance(y, mean), pearson, np.broadcast_to(mean[0], y.shape))
     return np.array([*(weights @ each for each in by_row), block.counts @ (y > 0)])
 
 
@@ -172,11 +173,13 @@ def _written(found: Estimate[RateSolver], options: Options) -> tuple[Linear, tup
 def _error(
     solver: RateSolver, solution: Solution, dispersion: float, robust: bool
 ) -> SamplingError:
-    fit = replace(solution.newton.likelihood, response=replace(solver.response, is_expected=True))
-    newton = replace(solution.newton, likelihood=fit)
-    optimum = replace(solution.optimum, root=newton.root_at(solution.optimum.theta))
-    at_optimum = replace(solution, newton=newton, optimum=optimum)
-    return at_optimum.errors(solver.summary, robust, dispersion)[0]
+    if solver.response.family != POISSON:  # whose Hessian is the expected one already
+        response = replace(solver.response, is_expected=True)
+        likelihood = replace(solution.newton.likelihood, response=response)
+        newton = replace(solution.newton, likelihood=likelihood)
+        optimum = replace(solution.optimum, root=newton.root_at(solution.optimum.theta))
+        solution = replace(solution, newton=newton, optimum=optimum)
+    return solution.errors(solver.summary, robust, dispersion)[0]
 
 
 def _separation(solution: Solution, target: str) -> Iterator[Note]:

@@ -123,7 +123,9 @@ class LocalSource:
 
     def __init__(self, data: Dataset, work: Work, rows: Rows | None = None) -> None:
         self._data, self._work = data, work
-        is_small = len(data.rows) * len(data.features.names) <= SMALL
+        # Reading out of order costs a fit with a log link half its time, for its last bits.
+        most = SMALL // 10 if data.schema.target.power else SMALL
+        is_small = len(data.rows) * len(data.features.names) <= most
         self._rows = rows if rows is not None else by_content(data) if is_small else data.rows
         self._last: tuple[DesignMatrix, Terms] | None = None
         """The kernel of the last design, which an iteration asks for again and again."""

@@ -77,6 +77,13 @@ def tested_cells(row: Inference) -> tuple[str, ...]:
     return row.term, figure(row.estimate, 6), figure(row.std_error, 4), figure(row.t, 3), p
 
 
+def may_be_zero(row: Inference, rows: Iterable[Inference]) -> bool:
+    """Return whether its interval includes zero, or it has none where other rows have one."""
+    if row.low is None or row.high is None:
+        return any(each.std_error for each in rows)
+    return row.low <= 0 <= row.high
+
+
 def figure(value: float | None, digits: int) -> str:
     if value is None:
         return ""
@@ -338,7 +345,7 @@ class RegressionView(SumView[Kind]):
             )
         caption = "Each coefficient times the training range of its term, so that they compare."
         if any(row.std_error for row in self.inference()):
-            caption += " Lines are 95% intervals; a hollow dot's includes zero."
+            caption += " Lines are 95% intervals; a hollow dot may be zero."
         return caption
 
     @property
@@ -357,7 +364,7 @@ class RegressionView(SumView[Kind]):
 
         factor, row = self.equations[0].terms[index].factors[0], self.inference()[index]
         is_plain = isinstance(factor, Among | Power)
-        could_be_zero = row.low is not None and row.high is not None and row.low <= 0 <= row.high
+        could_be_zero = may_be_zero(row, self.inference())
         return is_plain and not could_be_zero and factor.column not in tangled_columns(self.model)
 
     def finding(self, segments: Sequence[ReportSegment]) -> tuple[str, Sequence[Highlight]]:

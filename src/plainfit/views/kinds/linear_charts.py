@@ -54,11 +54,10 @@ def coefficients_svg(
         axes = figure.subplots()
         axes.axvline(0, color=MUTED, linewidth=1)
         for place, (each, span) in enumerate(shown):
-            colour, could_be_zero = VERMILION if each.estimate > 0 else BLUE, False
+            colour = VERMILION if each.estimate > 0 else BLUE
             if each.low is not None and each.high is not None:
                 axes.plot([each.low * span, each.high * span], [place, place], color=colour)
-                could_be_zero = each.low <= 0 <= each.high
-            face = PAPER if could_be_zero else colour
+            face = PAPER if linear.may_be_zero(each, (row for row, _ in spanned)) else colour
             axes.plot(
                 each.estimate * span, place, "o", color=colour, markersize=7, markerfacecolor=face
             )
@@ -227,7 +226,7 @@ def _seen_range(fitted: Fitted, data: Dataset | None, name: str) -> tuple[float,
     mean, deviation = fitted.target_stats
     seen = [mean - 3 * deviation, mean + 3 * deviation] if data is None else data.y[data.rows]
     if data is not None and fitted.schema.target.power:
-        seen = [mean, *_actual_rates(data, name)[1]]
+        seen = [0, mean, *_actual_rates(data, name)[1]]
     low, high = float(np.min(seen)), float(np.max(seen))
     return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
 

@@ -85,7 +85,8 @@ class SumView(KindView[Kind]):
         """
         is_softmax = len(self.equations) > 1
         equation = self.equations[toward * is_softmax]
-        usual = self.usual(equation)
+        usual = [*self.usual(equation), *[0.0] * len(equation.fallbacks)]
+        equation = equation.with_fallbacks
         if not is_softmax and toward != getattr(self.model, "positive", toward) and self.classes:
             equation = Equation(equation.terms, tuple(-each for each in equation.coefficients))
         return float(np.dot(equation.coefficients, usual)), column_effects(equation, usual)
