@@ -101,8 +101,8 @@ SETTINGS = (
     Setting("40 groups", "normal", 600, "linear cart", design="group"),
     Setting("weights", "normal", 400, "linear cart", design="weight"),
     Setting("time", "normal", 600, "linear cart", design="time"),
-    Setting("claims", "claims", 2000, "linear cart", 0.4, -1.5),
-    Setting("gamma", "costs", 400, "linear cart", 0.4, options={"family": "gamma"}),
+    Setting("claims", "claims", 2000, "linear additive", 0.4, -1.5),
+    Setting("gamma", "costs", 400, "linear additive", 0.4, options={"family": "gamma"}),
 )
 
 
