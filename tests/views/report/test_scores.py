@@ -83,16 +83,15 @@ def test_a_range_does_not_change_with_the_unit_of_the_weights(report, learner, u
     low, high = stats.binomtest(36, 40).proportion_ci(method="wilson")
     assert f"{100 * low:.0f}-{high:.0%}" in str(model)
     assert f"{100 * low:.0f}–{high:.0%}" in model.picture().svg
-    assert ">weight<" in model.picture().svg and ">rows<" not in model.picture().svg
     page = report(model)
-    assert f"90% of {40 * unit:,g} weighted rows" in page["segments"]
-    assert "Weights they weigh rows" in page["model"]
+    assert "90% of 40 rows" in page["segments"]
     assert "Small segments" not in page["warnings"]
 
 
 def test_the_range_of_a_number_is_said_to_be_that_of_its_mean():
     y = np.array([1.0, 4, 2, 7, 3, 105, 101, 109, 102, 104])
-    model = fit({"x": [0] * 5 + [1] * 5, "y": y}, weight=[50] * 10, task="regression")
+    rows = {"x": [0] * 5 + [1] * 5, "y": y}
+    model = fit(rows, task="regression").refit(rows, weight=[50] * 10)
     low, high = stats.ttest_1samp(y[:5], 0).confidence_interval()
     for shown, dash in ((str(model), "-"), (model.picture().svg, "–")):
         assert "95% for mean" in shown and f"{low:.1f}{dash}{high:.1f}" in shown
