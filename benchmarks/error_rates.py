@@ -166,7 +166,7 @@ def part_claims(model, population, new):
         if each.term in ("noise", "weak") and each.p is not None:
             yield f"p of {each.term}", each.p < 0.05
     parts = model.to_frame("pandas")
-    if "interval_low" in parts and len(model.classes) < 3:
+    if {"leaf", "interval_low"} <= {*parts} and len(model.classes) < 3:
         leaves = model.leaf(new)
         for leaf in parts.dropna(subset="interval_low").itertuples():
             if (rows := leaves == leaf.leaf).sum() >= 100:

@@ -442,7 +442,7 @@ class Model(Tabular):
         if exposure := fitted.schema.target.exposure:
             raise PlainfitError(
                 "A model with --exposure has no prediction intervals: it gives a rate, and how "
-                f'far a row strays from that depends on its "{exposure}". Leave out --interval.'
+                f'far a row strays from that depends on its "{exposure}". Ask only for its rates.'
             )
         if fitted.residuals is None:
             raise PlainfitError(

@@ -141,7 +141,8 @@ def gains_table(trained: Trained, score: Score) -> list[Block]:
 
 def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
     """Return the cut-offs that the model can take, with a mark at the one in force."""
-    if not score.trade_off:
+    # An older file lists the cut-offs of the folds' models, and has no `unflagged_rate`.
+    if all(at.unflagged_rate is None for at in score.trade_off):
         return []
     target, name = fitted.schema.target, _positive_name(fitted)
     in_force = score.flagging.cutoff if score.flagging else 0.5 if fitted.costs is None else None
@@ -154,7 +155,9 @@ def cutoffs_table(fitted: Fitted, score: Score) -> list[Block]:
         if not flags_unwanted:
             passed, rate = at.flagged, None if at.rate is None else 1 - at.rate
         shares = at.flagged, at.captured, at.rate, passed, rate
-        cutoff = rounded(at.cutoff, 6) if at is own else exact(at.cutoff)
+        cutoff = (
+            rounded(at.cutoff, 6 if at.points is None else 3) if at is own else exact(at.cutoff)
+        )
         points = "" if at.points is None else f"{at.points}pt"
         rows.append(("►" * (at is own), points, cutoff, *map(_optional_share, shares)))
     has_points = any(at.points is not None for at in score.trade_off)

@@ -89,7 +89,7 @@ def test_a_range_does_not_change_with_the_unit_of_the_weights(report, learner, u
 
 
 def test_the_range_of_a_number_is_said_to_be_that_of_its_mean():
-    y = np.array([1.0, 4, 2, 7, 3, 105, 101, 109, 102, 104])
+    y = np.array([1.0, 4, 2, 7, 3, -105, -101, -109, -102, -104])
     rows = {"x": [0] * 5 + [1] * 5, "y": y}
     model = fit(rows, task="regression").refit(rows, weight=[50] * 10)
     low, high = stats.ttest_1samp(y[:5], 0).confidence_interval()
