@@ -107,7 +107,8 @@ def test_only_classes_have_probabilities_and_only_numbers_have_intervals(case):
 
 
 @pytest.mark.parametrize("to", get_args(Format))
-def test_export(case, to):
+def test_export(case, to, monkeypatch):
+    monkeypatch.setattr("plainfit.export.workbook.document._MOST_READY", 10)
     runs = to in ("sql", "python", "onnx")
     outcome = run("export", case.saved, "--to", to, *["--check", case.data] * runs)
     outlined = ("tree", "rules", "scorecard", "risk_score", "rating_table")
@@ -116,7 +117,7 @@ def test_export(case, to):
         return
     assert outcome.status == 0, outcome.err
     exported = case.model.export(to)
-    assert outcome.content == (exported if to == "onnx" else exported.encode())
+    assert outcome.content == (exported if isinstance(exported, bytes) else exported.encode())
     if to == "svg":
         assert ElementTree.fromstring(exported).tag.endswith("svg")
 

@@ -31,6 +31,9 @@ EXPORTED = LEARNERS | {
     "additive": ("additive", "class", {}),
     "additive-log": ("additive", "amount", {"target_scale": "log"}),
     "scorecard": ("scorecard", "yes", {"cutoff": 0.7}),
+    "risk-score": ("risk-score", "yes", {}),
+    "rating-table": ("rating-table", "claims", {"family": "poisson"}),
+    "linear-poisson": ("linear", "claims", {"family": "poisson"}),
     "model-tree-log": ("model-tree", "amount", {"target_scale": "log"}),
     "cart-steered": ("cart", "yes", {"cutoff": 0.2, "min_leaf": 4, **STEERED}),
     "linear-steered": ("linear", "amount", {"target_scale": "log", **STEERED}),
@@ -66,6 +69,9 @@ def _signal(row):
 _TARGETS = {
     "number": lambda row, noise: _signal(row) + noise / 3,
     "amount": lambda row, noise: exp((_signal(row) + noise / 3) / 2),
+    "claims": lambda row, noise: int(
+        exp(noise / 4 + (row["shape"] == "round") + (row["count"] or 0) / 3)
+    ),
     "class": lambda row, noise: ("low", "mid", "high")[
         sum(_signal(row) + noise > t for t in (-1, 1))
     ],

@@ -1,6 +1,8 @@
 """What is particular to one format, and what each refuses."""
 
 import ast
+import csv
+import io
 import re
 import subprocess
 import sys
@@ -12,11 +14,12 @@ import numpy as np
 import onnx
 import pytest
 import sqlglot
+from PIL import Image
 from sqlglot import exp
 
 from plainfit import PlainfitError
 from plainfit.export.options import DialectName
-from tests.export.running import fit, module_of, predictions, query
+from tests.export.running import ENGINES, fit, module_of, predictions, query
 from tests.export.tables import LEARNERS, fitted
 from tests.export.test_cases import AWKWARD_NAME, AWKWARD_TEXT
 
@@ -162,3 +165,39 @@ def test_without_onnx_the_message_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "plainfit.export.onnx_model", raising=False)
     with pytest.raises(PlainfitError, match=r'pip install "\.\[onnx\]"'):
         fit(SMALL).export("onnx")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("learner", ["linear", "rating-table"])
+def test_with_an_exposure_the_prediction_is_the_rate(learner, engine):
+    columns = {"area": ["town", "farm"] * 200, "years": [2.0] * 400, "claims": [3, 1, 5, 0] * 100}
+    model = fit(columns, learner, exposure="years", cv=0)
+    rates = predictions(model, {"area": ["town", "farm"]}, engine)
+    assert rates == pytest.approx([2, 0.25], rel=0.05)
+
+
+def test_bigquery_compares_no_number_with_a_padded_code():
+    model = fit({"c": ["01", "02"] * 2, "y": ["a", "b"] * 2})
+    select = sqlglot.parse_one(model.export("sql", dialect="bigquery"), read="bigquery")
+    raw = [column for column in select.find_all(exp.Column) if column.name == "c"]
+    assert raw and not any(isinstance(column.parent, exp.Predicate) for column in raw)
+
+
+def test_a_query_too_long_for_bigquery_is_refused():
+    levels = [f"{index}{'x' * 20_000}" for index in range(60)]
+    model = fit({"c": levels * 3, "y": ["a", "b"] * 90}, "id3", keep=["c"])
+    with pytest.raises(PlainfitError, match="BigQuery takes at most"):
+        model.export("sql", dialect="bigquery")
+
+
+def test_csv_is_the_models_table_and_runs_nothing():
+    model = fit({"=x": [1.5, 2.5], "y": ["=1+1", "b"]})
+    rows = list(csv.DictReader(io.StringIO(model.export("csv"))))
+    assert [(row["leaf"], row["prediction"]) for row in rows] == [("1", "'=1+1"), ("2", "b")]
+    assert rows[0]["if"].startswith("'=x <= ")
+
+
+def test_png_and_pdf_are_the_picture():
+    model = fit(SMALL)
+    assert len(Image.open(io.BytesIO(model.export("png"))).getcolors(2**24)) > 10
+    assert model.export("pdf").startswith(b"%PDF")

@@ -8,7 +8,7 @@ from tests.export.running import DATABASES, fit, quietly, run
 from tests.export.tables import random_columns, training_columns
 from tests.shared import EXAMPLES
 
-KINDS = ["tree", "id3", "rules", "logistic", "additive", "scorecard"]
+KINDS = ["tree", "id3", "rules", "logistic", "additive", "scorecard", "risk-score"]
 
 
 def given_reasons(model, rows, engine, count):
@@ -28,6 +28,12 @@ def test_every_kind(model, engine):
     expected = quietly(model.reasons, rows, 3)
     assert given_reasons(model, rows, engine, 3) == expected
     assert len({*map(tuple, expected)}) > 1
+
+
+@pytest.mark.parametrize("kind", ["scorecard", "risk-score"])
+def test_cards_in_pmml(kind):
+    model, rows = fit(training_columns("yes", 1), kind, cv=0), random_columns(100, unseen=True)
+    assert given_reasons(model, rows, "pmml", 3) == quietly(model.reasons, rows, 3)
 
 
 def test_pmml_words_a_range_of_several_levels_by_the_rows_own():

@@ -22,6 +22,7 @@ LEARNERS = {
     "logistic": {"interactions": True},
     "additive": {},
     "scorecard": {},
+    "risk-score": {},
 }
 ROWS = [
     dict(zip(VALUES, cells, strict=True))

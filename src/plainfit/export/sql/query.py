@@ -62,7 +62,9 @@ def query(plan: Plan, options: ExportOptions) -> str:
     if "reasons" in options:
         outputs.add_reasons(options["reasons"])
     body = select.written(options.get("table", DEFAULT_TABLE))
-    text = f"-- {signature(plan)}\n{body}\n".replace(KEPT_BREAK, "\n")
+    about = "\n-- The prediction is a rate: multiply it by the exposure."
+    about = signature(plan) + about * bool(plan.schema.target.exposure)
+    text = f"-- {about}\n{body}\n".replace(KEPT_BREAK, "\n")
     if (longest := sql.dialect.longest_query) and (size := len(text.encode())) > longest:
         raise PlainfitError(
             f"This query has {size:,} bytes, and {sql.dialect.title} takes at most {longest:,} "

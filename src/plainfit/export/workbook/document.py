@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from math import isfinite
 from typing import Any
 
@@ -32,15 +33,21 @@ _PASTED_COLUMNS = 500
 _FEWEST_READY, _MOST_READY, _READY_FORMULAS = 10, 1_000, 30_000
 """Rows that have their formulas already. A large model gets fewer, to keep the file small."""
 _WIDEST = 70
+_CREATED = datetime(1980, 1, 1)
+"""Fixed, so that the same model gives the same file."""
 
-_HEADING = {"bold": True, "text_wrap": True, "valign": "bottom", "bottom": 1}
+_HEADING = {"bold": True, "text_wrap": True, "align": "center", "bottom": 1}
 _STYLES: Mapping[str, Mapping[str, Any]] = {
     "general": {},
     "date": {"num_format": "yyyy-mm-dd hh:mm"},
     "clock": {"num_format": "[h]:mm:ss"},
-    "share": {"num_format": "0.0%"},
-    "text": {"num_format": "@"},
+    "share": {"num_format": "0.0%", "align": "center"},
+    "centred": {"align": "center"},
+    "text": {"num_format": "@", "align": "center"},
     "wrapped": {"text_wrap": True, "valign": "top"},
+    "whole": {"num_format": "#,##0", "valign": "top"},
+    "decimal": {"num_format": "#,##0.0000", "valign": "top"},
+    "tiny": {"num_format": "[>=0.001]#,##0.0000;[<=-0.001]-#,##0.0000;0.000E+00", "valign": "top"},
     "title": {"bold": True, "font_size": 14},
     "printed": {"font_name": "Courier New", "font_size": 10},
     "output": {**_HEADING, "font_color": "white", "bg_color": "#1F3A5F"},
@@ -74,7 +81,7 @@ class _Book:
         self._styles = {name: book.add_format(style) for name, style in _STYLES.items()}
 
     def close(self, about: str) -> None:
-        self._book.set_properties({"comments": about})
+        self._book.set_properties({"comments": about, "created": _CREATED})
         self._book.close()
 
     def add_model(self, table: Mapping[str, Sequence[Any]]) -> None:
@@ -82,8 +89,8 @@ class _Book:
         _require_room(len(table), _MOST_COLUMNS, "columns in its table")
         for index, (name, cells) in enumerate(table.items()):
             longest = max(len(cell) if isinstance(cell, str) else 10 for cell in [name, *cells])
-            sheet.set_column(index, index, min(longest + 4, _WIDEST), self._styles["wrapped"])
-            self._write_list(sheet, index, name, cells, "output")
+            sheet.set_column(index, index, min(longest + 4, _WIDEST))
+            self._write_list(sheet, index, name, cells, "output", _style_of(cells))
         sheet.autofilter(0, 0, len(cells), len(table) - 1)
         sheet.freeze_panes(1, 0)
         sheet.repeat_rows(0)
@@ -118,12 +125,13 @@ class _Book:
             grouping = {} if is_output else {"level": 1, "hidden": True}
             sheet.set_column(index, index, 36 if is_wordy else 14, None, grouping)
             heading = "output" if is_output else "working"
-            self._write_list(sheet, index, column.title, cells, heading, column.style)
+            style = "centred" if column.style == "general" and not is_wordy else column.style
+            self._write_list(sheet, index, column.title, cells, heading, style)
         sheet.set_column(gap, gap, 2, None, {"collapsed": True})
         categories = {spec.name for spec in plan.inputs if spec.kind == "category"}
         for index, (name, given) in enumerate(pasted.items(), gap + 1):
             # As text, a typed 01 or 1-5 stays what it is.
-            style = self._styles["text"] if name in categories else None
+            style = self._styles["text" if name in categories else "centred"]
             sheet.set_column(index, index, min(max(len(name) + 2, 12), _WIDEST), style)
             self._write_list(sheet, index, name, given, "input")
         sheet.freeze_panes(1, 1)
@@ -189,6 +197,14 @@ class _Book:
         elif value is not None and value == value:
             _require_room(len(value := str(value)), _LONGEST_TEXT, "characters in a name or level")
             sheet.write_string(row, column, value, look)
+
+
+def _style_of(cells: Sequence[Any]) -> str:
+    """Return how to show a column of the model's table. Its cells keep every digit."""
+    sizes = [abs(cell) for cell in cells if type(cell) in (int, float) and isfinite(cell) and cell]
+    if all(size == int(size) for size in sizes):
+        return "whole" if sizes else "wrapped"
+    return "decimal" if min(sizes) >= 1e-3 else "tiny"
 
 
 def _require_room(needed: int, most: int, what: str) -> None:
