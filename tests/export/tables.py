@@ -30,8 +30,8 @@ EXPORTED = LEARNERS | {
     "logistic-cutoff": ("logistic", "yes", {"cutoff": 0.3}),
     "additive": ("additive", "class", {}),
     "additive-log": ("additive", "amount", {"target_scale": "log"}),
-    "scorecard": ("scorecard", "yes", {"cutoff": 0.7}),
-    "risk-score": ("risk-score", "yes", {}),
+    "scorecard": ("scorecard", "risky", {"cutoff": 0.7}),
+    "risk-score": ("risk-score", "risky", {}),
     "rating-table": ("rating-table", "claims", {"family": "poisson"}),
     "linear-poisson": ("linear", "claims", {"family": "poisson"}),
     "model-tree-log": ("model-tree", "amount", {"target_scale": "log"}),
@@ -77,6 +77,13 @@ _TARGETS = {
     ],
     "price": lambda row, noise: 2 ** (_signal(row) / 2 + noise / 3),
     "yes": lambda row, noise: _signal(row) + noise > 0,
+    "risky": lambda row, noise: (
+        (row["count"] or 0)
+        + 3 * ((row["day"] or date.min).day > 14)
+        + 2 * bool(row["flag"])
+        + noise
+        > 4.5
+    ),
     "concept": lambda row, noise: "+" if row["shape"] == "round" and row["code"] == "01" else "-",
 }
 

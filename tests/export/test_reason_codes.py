@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.export.running import DATABASES, fit, quietly, run
-from tests.export.tables import random_columns, training_columns
+from tests.export.tables import fitted, random_columns, training_columns
 from tests.shared import EXAMPLES
 
 KINDS = ["tree", "id3", "rules", "logistic", "additive", "scorecard", "risk-score"]
@@ -32,7 +32,7 @@ def test_every_kind(model, engine):
 
 @pytest.mark.parametrize("kind", ["scorecard", "risk-score"])
 def test_cards_in_pmml(kind):
-    model, rows = fit(training_columns("yes", 1), kind, cv=0), random_columns(100, unseen=True)
+    model, rows = fitted(kind, 1), random_columns(100, unseen=True)
     assert given_reasons(model, rows, "pmml", 3) == quietly(model.reasons, rows, 3)
 
 

@@ -27,7 +27,7 @@ def export(fitted: Fitted, to: str, /, **given: Unpack[ExportOptions]) -> str | 
 
         if (svg := view_of(fitted).picture("model", None)) is None:
             raise PlainfitError("This kind of model has no picture. Export dot or mermaid.")
-        return svg if to == "svg" else converted(svg, to)
+        return svg if to == "svg" else converted(svg, "png" if to == "png" else "pdf")
     if to == "csv":
         from plainfit.export.csv_text import csv_chunks
         from plainfit.views.tables import as_columns, model_records
