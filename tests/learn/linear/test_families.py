@@ -160,7 +160,10 @@ def test_monotone_ridge_and_degree():
     assert estimates(rates(monotone={"age": "down"})) == pytest.approx(estimates(rates()))
     assert estimates(rates())["age"] < estimates(rates(ridge=300))["age"] < 0
     curved = TABLE.assign(claims=np.random.default_rng(0).poisson(np.exp(-(TABLE["noise"] ** 2))))
-    assert "noise^2" in estimates(fit(curved[["noise", "claims"]], family="poisson", degree="auto"))
+    model = fit(curved[["noise", "claims"]], family="poisson", degree="auto")
+    assert "noise^2" in estimates(model) and model.sizing.metric == "deviance"
+    chosen = next(trial for trial in model.sizing.trials if trial.size == model.sizing.chosen)
+    assert chosen.training == pytest.approx(model.to_dict()["fit"]["deviance"] / len(curved))
 
 
 def test_refit_counts_and_partitions(monkeypatch):

@@ -12,7 +12,7 @@ from msgspec import structs
 from plainfit.arrays import Floats
 from plainfit.errors import listing
 from plainfit.learn.glm.sandwich import GroupLeverages
-from plainfit.learn.glm.terms import NumberSummary, TableSummary
+from plainfit.learn.glm.summary import NumberSummary, TableSummary
 from plainfit.models.conditions import Among, Blank, Interval
 from plainfit.models.equation import Equation, Factor, Function, Power, Term, term_of
 from plainfit.models.linear import Coefficient

@@ -15,7 +15,7 @@ from plainfit.learn.glm.equations import SamplingError
 from plainfit.learn.glm.least_squares import EPSILON, Axes, RFactor
 from plainfit.learn.glm.sandwich import UNIT_LEVERAGE, Meat, over_groups, over_rows
 from plainfit.learn.glm.source import Block, BlockSource
-from plainfit.learn.glm.terms import TableSummary
+from plainfit.learn.glm.summary import TableSummary
 from plainfit.models.linear import Influence, Summary
 from plainfit.models.records import Trial
 

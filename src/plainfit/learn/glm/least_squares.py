@@ -11,7 +11,8 @@ import numpy as np
 from plainfit.arrays import Floats
 from plainfit.learn.glm.equations import NEGLIGIBLE, degree_of, multiplied_out, uncentred
 from plainfit.learn.glm.source import SMALL, Block, BlockSource, DesignMatrix, single_threaded_blas
-from plainfit.learn.glm.terms import MAX_EXPONENT, TableSummary, out_of_range
+from plainfit.learn.glm.summary import TableSummary
+from plainfit.learn.glm.terms import MAX_EXPONENT, out_of_range
 from plainfit.models.equation import INTERCEPT, Power, Term
 
 EPSILON = float(np.finfo(np.float64).eps)

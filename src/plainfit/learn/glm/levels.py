@@ -12,7 +12,8 @@ from msgspec import structs
 from plainfit.arrays import Floats, Mask
 from plainfit.errors import listing
 from plainfit.learn.glm.equations import left_out_notes, uncentred
-from plainfit.learn.glm.terms import POOLED, LevelSummary, TableSummary
+from plainfit.learn.glm.summary import LevelSummary, TableSummary
+from plainfit.learn.glm.terms import POOLED
 from plainfit.learn.learner import Learned
 from plainfit.models.conditions import Among, Blank
 from plainfit.models.equation import INTERCEPT, Equation, Factor, Term, design_matrix, term_of

@@ -15,7 +15,8 @@ from plainfit.learn.glm.least_squares import RFactor
 from plainfit.learn.glm.levels import Levels
 from plainfit.learn.glm.solver import Solution, Solver
 from plainfit.learn.glm.source import BlockSource, single_threaded_blas
-from plainfit.learn.glm.terms import Expansion, design_of, refilled, summarised
+from plainfit.learn.glm.summary import summarised
+from plainfit.learn.glm.terms import Expansion, design_of, refilled
 from plainfit.learn.glm.tuning import Candidates, DegreeComparison, choose, cross_validated
 from plainfit.learn.learner import Learned
 from plainfit.models.equation import Equation
@@ -73,11 +74,13 @@ class MaximumLikelihood(Generic[Kind]):
         was_chosen = auto_degree and len(r_factor.degrees) > 1
         if auto_degree and choice.degree < highest:
             r_factor = solver.r_factor(expansion.design(choice.degree), choice.ridge)
+        if (sizing := choice.sizing) and sizing.metric == "mse":  # as `row_losses` gave it
+            sizing = structs.replace(sizing, metric="deviance")
         learned = self._learned(solver, r_factor, choice.ridge, options)
         model = structs.replace(cast(Regression, learned.predictor), degree_was_chosen=was_chosen)
         model = Levels(solver.summary, source.schema, expansion.bases).completed(model)
         notes = (*expansion.notes, *choice.notes, *learned.notes)
-        return Learned(model, notes, choice.sizing, learned.steps)
+        return Learned(model, notes, sizing, learned.steps)
 
     @single_threaded_blas()
     def refit(self, old: Regression, source: BlockSource, options: Options) -> Learned:

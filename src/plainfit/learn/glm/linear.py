@@ -40,7 +40,8 @@ from plainfit.learn.glm.source import (
     PartitionedSource,
     single_threaded_blas,
 )
-from plainfit.learn.glm.terms import Expansion, TableSummary, design_of, refilled, summarised
+from plainfit.learn.glm.summary import TableSummary, summarised
+from plainfit.learn.glm.terms import Expansion, design_of, refilled
 from plainfit.learn.glm.tuning import (
     Candidates,
     DegreeComparison,

@@ -7,7 +7,7 @@ the base, whose linear predictor is zero.
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
@@ -168,7 +168,7 @@ class Newton:
             gradient = (found[1:].reshape(at.shape) + 2 * pull) / lengths
             return found[0] + np.vdot(at, pull), gradient.ravel()
 
-        limits = {"maxiter": _MOST_PASSES, "ftol": 1e-13, "gtol": 0}
+        limits: Any = {"maxiter": _MOST_PASSES, "ftol": 1e-13, "gtol": 0}
         start = (theta * lengths).ravel()
         found = minimize(objective, start, method="L-BFGS-B", jac=True, options=limits)
         return np.asarray(found.x.reshape(theta.shape) / lengths)
@@ -205,7 +205,7 @@ def _coupling(others: int) -> Floats:
 def _gradient(theta: Floats, response: Response, block: Block) -> Floats:
     x = block.values()[:-1]
     loss, gradient, _ = response.derivatives(response.eta(theta, x), block)
-    return 2 * np.append(loss.sum(), np.dot(gradient, x.T))
+    return np.asarray(2 * np.append(loss.sum(), np.dot(gradient, x.T)))
 
 
 def _worst_loss(theta: Floats, response: Response, block: Block) -> float:

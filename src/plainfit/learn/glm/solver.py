@@ -18,7 +18,7 @@ from plainfit.learn.glm.least_squares import RFactor, factored, plain_axes, ridg
 from plainfit.learn.glm.newton import Likelihood, Newton, Optimum, Response
 from plainfit.learn.glm.sandwich import over_groups, over_rows
 from plainfit.learn.glm.source import SMALL, Block, BlockSource, DesignMatrix
-from plainfit.learn.glm.terms import TableSummary
+from plainfit.learn.glm.summary import TableSummary
 from plainfit.models.additive import Additive
 from plainfit.models.equation import INTERCEPT, Equation, Term
 from plainfit.models.families import BINOMIAL, MULTINOMIAL

@@ -9,15 +9,8 @@ from msgspec import structs
 
 from plainfit.arrays import Floats, Mask, Rows
 from plainfit.learn.glm.source import DesignMatrix, LocalSource, compiled
-from plainfit.learn.glm.terms import (
-    NumberSummary,
-    TableSummary,
-    flag_terms,
-    is_in_range,
-    level_term,
-    out_of_range,
-    summarised,
-)
+from plainfit.learn.glm.summary import NumberSummary, TableSummary, summarised
+from plainfit.learn.glm.terms import flag_terms, is_in_range, level_term, out_of_range
 from plainfit.learn.model_tree._stepwise import Stepwise
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
 from plainfit.table.dataset import Dataset
