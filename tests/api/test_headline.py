@@ -146,6 +146,15 @@ def test_a_model_with_one_answer_is_scored_as_such_whatever_the_folds_found():
     assert stump.score.auc_interval == (0.5, 0.5) and stump.score.lead_interval == (0, 0)
 
 
+def test_a_constraint_has_a_cost_only_if_the_figures_show_one():
+    options = {"model": "cart", "prune": False, "max_leaves": 6, "cv": 3, "metric": "auc"}
+    right, wrong = (
+        said(plainfit.fit(customers(rows=600), monotone={"debt": way}, **options))
+        for way in ("up", "down")
+    )
+    assert "has a cost" in wrong and re.search("Constraint costs (nothing|little)", right)
+
+
 def test_evaluate_says_when_the_chances_do_not_come_true():
     model = plainfit.fit(customers(level=-3, rows=3000), model="logistic")
     same, riskier = customers(1, 3000, level=-3), customers(1, 3000)

@@ -26,9 +26,7 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
 
 Tally: TypeAlias = ClassTally | NumberTally
-Gather: TypeAlias = Callable[
-    [Callable[[Dataset], Floats], Callable[[Floats, Floats], Floats]], Floats
-]
+Gather: TypeAlias = Callable[[Callable[[Dataset], Any], Callable[[Any, Any], Any]], Any]
 """Measures each part of the rows, and merges the measures."""
 
 

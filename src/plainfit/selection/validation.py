@@ -78,7 +78,7 @@ class Validation:
             return self.score
         scorer, folds = Scorer.of(fitted), cast(Sequence[Any], self.tallies)
         refits = Refits(self.trained, _figures_of(training))
-        is_constant = not fitted.predictor.used_columns
+        is_constant = not fitted.predictor.used_columns or training.ks == 0
         given = [index for index, share in enumerate(training.precision) if share is not None]
         if not training.confusion:
             if is_constant:
