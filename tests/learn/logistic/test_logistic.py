@@ -170,6 +170,7 @@ def test_levels_that_separate_only_together_are_not_taken_for_far_values():
 
 
 @pytest.mark.filterwarnings("ignore:Drift")
+@pytest.mark.filterwarnings("ignore:Unseen")
 def test_an_infinite_number_is_refused_and_not_given_an_answer():
     x = np.arange(60.0)
     model = fit({"z": x % 5, "x": x}, x % 7 < x / 9)
