@@ -48,8 +48,8 @@ from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table, 
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
-_FORM = Form("terms", "sums", most=50, size_penalty=0.001)
-_FOR_RATES = _FORM._replace(size_penalty=0.0003)
+_FORM = Form("terms", "sums", most=50, size_penalty=0.001, rows_penalty=0.2)
+_FOR_RATES = _FORM._replace(size_penalty=0.0003, rows_penalty=0, patience=7)
 _PRECISION = 0.01
 """Coefficients are rounded to this much log-odds, or this share of a number's typical error."""
 _ROWS_FOR_SHARES = 50_000

@@ -37,7 +37,7 @@ def recount(model: RatingTable, data: Dataset, options: Options, work: Work) -> 
 
 
 class _RatingLearner(CardLearner):
-    form = Form("ranges", "tables", most=70, size_penalty=0.0002)
+    form = Form("ranges", "tables", most=70, size_penalty=0.0002, patience=7)
 
     def fit(self, tallies: Sequence[Tally], earlier: Card | None = None) -> RatingTable:
         data, likelihood, references = self.data, self.likelihood, self._references

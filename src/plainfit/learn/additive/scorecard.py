@@ -54,7 +54,9 @@ def bad_class(data: Dataset, what: str) -> int:
 @dataclass(frozen=True)
 class _ScorecardLearner(CardLearner):
     scale: PointScale
-    form = Form("ranges", "scorecards", most=70, size_penalty=0.001, follows_rates=True)
+    form = Form(
+        "ranges", "scorecards", most=70, size_penalty=0.001, rows_penalty=0.2, follows_rates=True
+    )
 
     def fit(self, tallies: Sequence[Tally], earlier: Card | None = None) -> Scorecard:
         """Each column's worst range gets no points."""

@@ -142,6 +142,10 @@ class Form(NamedTuple):
     """The default limit on size."""
     size_penalty: float
     """What each unit of size has to save, as a share of √(the null loss × the loss saved)."""
+    rows_penalty: float = 0.0
+    """It also has to save the null loss of so many average rows."""
+    patience: int = 4
+    """The sizes that are tried past the best. Rates need more, as their losses are noisy."""
     follows_rates: bool = False
     """Whether a column's effects must be in the order of its ranges' own rates."""
 

@@ -38,12 +38,12 @@ from plainfit.table.roles import directions
 from plainfit.work import Work
 
 _GROWTH = 1.35
-_PATIENCE = 4
-"""Sizes that are tried past the best."""
-_PER_ROW = 0.2
-"""Each unit of size also has to save the loss of so many average rows."""
 _FOR_ANY_TERM, _FOR_PAIRS = 1.5, 0.5
 """The standard errors by which a sum has to beat having no terms, and pairs having no pairs."""
+_FOR_HEAVY_TAILS = 1.0
+"""So many more for amounts, whose few large values make a standard error too small."""
+_FOR_HOLDOUT = 5.0
+"""If one holdout shows the terms' gain by fewer standard errors, all five folds are used."""
 _ROWS_FOR_HOLDOUT = 2_000
 """With this many rows of every class, and five times as many in all, one holdout is enough."""
 _ROWS_FOR_THREADS = 2_000
@@ -198,10 +198,14 @@ def _sized(problem: TermProblem, data: Dataset, options: Options, work: Work) ->
     counts = np.bincount(_strata(data))
     rarest = int(counts[counts > 0].min()) * max(data.n_classes - 1, 1)
     big = 5 * _ROWS_FOR_HOLDOUT if rarest >= _ROWS_FOR_HOLDOUT else 100_000
-    held_out = hold_out(data, options.get("seed", 0), most_folds=5, big=big)
+    seed = options.get("seed", 0)
+    held_out = hold_out(data, seed, most_folds=5, big=big)
     has_metric = not data.n_classes or "metric" in options
     metric = sizing_metric(data, options) if has_metric else "log_loss"
     trial = _SizeTrial(problem, data, held_out, metric, most, work)
+    if len(held_out.folds) == 1 and trial.clarity < _FOR_HOLDOUT and len(data.rows) >= big:
+        held_out = hold_out(data, seed, most_folds=5, big=len(data.rows) + 1)
+        trial = _SizeTrial(problem, data, held_out, metric, most, work)
     if not problem.is_card and (leads := trial.folds[0].search.leads()):
         paired = _SizeTrial(replace(problem, leads=leads), data, held_out, metric, most, work)
         trial = paired if paired.beats(trial) else trial
@@ -296,15 +300,18 @@ class _SizeTrial:
 
         def following(curve: LossCurve, _: float) -> int | None:
             tried = len(curve.sizes)
-            work.report("Choosing terms", tried / (tried + _PATIENCE + 1))
-            is_done = curve.sizes[-1] >= most or tried > curve.best + _PATIENCE
+            work.report("Choosing terms", tried / (tried + problem.form.patience + 1))
+            is_done = curve.sizes[-1] >= most or tried > curve.best + problem.form.patience
             return None if is_done else _next_size(problem, curve.sizes.tolist(), most)
 
         paths = Paths(self.folds, held_out, metric, work, self._penalty)
         self.curve = paths.grown(problem.size_of(problem.given), following)
         best = self.curve.best
         saved = self.design.mean(self._row_losses(0) - self._row_losses(best))
-        self.chosen = best if saved.value > _FOR_ANY_TERM * saved.variance**0.5 else 0
+        self.clarity = saved.value / (saved.variance**0.5 + 1e-300)
+        """The standard errors by which the best size beats the first."""
+        needed = _FOR_ANY_TERM + _FOR_HEAVY_TAILS * (data.schema.target.power > 1)
+        self.chosen = best if self.clarity > needed else 0
         """The index of the best size, unless that is not clearly better than the first."""
 
     def beats(self, other: "_SizeTrial") -> bool:
@@ -335,7 +342,7 @@ class _SizeTrial:
         """
         null, saved = curve.loss[0], curve.loss[0] - curve.loss.min()
         each = self.problem.form.size_penalty * (null * saved) ** 0.5
-        return np.asarray((each + _PER_ROW * null / self.rows) * curve.sizes)
+        return np.asarray((each + self.problem.form.rows_penalty * null / self.rows) * curve.sizes)
 
     def _row_losses(self, index: int) -> Floats:
         return np.concatenate([fold.row_losses[index] for fold in self.folds])
