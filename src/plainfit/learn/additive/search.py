@@ -233,7 +233,13 @@ class TermSearch:
         pieces, min_rows = problem.pieces, problem.min_rows * own.counts.sum() / whole.counts.sum()
         self.shortlister = (
             RangeShortlister(
-                pieces, self.by_column, own, min_rows, problem.signs, problem.form.follows_rates
+                pieces,
+                self.by_column,
+                own,
+                min_rows,
+                problem.signs,
+                problem.form.follows_rates,
+                not problem.counts_ranges,
             )
             if problem.is_card
             else Shortlister(pieces, self.by_column, own.counts, min_rows)

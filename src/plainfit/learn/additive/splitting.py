@@ -47,7 +47,10 @@ class _Cuts(NamedTuple):
 
 
 class RangeShortlister:
-    """With `follows_rates`, a step must have the sign of the difference in its sides' own rates."""
+    """With `follows_rates`, a step must have the sign of the difference in its sides' own rates.
+
+    With `moves_cuts`, present steps get rivals too. That pays where only a few are allowed.
+    """
 
     def __init__(
         self,
@@ -57,13 +60,15 @@ class RangeShortlister:
         min_rows: float,
         signs: Rows,
         follows_rates: bool,
+        moves_cuts: bool,
     ) -> None:
         self.pieces, self.likelihood, self.min_rows = pieces, likelihood, min_rows
-        self.signs, self.follows_rates = signs, follows_rates
+        self.signs, self.follows_rates, self.moves_cuts = signs, follows_rates, moves_cuts
         self.by_row, layout = np.ascontiguousarray(by_column.T), pieces.bins.layout
         self.width = int(layout[:, 1].max(initial=1))
         self.is_levels = layout[:, :1] == 0
         self.is_own = np.arange(self.width) < layout[:, :1]
+        self.round = 0
         self.columns = np.arange(len(layout))[:, None]
         weights = likelihood.weights
         self.tallies = self._histogram(weights, weights * likelihood.y)
@@ -79,8 +84,35 @@ class RangeShortlister:
         conditions: Sequence[Piece],
         directions: Floats,
     ) -> dict[TermCandidate, ScreenedTerm]:
-        """Return the best splits, and the blanks and codes that most need a term."""
+        """Return the best splits, the blanks and codes that most need a term, and moved cuts."""
         sums = self._histogram(point.g[0] / shrinkage.noise, point.h[0] / shrinkage.noise)
+        shortlist = self._shortlist(terms, sums, shrinkage, directions, np.ones(len(sums[0]), bool))
+        steps: dict[int, list[int]] = {}
+        for index, (piece, _) in enumerate(terms):
+            if not piece.is_own and piece.column not in self.pieces.bins.given:
+                steps.setdefault(piece.column, []).append(index)
+        if not (steps and self.moves_cuts):
+            return shortlist
+        # One step of each column is taken out of its histogram, to find the best in its place.
+        self.round += 1
+        taken = [own[self.round % len(own)] for own in steps.values()]
+        for index in taken:
+            piece = terms[index].piece
+            _, g, h = sums[:, piece.column]
+            values = piece.lookup[: self.width]
+            g += point.coefficients[0, index + 1] * h * (values - values @ h / h.sum())
+        others = [term for index, term in enumerate(terms) if index not in taken]
+        is_used = np.isin(self.columns[:, 0], [*steps])
+        return self._shortlist(others, sums, shrinkage, directions, is_used) | shortlist
+
+    def _shortlist(
+        self,
+        terms: Sequence[TermCandidate],
+        sums: Floats,
+        shrinkage: Shrinkage,
+        directions: Floats,
+        is_wanted: Mask,
+    ) -> dict[TermCandidate, ScreenedTerm]:
         cuts = self._cuts(terms, sums, shrinkage.precision)
         wanted = np.where(self.is_levels, 0, directions[:, None])
         gains = cuts.gains - np.abs(wanted) * (cuts.joint * wanted < 0)
@@ -93,7 +125,7 @@ class RangeShortlister:
         for piece, _ in terms:
             is_open[piece.column, piece.index] &= not piece.is_own
         both = np.array([gains, np.where(is_open, own_gains, -np.inf)])
-        both[:, self.pieces.bins.given] = -np.inf
+        both[:, self.pieces.bins.given] = both[:, ~is_wanted] = -np.inf
 
         positions, best = both.round(6).argmax(axis=2), both.max(axis=2)
         shortlist = {}
