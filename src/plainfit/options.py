@@ -72,7 +72,7 @@ class ReadOptions(TypedDict, total=False):
     footer: Annotated[Count, About(Panel.READING)]
     """Lines below the table to pass over. Default: guessed."""
     delimiter: Annotated[str, About(Panel.READING, metavar="CHAR")]
-    """The character between cells. Default: guessed."""
+    """The characters between cells. Default: guessed."""
     encoding: Annotated[str, About(Panel.READING)]
     """The file's text encoding, such as cp1252. Default: guessed."""
     decimal: Annotated[Literal[".", ","], About(Panel.READING)]

@@ -82,6 +82,7 @@ def coded():
     return table
 
 
+@pytest.mark.filterwarnings("ignore:Influence")
 def test_codes_leave_a_slope_as_it_is_from_any_source(coded):
     dask = pytest.importorskip("dask.dataframe")
     whole = plainfit.fit(coded, model="linear", cv=0)

@@ -50,7 +50,9 @@ def test_a_sheet_keeps_its_codes_dates_and_digits(workbook, options):
 
 
 def test_the_choice_of_sheet_is_stated(workbook):
-    assert said(read(workbook, {}).notes) == 'Sheet: read "Notes", not "Sales 2024" (--sheet)'
+    assert said(read(workbook, {}).notes).startswith(
+        'Sheet: read "Sales 2024", not "Notes" (--sheet)'
+    )
     with pytest.raises(PlainfitError, match='Did you mean "Sales 2024"'):
         read(workbook, {"sheet": "Sales 2025"})
 
@@ -142,7 +144,7 @@ def test_a_names_file_that_does_not_fit_is_ignored_with_a_note(saved, names, why
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"PK\x03\x04 no workbook", "not a workbook that can be read"),
+        (b"PK\x03\x04" + bytes(26) + b"[Content_Types].xml", "not a workbook that can be read"),
         (b"\xd0\xcf\x11\xe0 no workbook", "not a workbook that can be read"),
         (b"PAR1\x15 cut short", "damaged Parquet"),
         ('{"a": 1}\n{"a": \n', "not JSON Lines"),

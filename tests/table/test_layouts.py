@@ -133,7 +133,7 @@ def test_a_class_that_comes_first_in_a_c45_pair_shifts_no_column(saved):
     ("content", "message"),
     [
         (zipped(first=CLEAN, second=CLEAN), "2 files: first, second"),
-        ("a,b\nKöln,1\nZürich,2\nx".encode() + b"\xff,3\n", "line 4 holds a stray byte"),
+        (("a,b\n" + "Köln,1\n" * 30_000).encode() + b"\xff,3\n", "not utf-8 text, at line 30,002"),
         ("a,b\n" + "1,x\n" * 300 + "2," + "x" * 2_000_001, "Line 302 .* longer than the limit"),
     ],
     ids=["zip", "stray byte", "long line"],

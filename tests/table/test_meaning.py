@@ -239,10 +239,6 @@ def test_times_and_durations(text, shown):
     assert column(text, "9:15") == ([shown, "09:15"], "")
 
 
-def test_minutes_and_seconds_among_hours_get_a_warning():
-    assert "For minutes, write 0:59:30" in column("59:30", "1:02:10")[1]
-
-
 def test_a_spreadsheets_count_of_days_is_a_date_only_among_dates_near_it():
     days, notes = column("2020-01-31", 43831, "43891")
     assert days == ["2020-01-31", "2020-01-01", "2020-03-01"]

@@ -121,6 +121,71 @@ def test_a_written_table_reads_back_the_same(saved, write):
         assert contents(table) == expected(columns), seed
 
 
+AWKWARD = [
+    *WORDS,
+    *(
+        "'Tis late",
+        "Runnin'",
+        "'Quoted'",
+        "'a b'",
+        '"',
+        'say "hi"',
+        '"x"',
+        "a\\",
+        '\\"',
+        "x\ty",
+        "a::b",
+    ),
+    *(
+        "#1",
+        "# note",
+        "% off",
+        "// c",
+        "Room 12",
+        "one two three",
+        "a, b, c",
+        "1;2;3 x",
+        "a  b",
+        "~",
+        "{x}",
+    ),
+    *(
+        "Total cost",
+        "sep=;",
+        "x\n\ny",
+        "x\n1,2,3\n" * 40 + "end",
+        "\x1b[0m",
+        "+AGE-",
+        "😀",
+        "a=b",
+        "Note: see",
+    ),
+]
+
+
+def awkward_frame(seed):
+    pick = random.Random(seed)
+    rows, columns = pick.choice([3, 8, 30, 120]), {}
+    for index in range(pick.randint(2, 6)):
+        words = pick.sample(AWKWARD, pick.choice([2, 4, len(AWKWARD)]))
+        make = pick.choice([*MAKERS, *[lambda pick, words=words: pick.choice(words)] * 4])
+        blanks = pick.choice([0, 0.3]) * bool(index)  # An empty row is left out.
+        name = pick.choice([f"c{index}", f"{pick.choice(AWKWARD)} {'abcdef'[index]}"])
+        columns[name] = [None if pick.random() < blanks else make(pick) for _ in range(rows)]
+    return dict(pick.sample([*columns.items()], len(columns)))
+
+
+@pytest.mark.parametrize("library", ["pandas", "Polars"])
+def test_any_frame_that_is_written_as_csv_reads_back_as_the_frame_does(saved, library):
+    for seed in range(80) if library == "pandas" else range(80, 160):
+        columns = awkward_frame(seed)
+        if library == "pandas":
+            written = pd.DataFrame(columns).to_csv(index=False)
+        else:
+            written = pl.DataFrame(columns).write_csv()
+        assert contents(read(saved(written), {})) == contents(read(columns, {})), seed
+
+
 def test_so_does_one_long_enough_to_be_encoded_inside_duckdb(saved):
     columns = random_table(5, rows=21_000)
     columns["word"] = [[*WORDS, None][row % 12] for row in range(21_000)]

@@ -7,6 +7,7 @@ import sys
 from unicodedata import east_asian_width
 
 import plainfit
+from plainfit.cli.flags import items
 from plainfit.table.reading import read
 from tests.table.looking import contents
 
@@ -42,3 +43,7 @@ def test_f2_korean_columns_line_up(saved):
     starts = [line.split(" 7 ")[0] for line in lines if line.startswith("메뉴 is")]
     one, other = (sum(1 + (east_asian_width(c) == "W") for c in start) for start in starts)
     assert one == other
+
+
+def test_a_name_in_an_option_may_hold_a_line_break():
+    assert items(['net\npay, "a,\nb"']) == ["net\npay", "a,\nb"]

@@ -109,8 +109,10 @@ def _value(name: str, kind: Any, texts: list[str]) -> Any:
 
 def items(texts: list[str]) -> list[str]:
     """Commas separate items, as in a CSV file: one that holds a comma goes in double quotes."""
-    rows = csv.reader([text.replace("\r", " ") for text in texts], skipinitialspace=True)
-    return [item for row in rows for item in row if item]
+    # A line break would end the reader's row, so a NUL, which no argument holds, stands in for it.
+    lines = [text.replace("\r", " ").replace("\n", "\0") for text in texts]
+    rows = csv.reader(lines, skipinitialspace=True)
+    return [item.replace("\0", "\n") for row in rows for item in row if item]
 
 
 def _pairs(name: str, texts: list[str], of_lists: bool) -> dict[str, Any]:

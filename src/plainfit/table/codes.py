@@ -112,7 +112,7 @@ def sentinels(values: Floats, low: float | None, high: float | None) -> tuple[fl
 def is_conventional(code: float) -> bool:
     """Return whether a number is spelt as codes are: -99, 9998, 999.9 or a type's limit."""
     size = abs(code)
-    return size >= _FILL or size in _LIMITS or bool(_NINES.fullmatch(text_of(size)))
+    return size >= _FILL or size in _LIMITS or bool(size > 9 and _NINES.fullmatch(text_of(size)))
 
 
 def _may_be_low_code(value: float) -> bool:

@@ -26,6 +26,7 @@ from plainfit.table.facts import (
 )
 from plainfit.table.meaning import Interpreter, Reading
 from plainfit.table.names import Remark, counted, flag, quoted
+from plainfit.table.ordered import MIXED_UNITS
 from plainfit.table.raw import Cells, RawColumn, RawTable, Unusable, as_cells
 from plainfit.table.roles import Roles
 from plainfit.table.schema import ColumnSpec
@@ -319,7 +320,10 @@ class FeatureReader:
             column = replace(column, values=np.where(infinite, np.nan, column.values))
             extent = extent_of(column)
         found = self.frequencies(column, extent)
-        if reason := self._reason_to_set_aside(column, found, extent):
+        reason = self._reason_to_set_aside(column, found, extent)
+        if name not in self.roles.wanted and any(r.topic == MIXED_UNITS for r in remarks):
+            reason = "its numbers are in several currencies or units"
+        if reason:
             undo = f" ({flag('keep', name)})" if found.filled else ""
             spec = ColumnSpec(name, column.kind, found.missing, reason)
             return Feature(
@@ -344,7 +348,10 @@ class FeatureReader:
     def _codes(self, column: Column, extent: Extent) -> tuple[float, ...]:
         codes = self.roles.codes(column.name)
         if isinstance(column, NumberColumn) and column.kind == "number":
-            return sentinels(column.values, extent.low, extent.high) if codes is None else codes
+            if codes is None:
+                found = sentinels(column.values, extent.low, extent.high)
+                return (*sorted({*found, *self.raw.codes.get(column.name, ())}),)
+            return codes
         if codes:
             raise PlainfitError(
                 f'--special is for codes among numbers, but "{column.name}" is read as a '

@@ -15,13 +15,22 @@ from plainfit.table.date_text import is_clock, is_date
 from plainfit.table.facts import is_whole
 from plainfit.table.floats import as_written
 from plainfit.table.names import Remark, counted, flag, quoted
-from plainfit.table.numerals import is_numeral, parse_number, plainer, shared_unit
+from plainfit.table.numerals import (
+    MAGNITUDES,
+    has_magnitudes,
+    is_numeral,
+    parse_number,
+    plainer,
+    shared_unit,
+    unit_of,
+)
 from plainfit.table.ordered import DECIMAL_COMMA, AmbiguousDates, CellParser, Parsed
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, text_of
 from plainfit.table.schema import ColumnSpec
 
 _SAMPLE_ROWS = 101
 _FEW_TIMES = 12
+_MANY_VALUES = 10
 
 
 @dataclass(frozen=True)
@@ -84,8 +93,8 @@ class Interpreter:
         filled = self._filled(column)
         if not filled.any() and all(map(self._is_blank, column.texts)):
             return Reading(NumberColumn(name, np.full(len(column.codes), np.nan)))
-        nearly = None
-        for parsed in self._ways_to_order(column, _spread_sample(column, filled)):
+        nearly, sample = None, _spread_sample(column, filled)
+        for parsed in self._ways_to_order(column, sample):
             good = filled & ~np.isnan(parsed.values)
             share = column.counts[good].sum() / column.counts[filled].sum()
             strays = _texts(column, filled & ~good)
@@ -93,7 +102,7 @@ class Interpreter:
                 return self._ordered(name, column, parsed, filled, flag("categorical", name))
             if not nearly and share > 0.5 and (share >= 0.8 or len(strays) <= 3):
                 nearly = _on_strays(_noun(parsed), strays)
-        reading = self.category(name, column)
+        reading, nearly = self.category(name, column), _on_units(sample) or nearly
         return reading.saying(nearly) if nearly else reading
 
     def _ways_to_order(self, cells: Cells, sample: list[str]) -> Iterator[Parsed]:
@@ -104,6 +113,8 @@ class Interpreter:
             yield self._parser.dates(cells)
         if any(map(is_clock, distinct)):
             yield self._parser.clocks(cells)
+        if has_magnitudes(sample, cells.texts):
+            yield self._parser.numbers(cells, unit=MAGNITUDES)
         if any(is_numeral(plainer(text, None)) for text in distinct):
             yield self._parser.numbers(cells)
         if unit := shared_unit(sample):
@@ -207,10 +218,20 @@ def _on_strays(noun: str, texts: list[str]) -> Remark:
     )
 
 
+def _on_units(sample: list[str]) -> Remark | None:
+    units = {unit_of(text) or "" for text in sample}
+    if "" in units or not 1 < len(units) <= len(set(sample)) / 5:
+        return None
+    text = f"a category, as its units differ: {quoted(sorted(units))}. Convert them to one"
+    return Remark("Numbers", text, warning=True)
+
+
 def _is_ordered_despite(values: Floats, strays: list[str], share: float) -> bool:
     """Whether a column with this share of numbers or dates is ordered despite its other text."""
     if len(values) < 10 and is_whole(values) and any(map(str.isdigit, "".join(strays))):
         return False  # Codes, such as 0, 1, 2, 3+ or 01, 02, A3.
+    if len(values) >= _MANY_VALUES * len(strays):  # A marker such as ND may fill many rows.
+        return len(strays) <= 3 or share >= 0.8
     return share >= 0.98 or (share >= 0.8 and len(values) >= 4 * len(strays))
 
 

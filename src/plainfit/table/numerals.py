@@ -37,6 +37,9 @@ PLAIN = {
 """A number with no grouping and no unit, for each decimal mark."""
 
 
+_PLAIN_FRACTION = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
+
+
 def parse_number(text: str, mark: Mark) -> float:
     """The number that a text spells with this decimal mark, or NaN. A unit is dropped."""
     if PLAIN[mark].fullmatch(text):
@@ -56,6 +59,8 @@ def settled_mark(text: str) -> Mark | None:
     """The decimal mark, if the text is a number with only one of the two."""
     if "." not in text and "," not in text:
         return None
+    if _PLAIN_FRACTION.fullmatch(text):
+        return "."
     point, comma = (not math.isnan(parse_number(text, mark)) for mark in (".", ","))
     if point == comma:
         return None
@@ -133,9 +138,36 @@ def plainer(text: str, unit: str | None) -> str:
     """Return a number as `parse_number` knows it: $(5) as ($5), $- as $0, and 5,- kr as 5."""
     if text[-1:].isdigit() and text[0].isdigit() and not unit:
         return text
+    if unit == MAGNITUDES and len(text) < 60 and (scaled := _SCALED.fullmatch(text)):
+        return f"{scaled['number']}e{_POWERS[scaled['power']]}{scaled['rest']}"
     found = _WITH_UNIT.fullmatch(text) if len(text) < 60 else None
     if not found or not (own := unit_of(text)):
         return _NO_CENTS.sub("", text)
     number = "0" if found["number"] in "-–—" else _NO_CENTS.sub("", found["number"])
     kept = "" if own == unit else found["before"] or found["after"]
     return f"{found['open']}{number.removesuffix(')')} {kept}".rstrip() + ")" * (")" in text)
+
+
+MAGNITUDES = "K, M or B"
+"""Stands for the unit of a column in which 400K is 400,000."""
+_POWERS = {"K": 3, "k": 3, "M": 6, "m": 6, "MM": 6, "mn": 6, "B": 9, "b": 9, "bn": 9, "T": 12}
+_SCALED = re.compile(
+    rf"(?P<number>[-+−(]*(?P<before>{_UNIT})? ?[-+−]?\d(?:[\d.,]*\d)?) ?"
+    rf"(?P<power>{'|'.join(_POWERS)})(?P<rest> ?(?P<after>{_UNIT})?\)?)"
+)
+
+
+def has_magnitudes(sample: Sequence[str], texts: Sequence[str]) -> bool:
+    """Return whether K, M or B after a number multiplies it, as in $400K and $3.5M.
+
+    One letter on every cell is a unit, or 6M six months, and 12B or 5m alone is no such number.
+    """
+    if sum(bool(_SCALED.fullmatch(t)) or is_numeral(t) for t in sample) <= _SHARE * len(sample):
+        return False
+    found = [match for text in texts if len(text) < 60 and (match := _SCALED.fullmatch(text))]
+    if any(match["before"] or match["after"] for match in found):
+        return True
+    letters = {match["power"] for match in found}
+    if len(letters) == 1:
+        return letters <= {"K", "k", "M"} and any(is_numeral(t) and t != "0" for t in sample)
+    return bool(letters & {"K", "k", "M"}) and "m" not in letters

@@ -1,5 +1,6 @@
 """Reading a column's distinct values as numbers, dates or times, where there are several ways."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -36,6 +37,14 @@ _SERIAL_OF_1970 = 25_569
 _NEAR = 3_653
 """A number is taken for a date only within these days, ten years, of the others."""
 
+_TWO_PARTS = re.compile(r"\d\d?:\d\d")
+_MINUTES = "minutes"
+"""The unit of a column of durations in which 59:30 is under an hour."""
+_SAME_MONEY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "KRW": "₩", "￦": "₩", "원": "₩"}
+_SAME_MONEY |= {"JPY": "¥", "￥": "¥", "円": "¥"}
+
+MIXED_UNITS = "Units"
+"""The topic of the remark that a column's numbers are in several currencies."""
 DECIMAL_COMMA = Remark("Numbers", "read with a decimal comma")
 
 
@@ -86,7 +95,13 @@ class CellParser:
         parsed = self._numbers(cells, saved)
         if not unit:
             return parsed
-        said = () if saved else (Remark("Numbers", f"read without the unit {unit}"),)
+        is_scaled = unit == numerals.MAGNITUDES
+        how = (
+            "with K, M and B as thousands, millions and billions"
+            if is_scaled
+            else f"without the unit {unit}"
+        )
+        said = () if saved else (Remark("Numbers", f"read {how}"),)
         return replace(
             parsed, remarks=(*parsed.remarks, *said), habits={**parsed.habits, "unit": unit}
         )
@@ -133,13 +148,21 @@ class CellParser:
         lasts = ((days < 0) | (days > 1)).any() or any(map(is_duration, texts))
         lasts = lasts or any(isinstance(value, timedelta) for value in cells.values)
         clock = saved.clock if saved and saved.clock else "duration" if lasts else "time"
+        if saved and saved.unit != _MINUTES:
+            return Parsed(days, "date", (), {"clock": clock})
         # Race times drop a leading 0 hours, so that 59:30 comes before 1:02:10.
-        short = [text for text in compress(cells.texts, days >= 1) if text.count(":") == 1]
-        if short and any(text.count(":") == 2 for text in texts) and not is_duration(min(short)):
-            first = min(short)
-            text = f'"{first}" is read as hours and minutes. For minutes, write 0:{first}'
-            return Parsed(days, "date", (Remark("Times", text, True),), {"clock": clock})
-        return Parsed(days, "date", (), {"clock": clock})
+        short = np.array([bool(_TWO_PARTS.fullmatch(text)) for text in cells.texts], np.bool_)
+        hours, others = 24 * days[short], 24 * days[~short & ~np.isnan(days)]
+        if not saved and not (
+            len(others)
+            and 24 <= hours.max(initial=0) < 60
+            and 1 <= others.min() <= others.max() < 10
+        ):
+            return Parsed(days, "date", (), {"clock": clock})
+        days[short] = [parse_clock(f"0:{text.zfill(5)}") for text in compress(cells.texts, short)]
+        said = f'"{max(compress(cells.texts, short))}" is read as minutes and seconds'
+        remarks = () if saved else (Remark("Times", said),)
+        return Parsed(days, "date", remarks, {"clock": clock, "unit": _MINUTES})
 
     def _century(self, cells: Cells, saved: ColumnSpec | None) -> tuple[int, list[Remark]]:
         """Return the first of the hundred years that a two-digit year may mean."""
@@ -279,4 +302,6 @@ def _unit_remarks(cells: Cells, values: Floats) -> tuple[Remark, ...]:
     formatted = filterfalse(numerals.PLAIN["."].fullmatch, texts)
     units = sorted(set(map(numerals.sign_of, formatted)) - {""})
     text = f"read without the {' and '.join(units)} sign"
-    return (Remark("Numbers", text, warning=len(units) > 1),) if units else ()
+    if len({_SAME_MONEY.get(unit, unit) for unit in units}) > 1:
+        return (Remark(MIXED_UNITS, f"{text}, and not converted", warning=True),)
+    return (Remark("Numbers", text),) if units else ()

@@ -47,10 +47,8 @@ class Cells:
 
     @cached_property
     def texts(self) -> list[str]:
-        if set(map(type, self.values)) == {str} and all(map(str.isascii, self.values)):
-            text_of(max(self.values, key=len))  # Checks the length.
-            return list(map(str.strip, self.values))
-        return [text_of(value) for value in self.values]
+        is_text = set(map(type, self.values)) == {str}
+        return trimmed(self.values) if is_text else [text_of(value) for value in self.values]
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -129,6 +127,10 @@ class RawTable:
     from_text: bool = False
     """Whether the source has no types, so that the text 1 is the number 1."""
     delimiter: str | None = None
+    header_lines: range | None = None
+    """The lines of a text file that hold its names, from 0."""
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """The numbers in each column that the source labels as no answer, such as 99 for refused."""
     matrix: NDArray[Any] | None = None
     """All the columns at once, where the source is one array of numbers."""
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -235,6 +237,14 @@ def text_of(value: object) -> str:
     if isinstance(value, date):
         return date_text(to_days(value))
     return str(value)
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Return `text_of` each cell, which is quick if they are short and ASCII."""
+    is_plain = (
+        all(map(str.isascii, cells)) and max(map(len, cells), default=0) <= limits.CELL_LENGTH
+    )
+    return list(map(str.strip if is_plain else text_of, cells))
 
 
 def _itself(column: RawColumn) -> RawColumn:

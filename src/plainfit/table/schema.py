@@ -102,6 +102,10 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return self._by_name[name]
 
 
+def edition_of(schema: Schema | None) -> int:
+    return schema.edition if schema else EDITION
+
+
 def is_current(schema: Schema | None) -> bool:
     """Return whether cells for this model, or for none, are read with units, periods and times."""
-    return schema is None or schema.edition >= 2
+    return edition_of(schema) >= 2

@@ -25,6 +25,7 @@ cpdef enum:
 cdef enum:
     BLANK = -1
     LONGEST_NUMBER = 64
+    WIDE = 2_000
     # A span is a cell's text as one number: its offset, its size, and a bit for escapes.
     SIZE_BITS = 22
 
@@ -82,13 +83,16 @@ cdef class Tokenizer:
         )
 
     def rows(self, Py_ssize_t most):
-        """Return the first rows, each with the lines before it. A broken quote is only text."""
+        """Return the first rows, each with the lines before it. A broken quote is only text.
+
+        Of a wide table fewer are returned, though at least 25, since each cell becomes a string.
+        """
         cdef Cursor cursor = self.whole
         cdef Cell cell
         cdef const char* top
         cdef bint more
-        found, lines = [], 0
-        while cursor.at < cursor.end and len(found) < most:
+        found, lines, cells = [], 0, 0
+        while cursor.at < cursor.end and len(found) < most and cells < 25 * WIDE:
             top, row = cursor.at, []
             more = not _skip_empty_line(&cursor)
             while more:
@@ -96,6 +100,7 @@ cdef class Tokenizer:
                 row.append(self._text(cell.start, cell.end - cell.start, cell.escaped))
             found.append((lines, row))
             lines += _lines(top, cursor.at)
+            cells += min(len(row), WIDE)
         return found
 
     def blocks(self, Py_ssize_t size, Py_ssize_t width):
@@ -115,10 +120,11 @@ cdef class Tokenizer:
 
     def read(self, Py_ssize_t start, Py_ssize_t end, signed char[::1] kinds,
              const Py_ssize_t[::1] slots, double[:, :] numbers, int64_t[:, ::1] spans, str mark,
-             list blanks, bytes unquoted_blank, Py_ssize_t longest):
+             list blanks, bytes unquoted_blank, Py_ssize_t longest, Py_ssize_t narrowest):
         """Store a block's numbers and the spans of its texts, and return its number of rows.
 
         A numeric column becomes SKIPPED at anything but a plain number or one of the `blanks`.
+        A row of at least `narrowest` cells is filled up with blanks.
         """
         cdef Cursor cursor = self.whole
         cursor.at, cursor.end = self.start + start, self.start + end
@@ -159,8 +165,14 @@ cdef class Tokenizer:
                     index += 1
                 if cursor.at - top > longest + 1:
                     raise BadRow(_lines(self.start, top), "length", index)
-                if index < width or overflows:
+                if index < narrowest or overflows:
                     raise BadRow(_lines(self.start, top), "width", index)
+                while index < width:
+                    if kinds[index] == NUMBER:
+                        numbers[slots[index], row] = NAN
+                    elif kinds[index] == TEXT:
+                        spans[slots[index], row] = BLANK
+                    index += 1
                 row += 1
         return row
 
@@ -283,12 +295,14 @@ cdef inline bint _next(Cursor* cursor, Cell* cell) noexcept nogil:
         while at < cursor.end:
             if at[0] == cursor.quote and at[1] != cursor.quote:
                 break
+            if at[0] == b"\n" and cursor.quote == b"'":  # An apostrophe must not swallow rows.
+                break
             if at[0] == cursor.quote or (cursor.backslash and at[0] == b"\\" and at[1]):
                 cell.escaped = True
                 at += 1
             at += 1
         cell.end = at
-        if at < cursor.end:
+        if at < cursor.end and at[0] == cursor.quote:
             at = _after_spaces(at + 1)
             cell.quoted = _ends_cell(cursor, at)
         if not cell.quoted:

@@ -1,9 +1,12 @@
 """Excel workbooks, old and new."""
 
 import io
+import lzma
 import re
+import struct
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -25,7 +28,17 @@ from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize
 from plainfit.table.schema import Schema, is_current
 from plainfit.table.sources.dialect import HEAD_ROWS
-from plainfit.table.sources.layout import find_layout, without_margins
+from plainfit.table.sources.layout import (
+    MOST_GAPS,
+    MOST_NOTES,
+    find_layout,
+    footer_note,
+    is_value,
+    next_header,
+    numbered_notes,
+    second_table_note,
+    without_margins,
+)
 from plainfit.table.sources.typed_files import ParseError, database, fetch
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]*>')
@@ -111,7 +124,14 @@ def _formula_notes(xml: bytes) -> list[Note]:
     return [Note("Formulas", f"{what}. Open the file in a spreadsheet, and save it", warning=True)]
 
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, SyntaxError)
+DAMAGE = (
+    *(OSError, EOFError, RuntimeError, ValueError, OverflowError, KeyError, SyntaxError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
+)
+"""What the standard library raises for a damaged archive."""
+_FRONT_MATTER = re.compile(
+    r"(?i)read.?me|\b(notes?|about|contents|cover|metadata|dictionary|codebook)$"
+)
 _TIME = re.compile(r"(1899-12-31|1900-\d\d-\d\d|1904-01-\d\d) \d\d:\d\d:[\d.]+")
 """A time or a duration loads as a moment just after the day from which the workbook counts."""
 
@@ -130,37 +150,84 @@ def open_workbook(
 ) -> RawTable:
     sheet = _load(content, name, options.get("sheet"))
     top = options.get("skip", 0)
-    tops = (replace(cells, codes=cells.codes[top : top + HEAD_ROWS]) for cells in sheet.texts)
-    head = list(zip(*(cells.spread(cells.texts, "", object) for cells in tops), strict=True))
+    head = _rows(sheet.texts, top, top + HEAD_ROWS)
     if not any(map(any, head)):
         raise PlainfitError(f'The sheet "{sheet.name}" of {name} is empty. Name another (--sheet).')
     layout = find_layout(head, options, schema)
     bottom = max(len(sheet.texts[0]) - options.get("footer", 0), 0)
+    footer = list[Note]()
+    if "footer" not in options:
+        bottom, footer = _end_of_rows(sheet.texts, top + layout.top, layout.names)
     rows = np.arange(top + layout.top, bottom)
     pairs = zip(sheet.texts, sheet.numbers, strict=True)
     columns = [_column(texts.take(rows), numbers[rows]) for texts, numbers in pairs]
     columns = list(map(_with_times, columns)) if is_current(schema) else columns
     raw = without_margins(layout.names, columns, options, schema)
-    return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes), from_text=True)
+    return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes, *footer), from_text=True)
+
+
+def _rows(columns: list[Cells], start: int, end: int) -> list[Sequence[str]]:
+    def texts(cells: Cells) -> list[str]:
+        return [cells.texts[c] if c != BLANK else "" for c in cells.codes[start:end].tolist()]
+
+    return list(zip(*map(texts, columns), strict=True))
+
+
+def _end_of_rows(
+    columns: list[Cells], top: int, names: Sequence[str] | None
+) -> tuple[int, list[Note]]:
+    """Return the row before which the table ends, if a second one or numbered footnotes follow."""
+    end, head = len(columns[0]), _rows(columns, top, top + HEAD_ROWS)
+    is_empty = np.logical_and.reduce([cells.codes[top:] == BLANK for cells in columns])
+    for gap in (top + np.flatnonzero(is_empty)[:MOST_GAPS]).tolist():
+        index = next_header(names, head[: gap - top], _rows(columns, gap + 1, gap + 21))
+        if index is not None:
+            return gap, [second_table_note(f"row {gap + index + 2:,}", gap + index + 2)]
+    tail = _rows(columns, max(top, end - MOST_NOTES), end)
+    if not (count := numbered_notes(reversed(tail))):
+        return end, []
+    firsts = [next(filter(None, row)) for row in tail[-count:] if any(row)]
+    return end - count, [footer_note(len(firsts), firsts[0])]
+
+
+def _holds_a_table(columns: list[Cells]) -> bool:
+    """Return whether a sheet holds more than notes, a list of contents or a data dictionary."""
+    rows = [row for row in _rows(columns, 0, HEAD_ROWS) if sum(map(bool, row)) > 1][1:]
+    filled = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
+    return any(
+        2 * len(set(cells)) <= len(cells) or sum(map(is_value, cells)) >= 0.8 * len(cells)
+        for cells in filled
+        if 2 * len(cells) > len(rows)
+    )
 
 
 def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
-    """Return the sheet that is wanted, or else the first that is visible and holds cells."""
+    """Return the sheet that is wanted, or else the first visible one that holds a table."""
     import fastexcel
 
     try:
         parts, sheets = WorkbookParts(content, name), fastexcel.read_excel(content).sheet_names
-        tried = [_named_sheet(sheets, wanted)] if wanted else sheets
+        tried, found = [_named_sheet(sheets, wanted)] if wanted else sheets, list[Any]()
         for sheet in tried:
-            repaired, notes = parts.checked(sheet)
+            try:
+                repaired, notes = parts.checked(sheet)
+            except PlainfitError:  # A sheet past a limit spoils no earlier one.
+                if not found:
+                    raise
+                continue
             load = partial(
                 fastexcel.read_excel(repaired).load_sheet, sheet, header_row=None, skip_rows=0
             )
-            texts = load(dtypes="string")
-            if len(tried) == 1 or (texts.width and texts.visible == "visible"):
-                break
-        else:
+            loaded = load(dtypes="string")
+            if len(tried) == 1 or (loaded.width and loaded.visible == "visible"):
+                texts = _columns(loaded)
+                rank = (not _holds_a_table(texts), bool(_FRONT_MATTER.search(sheet)))
+                found.append((rank, sheet, load, texts, notes))
+                if not any(rank):
+                    break
+        if not found:
             raise PlainfitError(f"{name} has no visible sheet with cells. Name one with --sheet.")
+        _, sheet, load, texts, notes = min(found, key=lambda each: each[0])
         if not wanted and (others := [other for other in sheets if other != sheet]):
             notes.insert(
                 0, Note("Sheet", f"read {quoted([sheet])}, not {quoted(others)} (--sheet)")
@@ -168,8 +235,10 @@ def _load(content: bytes, name: str, wanted: str | None) -> _Sheet:
         # Text such as "1.234" loads as a float too, but only a true number loads as a truth.
         pairs = zip(_columns(load(dtypes="float")), _columns(load(dtypes="boolean")), strict=True)
         numbers = [np.where(np.ma.getmaskarray(truths), np.nan, floats) for floats, truths in pairs]
-        return _Sheet(sheet, _columns(texts), numbers, notes)
-    except (fastexcel.FastExcelError, ParseError, *_DAMAGE):
+        return _Sheet(sheet, texts, numbers, notes)
+    except PlainfitError:
+        raise
+    except (fastexcel.FastExcelError, ParseError, *DAMAGE):
         raise PlainfitError(
             f"{name} is not a workbook that can be read: it is damaged, or locked with a password. "
             "Save it again as xlsx or CSV."
@@ -219,4 +288,5 @@ def _time(text: str) -> str:
     # Excel counts a 29 February 1900 that never was.
     first = datetime(1899, 12, 31 if text < "1900-03" else 30)
     span = moment - (datetime(1904, 1, 1) if moment.year == 1904 else first)
-    return date_text(clock_days(span), "duration")
+    text = date_text(clock_days(span), "duration")
+    return f"{text}:00" if text.count(":") == 1 else text  # 45:30 could pass for minutes.

@@ -7,7 +7,6 @@ import lzma
 import re
 import sys
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,11 +18,14 @@ from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
 from plainfit.table.raw import RawTable
-from plainfit.table.schema import Schema, is_current
-from plainfit.table.sources import declared_files, delimited, excel, typed_files
+from plainfit.table.schema import Schema, edition_of, is_current
+from plainfit.table.sources import declared_files, delimited, excel, stats_files, typed_files
+from plainfit.table.sources.excel import DAMAGE
 
-DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+_WORKBOOK_START = re.compile(rb"\[Content_Types\]|_rels/|docProps/|xl/|mimetype")
+_ZIP_METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA}
+_DEFLATE64 = 9
 
 
 def unpacked(content: bytes, name: str) -> bytes:
@@ -35,12 +37,16 @@ def unpacked(content: bytes, name: str) -> bytes:
         return _expanded(partial(bz2.open, file), "bzip2", name, len(content))
     if content.startswith(b"\xfd7zXZ\0"):
         return _expanded(partial(lzma.open, file), "xz", name, len(content))
-    if not content.startswith(b"PK\x03\x04"):
+    if not content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return content
     try:
         archive = zipfile.ZipFile(file)
-    except (*DAMAGE, ValueError):
-        return content  # It is reported as a workbook that is damaged.
+    except DAMAGE:
+        if _WORKBOOK_START.match(content, 30):  # where the first member's name stands
+            return content
+        raise PlainfitError(
+            f"{name} is a damaged zip file: it may have been cut short. Get a new copy."
+        ) from None
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return content
     # macOS adds hidden files of its own to an archive.
@@ -50,6 +56,12 @@ def unpacked(content: bytes, name: str) -> bytes:
             f"{name} is a zip archive of {len(files):,} files: {listing(files) or 'none'}. "
             "Unpack it, and name the one to read."
         )
+    member = archive.getinfo(files[0])
+    if member.flag_bits & 1:
+        raise PlainfitError(f"{name} is locked with a password. Unpack it first.")
+    if member.compress_type not in _ZIP_METHODS:
+        method = "Deflate64" if member.compress_type == _DEFLATE64 else "a method"
+        raise PlainfitError(f"{name} is packed with {method}, which is not read. Unpack it first.")
     return _expanded(partial(archive.open, files[0]), "zip", name, len(content))
 
 
@@ -60,14 +72,15 @@ def _expanded(opened: Callable[[], Any], kind: str, name: str, packed: int) -> b
             while chunk := stream.read(2**22):
                 expanded.write(chunk)
                 limits.check_expansion(name, packed, expanded.tell())
+    except PlainfitError:
+        raise
     except DAMAGE as error:
-        if "password" in str(error):
-            raise PlainfitError(f"{name} is locked with a password. Unpack it first.") from None
         raise PlainfitError(f"{name} is a damaged {kind} file ({error}). Get a new copy.") from None
     return expanded.getvalue()
 
 
-_ENCODINGS = ["utf_16", "cp1252", "cp949", "cp932"]
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_JUDGED_BYTES = 200_000
 _EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(r'(?:(?:```|#|//).*\n)*+\s*+(?:\[\s*+)?\{\s*+["}]')
@@ -89,9 +102,10 @@ def open_content(
     if "sheet" in options:
         raise PlainfitError(f"{name} is not an Excel workbook. Leave out --sheet.")
     if content.startswith(b"PAR1\x15"):
-        return replace(typed_files.open_parquet(content, name, is_current(schema)), source=name)
-    if reader := declared_files.reader_for(content):
-        return replace(declared_files.open_stats(content, reader, path, name), source=name)
+        return replace(typed_files.open_parquet(content, name, edition_of(schema)), source=name)
+    if reader := stats_files.reader_for(content):
+        raw = stats_files.open_stats(content, reader, path, name, options, edition_of(schema))
+        return replace(raw, source=name)
     text, notes = _decode(content, name, options.get("encoding"))
     del content
     if _ARFF.match(text):
@@ -128,7 +142,8 @@ def _load(path: str) -> bytes:
 
 
 def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
-    text, guessed = (_as(content, name, encoding), "") if encoding else _as_detected(content, name)
+    codec = encoding or detected_encoding(content)
+    text = decoded(content, name, codec)
     if (index := text.find("\0")) >= 0:
         line = text.count("\n", 0, index) + 1
         raise PlainfitError(
@@ -136,38 +151,31 @@ def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    notes = (Note("Encoding", f"read as {guessed} (--encoding)"),) if "cp" in guessed else ()
+    notes = () if encoding or text.isascii() else encoding_notes(codec)
     return text.removeprefix("\ufeff").removesuffix("\x1a"), notes
 
 
-def _as_detected(content: bytes, name: str) -> tuple[str, str]:
-    try:
-        return content.decode(), "utf_8"
-    except UnicodeDecodeError as error:
-        _refuse_damaged_utf8(content, name, error.start)
-    # Tables look like noise to the detector: the threshold keeps it from refusing them.
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
-        raise PlainfitError(f"{name} is not text in a known encoding. {_SAVE_AS}")
-    return str(match), match.encoding
+def encoding_notes(guess: str) -> tuple[Note, ...]:
+    return () if guess.startswith("utf") else (Note("Encoding", f"read as {guess} (--encoding)"),)
 
 
-def _refuse_damaged_utf8(content: bytes, name: str, index: int) -> None:
-    """Refuse text with more good UTF-8 than bad, which any other encoding would garble."""
-    text = content.decode(errors="replace")
-    bad = text.count("\ufffd")
-    good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    if good >= bad and "\0" not in text:
-        line = content.count(b"\n", 0, index) + 1
-        raise PlainfitError(
-            f"{name} is UTF-8, but line {line:,} holds a stray byte ({content[index]:#x}). "
-            "Correct that line, or name another --encoding."
-        )
+def detected_encoding(content: bytes) -> str:
+    import chardet
+
+    # Only the start of its input is judged, so that is the first text that is not ASCII.
+    first = None if content.isascii() else _NOT_ASCII.search(content)
+    start = max(first.start() - 100, 0) // 4 * 4 if first else 0
+    found = chardet.detect(
+        content[start : start + _JUDGED_BYTES + 1],
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=_JUDGED_BYTES,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    return found["encoding"] or "utf-8"  # Control codes make it take text for binary.
 
 
-def _as(content: bytes, name: str, encoding: str) -> str:
+def decoded(content: bytes, name: str, encoding: str) -> str:
     try:
         return content.decode(encoding)
     except LookupError:
@@ -175,4 +183,7 @@ def _as(content: bytes, name: str, encoding: str) -> str:
             f'There is no encoding "{encoding}". Common ones are utf-8, cp1252 and cp949.'
         ) from None
     except UnicodeError as error:
-        raise PlainfitError(f"{name} is not {encoding}: {error}. Change --encoding.") from None
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise PlainfitError(
+            f"{name} is not {encoding} text, at line {line:,}. {_SAVE_AS}"
+        ) from None

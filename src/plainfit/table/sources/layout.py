@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, pairwise, takewhile, zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,7 +25,13 @@ Grid: TypeAlias = Sequence[Sequence[str]]
 _MOST_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
 _MOST_HEADINGS = 4
+_FEWEST_SHORT_ROWS = 3
+MOST_GAPS = 50
+"""How many empty rows are tried as the end of the table."""
+MOST_NOTES = 200
+_MARKER = re.compile(r"[(\[]?(?:\d\d?|[a-z])[)\].]?|[*†‡§¹²³⁴⁵⁶⁷⁸⁹]+|(?i:note) ?\d\d?:?")
 _RULE = re.compile(r"[-=_~+:*─ ]+")
+_RESPONSE = {"Response", "Open-Ended Response"}
 _AMOUNT = re.compile(r"[-+<>≤≥~ ]*\d")
 
 
@@ -51,14 +57,13 @@ def find_layout(head: Grid, options: ReadOptions, schema: Schema | None) -> Layo
         top = start + 2
         notes.append(Note("Header", f"2 rows joined, as in {quoted(names[-1:])} (--skip 0)"))
     elif named is None:
-        named = _is_header(names, [row for row in head[top:] if any(row)], schema)
+        named = is_header(names, [row for row in head[top:] if any(row)], schema)
         if not named:
             notes.append(Note("No header", "the first row is read as data (--header)"))
         elif any(map(is_value, names[:_COLUMNS_JUDGED])):
             notes.append(Note("Header", "the first row is read as names (--no-header)"))
     if titles := [cell for row in head[:start] for cell in row if cell]:
-        text = f"{counted(start, 'line')} above the table, from {quoted(titles[:1])} (--skip)"
-        notes.insert(0, Note("Left out", text))
+        notes.insert(0, title_note(start, titles[0]))
     if named is False:
         return Layout(start, start, None, tuple(notes))
     if may_have_more and (more := _headings(head[top:], names, schema)):
@@ -69,6 +74,11 @@ def find_layout(head: Grid, options: ReadOptions, schema: Schema | None) -> Layo
     return Layout(start, top, names, tuple(notes))
 
 
+def title_note(lines: int, first: str) -> Note:
+    text = f"{counted(lines, 'line')} above the table, from {quoted([first])} (--skip)"
+    return Note("Left out", text)
+
+
 def is_value(text: str) -> bool:
     """Return whether this is a number, a date or a time, as names and remarks seldom are."""
     return is_numeral(text) or is_date(text) or is_clock(text) or is_money(text)
@@ -76,25 +86,51 @@ def is_value(text: str) -> bool:
 
 def _headings(rows: Grid, names: Sequence[str], schema: Schema | None) -> int:
     """Return how many of the rows under a header are more of it: units, questions or a rule."""
+    # Rows that describe a series have a label, such as Unit, where the others have their date.
+    labelled = [*takewhile(lambda row: not row or not is_value(row[0]), rows[:_MOST_TITLE_ROWS])]
+    below = [row for row in rows[len(labelled) :] if any(row)]
+    labels = [row[0] for row in labelled if row and row[0]]
+    is_series = _share_of_values(below, 0) == 1 and len(set(labels)) == len(labels) > 1
+    if is_series and any(_is_heading(row, below, schema) for row in labelled):
+        return len(labelled)
     count = 0
     for index, row in enumerate(rows[:_MOST_HEADINGS]):
         if any(row):
-            if row == names or not _is_heading(row, rows[index + 1 :], schema):
+            if row == names or not _is_heading(row, rows[index + 1 :], schema, names):
                 break
             count = index + 1
     return count
 
 
-def _is_heading(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
+def _filled(rows: Grid, index: int) -> list[str]:
+    return [row[index] for row in rows if index < len(row) and not raw.among_numbers(row[index])]
+
+
+def _share_of_values(rows: Grid, index: int) -> float:
+    """Return the share of a column's cells that are numbers, dates or times: NaN if it has none."""
+    cells = _filled(rows, index)
+    return sum(map(is_value, cells)) / len(cells) if cells else np.nan
+
+
+def _is_heading(
+    row: Sequence[str], below: Grid, schema: Schema | None, names: Sequence[str] = ()
+) -> bool:
     """Return whether a row breaks the types of the columns below it, and fits none of them."""
     below = below[2:] if len(below) > 8 else below  # The next rows may be headings too.
     known = {level for spec in schema.columns for level in spec.levels} if schema else set()
     cells = {index: cell for index, cell in enumerate(row[:_COLUMNS_JUDGED]) if cell}
     above_values = above_levels = above_text = 0
+    is_survey = bool(_RESPONSE.intersection(row)) or (
+        bool(names)
+        and not row[0]
+        and any(index and not name and index in cells for index, name in enumerate(names))
+    )
     for index, cell in cells.items():
-        column = [other[index] for other in below if index < len(other)]
-        column = [text for text in column if not raw.among_numbers(text)]
         if raw.among_numbers(cell):
+            continue
+        column = _filled(below, index)
+        # A survey heads a tick box with the one answer that it can hold.
+        if is_survey and set(column) <= {cell}:
             continue
         if cell in column or cell in known or is_value(cell):
             return False
@@ -108,7 +144,11 @@ def _is_heading(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
         map(_RULE.fullmatch, cells.values())
     ):
         return not schema or not all(map(raw.among_numbers, cells.values()))
-    if above_values >= 2:
+    if above_values >= 2 or (
+        is_survey
+        and len(below) >= 3
+        and (above_values or above_levels or _RESPONSE.intersection(row))
+    ):
         return True
     # A row to predict is left out only on strong evidence, since its answer would be missed.
     if schema and len(below) < 20:
@@ -150,7 +190,7 @@ def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
 
 
 def _title_rows(head: Grid) -> int:
-    filled = [{index for index, cell in enumerate(row) if cell} for row in head]
+    filled = [set(compress(range(len(row)), row)) for row in head]
     if max(map(len, filled)) == 1:
         return 0
     comments = len(list(takewhile(lambda row: row and row[0].startswith("#"), head)))
@@ -161,7 +201,9 @@ def _title_rows(head: Grid) -> int:
         below = set().union(*filled[start + 1 :])
         # Row names come without a name of their own.
         if len(spanned) > 1 and below - spanned <= {min(below, default=0)}:
-            if _words_above_values(head[start], head[start + 1 :]):
+            above = filled[start - 1] if start else set()
+            is_second = above - spanned and 2 * len(above) > len(spanned) > 2
+            if not is_second and _words_above_values(head[start], head[start + 1 :]):
                 return start
             break
     width = len(max(head, key=len))
@@ -185,14 +227,13 @@ def _words_above_values(row: Sequence[str], below: Grid) -> bool:
         if not raw.among_numbers(cell) and not is_numeral(cell):
             # A date or a time is a name when it stands above numbers.
             unlike = is_numeral if is_value(cell) else is_value
-            cells = (other[index] for other in below if index < len(other))
-            values = [unlike(text) for text in cells if not raw.among_numbers(text)]
+            values = [*map(unlike, _filled(below, index))]
             if values and sum(values) >= 0.8 * len(values):
                 return True
     return False
 
 
-def _is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
+def is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
     if schema:
         names = {loose(schema.target.name), *(loose(spec.name) for spec in schema.columns)}
         levels = {level for spec in schema.columns for level in spec.levels}
@@ -216,24 +257,94 @@ def _is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
     if _words_above_values(row, below):
         return not (values and recurring)
     if values:
-        return not recurring and _are_column_numbers(values, below)
+        shares = [
+            _share_of_values(below, index) for index, cell in enumerate(row) if is_value(cell)
+        ]
+        above_words = len(below) > 1 and 2 * sum(share == 0 for share in shares) >= len(shares)
+        return not recurring and (above_words or _are_column_numbers(row, below))
     return bool(words) and 2 * recurring <= len(words)
 
 
-def _are_column_numbers(cells: list[str], below: Grid) -> bool:
-    """Whether these are consecutive years, or the 0, 1, 2 with which pandas heads an array."""
-    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) <= 4 for cell in cells):
+def _are_column_numbers(row: Sequence[str], below: Grid) -> bool:
+    """Return whether a row's numbers are years, or the 0, 1, 2 with which pandas heads an array."""
+    cells = {index: cell for index, cell in enumerate(row) if is_value(cell)}
+    if not all(cell.isdecimal() and len(cell) <= 4 for cell in cells.values()):
         return False
-    numbers = [int(cell) for cell in cells]
-    if any(after != before + 1 for before, after in pairwise(numbers)):
+    numbers = [*map(int, cells.values())]
+    columns = [[parse_number(text, ".") for text in _filled(below, index)] for index in cells]
+    # A name would be an outlier among the numbers under it.
+    is_apart = [
+        len(column) >= 5 and not min(column) / 2 <= number <= 2 * max(column)
+        for number, column in zip(numbers, columns, strict=True)
+    ]
+    if numbers == [*range(len(numbers))]:
+        has_fractions = any("." in cell for other in below for cell in other)
+        return (
+            len(numbers) > 5
+            or (len(numbers) > 2 and has_fractions)
+            or (len(numbers) > 1 and all(is_apart))
+        )
+    steps = {after - before for before, after in pairwise(numbers)}
+    if not all(1800 <= number <= 2100 for number in numbers) or len(set(numbers)) < len(numbers):
         return False
-    if numbers[0] == 0:
-        return len(cells) > 2 and any("." in cell for row in below for cell in row)
-    return 1900 <= numbers[0] <= 2100 and not any(
-        cell.isdecimal() and len(cell) == 4 and abs(int(cell) - numbers[0]) < 10
-        for row in below[:1]
-        for cell in row
+    is_run = steps in ({1}, {-1}) or (len(numbers) > 2 and min(steps) * max(steps) > 0)
+    is_near = any(abs(value - numbers[0]) < 10 for column in columns for value in column[:1])
+    return all(is_apart) or (is_run and not is_near)
+
+
+def end_early(short: Grid, full: Grid) -> bool:
+    """Return whether rows are short because their writer drops blank last cells, as Excel can."""
+    if not short or min(map(len, short)) < 2:
+        return False
+    for index in range(min(max(map(len, short)), _COLUMNS_JUDGED)):
+        share = _share_of_values(full, index)
+        if share in (0, 1) and abs(share - _share_of_values(short, index)) > 0.2 / len(short):
+            return False  # A cell is missing further left, or a row is broken in two.
+    is_often_blank = 2 * sum(not row[-1] for row in full) > len(full)
+    return len(short) >= _FEWEST_SHORT_ROWS or (
+        is_often_blank and len(short[0]) + 1 == len(full[0])
     )
+
+
+def next_header(names: Sequence[str] | None, above: Grid, after: Grid) -> int | None:
+    """Return which of the rows after an empty one heads another table, if any does."""
+    above = [row for row in above if any(row)]
+    titles = [*takewhile(lambda row: sum(map(bool, row)) < 2, after)]
+    if not above or len(above[0]) < 2 or len(after) < len(titles) + 2:
+        return None
+    header, *rows = after[len(titles) :]
+    rows, is_titled = [*takewhile(any, rows)], any(map(any, titles))
+    if names and [*filter(None, header)] == [*filter(None, names)]:
+        return len(titles) if is_titled else None  # Without a title, two files were joined.
+    words = [i for i, cell in enumerate(header) if not (raw.among_numbers(cell) or is_value(cell))]
+    is_unlike = any(_share_of_values(above, index) == 1 for index in words)
+    is_unlike = is_unlike or {len(row) for row in (header, *rows)}.isdisjoint(map(len, above))
+    is_named = len(words) >= 2 or is_titled
+    return (
+        len(titles) if rows and is_unlike and is_named and is_header(header, rows, None) else None
+    )
+
+
+def second_table_note(where: str, line: int) -> Note:
+    return Note("Left out", f"a second table, from {where} (--skip {line - 1} reads that one)")
+
+
+def numbered_notes(upwards: Iterable[Sequence[str]]) -> int:
+    """Return how many of these last rows are a block with numbered footnotes."""
+    count, numbered = 0, 0
+    for index, row in enumerate(upwards, 1):
+        cells = [cell for cell in row if cell]
+        is_prose = len(cells) > 1 and cells[1].count(" ") > 1 and not any(map(is_value, cells[1:]))
+        if is_prose and _MARKER.fullmatch(cells[0]):
+            numbered += 1
+            # Right under the table, only the first of a list of sentences starts the block.
+            is_first = cells[0].strip("()[].") in ("1", "a", "*") and cells[-1].endswith(".")
+            count = index if is_first else count
+        elif len(cells) > 1 or any(map(is_value, cells)):
+            return count
+        elif numbered and (not cells or cells[0].endswith(":") or count):
+            count = index
+    return 0
 
 
 MOST_FOOTER_ROWS = 20
@@ -241,6 +352,11 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "합계",
 _TOTALS |= {"totale", "totaal", "totalt", "suma", "insgesamt", "total général", "итого", "合计"}
 _MEANS = {"average", "avg", "mean", "median", "mittelwert", "moyenne", "평균", "平均"}
 _SUMMARIES = _TOTALS | _MEANS | {"min", "minimum", "max", "maximum", "count", "std", "stdev", "sd"}
+_LABELLED = re.compile(r"[*©†]|[^:]+:(?!\S)|(?i:source|note|data|copyright|generated|exported)s? ")
+_SUBTOTAL = re.compile(
+    r"(?i)(.+ )?(sub[- ]?)?total:?|(sub)?total .+|zwischensumme|summe|소계|합계|小計"
+)
+_MOST_LABELS = 100_000
 _FEWEST_PARTS = 4
 _ROUNDING = 1e-3
 """How far a published total may be from the sum of its rounded parts, as a share of it."""
@@ -254,7 +370,8 @@ def without_margins(
 ) -> RawTable:
     """The table alone. `schema` is that of the model that the rows are for, if there is one."""
     kept, notes = _rows_in_use(names, columns, options, predicting=schema is not None)
-    notes += _drop_summaries(columns, kept, options)
+    notes += _drop_subtotals(columns[:_COLUMNS_JUDGED], kept) if "footer" not in options else ()
+    notes += _drop_summaries(columns[:_COLUMNS_JUDGED], kept, options)
     if not kept.all():
         columns = [column.take(np.flatnonzero(kept)) for column in columns]
     indices = _columns_in_use(names, columns, schema)
@@ -332,6 +449,8 @@ class _Cell(NamedTuple):
     """Whether it is neither a number nor a date, and its column holds it only here."""
     below_values: bool = False
     """Whether its column starts with a number or a date."""
+    is_first: bool = False
+    """Whether its column is the first in use."""
 
 
 def _footer(columns: list[RawColumn], empty: Mask, predicting: bool) -> list[tuple[int, str]]:
@@ -339,7 +458,9 @@ def _footer(columns: list[RawColumn], empty: Mask, predicting: bool) -> list[tup
     rows = np.flatnonzero(~empty)[1:][-MOST_FOOTER_ROWS:].tolist() if len(columns) > 1 else []
     footer: list[tuple[int, str]] = []
     words: list[_Cell] = []
-    while rows:
+    while rows and not any(
+        isinstance(c, Numbers) and not np.isnan(c.values[rows[-1]]) for c in columns
+    ):
         cells = _filled_cells(columns, rows[-1])
         if len(cells) > max(len(columns) // 3, 1) or not all(cell.lone_word for cell in cells):
             break
@@ -348,21 +469,45 @@ def _footer(columns: list[RawColumn], empty: Mask, predicting: bool) -> list[tup
     set_apart = not footer or empty[footer[0][0] - 1]
     if not set_apart and not any(_is_remark(cell, predicting) for cell in words):
         return []
-    if rows and _is_total(cells := _filled_cells(columns, rows[-1])):
+    if rows and _is_total(cells := _filled_cells(columns[:_COLUMNS_JUDGED], rows[-1])):
         footer.insert(0, (rows[-1], cells[0].text))
     return footer
 
 
 def _is_remark(cell: _Cell, predicting: bool) -> bool:
     """Tells a footnote from a case of which only the name is known."""
-    if ":" in cell.text or (" " in cell.text and not predicting):
-        return True
-    return " " in cell.text and cell.below_values
+    words = len(cell.text.split())
+    if cell.below_values:
+        return words > 1 or ":" in cell.text
+    return cell.is_first and (bool(_LABELLED.match(cell.text)) or (words > 3 and not predicting))
 
 
 def _is_total(cells: list[_Cell], labels: set[str] = _TOTALS) -> bool:
     named = bool(cells) and cells[0].lone_word and cells[0].text.casefold().rstrip(":") in labels
     return named and all(is_value(cell.text) or unit_of(cell.text) for cell in cells[1:])
+
+
+def _drop_subtotals(columns: list[RawColumn], kept: Mask) -> list[Note]:
+    """Clear in `kept` the rows marked as totals, if each is the sum of the rows since the last."""
+    for labels in (c for c in columns[:3] if isinstance(c, Cells) and len(c.values) < _MOST_LABELS):
+        marks = [bool(_SUBTOTAL.fullmatch(text)) for text in labels.texts]
+        if not any(marks):
+            continue
+        rows = np.flatnonzero(kept)
+        groups = np.split(rows, np.flatnonzero(labels.spread(marks, False, np.bool_)[rows]) + 1)[
+            :-1
+        ]
+        summed = [group for group in groups if len(group) > 1]  # A grand total has no rows.
+        if len(summed) > 1 and any(all(_adds_up(c, group) for group in summed) for c in columns):
+            kept[[group[-1] for group in groups]] = False
+            text = f"{counted(len(groups), 'total')} of the rows above them (--footer 0)"
+            return [Note("Left out", text)]
+    return []
+
+
+def _adds_up(column: RawColumn, rows: Rows) -> bool:
+    amounts = (_amounts(column, rows, mark) for mark in ".,")
+    return any(a[-1] != 0 and np.isclose(np.nansum(a[:-1]), a[-1], _ROUNDING) for a in amounts)
 
 
 def _drop_summaries(columns: list[RawColumn], kept: Mask, options: ReadOptions) -> Iterator[Note]:
@@ -436,7 +581,7 @@ def _amounts(column: RawColumn, rows: Rows, mark: Any) -> Any:
 
 
 def _filled_cells(columns: list[RawColumn], row: int) -> list[_Cell]:
-    cells = []
+    cells, first = [], next((column for column in columns if not _empty(column).all()), None)
     for column in columns:
         if isinstance(column, Numbers):
             if not np.isnan(column.values[row]):
@@ -444,5 +589,7 @@ def _filled_cells(columns: list[RawColumn], row: int) -> list[_Cell]:
         elif (code := column.codes[row]) != BLANK and (text := column.texts[code]):
             lone = np.count_nonzero(column.codes == code) == 1
             top = "" if column.codes[0] == BLANK else column.texts[column.codes[0]]
-            cells.append(_Cell(text, bool(lone) and not is_value(text), is_value(top)))
+            cells.append(
+                _Cell(text, bool(lone) and not is_value(text), is_value(top), column is first)
+            )
     return cells

@@ -115,17 +115,20 @@ Plan: TypeAlias = tuple[str, Callable[[Any, str], RawColumn]]
 _PARQUET = "read_parquet($path, hive_partitioning = false)"
 _PARQUET_SIZE = "SELECT sum(total_uncompressed_size), sum(num_values) FROM parquet_metadata($path)"
 _PARQUET_NOTES = "SELECT key, value FROM parquet_kv_metadata($path)"
+_PARQUET_FIELDS = "SELECT name, coalesce(num_children, 0) FROM parquet_schema($path)"
 _TICKS_IN_A_SECOND = {"SECOND": 1, "MILLI": 10**3, "MICRO": 10**6, "NANO": 10**9}
 _JSON = """read_json(
     $path, records = true, sample_size = -1, maximum_depth = 1, hive_partitioning = false,
     map_inference_threshold = -1, field_appearance_threshold = 0)"""
+_JSON_KEYS = """SELECT json_keys(json)
+    FROM read_json_objects($path, format = 'auto', hive_partitioning = false)"""
 _FLOATS = {"decimal", "hugeint", "uhugeint"}
 _EXACT_TYPES = {"float", "double", "boolean", "tinyint", "smallint", "integer", "bigint"}
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _NESTED = {"list", "array", "struct", "map", "union"}
 
 
-def open_parquet(content: bytes, name: str, current: bool) -> RawTable:
+def open_parquet(content: bytes, name: str, edition: int) -> RawTable:
     try:
         with database(content) as (connection, path):
             expanded, cells = connection.execute(_PARQUET_SIZE, {"path": path}).fetchall()[0]
@@ -133,8 +136,10 @@ def open_parquet(content: bytes, name: str, current: bool) -> RawTable:
             limits.check_expansion(name, len(content), expanded or 0)
             limits.check_cells(name, cells or 0)
             about = dict(connection.execute(_PARQUET_NOTES, {"path": path}).fetchall())
-            plan = partial(_parquet_plan, _ticks_in_a_day(about), current)
-            return _with_index_first(_table(connection, path, _PARQUET, plan), about)
+            plan = partial(_parquet_plan, _ticks_in_a_day(about), edition)
+            names = _top_level(connection.execute(_PARQUET_FIELDS, {"path": path}).fetchall())
+            raw = _table(connection, path, _PARQUET, plan, lambda _: names)
+            return with_index_first(raw, about)
     except ParseError as error:
         raise PlainfitError(f"{name} is damaged Parquet ({error}). Get a new copy.") from None
 
@@ -142,7 +147,9 @@ def open_parquet(content: bytes, name: str, current: bool) -> RawTable:
 def open_json(text: str, name: str) -> RawTable:
     try:
         with database(text.encode()) as (connection, path):
-            return _table(connection, path, _JSON, _json_plan)
+            return _table(
+                connection, path, _JSON, _json_plan, partial(_json_names, connection, path)
+            )
     except ParseError as error:
         raise PlainfitError(
             f"{name} is not JSON Lines ({error}). Write one object on each line."
@@ -150,16 +157,40 @@ def open_json(text: str, name: str) -> RawTable:
 
 
 def _table(
-    connection: "DuckDBPyConnection", path: str, reader: str, plan: Callable[[str, str, str], Plan]
+    connection: "DuckDBPyConnection",
+    path: str,
+    reader: str,
+    plan: Callable[[str, str, str], Plan],
+    respelt: Callable[[list[str]], list[str]],
 ) -> RawTable:
+    """`respelt` gives the file's own names, since DuckDB makes a and A into a and A_1."""
     described = connection.execute(f"FROM {reader} LIMIT 0", {"path": path}).description
     limits.check_columns(len(described))
-    plans = [
-        plan(f"#{index}", kind.id, name) for index, (name, kind, *_) in enumerate(described, 1)
-    ]
+    names = respelt([name for name, *_ in described])
+    plans = [plan(f"#{i + 1}", kind.id, names[i]) for i, (_, kind, *_) in enumerate(described)]
     columns = fetch(connection, [sql for sql, _ in plans], reader, {"path": path})
     fetchers = (partial(make, found) for (_, make), found in zip(plans, columns, strict=True))
-    return assemble([column[0] for column in described], fetchers, len(columns[0]))
+    return assemble(names, fetchers, len(columns[0]))
+
+
+def _top_level(fields: list[Any]) -> list[str]:
+    """Return the columns of a schema that lists each field, depth first, with its children."""
+    names, inside = [], 0
+    for name, children in fields[1:]:
+        names += [] if inside else [name]
+        inside += children - bool(inside)
+    return names
+
+
+def _json_names(connection: "DuckDBPyConnection", path: str, names: list[str]) -> list[str]:
+    taken = {name.lower() for name in names}
+    if not any(
+        stem in taken and n.isdigit() for stem, _, n in (name.rpartition("_") for name in taken)
+    ):
+        return names
+    keys = connection.execute(_JSON_KEYS, {"path": path}).fetchall()
+    own = [*dict.fromkeys(key for (row,) in keys for key in row or ())]
+    return own if len(own) == len(names) else names
 
 
 def _ticks_in_a_day(about: dict[bytes, bytes]) -> dict[str, int]:
@@ -176,7 +207,7 @@ def _ticks_in_a_day(about: dict[bytes, bytes]) -> dict[str, int]:
     return {field.name: 86_400 * _TICKS_IN_A_SECOND[field.unit.name] for field in spans}
 
 
-def _with_index_first(raw: RawTable, about: dict[bytes, bytes]) -> RawTable:
+def with_index_first(raw: RawTable, about: dict[bytes, bytes]) -> RawTable:
     """Return the table without a nameless pandas index. A named one was written last."""
     try:
         pandas_index = list(json.loads(about[b"pandas"])["index_columns"])
@@ -186,10 +217,12 @@ def _with_index_first(raw: RawTable, about: dict[bytes, bytes]) -> RawTable:
     return replace(raw, columns={n: raw.columns[n] for n in names if not _INDEX.fullmatch(n)})
 
 
-def _parquet_plan(ticks: dict[str, int], current: bool, cell: str, kind: str, name: str) -> Plan:
+def _parquet_plan(ticks: dict[str, int], edition: int, cell: str, kind: str, name: str) -> Plan:
     if kind == "bigint" and name in ticks:
         return f"{cell}::DOUBLE", partial(_durations, ticks[name])
-    if kind == "decimal" and current:  # Only through text is each the nearest float.
+    if kind == "blob" and edition >= 3:  # Some writers do not mark their text as UTF-8.
+        return f"coalesce(try(decode({cell})), {cell}::VARCHAR)", _texts
+    if kind == "decimal" and edition >= 2:  # Only through text is each the nearest float.
         return f"{cell}::VARCHAR::DOUBLE", array_column
     if kind == "timestamptz_ns":
         cell += "::TIMESTAMPTZ"
