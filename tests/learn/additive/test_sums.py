@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from plainfit.views.kinds.additive_effects import sum_effects
 from tests.export.running import fit, quietly
 from tests.learn.additive.tables import KNOWN, loans, outcome
 
@@ -126,3 +127,16 @@ def test_on_a_log_scale_effects_multiply_and_answers_are_in_the_targets_units():
 def test_it_ranks_new_loans_well():
     model, new = fit(loans(), "additive", **KNOWN), loans(seed=1)
     assert roc_auc_score(new["default"], model.predict_proba(new)[:, 1]) > 0.83
+
+
+def test_each_line_of_the_picture_is_followed_by_the_rows_of_its_context():
+    random = np.random.default_rng(0)
+    hour, x = random.integers(0, 24, 3000), random.uniform(0, 10, 3000).round(1)
+    y = (hour > 6) * x - 2 * (hour > 16) * x + random.normal(0, 0.3, 3000)
+    model = fit({"hour": hour, "x": x, "y": y}, "additive")
+    effects = {e.column: e for e in sum_effects(model._fitted.predictor, model._fitted.schema)}
+    assert set(effects) == {"hour", "x"}
+    curve, hours = effects["x"].curve, {"if hour ≤ 6": 3, "if 6 < hour ≤ 16": 9, "if hour > 16": 20}
+    for name, line in zip(effects["x"].series, curve.values, strict=True):
+        answers = model.predict({"hour": [hours[name]] * len(line), "x": curve.x})
+        assert np.diff(line) == pytest.approx(np.diff(answers), abs=0.3)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
+from math import floor, log10
 
 import numpy as np
 from msgspec import structs
@@ -174,7 +176,7 @@ def _by_range(
         distinct, amounts = np.zeros(1), np.ones(1)
 
     cuts, tiers = _round_cuts(distinct, amounts, spec)
-    low, high = _limits(distinct, cuts)
+    low, high = short_limits(*_limits(distinct, cuts), spec)
     ranges = np.searchsorted(cuts, distinct)
     totals = np.bincount(ranges, amounts).astype(np.float64)
     centres = np.bincount(ranges, amounts / totals[ranges] * distinct.clip(low, high))
@@ -213,6 +215,18 @@ def _limits(distinct: Floats, cuts: Floats) -> tuple[float, float]:
         low = lowest if lowest - low > reach else low
         high = highest if high - highest > reach else high
     return low, high
+
+
+def short_limits(low: float, high: float, spec: ColumnSpec) -> tuple[float, float]:
+    """Return a number's limits rounded outward, to about six digits of the distance between."""
+    if spec.kind == "date" or not 1e-100 < high - low < 1e100:
+        return low, high
+    step = Decimal(1).scaleb(floor(log10(high - low)) - 5)
+    wide = Context(prec=400)
+    return (
+        float(Decimal(repr(low)).quantize(step, ROUND_FLOOR, wide)),
+        float(Decimal(repr(high)).quantize(step, ROUND_CEILING, wide)),
+    )
 
 
 def _round_median(distinct: Floats, weights: Floats, spec: ColumnSpec) -> float:

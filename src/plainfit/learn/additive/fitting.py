@@ -8,6 +8,7 @@ from msgspec import structs
 
 from plainfit.arrays import Floats, totals
 from plainfit.errors import listing
+from plainfit.learn.additive.bins import short_limits
 from plainfit.learn.additive.search import Form
 from plainfit.learn.additive.sizing import find_terms, positive_of
 from plainfit.learn.additive.solver import (
@@ -105,6 +106,7 @@ def _held(term: Term, data: Dataset) -> Term:
         return term
     values = slope.inputs(data.features)[gate.covers(data.features) & (data.weights > 0)]
     low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+    low, high = short_limits(low, high, data.schema[slope.column])
     low = slope.centre if slope.centre == slope.low else low
     high = slope.centre if slope.centre == slope.high else high
     return term_of(gate, structs.replace(slope, low=low, high=high)) if low < high else term

@@ -22,7 +22,10 @@ _MOST_RANGES = BINS - 2
 def read_ranges(
     lines: Sequence[OutlineLine], schema: Schema, has_gaps: bool = False
 ) -> dict[str, dict[OutlineLine, Condition | None]]:
-    """Return each column's lines with their conditions. None stands for "else"."""
+    """Return each column's lines with their conditions. None stands for "else".
+
+    With `has_gaps`, the lines need not cover every number.
+    """
     columns: dict[str, dict[OutlineLine, Condition | None]] = {}
     own = None
     for line in (replace(each, indent=0) for each in lines):
@@ -35,9 +38,12 @@ def read_ranges(
         own[line] = conditions[0]
         if len(own) + len(schema[conditions[0].column].special) >= _MOST_RANGES:
             raise line.error(f"a column has at most {_MOST_RANGES} ranges")
-    for own in columns.values():
-        rest = [OutlineLine(0, 0, "else")] * (has_gaps and None not in own.values())
-        read_tree([*own, *rest], schema)  # ranges overlap or leave gaps just as branches do
+    for name, own in columns.items():
+        written = [as_interval(each) for each in own.values() if not isinstance(each, Among | None)]
+        is_open = has_gaps and None not in own.values() and schema[name].kind != "category"
+        is_open = is_open and any(_gaps(name, [each for each in written if each.has_amounts]))
+        # Ranges overlap or leave gaps just as branches do.
+        read_tree([*own, *[OutlineLine(len(lines) + 1, 0, "else")] * is_open], schema)
     return columns
 
 

@@ -155,9 +155,14 @@ class _Rounding:
             np.concatenate([np.zeros(0, bool), *items]),
         )
         self.is_free = self.is_item & self.design.any(axis=1)
+        # An item without rows gets a cell of its own, so that it keeps the effect known before.
+        absent = np.eye(len(self.exact))[:, ~self.is_free & (self.exact != 0)]
+        self.design = np.hstack([self.design, absent])
+        self.seen = np.append(self.weights, np.zeros(absent.shape[1]))
+        self.weights = np.append(self.weights, np.full(absent.shape[1], self.weights.mean()))
         sums = self.exact @ self.design
         rate = np.full(len(sums), likelihood.mean)
-        self.chances = BINOMIAL.mean(sums + calibrating_shift(sums, self.weights, rate))
+        self.chances = BINOMIAL.mean(sums + calibrating_shift(sums, self.seen, rate))
 
     def best(self) -> tuple[list[Floats], PointScale]:
         """Try multipliers, and then move single points while that gains."""
@@ -176,9 +181,7 @@ class _Rounding:
             )
         slope = float(slopes[0])
         double = float(f"{log(2) / slope:.4g}") if points.any() and slope > 1e-6 else 1e6
-        shift = calibrating_shift(
-            points @ self.design * log(2) / double, self.weights, self.chances
-        )
+        shift = calibrating_shift(points @ self.design * log(2) / double, self.seen, self.chances)
         scale = PointScale(0.0, float(f"{exp(-shift):.4g}"), -double)
         return np.split(points + 0.0, self.edges[1:])[:-1], scale
 

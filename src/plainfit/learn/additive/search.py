@@ -127,8 +127,16 @@ _MOST_SPLITS = 24
 _MOST_LEADS = 2
 _LEAD = -2.0
 """The least net gain of a pair that starts a search for pairs. Noise gives about -4."""
+_MANY_SETS = 2.0
+"""A set of levels with a larger penalty has to pay it, though other additions need not."""
 _MOST_ROUNDS = 8
 """For one size. A round adds at most one cut to a column, so a narrow table needs several."""
+
+
+def _is_luck(term: TermCandidate, screened: ScreenedTerm) -> bool:
+    """Return whether a set from very many levels gains less than the best would under noise."""
+    is_set = bool(term.piece.members) and not term.gate
+    return is_set and screened.penalty > _MANY_SETS and screened.gain < 0
 
 
 class Form(NamedTuple):
@@ -293,6 +301,7 @@ class TermSearch:
         present, directions = len(self.terms) + 1, self._directions()
         gates = self._gates(self.problem.leads) if self.problem.leads else []
         shortlist = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
+        shortlist = {term: own for term, own in shortlist.items() if not _is_luck(term, own)}
         kept = {term: self.pool[term] for term in self.terms}
         self.pool = kept | {term: own for term, own in shortlist.items() if term not in kept}
         terms, penalties, ways = tuple(self.pool), *np.zeros((2, len(self.pool) + 1))
