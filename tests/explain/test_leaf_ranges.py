@@ -44,3 +44,9 @@ def test_the_leaves_of_a_searched_tree_cover_the_truth(design, target):
     low, high, truth = np.concatenate(found).T
     assert np.mean((low <= truth) & (truth <= high)) >= 0.9
     assert np.median(high - low) < (0.6 if target == "class" else 2)
+
+
+def test_the_gap_between_two_leaves_does_not_widen_their_ranges():
+    rows = {"x": [0] * 5 + [1] * 5, "y": [1.0, 4, 2, 7, 3, 105, 101, 109, 102, 104.5]}
+    frame = quietly(plainfit.fit, rows, model="cart", prune=False).to_frame("pandas")
+    assert (frame.interval_high - frame.interval_low).max() < 8

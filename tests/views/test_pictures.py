@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import plainfit
 from plainfit.views.pictures.flow import MOST_LINES
 from plainfit.views.pictures.svg import shortened, wrapped
+from plainfit.views.report.sections import Exhibits
 from plainfit.views.words import range_text
 from tests.export.running import fit, quietly
 from tests.export.tables import LEARNERS, fitted
@@ -61,11 +62,12 @@ def test_a_tree_shows_each_leafs_answer_rows_rate_and_interval():
     assert words(drawn["Outlook is Overcast: 4 rows"]) == [
         "Overcast",
         "Yes",
+        "1",
         "100%",
         "4",
         "23–100%",
     ]
-    leaves = [part for part in drawn.values() if len(words(part)) == 5]
+    leaves = [part for part in drawn.values() if len(words(part)) == 6]
     assert len(leaves) == 5
     assert len({elements(leaf, "rect")[0].get("x") for leaf in leaves}) == 1
 
@@ -299,3 +301,23 @@ def test_the_dots_of_a_long_table_do_not_fall_in_step_with_its_period():
     rows = {"hour": hours, "y": hours + np.random.default_rng(0).normal(size=len(hours))}
     axes = fit(rows, "linear").picture("residuals", rows).draw(Figure().subplots())
     assert len(np.unique(axes.lines[0].get_xdata())) == 24
+
+
+def test_where_every_leaf_gives_one_answer_each_shows_its_chance_and_number():
+    model = fit({"x": [0] * 500 + [1] * 100, "y": [1] * 2 + [0] * 586 + [1] * 12})
+    svg = model.picture().svg
+    leaves = [words(part) for hint, part in parts(svg).items() if hint != "all rows"]
+    assert [leaf[1:3] for leaf in leaves] == [["0.4%", "1"], ["12.0%", "2"]]
+    assert model.leaf({"x": [0, 1]}).tolist() == [1, 2]
+    assert 'every leaf answers "0"' in words(svg)
+
+
+def test_the_reports_main_picture_has_every_answer_of_a_tree_with_long_names():
+    random = np.random.default_rng(0)
+    levels = [f"서울특별시 강남구 테헤란로 일대 {n}" for n in range(4)]
+    rows = {
+        f"최근 일 년 동안의 신용카드 연체 횟수 {n}": random.choice(levels, 300) for n in range(5)
+    }
+    model = fit(rows | {"y": random.choice(["yes", "no"], 300)}, max_leaves=20)
+    (sheet,) = Exhibits(model._fitted, None).sheets
+    assert sum(text in ("yes", "no") for text in words(sheet.svg)) == model.size == 20

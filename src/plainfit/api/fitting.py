@@ -45,7 +45,11 @@ def fit(
     """
     learner, given = chosen(model, options)
     with connected(given):
-        recording: Options = {**given, "steps": True} if report else given
+        recording = given
+        if report:
+            from plainfit.api.reporting import with_steps
+
+            recording = with_steps(given)
         training = training_on(data, target, learner, recording, progress)
         fitted, steps = training.fit(learner)
         fitted = assessed(fitted, training, score=bool(options.get("cv")))

@@ -10,7 +10,7 @@ from plainfit.cluster.dispatch import is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.keywords import command_line
 from plainfit.models.fitted import Fitted
-from plainfit.options import READING, REFITTING
+from plainfit.options import READING, REFITTING, Options
 from plainfit.output import Destination, write_whole
 from plainfit.table.columns import Origin
 from plainfit.table.dataset import Dataset
@@ -58,6 +58,11 @@ def report(
     write_report(path, fitted, rows, steps, options, origin, whole)
 
 
+def with_steps(options: Options) -> Options:
+    """Return options that record the steps, unless some of the model is laid down by hand."""
+    return options if options.keys() & {"start", "first"} else {**options, "steps": True}
+
+
 def write_report(
     path: Destination,
     fitted: Fitted,
@@ -96,8 +101,7 @@ def _training(fitted: Fitted, options: Mapping[str, Any], data: object, target: 
 def _completed(fitted: Fitted, steps: object, training: Training) -> tuple[Fitted, object]:
     """Return the model with its score, and its steps, if the learner still arrives at it."""
     if steps is None:
-        recording = replace(training, options={**training.options, "steps": True})
-        again, steps = recording.fit(fitted.procedure)
+        again, steps = replace(training, options=with_steps(training.options)).fit(fitted.procedure)
         if not _same_model(fitted, again, training):
             if fitted.fingerprint is None:
                 raise PlainfitError(_OTHER_ROWS)

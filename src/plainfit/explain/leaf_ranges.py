@@ -29,7 +29,8 @@ _CUTS = 12
 _PER_LEVEL = 2 / np.pi
 """What each further level adds to the chi-square of the best split of a category in two."""
 _PRIOR_ROWS = 2
-"""A leaf's variance is pooled with its parent's, as if from this many rows."""
+"""A leaf's variance is pooled with its siblings', as if from this many rows."""
+_FEWEST_FREE = 3
 
 
 class Nodes(NamedTuple):
@@ -85,8 +86,8 @@ class LeafRanges:
         clusters = self._design.clusters[node] if self._design.clusters else rows
         if clusters < 2:
             return None
-        nodes, above = self._nodes, max(int(self._nodes.parent[node]), 0)
-        prior = _PRIOR_ROWS * nodes.stats[above, 1] / nodes.weight[above] * self._design.searched
+        above = max(int(self._nodes.parent[node]), 0)
+        prior = _PRIOR_ROWS * self._noise(above) * self._design.searched
         freedom = clusters - 1 + _PRIOR_ROWS * bool(prior)
         variance = (squared_error / weight * clusters + prior) / freedom
         reach = student(freedom) * sqrt(variance / rows)
@@ -110,6 +111,16 @@ class LeafRanges:
         assert self._model is not None
         return Nodes.of(self._model)
 
+    def _noise(self, node: int) -> float:
+        """Return the variance within a node's children; if they have too few rows, its own."""
+        assert isinstance(self._model, Tree)
+        nodes, children = self._nodes, list(self._model.children(node))
+        weight, within = float(nodes.weight[node]), float(nodes.stats[children, 1].sum())
+        rows = self.effective_rows(node, weight)
+        if not within or rows - len(children) < _FEWEST_FREE:
+            return float(nodes.stats[node, 1]) / weight
+        return within / weight * rows / (rows - len(children))
+
     def _bias(self, node: int, shown: int) -> float:
         """Return how much of a node's difference from all rows may be owed to the search."""
         nodes, bias = self._nodes, 0.0
@@ -120,7 +131,7 @@ class LeafRanges:
                 mean, other = mean / own, other / above
                 spread = other * (1 - other)
             else:
-                spread = float(nodes.stats[parent, 1]) / above
+                spread = self._noise(parent)
             if step := mean - other:
                 variance = spread * (1 - own / above) / self.effective_rows(node, own)
                 bias += step * min(self._threshold(parent) * variance / step / step, 1)

@@ -91,7 +91,9 @@ def _lost_levels(model: Predictor, data: Dataset) -> Iterator[Note]:
     regions = (region.conditions for region in model.regions(data.schema))
     for name in dict.fromkeys(condition.column for each in regions for condition in each):
         if isinstance(column := data.features[name], CategoryColumn):
-            present = {column.levels[code] for code in np.unique(column.codes[data.rows]) if code >= 0}
+            present = {
+                column.levels[code] for code in np.unique(column.codes[data.rows]) if code >= 0
+            }
             if lost := [level for level in data.schema[name].levels if level not in present]:
                 text = (
                     f"{name}: none has {listing(lost)}. Such a row goes where it went before, "

@@ -1,7 +1,7 @@
 """What a report says first: a model's segments by risk, and the finding in a sentence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 
@@ -12,6 +12,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
 from plainfit.models.rules import RuleList
 from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
+from plainfit.views.pictures.svg import BLUE, VERMILION
 from plainfit.views.words import condition_text, count, counted, share_text
 
 MOST_SEGMENTS = 40
@@ -81,7 +82,7 @@ class ReportSegment:
             sentence = f"{seen} of {rows} had {name} = {outcome.answer}"
         else:
             sentence = f"{seen} of {rows} had {measure.title}"
-            sentence += _against(outcome.seen or 0, measure.overall or 0)
+            sentence += _against(outcome.seen or 0, measure)
         chance = f"; the model puts the chance at {outcome.chance}"
         return sentence + chance * measure.is_shrunk(outcome)
 
@@ -143,17 +144,20 @@ def of_segments(
     if not low.level < overall < high.level:
         sentence = f"{start} is {first} and {second}."
     return sentence + most, [
-        _highlight(s, "of" if measure.is_rate else "for" if s.is_answer else "on average over")
+        replace(
+            _highlight(s, "of" if measure.is_rate else "for" if s.is_answer else "on average over"),
+            colour=VERMILION if s.level > overall else BLUE,
+        )
         for s in (high, low)
     ]
 
 
-def _against(rate: float, overall: float) -> str:
-    if not overall:
+def _against(rate: float, measure: Measure) -> str:
+    if not (overall := measure.overall):
         return ""
     if rate >= 1.15 * overall:
         return f", {rate / overall:.1f} times the overall rate"
-    return f", against {share_text(overall)} overall"
+    return f", against {measure.text(overall)} overall"
 
 
 def _of_classes(fitted: Fitted) -> str:

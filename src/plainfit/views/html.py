@@ -8,7 +8,7 @@ from importlib.resources import files
 from plainfit.keywords import for_caller
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
-from plainfit.views.characters import safe
+from plainfit.views.characters import safe, width
 from plainfit.views.document import (
     Bar,
     Block,
@@ -45,6 +45,9 @@ _PAGE = """<!DOCTYPE html>
 </html>
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_PHONE, _NARROWEST = 48, 14
+"""In characters: a phone's width, and the least that a condition is wrapped to."""
+_MOST_STACKED = 12
 _FLAG = re.compile(r"(?<![^\s(])--[a-z][a-z-]{1,24}")
 
 
@@ -79,14 +82,18 @@ def page_styles() -> str:
     )
 
 
-def unstyled(blocks: Iterable[Block], *, typeset: bool = False) -> str:
-    """Return the blocks as HTML. With `typeset`, formulas also carry LaTeX for MathJax."""
+def unstyled(blocks: Iterable[Block], *, typeset: bool = False, stacks: bool = False) -> str:
+    """Return the blocks as HTML.
+
+    With `typeset`, formulas also carry LaTeX for MathJax. With `stacks`, wide grids suit a phone.
+    """
     # The other classes stop a notebook from reading $...$ in users' text as mathematics.
     classes = "plainfit-blocks tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}">{"".join(_block(block, typeset) for block in blocks)}</div>'
+    content = "".join(_block(block, typeset, stacks) for block in blocks)
+    return f'<div class="{classes}">{content}</div>'
 
 
-def _block(block: Block, typeset: bool) -> str:
+def _block(block: Block, typeset: bool, stacks: bool = False) -> str:
     if isinstance(block, Heading):
         return f"<h3>{escape(safe(block.text))}</h3>"
     if isinstance(block, Lines):
@@ -99,16 +106,48 @@ def _block(block: Block, typeset: bool) -> str:
         tex = f'<div class="tex tex2jax_process mathjax_process">$${escape(latex(block))}$$</div>'
         return f'<div class="formula">{plain}{tex}</div>'
     if isinstance(block, Grid):
-        head = f"<thead>{_row('th', block.header, block.align)}</thead>" if block.header else ""
-        body = "".join(_row("td", row, block.align) for row in block.rows)
-        return f'<div class="grid"><table>{head}<tbody>{body}</tbody></table></div>'
+        return _grid(block, stacks and _is_too_wide_for_a_phone(block))
     return f"<p>{escaped(block.text)}</p>"
 
 
-def _row(tag: str, cells: Iterable[Cell], align: str) -> str:
-    starts = (f'<{tag} class="right">' if side == ">" else f"<{tag}>" for side in align)
-    laid_out = (f"{start}{_cell(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=False))
-    return f"<tr>{''.join(laid_out)}</tr>"
+def _grid(grid: Grid, is_stacked: bool) -> str:
+    """On a phone, a stacked grid gives a row's name a line, and labels each figure beneath it."""
+    plain = [' class="right"' * (side == ">") for side in grid.align]
+    attributes, name = list(plain), grid.align.find("<", 0, 3)
+    if is_stacked:
+        for index, title in enumerate(grid.header):
+            if index == name:
+                attributes[index] = " data-name"
+            elif index > name and title:
+                attributes[index] += f' data-label="{escape(safe(title))}"'
+    head = f"<thead>{_row('th', grid.header, plain)}</thead>" if grid.header else ""
+    body = "".join(_row("td", row, attributes) for row in grid.rows)
+    classes = "grid" + " stacked" * is_stacked
+    return f'<div class="{classes}"><table>{head}<tbody>{body}</tbody></table></div>'
+
+
+def _is_too_wide_for_a_phone(grid: Grid) -> bool:
+    """Return whether it is even with its bars gone, and its titles and text wrapped."""
+
+    def least(cell: Cell, wraps: bool) -> int:
+        if isinstance(cell, Bar):
+            return 0
+        if isinstance(cell, Branching):
+            return len(cell.guide) + max(least(cell.text, True), min(width(cell.text), _NARROWEST))
+        return max(map(width, cell.split(" "))) if wraps else width(cell)
+
+    if not 2 < len(grid.header) <= _MOST_STACKED:
+        return False
+    widths = (
+        max([least(title, True), *(least(row[index], side == "<") for row in grid.rows)])
+        for index, (title, side) in enumerate(zip(grid.header, grid.align, strict=True))
+    )
+    return sum(each + 1 for each in widths) > _PHONE
+
+
+def _row(tag: str, cells: Iterable[Cell], attributes: Iterable[str]) -> str:
+    pairs = zip(attributes, cells, strict=False)
+    return f"<tr>{''.join(f'<{tag}{own}>{_cell(cell)}</{tag}>' for own, cell in pairs)}</tr>"
 
 
 def _cell(cell: Cell) -> str:
@@ -135,6 +174,6 @@ def page(title: str, content: Iterable[Block | str], lead: str = "") -> str:
         elif isinstance(each, Heading) and each.major:
             parts.append(f"<h2>{escaped(each.text)}</h2>")
         else:
-            parts.append(unstyled(with_keywords([each])))
+            parts.append(unstyled(with_keywords([each]), stacks=True))
     heading = escape(safe(title))
     return _PAGE.format(policy=_POLICY, title=heading, styles=page_styles(), content="".join(parts))

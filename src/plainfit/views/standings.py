@@ -101,7 +101,11 @@ class Standings:
                 each.model,
                 *_figures(each.score, measure)[:2],
                 _figures(each.score, measure)[2] * bool(second),
-                *(_work(each, self.units[each.model], times) if each.model != BASELINE else ("", "", "")),
+                *(
+                    _work(each, self.units[each.model], times)
+                    if each.model != BASELINE
+                    else ("", "", "")
+                ),
                 "◄" * (each.model == self.recommended.name),
             )
             for each in self.contenders
@@ -159,7 +163,7 @@ class Standings:
 
 
 def _in_prose(point: FrontierPoint) -> str:
-    return f"{point.model} ({point.limit})" if point.limit else point.model
+    return f"{point.model}, with {point.limit}" if point.limit else point.model
 
 
 def _figures(score: Score, measure: str) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ class Chromium:
         page.on("console", lambda message: self.faults.append(message.text))
         page.on("pageerror", self.faults.append)
 
-    def open(self, path):
-        self._page.goto(path.as_uri())
+    def open(self, path, fragment=""):
+        self._page.goto(path.as_uri() + fragment)
 
     def resize(self, width, height):
         self._page.set_viewport_size({"width": width, "height": height})
@@ -48,8 +48,8 @@ class Firefox:
         driver.script.add_console_message_handler(lambda entry: self.faults.append(entry.text))
         driver.script.add_javascript_error_handler(lambda entry: self.faults.append(entry.text))
 
-    def open(self, path):
-        self._driver.get(path.as_uri())
+    def open(self, path, fragment=""):
+        self._driver.get(path.as_uri() + fragment)
 
     def resize(self, width, height):
         size, tab = {"width": width, "height": height}, self._driver.current_window_handle

@@ -57,6 +57,8 @@ TRY_ROWS = """rows => rows.map((row) => {
 })"""
 
 
+SPILLS = """(within) => [...document.querySelectorAll(`${within} .grid`)]
+  .filter((grid) => grid.scrollWidth > grid.clientWidth).length"""
 CHOOSE = """([name, level]) => {
   const labels = [...document.querySelectorAll("#try label")];
   const { control } = labels.find((label) => label.firstElementChild.textContent === name);
@@ -183,7 +185,9 @@ def test_every_learners_page_is_tidy_and_its_form_agrees_with_predict(show, lear
     assert_tidy(page)
 
 
-@pytest.mark.parametrize("learner", ["tree", "c45", "rules", "logistic", "additive", "scorecard"])
+@pytest.mark.parametrize(
+    "learner", ["tree", "c45", "rules", "logistic", "additive", "scorecard", "risk-score"]
+)
 def test_the_form_gives_the_reasons_of_predict(show, learner):
     frame = steered.table(5, rows=500)
     model = steered.fit(frame, model=learner, positive="bad")
@@ -235,6 +239,94 @@ def test_the_path_ends_at_the_leaf_inside_a_fold_and_a_fold_opens(show, big_tree
     page.click("#model .wide a[href='#part-2'] text")
     assert visible(page, "#part-2 svg") == 1
     assert_tidy(page)
+
+
+def test_a_link_from_elsewhere_opens_its_part(show, big_tree, tmp_path):
+    page = show(big_tree[0])
+    linked = shutil.copy(tmp_path / "report.html", tmp_path / "linked.html")
+    page.open(linked, "#part-3")
+    assert visible(page, "#part-3 svg") == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("{:,}", ["12,500", "$12,500", "(1,250)", "12%", "1 250", "12,34,567"]),
+        ("{},5", ["12,5", "12.500", "1.250,75 €", "-3,5"]),
+        ("{} kg", ["12500 kg", "12,500kg"]),
+    ],
+)
+def test_the_form_reads_a_number_as_the_table_was_read(show, written, typed):
+    amounts = range(900, 20_000, 700)
+    model = fit({"x": list(map(written.format, amounts)), "y": list(amounts)}, "linear")
+    results = show(model).call(TRY_ROWS, [[each] for each in typed])
+    due = quietly(model.predict, {"x": typed})
+    assert [each["value"][0] for each in results] == pytest.approx(due.tolist())
+
+
+def test_the_verdict_sets_the_chance_against_the_cut_off(show):
+    rows = {"x": [0] * 50 + [1] * 50, "y": ["good"] * 49 + ["bad"] * 16 + ["good"] * 35}
+    page = show(fit(rows, costs={"bad": 5}))
+    page.call(TRY_ROWS, [["1"]])
+    assert text(page, "#answer") == "bad"
+    assert text(page, "#support").endswith("“bad”, 30.0%, is above the cut-off of 16.7%.")
+
+
+def test_a_focused_field_is_never_under_the_answer(show):
+    random = np.random.default_rng(0)
+    page = show(fit({f"x{n}": random.normal(size=60) for n in range(30)}, "linear"))
+    page.resize(*PHONE)
+    covered = """() => [...document.querySelectorAll("#try input")].reverse().filter((field) => {
+      field.focus();
+      const answer = document.querySelector(".given").getBoundingClientRect();
+      return field.getBoundingClientRect().top < answer.bottom;
+    }).length"""
+    assert page.call(covered) == 0
+
+
+@pytest.mark.parametrize("learner", ["tree", "linear", "rating-table"])
+def test_a_model_of_rates_has_a_tidy_page_and_a_form_that_agrees(show, learner):
+    random = np.random.default_rng(0)
+    rows = {"age": random.integers(18, 80, 2_000), "area": random.choice([*"abc"], 2_000)}
+    years = random.uniform(0.2, 1, 2_000)
+    claims = random.poisson(years * np.exp(1 - rows["age"] / 30 + (rows["area"] == "a")))
+    table = rows | {"years": years, "claims": claims}
+    model = fit(table, learner, exposure="years", cv=2)
+    page = show(model, table)
+    assert_form_agrees(page, model, {name: cells[:30].tolist() for name, cells in rows.items()})
+    assert text(page, ".given").startswith("claims per unit of years")
+    assert text(page, ".score strong") == f"D² {model.score.value:.3f}"
+    assert text(page, "#ranking h2") == "Actual against expected"
+    assert_tidy(page)
+
+
+def test_a_comparison_is_dark_in_a_dark_theme_and_fits_a_phone(new_tab, tmp_path):
+    penguins = EXAMPLES / "penguins.csv"
+    quietly(plainfit.compare, penguins, models=["cart", "c45"], cv=2).report(tmp_path / "c.html")
+    page = new_tab(dark=True)
+    page.open(tmp_path / "c.html")
+    assert_tidy(page)
+    assert page.call(SPILLS, "main") == 0
+    page.call("() => document.querySelector('svg').scrollIntoView()")
+    assert (np.asarray(Image.open(BytesIO(page.screenshot())).convert("L")) > 128).mean() < 0.1
+
+
+@pytest.mark.parametrize("learner", ["rules", "logistic", "tree"])
+def test_on_a_phone_no_figure_is_beyond_the_edge(show, learner):
+    frame = steered.table(5, rows=300)
+    frame["y"] = frame.y.map(lambda name: f"compensated_hypothyroid_{name}")
+    page = show(steered.fit(frame, model=learner, cv=2))
+    page.resize(*PHONE)
+    page.call("() => document.querySelectorAll('details').forEach((d) => { d.open = true; })")
+    assert page.call(SPILLS, ":is(#model, #errors, #ranking)") == 0
+
+
+def test_a_very_big_tree_prints_in_a_few_pages_without_its_steps(show):
+    rows = {"x": list(range(300)), "y": [f"c{i * 37 % 100 % 9}" for i in range(300)]}
+    pages = printed(show(fit(rows, task="classification"), rows))
+    whole = " ".join(word for each in pages for word, _, _ in each)
+    assert len(pages) <= 8
+    assert "step by step" not in whole and "leaves are folded" in whole
 
 
 def test_a_field_says_what_it_cannot_read_and_what_training_never_had(show):
@@ -289,6 +381,10 @@ def test_a_case_lights_the_hypotheses_that_cover_it(show):
     lit = texts(page, ".path .lit > title")
     assert sorted(lit) == ["Sky is Sunny", "Sky is Sunny and Wind is Strong"]
     assert text(page, "#support") == "2 of 6 votes are for “Yes”."
+    page.call(CHOOSE, ["Temp", "Warm"])
+    page.call(CHOOSE, ["Wind", "(another value)"])
+    assert text(page, "#support") == "3 of 6 votes are for “Yes”."
+    assert text(page, "#standing") == "undecided: the vote is tied"
 
 
 @pytest.mark.parametrize("learner", ["id3", "rules", "version-space", "linear"])

@@ -1,5 +1,6 @@
 """What a report says."""
 
+import html
 import re
 
 import pytest
@@ -8,6 +9,8 @@ from msgspec import structs
 import plainfit
 from plainfit.api.model import model_of
 from plainfit.training.run import Training
+from plainfit.views.document import Paragraph
+from plainfit.views.html import html as html_of
 from tests.command import run
 from tests.export.running import fit
 from tests.export.tables import EXPORTED, fitted, training_columns
@@ -142,3 +145,56 @@ def test_an_equation_leads_with_its_strongest_coefficients(report):
 )
 def test_a_model_that_learnt_nothing_still_has_a_report(report, learner, rows, words):
     assert words in report(fit(rows, learner), rows)["try"]
+
+
+def test_a_later_rule_is_said_to_hold_only_where_no_earlier_one_fits(report):
+    rows = {
+        "a": [1] * 30 + [0] * 60,
+        "b": [1] * 60 + [0] * 30,
+        "y": [*"p" * 30, *"q" * 30, *"r" * 30],
+    }
+    page = report(fit(rows, "rules", start="if a > 0\nif b > 0\nelse", grow=False))
+    assert "are q (rule 2), where b is 1 (or above 0) and no earlier rule fits" in page["finding"]
+    assert "(the default), where no rule fits" in page["finding"]
+    assert page["segments"].count("no earlier rule fits") == 1
+
+
+def test_a_handful_of_rows_does_not_lead_the_page(report):
+    groups = ["tiny"] * 7 + ["risky"] * 200 + ["safe"] * 1_800
+    rows = {"kind": groups, "y": [1] * 47 + [0] * 1_950 + [1] * 10}
+    finding = report(fit(rows))["finding"]
+    assert "rises to 20.0% in one segment" in finding and "100" not in finding
+
+
+def test_the_costs_are_in_words_at_the_top(report):
+    rows = {"x": [0] * 50 + [1] * 50, "y": ["good"] * 49 + ["bad"] * 21 + ["good"] * 30}
+    assert (
+        'Taking a "bad" for "good" costs 5; taking a "good" for "bad" costs 1. '
+        'So the answer is "bad" when its chance is above 16.7%.'
+    ) in report(fit(rows, costs={"bad": 5}))["finding"]
+
+
+def test_a_loaded_models_call_runs(tmp_path, monkeypatch):
+    model = plainfit.fit(TENNIS, model="cart", max_leaves=3, prune=False, ignore=["Wind"])
+    model.save(tmp_path / "m.json")
+    plainfit.load(tmp_path / "m.json").report(tmp_path / "r.html")
+    call = re.findall("<pre>(.*?)</pre>", (tmp_path / "r.html").read_text("utf-8"), re.DOTALL)[-1]
+    monkeypatch.chdir(EXAMPLES)
+    assert str(eval(html.unescape(call))) == str(model)
+
+
+def test_each_segment_has_the_number_that_its_rows_get(report):
+    model = plainfit.fit(TENNIS, model="id3")
+    number = model.leaf({"Outlook": ["Rain"], "Wind": ["Weak"], "Humidity": ["High"]})[0]
+    assert f"Leaf {number}. Where Outlook is Rain and Wind is Weak" in report(model)["segments"]
+
+
+def test_a_flag_is_kept_on_one_line():
+    page = run("fit", EXAMPLES / "penguins.csv", "--max-leaves", "2", "--cv", "0", "--report", "-")
+    assert '<span class="flag">--max-leaves</span> 2' in page.out
+    assert '<span class="flag">--max-leaves</span>' in html_of([Paragraph("Use --max-leaves.")])
+
+
+def test_a_tree_with_a_first_question_laid_down_has_a_report():
+    page = run("fit", TENNIS, "--model", "cart", "--first", "Wind", "--report", "-")
+    assert "Wind" in sections(page.out)["model"]

@@ -115,7 +115,7 @@ def test_auto_is_scored_as_a_whole_and_says_what_the_others_scored(report, tmp_p
     page = report(plainfit.load(tmp_path / "m.json"), RISK)
     whole = quietly(plainfit.cross_validate, RISK, model="auto")
     assert f"log loss {whole.log_loss:.3f}" in page["ranking"].lower()
-    assert "◄ chosen" in page["choice"] and 'model="logistic"' in page["choice"]
+    assert "◄ chosen" in page["choice"] and "model='logistic'" in page["choice"]
     assert "model='auto'" in page["command"]
     notebook = fit(RISK, "auto", cv=2, cutoff=0.2)._repr_html_()
     assert "Auto chose" in notebook and "Cut-off 0.2" in notebook and "--model" not in notebook
@@ -164,8 +164,8 @@ def test_all_is_advised_only_where_it_does_something(report, tmp_path):
 
 def test_a_segment_has_one_figure_in_the_finding_and_as_the_answer(report):
     random = np.random.default_rng(0)
-    x = np.repeat([0, 1, 2], [60, 60, 8])
-    model = fit({"x": x, "y": 1000 * x + random.normal(0, 400, len(x))}, "tree")
+    x = np.repeat([0, 1, 2], [60, 60, 22])
+    model = fit({"x": x, "y": 1000 * x + random.normal(0, 700, len(x))}, "tree")
     (answer,) = model.predict({"x": [2]})
     page = report(model)
     assert f"rises to {answer:,.0f} " in page["finding"]

@@ -289,7 +289,8 @@ class RangesView(SumView[Kind]):
             figure, words = times_text(far.amount), f"against {self.reference}"
             if self.scale == "points":
                 gained = far.amount if self.points_rise else -far.amount
-                figure, words = f"{gained:+.0f}".replace("-", "−"), f"points {words}"
+                figure = f"{gained:+.0f}".replace("-", "−")
+                words = f"point{'s' * (abs(gained) != 1)} {words}"
             words += f", for {self.weight_text(far.weight)}"
             colour = VERMILION if far.amount > 0 else BLUE
             yield Highlight(figure, colour, words, (self._typeset(far.named),))

@@ -25,11 +25,12 @@ from plainfit.views.working import decimals
 
 _MOST_BRANCHES = 12
 _MOST_LEVELS = 6
-_DEEPEST = 9
+_DEEPEST = 12
 _FORMS = (
     FlowStyle(narrow=False, thickest=20, label_width=190, question_width=170),
     FlowStyle(narrow=False, thickest=18, label_width=110, question_width=150),
     FlowStyle(narrow=True, thickest=16, label_width=300, question_width=240, indent=14),
+    FlowStyle(narrow=True, thickest=10, label_width=170, question_width=170),
 )
 _PHONE = FlowStyle(narrow=True, thickest=9, label_width=130, question_width=120)
 Branches: TypeAlias = dict[int, Condition]

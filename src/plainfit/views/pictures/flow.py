@@ -42,6 +42,7 @@ from plainfit.views.words import count
 
 _NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 MOST_LINES = 32
+_MOST_UNFOLDED = 48
 _FEWER_LINES = (MOST_LINES, 26, 20, 15, 11, 8, 5, 3)
 _WIDEST_FLOW = 720
 _PAGE = (1_000, 1_330)
@@ -56,13 +57,14 @@ _BLANK_KEYS: dict[BlankMark, str] = {
 
 
 class Sheet(NamedTuple):
-    """A part of a picture that fits a page."""
+    """A part of a picture."""
 
     title: str
     svg: str
     phone_svg: str
     left_out: int
     """The leaves or rules of its folds that no later sheet shows."""
+    fits_page: bool
 
 
 class _Drawn(NamedTuple):
@@ -82,16 +84,19 @@ class Flow:
     phone_form: FlowStyle
 
     def svg(self, *, phone: bool = False) -> str:
-        root = self.whole.opened(MOST_LINES)
+        root = self.whole.opened(_lines_for(self.whole))
         fitting = (form for form in self.forms if reach(laid_out(root, form)) <= _WIDEST_FLOW)
         form = self.phone_form if phone else next(fitting, self.forms[-1])
         return finished(*self._drawn(root, form), self.whole.title)
 
-    def sheets(self, most_lines: float) -> Iterator[Sheet]:
-        """Yield the top of the picture, then each fold opened, to about `most_lines` in all."""
+    def sheets(self, most_lines: float, *, for_paper: bool = False) -> Iterator[Sheet]:
+        """Yield the top of the picture, then each fold opened, to about `most_lines` in all.
+
+        On a screen a sheet may be of any height. On paper it is folded until it fits.
+        """
         folds, lines = [self.whole], 0
         for fold in folds:
-            for limit in _FEWER_LINES:
+            for limit in _FEWER_LINES if for_paper else (_lines_for(fold),):
                 root = fold.opened(limit)
                 inner, more, left_out = list[Collapsible](), 0, 0
                 for fork, beyond in _folds(root):
@@ -102,14 +107,14 @@ class Flow:
                     else:
                         left_out += beyond.size
                 drawn = self._for_page(root)
-                if drawn.width <= _PAGE[0] and drawn.height <= _PAGE[1]:
+                if fits := drawn.width <= _PAGE[0] and drawn.height <= _PAGE[1]:
                     break
             folds.extend(inner)
             lines += more
-            narrow = self._drawn(root, self.phone_form, traced=True)
-            yield Sheet(
-                fold.title, finished(*drawn, fold.title), finished(*narrow, fold.title), left_out
-            )
+            narrow = ""
+            if not for_paper:
+                narrow = finished(*self._drawn(root, self.phone_form, traced=True), fold.title)
+            yield Sheet(fold.title, finished(*drawn, fold.title), narrow, left_out, fits)
 
     def _for_page(self, root: Fork) -> _Drawn:
         """Return the roomiest drawing that a page can hold, or else the narrowest."""
@@ -307,6 +312,11 @@ class _Panel:
     def _x(self, value: float) -> float:
         low, high = self._scale
         return self._bar_left + self._bar_width * min(max((value - low) / (high - low), 0), 1)
+
+
+def _lines_for(fold: Collapsible) -> int:
+    """Return the lines to draw. A little over the limit, folding would hide more than it saves."""
+    return _MOST_UNFOLDED + 1 if fold.size <= _MOST_UNFOLDED else MOST_LINES
 
 
 def _folds(fork: Fork) -> Iterator[tuple[Fork, Collapsible]]:

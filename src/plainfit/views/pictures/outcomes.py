@@ -16,13 +16,15 @@ from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION
 from plainfit.views.words import (
     figure,
     mean_heading,
+    rate_name,
     rows_heading,
     rows_text,
     share_range,
     share_text,
-    rate_name,
     target_spread,
 )
+
+_RARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,14 @@ class Measure:
     def text(self, value: float | None) -> str:
         if value is None:
             return ""
-        return share_text(value) if self.is_rate else figure(value, target_spread(self._fitted))
+        if self.is_rate:
+            return share_text(value, self._places)
+        return figure(value, target_spread(self._fitted))
+
+    @property
+    def _places(self) -> int:
+        """Whole percentages cannot tell the leaves of a rare class apart."""
+        return int((self.overall or 1) < _RARE)
 
     def is_shrunk(self, outcome: Outcome) -> bool:
         """Whether its chance reads otherwise than the rate that was counted."""
@@ -130,7 +139,7 @@ class Measure:
         if interval is None:
             return ""
         if self.is_rate:
-            return share_range(*interval).replace("-", "–")
+            return share_range(*interval, self._places).replace("-", "–")
         return (" to " if interval[0] < 0 else "–").join(map(self.text, interval))
 
     def scale(self, outcomes: Sequence[Outcome]) -> tuple[float, float]:
@@ -177,7 +186,7 @@ class Measure:
         answer = int(self._fitted.decide(np.array([probabilities]))[0])
         name, colour = self._target.class_names[answer], self.colour(answer)
         shown = answer if self.positive is None else self.positive
-        chance = share_text(probabilities[shown])
+        chance = self.text(probabilities[shown])
         if self.has_one_answer:
             colour = VERMILION if probabilities[shown] > (self.overall or 0) else BLUE
         if not weight:

@@ -79,7 +79,6 @@ def page(
             measure=Measure(fitted),
             form=form(fitted, data),
             steps=[] if steps is None else [*view.worked_steps(steps, most_steps)],
-            whole=whole,
             prints_steps=whole or prints_steps,
             costs=costs_text(fitted),
             has_rows=data is not None,
@@ -135,8 +134,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: safe(value) if type(value) is str else value,
     )
-    environment.filters["blocks"] = lambda blocks: Markup(
-        html.unstyled(with_keywords(_banded(blocks)))
+    environment.filters["blocks"] = lambda blocks, stacks=True: Markup(
+        html.unstyled(with_keywords(_banded(blocks)), stacks=stacks)
     )
     environment.filters["for_caller"] = lambda text: Markup(html.escaped(for_caller(text)))
     environment.filters["code"] = lambda text: Markup(

@@ -66,7 +66,7 @@ class Reason {
   // What a reader needs beside the answer: a card's total, or that the hypotheses disagree.
   get standing() {
     const { plan, result, row } = this;
-    if (plan.points !== null) return `${decimal(evaluate(plan, plan.points, row), 0)} points`;
+    if (plan.points !== null) return `points: ${decimal(evaluate(plan, plan.points, row), 0)}`;
     if (!this.isVote || result.value.some((share) => share > 1 - plan.tie)) return "";
     return Math.abs(result.value[0] - 0.5) < plan.tie ? "undecided: the vote is tied" : "undecided: by a majority";
   }

@@ -24,7 +24,7 @@ from plainfit.views.findings import ReportSegment
 from plainfit.views.kind import view_of
 from plainfit.views.pictures.catalog import PictureName, picture
 from plainfit.views.pictures.charts import sampling_remark
-from plainfit.views.pictures.flow import Sheet
+from plainfit.views.pictures.flow import Flow, Sheet
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import shortened
 from plainfit.views.scores import (
@@ -35,6 +35,7 @@ from plainfit.views.scores import (
     gains_table,
     measure_text,
     measures,
+    range_meaning,
     standing_text,
 )
 from plainfit.views.sizing import importance_blocks, sizing_blocks, stability_blocks
@@ -64,6 +65,8 @@ _OF_THE_MODEL = (
 """The topics of notes that a reader needs before the model itself."""
 _FEW_TRIALS = 12
 _MOST_COSTS = 6
+_MOST_PRINTED = 120
+"""Of more leaves or rules, only the top of the picture is printed."""
 _FEWEST_STEPS = 5
 """Lines through fewer cut-offs would suggest others between them."""
 _MOST_LINES = 600
@@ -111,10 +114,8 @@ def costs_text(fitted: Fitted) -> str:
     how = "So each row gets the answer of least expected cost."
     if (cutoff := cutoff_of(fitted)) is not None:
         name = names[positive_class(fitted.schema.target, fitted.target_stats) or 0]
-        how = (
-            f"{'So the' if fitted.cutoff is None else 'By the cut-off that was given, the'} answer"
-        )
-        how += f" is {name} when its chance is above {share_text(cutoff, 1)}."
+        how = "So" if fitted.cutoff is None else "By the cut-off that was given,"
+        how += f" the answer is {name} when its chance is above {share_text(cutoff, 1)}."
     return f"{text[0].upper()}{text[1:]}. {how}"
 
 
@@ -203,8 +204,20 @@ class Exhibits:
     @cached_property
     def sheets(self) -> list[Sheet]:
         """The picture of a tree or rule list, and then each of its folds opened."""
-        flow = view_of(self.fitted).flow()
+        flow = self._flow
         return [] if flow is None else list(flow.sheets(inf if self.whole else _MOST_LINES))
+
+    @cached_property
+    def paper(self) -> list[Sheet]:
+        """The sheets to print, if those of the screen are too large or too many."""
+        is_long = not self.whole and self.fitted.predictor.size > _MOST_PRINTED
+        if self._flow is None or (not is_long and all(sheet.fits_page for sheet in self.sheets)):
+            return []
+        return list(self._flow.sheets(0 if is_long else inf, for_paper=True))
+
+    @cached_property
+    def _flow(self) -> Flow | None:
+        return view_of(self.fitted).flow()
 
     @cached_property
     def model(self) -> CaptionedPicture | None:
@@ -293,7 +306,7 @@ class RankingSection:
 
 
 def ranks(fitted: Fitted) -> bool:
-    """Return whether there are two classes or a family, enough unseen rows, and a model that uses a column."""
+    """Return whether enough unseen rows were ranked, by a model that uses a column."""
     return bool(
         fitted.score and gains_table(fitted, fitted.score) and fitted.predictor.used_columns
     )
@@ -378,12 +391,18 @@ def warnings(fitted: Fitted, segments: Sequence[ReportSegment]) -> Iterator[Note
 def errors(fitted: Fitted) -> list[Block]:
     if (score := fitted.score) is None:
         return []
+    return [*_errors(fitted, score), range_meaning(score)]
+
+
+def _errors(fitted: Fitted, score: Score) -> list[Block]:
     if score.confusion:
         by_class, of_chances, *_ = details(fitted, score)
         blocks = [Paragraph(_mistakes(fitted, score)), by_class]
         return blocks if ranks(fitted) else [*blocks, of_chances]
     if fitted.schema.target.power:
-        return [block for block in details(fitted, score) if block not in gains_table(fitted, score)]
+        return [
+            block for block in details(fitted, score) if block not in gains_table(fitted, score)
+        ]
     rmse, mae, base_rmse, base_mae = (
         rounded(error or 0)
         for error in (score.rmse, score.mae, score.baseline_rmse, score.baseline_mae)
