@@ -1,12 +1,15 @@
 """On a real cluster of worker processes."""
 
 import os
+from operator import add
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import plainfit
+from plainfit.cluster.passes import gathered
+from plainfit.cluster.sources import source_of
 from tests.cluster.tables import assert_same, fitted, partitioned, saved, table, write_files
 
 CART = {"model": "cart", "prune": False, "max_depth": 3}
@@ -44,6 +47,15 @@ def test_predictions_are_lazy_and_equal_those_in_memory(client):
     assert not isinstance(lazy, pd.Series)
     assert lazy.compute().tolist() == model.predict(frame).tolist()
     assert np.array_equal(model.predict_proba(parts).compute(), model.predict_proba(frame))
+
+
+def test_a_frame_is_read_inside_its_tasks_unless_it_is_persisted_or_shuffled(client):
+    frame = table(300)
+    parts = partitioned(frame, 3)
+    for given in (parts, parts.persist(), parts.shuffle(frame.columns[0], shuffle_method="tasks")):
+        source = source_of(given, {})
+        assert callable(source.pieces.take(1)[0]) == (given is parts)
+        assert gathered(source.map(lambda raw: raw.rows), add) == 300
 
 
 def test_a_folder_of_files_is_fitted_on_a_scheduler(workers, tmp_path):

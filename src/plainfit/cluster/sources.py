@@ -16,6 +16,8 @@ import dask.bag
 import dask.dataframe
 import numpy as np
 from dask.bag import Bag
+from dask.optimization import cull
+from distributed import futures_of
 from pyarrow import ArrowException
 from pyarrow.parquet import ParquetFile
 
@@ -54,7 +56,7 @@ class PartitionSource:
 def source_of(data: Any, options: ReadOptions, schema: Schema | None = None) -> PartitionSource:
     """Return the partitions of a Dask DataFrame, folder or file, for a model's `schema` if any."""
     if isinstance(data, dask.dataframe.DataFrame):
-        return PartitionSource(_frames(data), partial(_open_frame, options, schema, _with_truths))
+        return _frame_source(data, partial(_open_frame, options, schema, _with_truths))
     if not isinstance(data, str | os.PathLike) or data == "-":
         raise PlainfitError(
             "A cluster reads a Dask DataFrame, a folder or a file. Give one of those, or leave "
@@ -71,8 +73,22 @@ def source_of(data: Any, options: ReadOptions, schema: Schema | None = None) -> 
     return PartitionSource(dask.bag.from_sequence(pieces, 1), opened, path.name, is_text)
 
 
-def _frames(frame: Any) -> Bag:
-    return dask.bag.from_delayed([dask.delayed([piece]) for piece in frame.to_delayed()])
+def _frame_source(frame: Any, opened: Callable[[Any], RawTable]) -> PartitionSource:
+    """Return a frame's partitions, each read inside the task that uses it if that can be done.
+
+    It cannot where partitions share work, as after a shuffle, or are already on the workers.
+    """
+    pieces = frame.to_delayed()
+    graph, seen, readers = dict(pieces[0].dask), set[Any](), []
+    for piece in () if futures_of(graph) else pieces:
+        if not seen.isdisjoint(own := cull(graph, piece.key)[0]):
+            break
+        seen.update(own)
+        readers.append(partial(dask.get, own, piece.key))
+    if len(readers) < len(pieces):
+        listed = [dask.delayed([piece]) for piece in pieces]
+        return PartitionSource(dask.bag.from_delayed(listed), opened)
+    return PartitionSource(dask.bag.from_sequence(readers, 1), lambda read: opened(read()))
 
 
 def _files_in(path: Path) -> list[Path]:
