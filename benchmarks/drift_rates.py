@@ -81,7 +81,7 @@ def outcomes(random, trial, then, now, options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=100)
     trials = parser.parse_args().trials
     warnings.simplefilter("ignore", plainfit.PlainfitWarning)
     keys = ("index", "answers", "unclear", "found 0.5", "denied 0.5", "found 1")
