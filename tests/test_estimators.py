@@ -46,31 +46,11 @@ ESTIMATORS = [
     plainfit.FindSClassifier(),
     plainfit.VersionSpaceClassifier(),
 ]
-WEIGHTS_ARE_NOT_REPEATS = {
-    "TreeClassifier": "counts rows to price a split's luck and to shrink a leaf",
-    "ModelTreeRegressor": "counts rows to price a term, and resamples them to choose its size",
-    **dict.fromkeys(
-        (
-            *("AdditiveClassifier", "AdditiveRegressor", "ScorecardClassifier"),
-            *("RiskScoreClassifier", "RatingTableRegressor"),
-        ),
-        "holds out rows, and not parts of their weights, to choose its size",
-    ),
-    **dict.fromkeys(
-        ("AutoClassifier", "AutoRegressor"),
-        "holds out rows, and not parts of their weights, to choose its learner",
-    ),
-}
 
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
-def expected_failures(estimator):
-    reason = WEIGHTS_ARE_NOT_REPEATS.get(type(estimator).__name__)
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if reason else {}
-
-
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
