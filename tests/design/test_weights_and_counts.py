@@ -8,7 +8,8 @@ from plainfit.selection.splitters import inner_splitter, splitter_for
 from plainfit.table.prepare import prepare
 
 OF_CLASSES = ["tree", "id3", "c45", "cart", "rules", "logistic", "additive", "scorecard"]
-OF_NUMBERS = ["tree", "cart", "linear", "additive", "model-tree"]
+OF_CLASSES += ["risk-score"]
+OF_NUMBERS = ["tree", "cart", "linear", "additive", "model-tree", "rating-table"]
 CASES = [*((m, "classification") for m in OF_CLASSES), *((m, "regression") for m in OF_NUMBERS)]
 
 
