@@ -313,3 +313,8 @@ def test_a_number_labelled_as_no_answer_is_a_code(tmp_path):
         frame, str(tmp_path / "t"), variable_value_labels=labels
     )
     assert prepare(tmp_path / "t", "y", {})[0].schema["age"].special == (98,)
+
+
+def test_json_may_have_comments_or_a_fence(saved):
+    for content in ('```json\n{"a": 1}\n```\n', '// Made today\n{"a": 1}\n# End\n'):
+        assert contents(read(saved(content), {})) == {"a": [1]}

@@ -244,7 +244,7 @@ def test_value_labels(tmp_path, writer):
     table = read(tmp_path / "t", {})
     assert contents(table) == {"age": [20, 30, 40, 99], "region": ["north", "west", "south", None]}
     assert table["region"].levels == ("west", "north", "south")
-    assert said(table.notes).endswith('99 is "refused" (--special age=99)')
+    assert said(table.notes).endswith("99 is a code, not an amount (--special age=none)")
 
 
 def test_a_sas_transport_file_and_the_missing_extra(tmp_path, monkeypatch):

@@ -145,6 +145,8 @@ def open_parquet(content: bytes, name: str, edition: int) -> RawTable:
 
 
 def open_json(text: str, name: str) -> RawTable:
+    if text.startswith(("```", "#", "//")):  # No line of JSON starts so.
+        text = re.sub(r"(?m)^(?:```|#|//).*", "", text)
     try:
         with database(text.encode()) as (connection, path):
             return _table(
