@@ -210,7 +210,7 @@ class _Block(NamedTuple):
 
     def read(self, file: BinaryIO, options: ReadOptions, schema: Schema | None) -> RawTable:
         file.seek(self.start)
-        content, given = file.read(self.size), cast(ReadOptions, options | (self.layout or {}))
+        content, given = file.read(self.size), options | (self.layout or {})
         if self.layout:
             text = decoded(
                 content, self.path.name, given.get("encoding") or detected_encoding(content)

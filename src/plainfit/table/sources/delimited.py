@@ -23,19 +23,16 @@ from plainfit.table.schema import Schema
 from plainfit.table.sources import dialect
 from plainfit.table.sources._tokenizer import NUMBER, SKIPPED, TEXT, BadRow, Tokenizer
 from plainfit.table.sources.dialect import Dialect
-from plainfit.table.sources.layout import (
+from plainfit.table.sources.layout import find_layout, is_header, is_value, title_note
+from plainfit.table.sources.margins import (
     MOST_FOOTER_ROWS,
     MOST_GAPS,
     MOST_NOTES,
     end_early,
-    find_layout,
     footer_note,
-    is_header,
-    is_value,
     next_header,
     numbered_notes,
     second_table_note,
-    title_note,
     without_margins,
 )
 from plainfit.work import Work

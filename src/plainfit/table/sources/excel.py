@@ -28,12 +28,11 @@ from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize
 from plainfit.table.schema import Schema, is_current
 from plainfit.table.sources.dialect import HEAD_ROWS
-from plainfit.table.sources.layout import (
+from plainfit.table.sources.layout import find_layout, is_value
+from plainfit.table.sources.margins import (
     MOST_GAPS,
     MOST_NOTES,
-    find_layout,
     footer_note,
-    is_value,
     next_header,
     numbered_notes,
     second_table_note,
