@@ -272,6 +272,8 @@ def partition(
     costs = cost_matrix(options.get("costs"), schema.target)
     parts = _encoded(source, census, schema, options, costs)
     described, sample = _with_extents_and_sample(parts, schema, census.rows)
+    if codes is None and (sentinels := _sentinels(parts, described, roles)):
+        return partition(data, target, options, work, sentinels)
     found: dict[str, Any] = {}
     if may_be_counts(roles, options) and len(sample) == census.rows and is_cross_table(sample):
         found["count_column"] = roles.beside["weight"]
@@ -494,7 +496,7 @@ def _sentinels(parts: Parts, schema: Schema, roles: Roles) -> dict[str, tuple[fl
     names = [
         s.name for s in schema.columns if s.kind == "number" and may_have_sentinels(s.low, s.high)
     ]
-    names += [target] * (schema.target.task == "regression")
+    names += [target] * (schema.target.task == "regression" and not schema.target.exposure)
     if not (names := [name for name in names if name not in roles.special]):
         return {}
 
