@@ -65,8 +65,8 @@ def scored(frame, seed, **options):
     return tuple(map(fmean, zip(*results, strict=True)))
 
 
-def accuracy(seed):
-    for model, task, names, target in CONTESTS:
+def accuracy(seed, models):
+    for model, task, names, target in (each for each in CONTESTS if each[0] in models):
         peers, ours = [recorded(task, name) for name in (*names, "boosting")], {}
         print(f"\n{'':20}" + "".join(f"{name:>10}   size" for name in (model, *names, "boosting")))
         for name in peers[0]:
@@ -143,10 +143,11 @@ def memory():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["accuracy", "risk-score", "speed", "memory"])
+    parser.add_argument("--models", nargs="+", default=["additive", "scorecard"])
     parser.add_argument("--seed", type=int, default=0, help="of the folds; the peers had 0")
     given = parser.parse_args()
     parts = {
-        "accuracy": lambda: accuracy(given.seed),
+        "accuracy": lambda: accuracy(given.seed, given.models),
         "risk-score": lambda: risk_scores(given.seed),
         "speed": speed,
         "memory": memory,

@@ -217,11 +217,16 @@ class RiskScore(Scorecard, frozen=True, eq=False, kw_only=True, tag="risk_score"
     @property
     def risks(self) -> dict[int, float]:
         """The chance of the bad class at each total that can occur."""
+        totals = self.possible_totals(with_fallbacks=True)
+        chances = self.answers_to(np.array(totals, dtype=np.float64)[:, None])
+        return dict(zip(totals, chances[:, self.positive].tolist(), strict=True))
+
+    def possible_totals(self, with_fallbacks: bool) -> list[int]:
         totals = {0}
-        for _, points, _ in self.card:
-            totals = {total + int(each) for total in totals for each in points}
-        chances = self.answers_to(np.array(sorted(totals), dtype=np.float64)[:, None])
-        return dict(zip(sorted(totals), chances[:, self.positive].tolist(), strict=True))
+        for each, points, _ in self.card:
+            own = points if with_fallbacks else points[: each.size]
+            totals = {total + int(added) for total in totals for added in own}
+        return sorted(totals)
 
     def check(self, schema: Schema) -> None:
         super().check(schema)

@@ -30,8 +30,8 @@ from plainfit.work import Work
 
 _SHORT_LIST = 3
 """An item that names more levels is turned round, if the other side names fewer."""
-_PER_POINT = 0.005
-"""The log-likelihood that one more point has to gain, so that ties go to small numbers."""
+_PER_POINT = 0.03
+"""The log-likelihood that one more point has to gain, so that near ties go to small numbers."""
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:

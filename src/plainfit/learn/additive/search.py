@@ -133,12 +133,6 @@ _MOST_ROUNDS = 8
 """For one size. A round adds at most one cut to a column, so a narrow table needs several."""
 
 
-def _is_luck(term: TermCandidate, screened: ScreenedTerm) -> bool:
-    """Return whether a set from very many levels gains less than the best would under noise."""
-    is_set = bool(term.piece.members) and not term.gate
-    return is_set and screened.penalty > _MANY_SETS and screened.gain < 0
-
-
 class Form(NamedTuple):
     """What a kind of model asks of its terms."""
 
@@ -301,7 +295,7 @@ class TermSearch:
         present, directions = len(self.terms) + 1, self._directions()
         gates = self._gates(self.problem.leads) if self.problem.leads else []
         shortlist = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
-        shortlist = {term: own for term, own in shortlist.items() if not _is_luck(term, own)}
+        shortlist = {term: own for term, own in shortlist.items() if not self._is_luck(term, own)}
         kept = {term: self.pool[term] for term in self.terms}
         self.pool = kept | {term: own for term, own in shortlist.items() if term not in kept}
         terms, penalties, ways = tuple(self.pool), *np.zeros((2, len(self.pool) + 1))
@@ -329,6 +323,14 @@ class TermSearch:
         self.shrinkage = Shrinkage.estimated(self.likelihood, self.point, freedom)
         moments = hessian[0] / hessian[0, 0, 0]
         self.spreads = np.sqrt(np.maximum(moments.diagonal() - moments[0] ** 2, 0))[chosen[1:]]
+
+    def _is_luck(self, term: TermCandidate, screened: ScreenedTerm) -> bool:
+        """Return whether a scorecard's new column, or a set from many levels, fails its penalty."""
+        (piece, gate), problem = term, self.problem
+        is_scorecard = problem.counts_ranges and problem.form.follows_rates
+        is_new = is_scorecard and all(own.column != piece.column for own, _ in self.terms)
+        is_of_many = bool(piece.members) and not gate and screened.penalty > _MANY_SETS
+        return (is_new or is_of_many) and screened.gain < 0
 
     def _objective(self) -> float:
         squares = self.shrinkage.ridge(len(self.terms)) * self.point.coefficients**2

@@ -64,7 +64,7 @@ class RiskScoreView(ScorecardView):
             for own in self.items
         ]
         risks = []
-        for each in self._risks():
+        for each in self._risks(whole):
             seen = ["", ""]
             if each["rows"]:
                 seen = [share_text(each["observed"]), share_range(*each["interval"])]
@@ -94,7 +94,7 @@ class RiskScoreView(ScorecardView):
             for own in self.items
         ]
         unseen = {name: int(points) for name, points in self.fallbacks.items()}
-        return {"items": items, "risks": self._risks(), "unseen_points": unseen}
+        return {"items": items, "risks": self._risks(whole=True), "unseen_points": unseen}
 
     def worked_steps(self, steps: Any, limit: int) -> Iterator[Block]:
         if steps.stages:
@@ -137,7 +137,7 @@ class RiskScoreView(ScorecardView):
                 each["rows"],
                 _risk_text(each["risk"]),
             )
-            for each in self._risks()
+            for each in self._risks(whole=False)
         ]
         target, rows = self.fitted.schema.target, sum(self.model.counts[0])
         panels = [
@@ -157,9 +157,11 @@ class RiskScoreView(ScorecardView):
     def _item_text(self, own: CardRange, most: int | None) -> str:
         return condition_text(self._named(own.condition, most), self.wording, most=most)
 
-    def _risks(self) -> list[dict[str, Any]]:
-        found = []
-        for total, risk in self.model.risks.items():
+    def _risks(self, whole: bool) -> list[dict[str, Any]]:
+        """Return the table. If `whole`, it has the totals that only an unseen cell can give."""
+        found, risks = [], self.model.risks
+        for total in self.model.possible_totals(with_fallbacks=whole):
+            risk = risks[total]
             good, bad, effective = self.model.totals.get(total, (0.0, 0.0, 0.0))
             observed = bad / rows if (rows := good + bad) else None
             interval = None if observed is None else wilson(observed, effective)
