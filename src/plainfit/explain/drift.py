@@ -134,17 +134,20 @@ def shifts(fitted: Fitted, profile: Profile, table: Table, design: SamplingDesig
     estimates, target = fitted.predictor.estimate(table), fitted.schema.target
 
     def compared(histogram: Histogram, column: Column, is_input: bool = False) -> Shift:
-        then, places = np.array(histogram.all_counts, float), histogram.bins_of(column)
+        then, indices = np.array(histogram.all_counts, float), histogram.bins_of(column)
         if is_input and isinstance(column, NumberColumn):
-            then, places = np.append(then, [0, 0]), _with_outside(fitted, column, places, len(then))
-        now = totals(places, design.weights, len(then))
+            then, indices = (
+                np.append(then, [0, 0]),
+                _with_outside(fitted, column, indices, len(then)),
+            )
+        now = totals(indices, design.weights, len(then))
         bins: list[tuple[int, ...]] = [(index,) for index in range(len(then))]
         if is_input and isinstance(column, CategoryColumn) and len(then) > _MOST_LEVELS + 3:
             bins = _pooled(fitted, column.name, then + now * (design.n_rows / now.sum()))
             joined = np.repeat(np.arange(len(bins)), [*map(len, bins)])[np.argsort(np.hstack(bins))]
-            then, now, places = totals(joined, then, 0), totals(joined, now, 0), joined[places]
+            then, now, indices = totals(joined, then, 0), totals(joined, now, 0), joined[indices]
         then *= (histogram.effective_rows or profile.rows) / then.sum()
-        now *= design.effective_rows_of_shares(places) / now.sum()
+        now *= design.effective_rows_of_shares(indices) / now.sum()
         return Shift(histogram, tuple(bins), then, now)
 
     columns = [compared(each, table[each.name], True) for each in profile.columns]
@@ -160,13 +163,13 @@ def shifts(fitted: Fitted, profile: Profile, table: Table, design: SamplingDesig
     return Shifts(design.n_rows, score, tuple(columns), answers)
 
 
-def _with_outside(fitted: Fitted, column: NumberColumn, places: Rows, first: int) -> Rows:
+def _with_outside(fitted: Fitted, column: NumberColumn, indices: Rows, first: int) -> Rows:
     """Return each row's bin, which is `first` below training's range and the next above it."""
     spec = fitted.schema[column.name]
     if spec.low is None or spec.high is None:
-        return places
+        return indices
     return np.select(
-        [column.values < spec.low, column.values > spec.high], [first, first + 1], places
+        [column.values < spec.low, column.values > spec.high], [first, first + 1], indices
     )
 
 

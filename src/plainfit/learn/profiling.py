@@ -128,8 +128,8 @@ def _edges(
     shares = before[gaps]
     middles = (shares[:-1] + shares[1:]) / 2
     bins = int(min(max(n_rows // _FEWEST_IN_A_BIN, 2), _BINS))
-    places = np.searchsorted(ordered, own, side="right")
-    taken = before[places[(places > 0) & (places < len(ordered))]].tolist()
+    indices = np.searchsorted(ordered, own, side="right")
+    taken = before[indices[(indices > 0) & (indices < len(ordered))]].tolist()
     deciles = np.searchsorted(middles, np.arange(1, bins) / bins)
     chosen = [gap for gap in {*deciles.tolist()} if _is_clear(shares[gap], taken, 0.3 / bins)]
     taken += [0.0, 1.0, *shares[chosen].tolist()]

@@ -49,7 +49,7 @@ class Dataset:
     features: Table
     """The columns that are not set aside."""
     y: Floats | Codes
-    """Each row's number, or its place in the schema's classes. Never blank."""
+    """Each row's number, or its index in the schema's classes. Never blank."""
     weights: Floats
     """Sampling weight × count × exposure. The sampling weights of a table have a mean of 1."""
     row_numbers: Rows

@@ -23,11 +23,11 @@ def checksum(data: Dataset, rows: int) -> Any:
     cells += 0.0
     cells[np.isnan(cells)] = np.inf
     bits, numbers = cells.view(np.uint64), data.row_numbers[some].astype(np.uint64)
-    places = np.arange(len(bits), dtype=np.uint64)[:, np.newaxis] << np.uint64(40)
+    indices = np.arange(len(bits), dtype=np.uint64)[:, np.newaxis] << np.uint64(40)
     spare = np.empty_like(bits)  # fresh memory would cost more than the arithmetic
     for _ in range(2):
         bits ^= np.right_shift(bits, np.uint64(32), out=spare)
-        bits ^= np.add(places, numbers, out=spare)
+        bits ^= np.add(indices, numbers, out=spare)
         bits *= GOLDEN
     return bits.sum(keepdims=True).ravel()
 
