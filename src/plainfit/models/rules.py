@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isclose
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.models.conditions import Condition, Interval, covered
@@ -102,7 +102,13 @@ class RuleList(Predictor, frozen=True, tag="rules"):
         return shares_of(removed)
 
     def recount(self, data: Dataset) -> "RuleList":
-        return self.with_class_counts(self.class_counts(data))
+        """Return the list as counted on these rows. A rule that none meets keeps its chances."""
+        new = self.with_class_counts(self.class_counts(data)).with_default
+        *rules, default = (
+            rule if any(rule.stats) else structs.replace(old, stats=rule.stats)
+            for rule, old in zip(new, self.with_default, strict=True)
+        )
+        return RuleList(tuple(rules), default)
 
     def class_counts(self, data: Dataset) -> Floats:
         """Return the weight of each class that each rule takes. It adds up over a table's parts."""

@@ -7,7 +7,7 @@ A learner supplies a `Path` for each fold, a `Penalty` on size, and how far to g
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 from statistics import fmean
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
@@ -100,9 +100,9 @@ def repeated(held_out: HeldOut, data: Dataset, seed: int) -> HeldOut:
     return replace(held_out, folds=folds, method=method, weight=2 * held_out.weight)
 
 
-def enough_of(held_out: HeldOut, data: Dataset) -> HeldOut:
+def enough_of(held_out: HeldOut, data: Dataset, enough: float = inf) -> HeldOut:
     """Return only as many of the folds as it takes to tell sizes apart, for a costly learner."""
-    needed = float(_ENOUGH_ROWS)
+    needed = min(_ENOUGH_ROWS, enough)
     if data.n_classes:
         by_class = np.bincount(data.y.astype(np.intp), data.design.entry_rows)
         needed = max(needed, _ENOUGH_UNCOMMON / max(1 - by_class.max() / by_class.sum(), 1e-9))
@@ -281,11 +281,22 @@ class Paths:
         )
 
 
+def steadied(curve: LossCurve, smooth: LossCurve) -> LossCurve:
+    """Return the curve of error rates, with a `smooth` loss given half the say in its `best`.
+
+    On a small table an error rate has dips that only the folds' luck put there.
+    """
+    scaled = smooth.loss * (curve.loss.min() / (smooth.loss.min() or 1))
+    return replace(curve, penalty=lambda _: curve.penalty(curve) + (scaled - curve.loss) / 2)
+
+
 def tree_sizing(curve: LossCurve, chosen: int) -> Sizing:
     """Return the record of a tree's sizes, with the reason for keeping that at index `chosen`."""
     lowest = curve.lowest
     if len(curve.sizes) == 1:
         reason = "no split removes any error"
+    elif chosen > lowest:
+        reason = "smaller trees gave worse chances on unseen rows"
     elif chosen == len(curve.sizes) - 1:
         reason = "smaller trees were worse on unseen rows"
     elif chosen == lowest:

@@ -54,7 +54,7 @@ def exhaustive(data):
 def searched(data):
     search = TreeSearch(data, Objective(data, penalized=False), Greedy(measure(data)), Work(1))
     search.deepen()
-    search.widen(effort_for(data))
+    search.widen(effort_for(data, Greedy(measure(data))))
     return search
 
 

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+from msgspec import structs
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 import plainfit
 from plainfit.learn.tree import cost_complexity, searched
+from plainfit.learn.tree.answers import Counts, shrunk_values
+from plainfit.learn.tree.encoding import effective_rows
 from plainfit.learn.tree.greedy import Greedy, grow
 from plainfit.learn.tree.lookahead import Objective, TreeSearch, effort_for
 from plainfit.learn.tree.pruning import tallied
@@ -66,6 +69,11 @@ def test_a_rare_class_is_ranked_as_well_as_by_eight_leaves_of_scikit_learn():
     assert np.mean(leads) > 0
 
 
+def with_shrunk_means(tree, data, left):
+    counts = Counts(tree.value, tree.weight, tree.stats[0], tree.parent, tree.layers)
+    return structs.replace(tree, value=shrunk_values(counts, data, effective_rows(data), left))
+
+
 def mean_loss(metric, tree, data, rows):
     losses = row_losses(metric, data, rows, tree.estimate(data.features)[rows])
     return np.average(losses, weights=data.weights[rows])
@@ -79,9 +87,11 @@ def test_the_search_scores_each_size_as_its_tree_predicts(classes, metric):
         limits = Greedy("gini" if classes else "squared_error", midpoint=True)
         search = TreeSearch(own, Objective(own, penalized=True), limits, Work(1))
         search.deepen()
-        search.widen(effort_for(own))
-        trees = [search.tree(size) for size in search.sizes]
+        search.widen(effort_for(own, limits))
         for rows, given in ((held, held), (own.rows, None)):
+            trees = [search.tree(size) for size in search.sizes]
+            if not classes and (given is not None or metric == "mae"):
+                trees = [with_shrunk_means(tree, own, search.left) for tree in trees]
             found = search.loss_sums(metric, data.weights, given)[:, 0] / data.weights[rows].sum()
             assert found == pytest.approx([mean_loss(metric, tree, data, rows) for tree in trees])
 

@@ -33,9 +33,9 @@ Layers: TypeAlias = Sequence[slice] | Sequence[Rows]
 """The nodes at each depth."""
 
 _FEWEST_PRIOR_ROWS_FOR_SHARES = 4
-_PRIOR_ROWS = 20
+_PRIOR_ROWS, _PRIOR_ROWS_FOR_MEANS = 20, 30
 """Times the share of the impurity that the tree leaves, so that an exact mean stays exact."""
-_PRIOR_EVENTS, _FEWEST_PRIOR_EVENTS = 4.0, 1.0
+_PRIOR_EVENTS, _FEWEST_PRIOR_EVENTS = 3.0, 1.0
 """The same for a rate, in expected events: for a tree that shrinks, and for one that need not."""
 _LEAST_LEFT = 0.05  # so that no rate is 0
 _LEAST_RATE = 1e-100  # of rows that hold no event at all
@@ -101,7 +101,9 @@ def shrunk_values(nodes: Counts, problem: Problem, rows: float, left: float) -> 
         events = _PRIOR_EVENTS * max(left, _LEAST_LEFT)
         return _shrunk_rates(nodes, _credibility(nodes, power, rows, events))
     counted = nodes.weight * (rows / nodes.weight[0])
-    prior_rows = max(_PRIOR_ROWS * left, _FEWEST_PRIOR_ROWS_FOR_SHARES if problem.n_classes else 0)
+    prior_rows = _PRIOR_ROWS_FOR_MEANS * left
+    if problem.n_classes:
+        prior_rows = max(_PRIOR_ROWS * left, _FEWEST_PRIOR_ROWS_FOR_SHARES)
     steps = (nodes.own - nodes.own[nodes.parent]) * (counted / (counted + prior_rows))[:, None]
     return _accumulated(np.add, nodes, steps)
 

@@ -1,6 +1,7 @@
 """The search for the best tree of every size on one set of rows, and what it minimizes."""
 
 from itertools import zip_longest
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +33,19 @@ class Effort(NamedTuple):
     thorough: bool = False
 
 
+_THOROUGH = Effort(256, (6, 6, 6, 6), thorough=True)
 _EFFORTS = (
-    Effort(256, (6, 6, 6, 6), thorough=True),
-    Effort(200_000, (8, 4, 3, 3, 2, 2)),
-    Effort(1_000_000, (6, 3, 2, 2)),
+    Effort(200_000, (8, 4, 3, 3, 2, 2), (2, 1)),
+    Effort(1_000_000, (6, 3, 2, 2), (1,)),
     Effort(5_000_000, (3, 2)),
 )
+_EFFORTS_WHEN_SMALL = (
+    Effort(500_000, (12, 8, 6, 4, 3, 2), (6, 4, 2, 1)),
+    Effort(5_000_000, (6, 3, 2, 2), (2, 1)),
+)
+"""For a tree that is held to so few leaves that each split counts, and searching is cheap."""
+_EFFORTS_FOR_NUMBERS = (Effort(2_000_000, (4, 3, 2), (1,)),)
+_SMALL = 16
 _MANY_CLASSES = 30  # past this each node costs more for every class, and trees get deeper too
 _PENALTY_RATIO = 2.5
 _MOST_PENALTIES = 20
@@ -95,10 +103,18 @@ def _n_cuts(column: Column, rows: Rows) -> float:
     return float(min(max(cuts, 1), _MOST_CUTS))
 
 
-def effort_for(data: Dataset) -> Effort | None:
-    """None for a table so large that only the greedy tree is grown."""
+def effort_for(data: Dataset, limits: Greedy, is_rewarded: bool = True) -> Effort | None:
+    """Return None if only the greedy tree is to be grown.
+
+    That is so for a very large table, and for a large tree unless searching `is_rewarded`.
+    """
     cells = len(data.rows) * len(data.features.names) * max(data.n_classes / _MANY_CLASSES, 1) ** 2
-    return next((effort for effort in _EFFORTS if cells <= effort.most_cells), None)
+    efforts: tuple[Effort, ...] = _EFFORTS if data.n_classes else _EFFORTS_FOR_NUMBERS
+    if min(limits.max_leaves or inf, 2 ** min(limits.max_depth or _SMALL, _SMALL)) <= _SMALL:
+        efforts = _EFFORTS_WHEN_SMALL
+    elif not is_rewarded:
+        efforts = ()
+    return next((effort for effort in (_THOROUGH, *efforts) if cells <= effort.most_cells), None)
 
 
 class TreeSearch:
@@ -115,10 +131,13 @@ class TreeSearch:
         self._grower = Grower(self._encoding, scoring, scoring.rows, depth, lambda _: work.check())
         self._searcher = Searcher(self._grower, objective, _slots(limits.max_leaves, rows))
         self._impurity, self._rows = self._grower.impurity or 1.0, effective_rows(data)
+        self._least_gain = inf
 
     def deepen(self, least_gain: float = 0) -> None:
         """Grow the greedy tree on, until small nodes gain less than `least_gain`."""
-        self._searcher.deepen(least_gain * self._impurity)
+        if least_gain < self._least_gain:
+            self._searcher.deepen(least_gain * self._impurity)
+            self._least_gain = least_gain
 
     def gain_of_split(self, rank: int) -> float:
         """Return what the greedy tree's split of that rank gains, or 0 if it has fewer."""

@@ -79,7 +79,9 @@ def _best_trees(
 ) -> list[tuple[Tree, Proof]]:
     search = TreeSearch(data, Objective(data, penalized=False), limits, work)
     search.deepen()
-    if (limits.max_depth or 0) > 2 and (effort := effort_for(data)):  # a bound worth its time
+    if (limits.max_depth or 0) > 2 and (
+        effort := effort_for(data, limits)
+    ):  # a bound worth its time
         search.widen(effort)
     exact = ExactSearch(data, limits.max_depth or 0, limits.midpoint, work)
     found = exact.improved({size: search.tree(size) for size in sizes}, budget)

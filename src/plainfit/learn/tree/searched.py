@@ -5,7 +5,9 @@ tries other splits near the root (lookahead.py). The answers are shrunk (answers
 """
 
 from dataclasses import dataclass, replace
+from math import inf
 
+import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Rows
@@ -33,6 +35,7 @@ from plainfit.selection.sizing import (
     hold_out,
     penalized_tree_sizing,
     repeated,
+    steadied,
     tree_sizing,
 )
 from plainfit.table.dataset import Dataset
@@ -40,6 +43,13 @@ from plainfit.work import Work
 
 _FOLDS = 5
 _FEWEST_RANKED = 5  # rows in a leaf: a smaller one would take the top of the ranking by chance
+_ROWS_PER_NOISE, _LEAST_NOISE = 40, 0.08
+_MOST_PILOTED = 100_000  # cells; in a larger table a few rows seldom gain enough to get a leaf
+_LIGHT_ROW = 0.25  # the quantile of weight at which rows are counted
+_FEWEST_EVENTS, _SHARE_OF_RATES = 10, 0.005  # a leaf of a rate needs the less of the two
+_REWARDING = 0.85  # of the greedy tree's loss
+_MOST_STEADIED = 5_000  # rows
+_ENOUGH_IF_EXACT = 1_500  # held-out rows
 _SMALLEST_AIM = 8  # leaves; the greedy tree may see nothing where the search will
 _SPLITS_PER_LEAF = 2  # rivals are grown to so many times the size aimed at, and then cut back
 _LEAST_GAINS = (1 / 4_000, 1 / 32_000, 0)
@@ -79,9 +89,6 @@ def _searched(data: Dataset, options: Options, work: Work) -> Learned:
     penalized = not too_few and (wants_pruning or limits.max_leaves is not None)
     objective = Objective(data, penalized, ranks=metric in RANKING)
     if wants_pruning and not too_few:
-        if metric in RANKING and "min_leaf" not in options:
-            rows = min(_FEWEST_RANKED, data.design.n_rows // FEWEST_ROWS)
-            limits = replace(limits, min_leaf=rows * float(data.weights[data.rows].min()))
         tree, sizing = _sized(data, objective, limits, metric, options, work)
     else:
         tree, sizing = _largest(data, objective, limits, work), None
@@ -90,10 +97,45 @@ def _searched(data: Dataset, options: Options, work: Work) -> Learned:
     return Learned(answers.shrunk(tree, data, effective_rows(data)), notes, sizing, steps)
 
 
+class _Pilot:
+    """What one greedy tree on all the rows shows of a small table. No seed has a part in it."""
+
+    def __init__(self, data: Dataset, objective: Objective, work: Work) -> None:
+        self._data, self._limits, self._search = data, Greedy(usual_criterion(data)), None
+        if len(data.rows) * len(data.features.names) <= _MOST_PILOTED:
+            self._search = TreeSearch(data, objective, self._limits, work)
+            self._search.deepen(_LEAST_GAINS[0])
+
+    def least_leaf(self, metric: Metric) -> float:
+        """Return the least weight of a leaf: that of more rows, the noisier the table is."""
+        data, design = self._data, self._data.design
+        rows, weights = _FEWEST_RANKED * (metric in RANKING), data.weights[data.rows]
+        if self._search:  # the share of the loss that no split is worth removing
+            noise = self._search.objectives[-1] / (self._search.objectives[0] or 1)
+            rows = max(rows, round(_ROWS_PER_NOISE * (noise - _LEAST_NOISE)))
+        rows = min(rows, design.n_rows // FEWEST_ROWS)
+        per_row = np.quantile(weights / design.entry_rows[data.rows], _LIGHT_ROW)
+        least = rows * float(per_row) * (rows > 1)
+        if data.schema.target.power and (mean := np.average(data.y, weights=data.weights)):
+            per_event = data.weights @ (data.y / mean - 1) ** 2 / effective_rows(data)
+            least = max(least, min(_FEWEST_EVENTS * per_event, _SHARE_OF_RATES * weights.sum()))
+        return least
+
+    def rewards_search(self) -> bool:
+        """Return whether to search. For a squared error, a slight gain is only fitted noise."""
+        if self._data.n_classes or self._data.schema.target.power:
+            return True
+        if not (self._search and (effort := effort_for(self._data, self._limits))):
+            return False
+        greedy = self._search.left
+        self._search.widen(effort, self._search.gain_of_split(_SPLITS_PER_LEAF * _SMALLEST_AIM))
+        return self._search.left < _REWARDING * greedy
+
+
 def _largest(data: Dataset, objective: Objective, limits: Greedy, work: Work) -> Tree:
     search, leaves = TreeSearch(data, objective, limits, work), limits.max_leaves or len(data.rows)
     search.deepen()
-    if effort := effort_for(data):
+    if effort := effort_for(data, limits):
         search.widen(effort, search.gain_of_split(_SPLITS_PER_LEAF * max(leaves, _SMALLEST_AIM)))
     return search.tree(leaves)
 
@@ -106,11 +148,16 @@ def _sized(
     options: Options,
     work: Work,
 ) -> tuple[Tree, Sizing]:
-    seed = options.get("seed", 0)
-    held_out = repeated(enough_of(hold_out(data, seed, _FOLDS), data), data, seed)
-    whole = TreeSearch(data, objective, limits, work)
-    of_folds = [(TreeSearch(f.training, objective, limits, work), f.test) for f in held_out.folds]
+    seed, pilot = options.get("seed", 0), _Pilot(data, objective, work)
+    if "min_leaf" not in options:
+        limits = replace(limits, min_leaf=pilot.least_leaf(metric))
     stages = [gain for gain in _LEAST_GAINS if not 0 < gain * data.design.n_rows < 1]
+    whole, enough = TreeSearch(data, objective, limits, work), inf
+    if usual_criterion(data) == "squared_error":  # the clearer the signal, the fewer rows show it
+        whole.deepen(stages[0])
+        enough = _ENOUGH_IF_EXACT / max(1 - whole.left, 1e-9)
+    held_out = repeated(enough_of(hold_out(data, seed, _FOLDS), data, enough), data, seed)
+    of_folds = [(TreeSearch(f.training, objective, limits, work), f.test) for f in held_out.folds]
 
     def paths(metric: Metric) -> Paths:
         folds = [_TreePath(search, data, metric, test) for search, test in of_folds]
@@ -126,10 +173,12 @@ def _sized(
         return None if is_deep_enough else next((gain for gain in stages if gain < stage), None)
 
     curve = paths(metric).grown(stages[0], next_stage, "Growing trees")
-    if effort := effort_for(data):
+    if effort := effort_for(data, limits, pilot.rewards_search()):
         searches, gain = [whole, *(search for search, _ in of_folds)], least_gain(curve)
         work.map(lambda each: each.widen(effort, gain), searches, "Searching for better trees")
         curve = paths(metric).curve()
+    if metric == "accuracy" and data.design.n_rows <= _MOST_STEADIED:
+        curve = steadied(curve, paths("brier").curve())
     sizing = penalized_tree_sizing(curve)
     if sizing.chosen == 1 and metric in ("accuracy", "cost"):  # the rows' risks may differ even so
         by_risk = penalized_tree_sizing(paths("auc" if data.n_classes == 2 else "brier").curve())
