@@ -386,14 +386,6 @@ def check_start(options: Options) -> None:
         )
 
 
-def check_no_steps(options: Options) -> None:
-    if options.get("steps") and {"start", "first"} & options.keys():
-        raise PlainfitError(
-            "--steps works through a learner's own choices, so it does not go with --start or "
-            "--first. Leave one out."
-        )
-
-
 def may_grow(data: Dataset, options: Options) -> bool:
     """Return whether to learn on from these rows. Too few cannot tell a finding from chance."""
     fewest = FEWEST_ROWS if options.get("prune", True) else 2

@@ -28,6 +28,8 @@ TOO_FEW_ROWS = Note(
     "Size", f"not pruned: under {FEWEST_ROWS} rows cannot show which size is best (--max-leaves)"
 )
 _MOST_REPEATED = 1_500  # rows
+_ROUNDS = {2: "two", 4: "four"}
+_CLOSE_ERRORS, _OTHER_SIZE = 0.3, 1.6
 _ENOUGH_ROWS = 20_000
 _ENOUGH_UNCOMMON = 2_000  # of them outside the commonest class
 _MOST_TRIALS_KEPT = 100
@@ -42,6 +44,7 @@ _PENALTY_WEIGHTS: dict[Metric, tuple[float, float]] = {
 }
 _CLEAR_ERRORS = 3.5  # standard errors, which are too small for folds that share their training
 _CLEAR_ROWS = 6  # the loss of so many average rows
+_CLEAR_DISPERSIONS = 10  # a long tail gives larger leads by chance
 
 Penalty: TypeAlias = Callable[["LossCurve"], Floats]
 """Returns what to add to the held-out loss of each size."""
@@ -86,18 +89,19 @@ def hold_out(data: Dataset, seed: int, most_folds: int = 10, big: int = 100_000)
     return HeldOut.of(folds, splitter.method(len(folds)))
 
 
-def repeated(held_out: HeldOut, data: Dataset, seed: int) -> HeldOut:
-    """Return the folds of a small table with those of a second round, so the seed matters less.
+def repeated(held_out: HeldOut, data: Dataset, seed: int, rounds: int = 2) -> HeldOut:
+    """Return the folds of a small table with those of further rounds, so the seed matters less.
 
     The rows are still the same ones, so `rows`, and with it each standard error, stays.
     """
     if data.design.n_rows > _MOST_REPEATED:
         return held_out
-    more = inner_splitter(data, seed).folds(len(held_out.folds), repeat=1)
+    splitter, count = inner_splitter(data, seed), len(held_out.folds)
+    more = [fold for repeat in range(1, rounds) for fold in splitter.folds(count, repeat)]
     if not more:
         return held_out
-    folds, method = [*held_out.folds, *more], f"two rounds of {held_out.method}"
-    return replace(held_out, folds=folds, method=method, weight=2 * held_out.weight)
+    folds, method = [*held_out.folds, *more], f"{_ROUNDS[rounds]} rounds of {held_out.method}"
+    return replace(held_out, folds=folds, method=method, weight=rounds * held_out.weight)
 
 
 def enough_of(held_out: HeldOut, data: Dataset, enough: float = inf) -> HeldOut:
@@ -177,6 +181,13 @@ class LossCurve:
         return self._first_within(self.penalized, 0)
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether a much larger or smaller size is very nearly the `best`."""
+        is_other = np.abs(np.log(self.sizes / self.sizes[self.best])) > np.log(_OTHER_SIZE)
+        behind = self.penalized[is_other] - self.penalized.min()
+        return bool((behind < _CLOSE_ERRORS * self.errors[self.lowest]).any())
+
+    @property
     def within_one_error(self) -> int:
         """The smallest size within a standard error of the least loss (Breiman's rule)."""
         return self._first_within(self.loss, self.errors[self.lowest])
@@ -188,8 +199,9 @@ class LossCurve:
         if self.metric in ("accuracy", "cost", "auc"):
             return bool(lead > _CLEAR_ERRORS * self.errors[self.lowest])
         # These losses vary far more between rows than between sizes, so a likelihood ratio serves.
-        noise = self.held_out.dispersion if self.is_deviance else self.loss[0]
-        return bool(lead * self.held_out.rows > _CLEAR_ROWS * noise)
+        if self.is_deviance:
+            return bool(lead * self.held_out.rows > _CLEAR_DISPERSIONS * self.held_out.dispersion)
+        return bool(lead * self.held_out.rows > _CLEAR_ROWS * self.loss[0])
 
     def record(
         self, chosen: int, unit: Literal["leaves", "rules", "terms", "ranges", "items"], reason: str
@@ -281,22 +293,11 @@ class Paths:
         )
 
 
-def steadied(curve: LossCurve, smooth: LossCurve) -> LossCurve:
-    """Return the curve of error rates, with a `smooth` loss given half the say in its `best`.
-
-    On a small table an error rate has dips that only the folds' luck put there.
-    """
-    scaled = smooth.loss * (curve.loss.min() / (smooth.loss.min() or 1))
-    return replace(curve, penalty=lambda _: curve.penalty(curve) + (scaled - curve.loss) / 2)
-
-
 def tree_sizing(curve: LossCurve, chosen: int) -> Sizing:
     """Return the record of a tree's sizes, with the reason for keeping that at index `chosen`."""
     lowest = curve.lowest
     if len(curve.sizes) == 1:
         reason = "no split removes any error"
-    elif chosen > lowest:
-        reason = "smaller trees gave worse chances on unseen rows"
     elif chosen == len(curve.sizes) - 1:
         reason = "smaller trees were worse on unseen rows"
     elif chosen == lowest:

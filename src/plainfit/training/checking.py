@@ -52,6 +52,11 @@ def checked(given: Mapping[str, Any], allowed: Collection[str], user: str) -> Op
         raise PlainfitError(f"{_option('cv')} must be 2 or more folds, or 0 for no score, not 1.")
     if "cutoff" in options:
         Cutoff.parsed(options["cutoff"])
+    if options.get("steps") and {"start", "first"} & options.keys():
+        raise PlainfitError(
+            "--steps works through a learner's own choices, so it does not go with --start or "
+            "--first. Leave one out."
+        )
     if "cutoff" in options and "costs" in options:
         raise PlainfitError("--cutoff and --costs each decide the answer. Give only one of them.")
     return cast(Options, options)

@@ -146,9 +146,9 @@ def test_a_mean_leans_by_the_share_of_variance_left_and_not_at_all_in_an_exact_f
     group = ["a"] * 4 + ["b"] * 4
     exact = fit({"group": group, "y": [0.1] * 4 + [0.7] * 4}, "tree", **options)
     assert exact.predict(cases).tolist() == [0.1, 0.7]
-    # 8 of 40 is unexplained, so each leaf borrows 20 × 0.2 rows, as many as it has.
+    # 8 of 40 is unexplained, so each leaf borrows 30 × 0.2 rows beside its own 4.
     noisy = fit({"group": group, "y": [-1, 1, -1, 1, 3, 5, 3, 5]}, "tree", **options)
-    assert noisy.predict(cases) == pytest.approx([1, 3])
+    assert noisy.predict(cases) == pytest.approx([1.2, 2.8])
 
 
 def test_costs_move_the_cut_toward_the_cheap_class():

@@ -163,7 +163,7 @@ def test_copies_of_a_row_in_one_group_do_not_make_noise_look_learnable(learner):
     random = np.random.default_rng(0)
     x, z, y = np.repeat(random.random((3, 80)), 6, axis=1)
     table = {"x": x, "z": z, "patient": np.repeat(np.arange(80), 6), "y": y > 0.5}
-    assert fit(table, learner, prune=True, ignore=["patient"]).size > 10
+    assert fit(table, learner, prune=True, ignore=["patient"], group=False).size > 10
     assert fit(table, learner, prune=True, group="patient").size == 1
 
 

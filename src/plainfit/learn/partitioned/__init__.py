@@ -122,6 +122,8 @@ def _coded(
 
 def _cart(table: Partitioned, options: Options) -> Learned:
     greedy = Greedy.from_options(options, criterion_for(table, options))
+    if options.get("prune", True):
+        greedy = replace(greedy, row_weight=_total_weight(table) / _effective_rows(table))
     grown = _grown(table, greedy)
     if not options.get("prune", True) or grown.size == 1:
         return Learned(grown)
@@ -139,9 +141,9 @@ def _with_positive_rates(tree: Tree, table: Partitioned) -> Tree:
 
 def _cost_complexity(grown: Tree, table: Partitioned, greedy: Greedy, options: Options) -> Learned:
     metric, (training, held) = metric_for(table, grown.stats[0], options), table.holdout(FOLDS)
-    trial, weight = _grown(training, greedy), held.gather(lambda data: data.weights.sum(), add)
+    trial, weight = _grown(training, greedy), _total_weight(held)
     method = f"a holdout of {held.n_counted:,} rows{tied_text(table)}"
-    held_out = HeldOut([], method, _effective_rows(held), float(weight))
+    held_out = HeldOut([], method, _effective_rows(held), weight)
     if power := table.schema.target.power:
         mean, squares = grown.stats[0]
         held_out = replace(held_out, dispersion=squares / grown.weight[0] / mean**power)
@@ -171,6 +173,10 @@ def _id3(table: Partitioned, options: Options) -> Learned:
     note = Note(_EXACT.topic, f"{text}, then counted on all (--seed)")
     tree = cast(Tree, _recounted(table, collapsed(grown, splits)))
     return Learned(with_declared_branches(tree, table.schema, options), (note,))
+
+
+def _total_weight(table: Partitioned) -> float:
+    return float(table.gather(lambda data: data.weights.sum(), add))
 
 
 def _effective_rows(table: Partitioned) -> float:

@@ -162,9 +162,7 @@ class TargetScale(NamedTuple):
         return cls(greedy, heaviest, rows, first_row)
 
     def scoring(self, data: Dataset) -> Scoring:
-        greedy, whole = self.greedy, (self.heaviest, self.rows)
-        limits = greedy.measure, greedy.min_leaf, greedy.multiway
-        return Scoring(data, *limits, whole=whole, midpoint=greedy.midpoint)
+        return self.greedy.scoring(data, (self.heaviest, self.rows))
 
     @property
     def weight_per_amount(self) -> Floats:

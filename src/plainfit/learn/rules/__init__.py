@@ -16,7 +16,6 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learned
 from plainfit.learn.outline import (
-    check_no_steps,
     check_start,
     lines_of,
     may_grow,
@@ -98,7 +97,6 @@ def _pruned(grower: Grower, data: Dataset, metric: Metric) -> Learned:
 
 def _from_outline(data: Dataset, options: Options, work: Work) -> Learned:
     """Return the rules of `start`, followed by those learnt from the rows they leave."""
-    check_no_steps(options)
     outline = data.derived(
         f"rules of {options['start']}", lambda: read_rules(lines_of(options["start"]), data.schema)
     )

@@ -1,5 +1,7 @@
 """CART: binary splits, and cost-complexity pruning sized by cross-validation."""
 
+from dataclasses import replace
+
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learned
 from plainfit.learn.tree import answers
@@ -25,6 +27,8 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
 def _grown_and_pruned(data: Dataset, options: Options, work: Work) -> Learned:
     greedy = Greedy.from_options(options, criterion_for(data, options))
+    if options.get("prune", True):
+        greedy = replace(greedy, row_weight=float(data.weights.sum()) / effective_rows(data))
 
     def grow(data: Dataset, work: Work) -> Tree:
         return answers.with_positive_rates(greedy.grow(data, work), data, effective_rows(data))

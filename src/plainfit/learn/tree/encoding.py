@@ -18,6 +18,7 @@ from plainfit.work import Work
 
 BLOCK = 8  # as in kernels/histogram.pxd
 _MOST_EDGES = 254  # a byte also has to hold the blanks' bin and the one past the last edge
+_MANY_LEVELS = 50
 _SAMPLE_ROWS = 16_384
 _CELLS_WORTH_THREADS = 1_000_000
 
@@ -112,8 +113,9 @@ class Scoring:
     """A row's amount is its weight times the cost of getting its class wrong, scaled to about 1.
 
     `multiway` gives every level a branch, and the blanks another. `penalize_levels` takes from a
-    category's gain what the best of its subsets would gain by chance. If `data` is only a part of
-    a table, `whole` has the table's heaviest weight and the number of its rows that count.
+    category's gain what the best of its subsets would gain by chance. Given a `row_weight`, that is
+    done for a category of many levels in any case. If `data` is only a part of a table, `whole`
+    has the table's heaviest weight and the number of its rows that count.
     """
 
     def __init__(
@@ -125,6 +127,7 @@ class Scoring:
         penalize_levels: bool = False,
         whole: tuple[float, int] | None = None,
         midpoint: bool = False,
+        row_weight: float = 0,
     ) -> None:
         self.midpoint, self.n_classes = midpoint, data.n_classes
         self.signs = np.array([data.signs.get(n, 0) for n in data.features.names], dtype=np.int32)
@@ -152,8 +155,9 @@ class Scoring:
         elif not data.n_classes:
             self.weight_per_amount = np.array([unit, 0, 0])
         self.lightest = float(self.amounts.min(initial=2.0, where=self.amounts > 0))
-        self.selection_weight = 0.0
+        self.selection_weight, self.free_levels = row_weight / unit, _MANY_LEVELS
         if penalize_levels:
+            self.free_levels = 0
             self.selection_weight = float(self.amounts.sum()) / effective_rows(data)
 
 

@@ -154,9 +154,7 @@ def tree_steps(
     pruning: tuple[PruneStep, ...] = (),
     is_searched: bool = False,
 ) -> TreeSteps:
-    scoring = Scoring(
-        data, greedy.measure, greedy.min_leaf, greedy.multiway, midpoint=greedy.midpoint
-    )
+    scoring = greedy.scoring(data)
     amount = tree.weight if data.costs is None else tree.stats @ cost_weights(data.costs)
     total = _impurities_on(tree, data, data.rows, greedy.measure)
     impurity = total / np.where(amount > 0, amount, 1)

@@ -100,9 +100,12 @@ def grow(
     multiway: bool = False,
     penalize_levels: bool = False,
     midpoint: bool = False,
+    row_weight: float = 0,
 ) -> Tree:
-    """The unpruned tree. See Scoring for `multiway` and `penalize_levels`."""
-    scoring = Scoring(data, criterion, min_leaf, multiway, penalize_levels, midpoint=midpoint)
+    """The unpruned tree. See Scoring for `multiway`, `penalize_levels` and `row_weight`."""
+    scoring = Scoring(
+        data, criterion, min_leaf, multiway, penalize_levels, None, midpoint, row_weight
+    )
     depth = len(data) if max_depth is None else min(max_depth, len(data))
     return _TreeGrowth(data, scoring, depth, work).tree()
 
@@ -190,6 +193,8 @@ class Greedy:
     max_leaves: int | None = None
     min_leaf: float = 0
     midpoint: bool = False
+    row_weight: float = 0
+    """If it is given, a category of many levels is penalized."""
 
     @classmethod
     def from_options(cls, options: Options, measure: Criterion, multiway: bool = False) -> Self:
@@ -202,6 +207,10 @@ class Greedy:
         depths = (self.max_depth, self.max_leaves and self.max_leaves - 1)
         return min((depth for depth in depths if depth is not None), default=None)
 
+    def scoring(self, data: Dataset, whole: tuple[float, int] | None = None) -> Scoring:
+        limits = self.measure, self.min_leaf, self.multiway
+        return Scoring(data, *limits, False, whole, self.midpoint, self.row_weight)
+
     def grow(self, data: Dataset, work: Work) -> Tree:
         tree = grow(
             data,
@@ -211,6 +220,7 @@ class Greedy:
             min_leaf=self.min_leaf,
             multiway=self.multiway,
             midpoint=self.midpoint,
+            row_weight=self.row_weight,
         )
         return best_first(tree, self.max_leaves, self.measure, data.costs, data.schema.target.power)
 

@@ -131,13 +131,14 @@ class TreeSearch:
         self._grower = Grower(self._encoding, scoring, scoring.rows, depth, lambda _: work.check())
         self._searcher = Searcher(self._grower, objective, _slots(limits.max_leaves, rows))
         self._impurity, self._rows = self._grower.impurity or 1.0, effective_rows(data)
-        self._least_gain = inf
+        self.least_gain = inf
+        """How far the greedy tree has been grown."""
 
     def deepen(self, least_gain: float = 0) -> None:
         """Grow the greedy tree on, until small nodes gain less than `least_gain`."""
-        if least_gain < self._least_gain:
+        if least_gain < self.least_gain:
             self._searcher.deepen(least_gain * self._impurity)
-            self._least_gain = least_gain
+            self.least_gain = least_gain
 
     def gain_of_split(self, rank: int) -> float:
         """Return what the greedy tree's split of that rank gains, or 0 if it has fewer."""

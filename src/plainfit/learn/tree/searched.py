@@ -4,6 +4,7 @@ One search runs on all the rows and one on each inner fold. Each first grows the
 tries other splits near the root (lookahead.py). The answers are shrunk (answers.py).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -33,9 +34,9 @@ from plainfit.selection.sizing import (
     Paths,
     enough_of,
     hold_out,
+    log_size_penalty,
     penalized_tree_sizing,
     repeated,
-    steadied,
     tree_sizing,
 )
 from plainfit.table.dataset import Dataset
@@ -45,10 +46,11 @@ _FOLDS = 5
 _FEWEST_RANKED = 5  # rows in a leaf: a smaller one would take the top of the ranking by chance
 _ROWS_PER_NOISE, _LEAST_NOISE = 40, 0.08
 _MOST_PILOTED = 100_000  # cells; in a larger table a few rows seldom gain enough to get a leaf
+_PILOT_GAIN = 1 / 4_000
 _LIGHT_ROW = 0.25  # the quantile of weight at which rows are counted
 _FEWEST_EVENTS, _SHARE_OF_RATES = 10, 0.005  # a leaf of a rate needs the less of the two
 _REWARDING = 0.85  # of the greedy tree's loss
-_MOST_STEADIED = 5_000  # rows
+_UNASKED_PENALTY = 2  # times the usual, for leaves that only tell risks apart
 _ENOUGH_IF_EXACT = 1_500  # held-out rows
 _SMALLEST_AIM = 8  # leaves; the greedy tree may see nothing where the search will
 _SPLITS_PER_LEAF = 2  # rivals are grown to so many times the size aimed at, and then cut back
@@ -104,7 +106,7 @@ class _Pilot:
         self._data, self._limits, self._search = data, Greedy(usual_criterion(data)), None
         if len(data.rows) * len(data.features.names) <= _MOST_PILOTED:
             self._search = TreeSearch(data, objective, self._limits, work)
-            self._search.deepen(_LEAST_GAINS[0])
+            self._search.deepen(_PILOT_GAIN)
 
     def least_leaf(self, metric: Metric) -> float:
         """Return the least weight of a leaf: that of more rows, the noisier the table is."""
@@ -156,11 +158,13 @@ def _sized(
     if usual_criterion(data) == "squared_error":  # the clearer the signal, the fewer rows show it
         whole.deepen(stages[0])
         enough = _ENOUGH_IF_EXACT / max(1 - whole.left, 1e-9)
-    held_out = repeated(enough_of(hold_out(data, seed, _FOLDS), data, enough), data, seed)
-    of_folds = [(TreeSearch(f.training, objective, limits, work), f.test) for f in held_out.folds]
+    once = enough_of(hold_out(data, seed, _FOLDS), data, enough)
+    held_out = repeated(once, data, seed)
+    searches = [TreeSearch(fold.training, objective, limits, work) for fold in held_out.folds]
 
     def paths(metric: Metric) -> Paths:
-        folds = [_TreePath(search, data, metric, test) for search, test in of_folds]
+        tests = (fold.test for fold in held_out.folds)
+        folds = [_TreePath(each, data, metric, t) for each, t in zip(searches, tests, strict=True)]
         return Paths(folds, held_out, metric, work, whole=_TreePath(whole, data, metric))
 
     def least_gain(curve: LossCurve) -> float:
@@ -173,18 +177,42 @@ def _sized(
         return None if is_deep_enough else next((gain for gain in stages if gain < stage), None)
 
     curve = paths(metric).grown(stages[0], next_stage, "Growing trees")
-    if effort := effort_for(data, limits, pilot.rewards_search()):
-        searches, gain = [whole, *(search for search, _ in of_folds)], least_gain(curve)
-        work.map(lambda each: each.widen(effort, gain), searches, "Searching for better trees")
+    effort, gain = effort_for(data, limits, pilot.rewards_search()), least_gain(curve)
+
+    def widened(search: TreeSearch) -> TreeSearch:
+        search.deepen(whole.least_gain)
+        if effort:
+            search.widen(effort, gain)
+        return search
+
+    if effort:
+        work.map(widened, [whole, *searches], "Searching for better trees")
         curve = paths(metric).curve()
-    if metric == "accuracy" and data.design.n_rows <= _MOST_STEADIED:
-        curve = steadied(curve, paths("brier").curve())
-    sizing = penalized_tree_sizing(curve)
-    if sizing.chosen == 1 and metric in ("accuracy", "cost"):  # the rows' risks may differ even so
-        by_risk = penalized_tree_sizing(paths("auc" if data.n_classes == 2 else "brier").curve())
-        if by_risk.chosen > 1:
-            sizing = tree_sizing(curve, curve.best) if "metric" in options else by_risk
+    sizing, is_in_doubt = _chosen(curve, paths, data, options)
+    if is_in_doubt and data.n_classes and held_out is not once:
+        held_out = repeated(once, data, seed, rounds=4)
+        searches += work.map(
+            lambda fold: widened(TreeSearch(fold.training, objective, limits, work)),
+            held_out.folds[len(searches) :],
+        )
+        sizing, _ = _chosen(paths(metric).curve(), paths, data, options)
     return whole.tree(int(sizing.chosen)), sizing
+
+
+def _chosen(
+    curve: LossCurve, paths: Callable[[Metric], Paths], data: Dataset, options: Options
+) -> tuple[Sizing, bool]:
+    """Return the size, and whether it is in doubt. If no answers differ, risks still may."""
+    sizing = penalized_tree_sizing(curve)
+    if sizing.chosen > 1 or curve.metric not in ("accuracy", "cost"):
+        return sizing, sizing.chosen > 1 and curve.is_in_doubt
+    risks = paths("auc" if data.n_classes == 2 else "brier").curve()
+    risks = replace(risks, penalty=lambda own: _UNASKED_PENALTY * log_size_penalty(own))
+    if (by_risk := penalized_tree_sizing(risks)).chosen == 1:
+        return sizing, False
+    if "metric" in options:
+        return tree_sizing(curve, curve.best), curve.is_in_doubt
+    return by_risk, risks.is_in_doubt
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from plainfit.errors import PlainfitError, listing
 from plainfit.learn.coding import with_ranks
 from plainfit.learn.learner import Learn, Learned
 from plainfit.learn.outline import (
-    check_no_steps,
     check_start,
     lines_of,
     may_grow,
@@ -50,7 +49,6 @@ def steered(learn: Learn, data: Dataset, options: Options, work: Work, shrinks: 
     If it `shrinks`, the answers are shrunk toward those of the nodes above.
     """
     check_start(options)
-    check_no_steps(options)
     return _Steering(learn, data, options, work, shrinks).learned()
 
 

@@ -31,6 +31,7 @@ cdef class Splitter:
     cdef Chooser chooser
     cdef SubsetChooser subsets
     cdef double selection_weight, elsewhere
+    cdef Py_ssize_t free_levels
     cdef const int32_t[::1] signs
     cdef Split best
     cdef double last_left  # while dividing, the highest value that may go left

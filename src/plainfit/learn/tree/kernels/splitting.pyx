@@ -33,7 +33,7 @@ cdef class Splitter:
         self.chooser = self.node.chooser
         self.subsets = SubsetChooser(self.chooser, encoding.most_bins)
         self.selection_weight, self.elsewhere = scoring.selection_weight, -INFINITY
-        self.signs = scoring.signs
+        self.signs, self.free_levels = scoring.signs, scoring.free_levels
         by_bin = np.empty((3, encoding.most_bins), dtype=np.int32)
         self.levels, self.level_branches, self.branch_of_bin = by_bin
         self.row_branches, self.moved_rows = np.empty((2, most_rows + 1), dtype=np.int32)
@@ -116,7 +116,7 @@ cdef class Splitter:
         # The blanks are one more level, and come last.
         memcpy(groups + count * lanes, groups, lanes * sizeof(double))
         groups, count = groups + lanes, n_levels + has_blanks
-        if self.selection_weight:
+        if self.selection_weight and self.node.n_bins[column] - 1 > self.free_levels:
             penalty = self.selection_weight * selection_penalty(self.chooser, count)
             penalty = self.chooser.rounded(penalty)
         self.chooser.begin(&self.no_blanks[0], self.floor_for(column) + penalty)
