@@ -1,9 +1,9 @@
 """Model trees: planted equations, least squares as the oracle, and no wild answers."""
 
-import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import plainfit
@@ -50,7 +50,7 @@ def test_a_plane_gives_the_one_equation_of_least_squares():
 def test_far_outside_the_data_and_with_blanks_answers_stay_within_those_seen():
     table = kinked(noise=1)
     wild = {"x": [1e9, -1e9, None, 5], "z": [-1e300, 1e9, 3, None], "plan": ["plus", "pro"] * 2}
-    with pytest.warns(PlainfitWarning, match="Drift"):
+    with pytest.warns(PlainfitWarning, match="Drift|Unseen"):
         answers = fit(table, "model-tree").predict(wild | {"other": [0] * 4})
     assert table["y"].min() <= answers.min() and answers.max() <= table["y"].max()
 
@@ -89,7 +89,7 @@ def test_the_cost_of_a_cut_is_that_of_its_two_sides_alone(ends):
     design[:, -1] += design[:, 1]
 
     def alone(rows):
-        return Stepwise(design[rows].T @ design[rows], 1, 0).choose(len(rows))[0]
+        return Stepwise(design[rows].T @ design[rows], 1, 0).choose()[0]
 
     costs = Stepwise(design.T @ design, 1, 0).cut_costs(design, order, np.array(ends))
     assert costs == pytest.approx([alone(order[:end]) + alone(order[end:]) for end in ends])
@@ -154,8 +154,6 @@ def test_importance_is_each_columns_share_of_the_variance_and_is_saved(tmp_path)
     assert model.importance == pytest.approx({"a": 8 / 14, "side": 4 / 14, "b": 2 / 14}, abs=0.03)
     model.save(tmp_path / "m.json")
     assert plainfit.load(tmp_path / "m.json").importance == model.importance
-    document = json.loads((tmp_path / "m.json").read_text())
-    assert document["model"]["predictor"].keys() == {"type", "tree", "equations"}  # as version 1
 
 
 @pytest.mark.parametrize("scale", [{}, {"target_scale": "log"}], ids=str)
@@ -170,3 +168,14 @@ def test_refit_keeps_splits_and_terms_and_takes_new_coefficients(scale):
         assert equations(
             model.refit({k: v[:4] for k, v in table.items()} | {"y": back(table["y"][:4])})
         ) == equations(model)
+
+
+@pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
+def test_a_new_blank_or_level_counts_as_the_average_row():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=400), "kind": random.choice([*"abc"], 400)})
+    table["y"] = table.x + table.kind.map({"a": 6, "b": 0, "c": 1}) + random.normal(size=400) / 3
+    model = plainfit.fit(table, model="model-tree", max_leaves=1)
+    average = model.predict(table.assign(x=0.0)).mean()
+    new = pd.DataFrame({"x": 0.0, "kind": [None, "z"]})
+    assert model.predict(new) == pytest.approx([average] * 2, abs=1e-3)

@@ -80,7 +80,7 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
         (each for each in racing if not each.behind),
         key=lambda each: (each.name != BASELINE, each.parts, each.loss),
     )
-    spread = _constant_loss(data, held)
+    spread = 0.0 if data.n_classes else _constant_loss(data, held)
     entrants.sort(key=lambda each: (-len(each.outcomes), each.loss))
     candidates = [_candidate(each, scorer.measure, spread) for each in entrants if each.outcomes]
     method = splitter.method(len(folds))

@@ -12,7 +12,6 @@ from msgspec import structs
 from plainfit.arrays import Floats, totals
 from plainfit.learn.sources import RowSource
 from plainfit.learn.tree.cuts import short_cuts
-from plainfit.models.conditions import Interval
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.models.score import positive_class
@@ -57,8 +56,8 @@ def profile_of(fitted: Fitted, source: RowSource) -> Profile | None:
 def _cuts(fitted: Fitted) -> dict[str, list[float]]:
     """Return the model's cuts in each column, the main ones first."""
     cuts = defaultdict[str, list[float]](list)
-    for each in islice(fitted.predictor.conditions(fitted.schema), _MOST_CONDITIONS):
-        if isinstance(each, Interval) and each.has_amounts:
+    for each in islice(fitted.predictor.intervals(fitted.schema), _MOST_CONDITIONS):
+        if each.has_amounts:
             low = (
                 nextafter(each.low, -inf)
                 if each.includes_low and each.low is not None
@@ -88,6 +87,8 @@ def _histogram(
 
 
 def _rounded(counts: Floats) -> tuple[float, ...]:
+    if not (counts % 1).any():
+        return tuple(counts.astype(np.int64).tolist())
     return tuple(int(c) if c.is_integer() else float(f"{c:.8g}") for c in counts.tolist())
 
 

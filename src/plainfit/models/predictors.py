@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError
-from plainfit.models.conditions import Condition
+from plainfit.models.conditions import Condition, Interval
 from plainfit.models.decisions import decide
 from plainfit.models.plan import Plan
 from plainfit.notes import Note
@@ -95,6 +95,10 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
         for region in self.regions(schema):
             for place, condition in enumerate(region.conditions):
                 yield condition, region.conditions[:place]
+
+    def intervals(self, schema: Schema) -> Iterator[Interval]:
+        """Yield the `conditions` that cut a number."""
+        return (each for each in self.conditions(schema) if isinstance(each, Interval))
 
     def conditions(self, schema: Schema) -> Iterator[Condition]:
         """Yield every condition at which its answer can change."""

@@ -144,7 +144,8 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
             ]
         groups: list[list[str]] = [[] for _ in self.children(node)]
         spellings = schema[name].levels
-        for level, branch in zip(self.levels[own], self.level_branches[own], strict=True):
+        routes = zip(self.levels[own].tolist(), self.level_branches[own].tolist(), strict=True)
+        for level, branch in routes:
             groups[branch].append(spellings[level])
         return [
             Among(name, tuple(group), blank == branch) if group else Blank(name)
@@ -178,6 +179,10 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
     def conditions(self, schema: Schema) -> Iterator[Condition]:
         for node in np.flatnonzero(self.n_branches).tolist():
             yield from self.branches(node, schema)
+
+    def intervals(self, schema: Schema) -> Iterator[Interval]:
+        for node in np.flatnonzero(self.question == Question.CUT).tolist():
+            yield from (each for each in self.branches(node, schema) if isinstance(each, Interval))
 
     def importance(self) -> dict[str, float]:
         """Return each column's share of the Gini impurity or squared error that splits remove."""

@@ -175,3 +175,26 @@ def test_on_the_titanic_as_it_is_tickets_and_cabins_do_not_take_over():
     assert model.size <= 12 and model.score.value > 0.79
     assert not {"Ticket", "Cabin"} & set(model.columns)
     assert next(iter(model.importance)) == "Sex"
+
+
+def test_an_even_split_is_tried_where_depth_is_short():
+    """Greedy splits part one of eight classes from the rest, which takes seven levels."""
+    y = np.repeat(np.arange(8), 40)
+    x = y + np.random.default_rng(0).uniform(-0.55, 0.55, 320) * ((y > 0) & (y < 7))
+    table = {"x": x, "y": [f"k{each}" for each in y]}
+    sizes = [fit(table, learner, max_depth=3, prune=False).size for learner in ("tree", "cart")]
+    assert sizes[0] == 8 > sizes[1]
+
+
+def test_the_seed_does_not_decide_the_size_on_a_noisy_table():
+    path = shared("data/classification/credit-g.csv")
+    trees = [plainfit.fit(path, seed=seed)._fitted.predictor for seed in range(3)]
+    assert all(4 <= tree.size <= 5 and tree.weight.min() >= 10 for tree in trees)
+
+
+@pytest.mark.parametrize("learner", ["tree", "cart"])
+def test_a_column_of_very_many_levels_does_not_hide_the_others(learner):
+    random = np.random.default_rng(0)
+    x, job = random.random(2_000), [f"job {each}" for each in random.integers(800, size=2_000)]
+    table = {"x": x, "job": job, "y": random.random(2_000) < np.where(x > 0.7, 0.25, 0.05)}
+    assert fit(table, learner, keep=["job"], prune=True, group=False).columns == ["x"]

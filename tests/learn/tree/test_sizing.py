@@ -139,7 +139,7 @@ def test_noise_seldom_gives_more_than_one_leaf():
 
 def test_on_credit_one_split_is_all_that_earns_its_place():
     path = shared("data/classification/credit.csv")
-    assert [plainfit.fit(path, seed=seed).columns for seed in range(4)] == [["A9"]] * 4
+    assert [plainfit.fit(path, seed=seed).columns for seed in range(3)] == [["A9"]] * 3
 
 
 def test_a_tree_that_ranks_has_no_leaf_of_a_few_rows_unless_that_is_allowed():

@@ -147,7 +147,7 @@ def assembled(growth: Growth, leaves: int, schema: Schema) -> ModelTree:
             pairs.extend(zip(branch.children, node.children, strict=True))
         answers = node.question in (Question.NONE, Question.LEVELS)
         mean = Equation((INTERCEPT,), (node.stats[0],))
-        equations.append(branch.leaf.equation(growth.terms) if answers else mean)
+        equations.append(branch.leaf.completed(growth.terms, schema) if answers else mean)
     return ModelTree(from_nodes(pairs[0][1], schema), tuple(equations))
 
 
@@ -277,7 +277,7 @@ def refitted(model: ModelTree, data: Dataset, _: Options, work: Work) -> Learned
         sample = NodeRows(values_of([*terms.values()], data, rows), data.design.take(rows))
         slopes = dict(zip(map(_key, old.terms[1:]), old.coefficients[1:], strict=True))
         leaf = refitted_leaf(sample, parent, np.array([slopes.get(key, 0.0) for key in terms]))
-        equations.append(leaf.equation([*terms.values()]))
+        equations.append(leaf.completed([*terms.values()], data.schema))
         if tree.n_branches[node]:
             priors[node] = fitted_leaf(sample, parent)
     text = (

@@ -1,5 +1,6 @@
 """The candidate terms, and the stepwise choice of one node's short equation."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import floor, log10, sqrt
@@ -12,6 +13,7 @@ from plainfit.learn.glm.source import DesignMatrix, LocalSource, compiled
 from plainfit.learn.glm.summary import NumberSummary, TableSummary, summarised
 from plainfit.learn.glm.terms import flag_terms, is_in_range, level_term, out_of_range
 from plainfit.learn.model_tree._stepwise import Stepwise
+from plainfit.models.conditions import Among, Blank
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term, term_of
 from plainfit.table.dataset import Dataset
 from plainfit.table.design import SamplingDesign
@@ -91,6 +93,26 @@ class Leaf:
             float(self.low[-1]) if used else None,
             float(self.high[-1]) if used else None,
         )
+
+    def completed(self, terms: Sequence[Term], schema: Schema) -> Equation:
+        """Return the `equation`, in which a new level or blank counts as the leaf's average row."""
+        equation, effects = self.equation(terms), defaultdict[str, float](float)
+        means = self.means[np.flatnonzero(self.slopes)].tolist()
+        for term, slope, mean in zip(
+            equation.terms[1:], equation.coefficients[1:], means, strict=True
+        ):
+            if schema[name := term.columns[0]].kind == "category":
+                effects[name] += slope * mean
+        fallbacks = []
+        for name, effect in effects.items():
+            spec = schema[name]
+            is_new = not (spec.missing or Blank(name) in equation.factors)
+            unseen: Among | Blank = Among(name, spec.levels, is_new, negated=True)
+            if len(spec.levels) > MOST_TERMS:  # a new level is then like any other without a term
+                unseen = Blank(name)
+            if unseen.blank <= is_new:
+                fallbacks.append((Term(f"{name} (unseen)", (unseen,)), float(f"{effect:.6g}")))
+        return structs.replace(equation, fallbacks=tuple(fallbacks))
 
     def _held(self, term: Term, index: int) -> Term:
         (factor,) = term.factors

@@ -19,6 +19,8 @@ from plainfit.work import Work
 BLOCK = 8  # as in kernels/histogram.pxd
 _MOST_EDGES = 254  # a byte also has to hold the blanks' bin and the one past the last edge
 _MANY_LEVELS = 50
+_WHOLE_CHANCE = 1.5
+"""Times the usual penalty: all that the levels explain by chance, which pruning cannot undo."""
 _SAMPLE_ROWS = 16_384
 _CELLS_WORTH_THREADS = 1_000_000
 
@@ -155,7 +157,7 @@ class Scoring:
         elif not data.n_classes:
             self.weight_per_amount = np.array([unit, 0, 0])
         self.lightest = float(self.amounts.min(initial=2.0, where=self.amounts > 0))
-        self.selection_weight, self.free_levels = row_weight / unit, _MANY_LEVELS
+        self.selection_weight, self.free_levels = _WHOLE_CHANCE * row_weight / unit, _MANY_LEVELS
         if penalize_levels:
             self.free_levels = 0
             self.selection_weight = float(self.amounts.sum()) / effective_rows(data)

@@ -119,8 +119,10 @@ class _Pilot:
         per_row = np.quantile(weights / design.entry_rows[data.rows], _LIGHT_ROW)
         least = rows * float(per_row) * (rows > 1)
         if data.schema.target.power and (mean := np.average(data.y, weights=data.weights)):
-            per_event = data.weights @ (data.y / mean - 1) ** 2 / effective_rows(data)
-            least = max(least, min(_FEWEST_EVENTS * per_event, _SHARE_OF_RATES * weights.sum()))
+            per_event = float(data.weights @ (data.y / mean - 1) ** 2) / effective_rows(data)
+            least = max(
+                least, min(_FEWEST_EVENTS * per_event, _SHARE_OF_RATES * float(weights.sum()))
+            )
         return least
 
     def rewards_search(self) -> bool:

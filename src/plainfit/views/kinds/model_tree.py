@@ -265,6 +265,8 @@ def _treatments(fitted: Fitted, equations: Sequence[Equation], whole: bool) -> I
             + f", and a blank{code} as its column's mean" * blanks
             + "."
         )
+    if whole and any(equation.fallbacks for equation in equations):
+        yield "A blank or a level that training lacked counts as its column's average in the leaf."
     if not whole and (fills or len(tree) > 1):
         had_blanks = any(column.missing for column in schema.columns if not column.set_aside)
         yield f"--all shows every range{', and the way of each blank' * had_blanks}."
