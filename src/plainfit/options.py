@@ -222,6 +222,10 @@ class Options(DataOptions, total=False):
         float | str, About(Panel.DECIDING, task="classification", also=("evaluate",), metavar="P")
     ]
     """Answer the positive class above this probability, for a share of rows (10%), or by 520pt."""
+    total: Annotated[
+        str, About(Panel.COLUMNS, every_model=True, also=("evaluate", "refit"), metavar="COL")
+    ]
+    """A column to add up in each leaf or range, with its share at risk. The model is the same."""
     target_scale: Annotated[Literal["linear", "log"], About(Panel.STEERING, task="regression")]
     """With log, fit the target's logarithm, and answer in its own units."""
     fixed: Annotated[Sequence[str], About(Panel.DECIDING, every_model=True, task="classification")]

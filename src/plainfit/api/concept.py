@@ -124,7 +124,7 @@ __all__ = ["ConceptModel", "Hypothesis", "next_question"]
 _OF_THE_EARLIER_FIT = ("Budget", "Estimate", "Not scored", "Blanks")
 """Notes that more rows would make untrue."""
 _MEASURED_ON_THE_EARLIER_ROWS = (
-    *("score", "training", "stability", "fingerprint", "flag_curve", "profile"),
+    *("score", "training", "stability", "fingerprint", "flag_curve", "profile", "totals"),
 )
 
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
@@ -12,32 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit import export
-from plainfit.api.results import Evaluation, Library, Tabular, View, evaluation, frame_of, scores_by
+from plainfit.api.evaluating import evaluate
+from plainfit.api.results import Evaluation, Library, Tabular, View, evaluation, frame_of
 from plainfit.arrays import Floats, Rows
-from plainfit.cluster.dispatch import connected, for_partitions, is_partitioned
+from plainfit.cluster.dispatch import for_partitions, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.export.options import ExportOptions
 from plainfit.keywords import for_caller
 from plainfit.models import file
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Stability
-from plainfit.models.score import SegmentScore, unwanted_class
+from plainfit.models.score import unwanted_class
 from plainfit.models.unseen import Unseen, under_policy
 from plainfit.options import EVALUATING, READING, Label, Options, ReadOptions
 from plainfit.output import Destination
-from plainfit.selection.fairness import MOST_VALUES, fairness_of
-from plainfit.selection.scoring import Scorer
 from plainfit.table.columns import Table
-from plainfit.table.conform import conform, labelled, segments, with_model_names
+from plainfit.table.conform import conform, labelled
 from plainfit.table.dataset import Dataset
-from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
-from plainfit.table.reading import open_source
-from plainfit.training.checking import check_metric, checked, options_of
-from plainfit.views.document import Block, Heading, Paragraph
+from plainfit.training.checking import checked, options_of
+from plainfit.views.document import Block, Heading
 from plainfit.views.drift import gross_changes
 from plainfit.views.kind import view_of
-from plainfit.views.scores import NEW_ROWS, details, headline, model_headline, segments_table
-from plainfit.views.summary import model_facts, note_blocks, summary, table_text, warn
+from plainfit.views.scores import details, model_headline
+from plainfit.views.summary import model_facts, summary, warn
 from plainfit.views.tables import Record, model_records
 from plainfit.work import Progress, thread_limit
 
@@ -257,58 +253,16 @@ class Model(Tabular):
         fairness: str | None = None,
         **options: Any,
     ) -> Evaluation:
-        """The score on new rows, and for each segment or period of the column `by`.
+        """The score on new rows, and for each segment or period of the column `by`, or "leaf".
 
         `fairness` names a column of groups, whose answers and errors are compared.
-        It takes `cutoff`, `metric` and the options of reading. `weight`, `count` and `group` are
-        the fit's, where the table has those columns.
+        It takes `cutoff`, `metric`, `total` and the options of reading. `weight`, `count` and
+        `group` are the fit's, where the table has those columns.
         """
         given = checked(options, (*READING, *EVALUATING), "evaluate")
         fitted = self._at(given.pop("cutoff", None))._fitted
-        check_metric(fitted.schema.target, given)
-        scorer = replace(Scorer.of(fitted), metric=given.pop("metric", fitted.metric))
-        parts: list[SegmentScore] = []
-        gaps = None
-        if is_partitioned(data, given):
-            from plainfit.cluster.applying import tallied
-
-            if by is not None or fairness is not None:
-                name = "--fairness" if by is None else "--by"
-                raise PlainfitError(f"{name} needs a table in memory. Evaluate one file at a time.")
-            with connected(given):
-                tally, count, schema, notes, source = tallied(fitted, data, target, given)
-        else:
-            with self._threads():
-                raw = open_source(data, given, fitted.schema)
-                names = with_model_names(raw, fitted.schema).columns
-                given, carried = carried_over(
-                    fitted.options, given, names, OF_NEW_ROWS, fitted.schema.grouped_by
-                )
-                rows = self._labelled(raw, target, given)
-                tally, count = scorer.tally(fitted.predictor, rows, rows.rows), rows.expanded_rows
-                if by is not None:
-                    column = segments(raw, by, fitted.schema.columns)
-                    by, parts = column.name, scores_by(column, scorer, fitted.predictor, rows)
-                if fairness is not None:
-                    column = segments(
-                        raw, fairness, fitted.schema.columns, "--fairness", MOST_VALUES
-                    )
-                    gaps = fairness_of(fitted, column, rows, tally)
-            notes = (*rows.features.notes, *carried, *gross_changes(fitted, rows.features))
-            schema, source = rows.schema, rows.features.source
-        warn(notes)
-        score = scorer.score([tally], NEW_ROWS)
-        view = [
-            Paragraph(f"{table_text(source, count)} Predicting {schema.target.name}."),
-            *note_blocks(notes),
-            *headline(scorer, score),
-            *(
-                [segments_table(scorer, by, parts)]
-                if by
-                else details(replace(scorer, schema=schema), score) * (gaps is None)
-            ),
-        ]
-        return evaluation(score, schema.target.classes, view, parts, gaps)
+        with self._threads():
+            return evaluate(fitted, data, target, by, fairness, given)
 
     def drift(self, data: object, *, by: str | None = None, **options: Any) -> "Drift":
         """How new rows differ from training's, and each segment or period of the column `by`.

@@ -1,31 +1,27 @@
 """Results that print, paste as Markdown and display in a notebook: views, scores and reasons."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal, TypeAlias, get_args
 
-import numpy as np
 from msgspec import structs, to_builtins
 
 from plainfit.errors import PlainfitError, not_found
 from plainfit.explain.reasons import Reason
-from plainfit.models.predictors import Predictor
 from plainfit.models.score import Score, SegmentScore
 from plainfit.options import Label
-from plainfit.selection.fairness import Fairness, LevelScore, Proxy
-from plainfit.selection.scoring import Scorer
-from plainfit.table.columns import CategoryColumn
-from plainfit.table.dataset import Dataset
+from plainfit.output import Destination, write_whole
+from plainfit.selection.fairness import LevelScore, Proxy
 from plainfit.views.document import Block, Branching, Grid, Paragraph, with_keywords
-from plainfit.views.fairness import fairness_blocks
-from plainfit.views.scores import NEW_ROWS
 from plainfit.views.tables import Record, as_columns
 from plainfit.views.text import markdown, text
 from plainfit.views.words import counted
 
 Library: TypeAlias = Literal["pandas", "polars"]
-ScoreTable: TypeAlias = Literal["gains", "calibration", "trade_off", "fairness", "proxies"]
+ScoreTable: TypeAlias = Literal[
+    "gains", "calibration", "trade_off", "fairness", "proxies", "totals"
+]
 
 
 class Shown:
@@ -98,12 +94,24 @@ class Evaluation(Tabular, Score, frozen=True, kw_only=True):
     """The answers and errors of each `level` of the column that `fairness` named."""
     proxies: tuple[Proxy, ...] = ()
     """How closely each of the model's columns is associated with that one."""
+    totals: tuple[dict[str, Any], ...] = ()
+    """For each leaf, range or band, the `total` of that column and how much is `at_risk`."""
     _view: tuple[Block, ...]
+    _page: Callable[[], str] | None = None
+
+    def report(self, path: Destination) -> None:
+        """Write the validation page: the model on these rows, beside its training."""
+        if self._page is None:
+            raise PlainfitError(
+                "The validation page needs the rows that were scored, in memory. Get the score "
+                "from evaluate on one table; for a held-out score, write the model's report."
+            )
+        write_whole(path, self._page().encode(errors="replace"))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         score = Score(**{name: getattr(self, name) for name in Score.__struct_fields__})
-        asked = {name: getattr(self, name) for name in ("by", "fairness", "proxies")}
+        asked = {name: getattr(self, name) for name in ("by", "fairness", "proxies", "totals")}
         lists = {name: to_builtins(list(each)) for name, each in asked.items() if each}
         return {**to_builtins(score), "classes": list(self.classes) or None, **lists}
 
@@ -133,29 +141,9 @@ class Evaluation(Tabular, Score, frozen=True, kw_only=True):
 
 
 def evaluation(
-    score: Score,
-    classes: tuple[Label, ...],
-    view: Sequence[Block],
-    by: Sequence[SegmentScore] = (),
-    gaps: Fairness | None = None,
+    score: Score, classes: tuple[Label, ...], view: Sequence[Block], **asked: Any
 ) -> Evaluation:
-    fields = structs.asdict(score)
-    if gaps:
-        fields |= {"fairness": gaps.levels, "proxies": gaps.proxies}
-        view = [*view, *fairness_blocks(gaps)]
-    return Evaluation(**fields, classes=classes, by=tuple(by), _view=tuple(view))
-
-
-def scores_by(
-    segments: CategoryColumn, scorer: Scorer, predictor: Predictor, data: Dataset
-) -> list[SegmentScore]:
-    """Return the score of each segment that has rows. `segments` covers the whole source."""
-    codes = segments.codes[data.row_numbers[data.rows] - 1]
-    scores = []
-    for code in np.unique(codes):
-        score = scorer.score([scorer.tally(predictor, data, data.rows[codes == code])], NEW_ROWS)
-        scores.append(SegmentScore(level=segments.levels[code], **structs.asdict(score)))
-    return scores
+    return Evaluation(**structs.asdict(score), classes=classes, _view=tuple(view), **asked)
 
 
 _MOST_SHOWN = 10

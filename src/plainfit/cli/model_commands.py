@@ -114,15 +114,18 @@ def evaluate(
         str | None,
         Parameter(help="Compare answers and errors between the groups of a column.", metavar="COL"),
     ] = None,
+    report: Annotated[str | None, report_file("Also write the validation page, as HTML.")] = None,
     markdown: Markdown = False,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Score a saved model on new rows."""
     check_one_format(markdown, json)
-    print_result(
-        load(model).evaluate(data, target, by=by, fairness=fairness, **options), markdown, json
-    )
+    check_outputs([report, "-"], [model, data])
+    found = load(model).evaluate(data, target, by=by, fairness=fairness, **options)
+    if report:
+        found.report(report)
+    print_result(found, markdown, json)
 
 
 @reading_flags

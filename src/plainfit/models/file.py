@@ -54,6 +54,7 @@ _OPTIONAL = (
     "flag_curve",
     "residuals",
     "profile",
+    "totals",
     "choice",
     "proof",
 )

@@ -15,7 +15,7 @@ from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import Choice, LeafDesign, Profile, Proof, Sizing, Stability
 from plainfit.models.residuals import Residuals
-from plainfit.models.score import METRICS, Score, judged_by, positive_class
+from plainfit.models.score import METRICS, Score, Totals, judged_by, positive_class
 from plainfit.models.validity import check_counts, check_schema, check_shares, require
 from plainfit.notes import Note
 from plainfit.table.columns import Table
@@ -53,6 +53,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     """Of the training rows, so that a cut-off can be given as a share of them later."""
     residuals: Residuals | None = None
     profile: Profile | None = None
+    totals: Totals | None = None
     leaf_design: LeafDesign | None = None
     choice: Choice | None = None
     """How `auto` came to this learner."""
@@ -153,7 +154,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         require(self.row_weight > 0, "a count is out of range")
         for score in filter(None, (self.score, self.training)):
             score.check(n_classes)
-        for record in (self.flag_curve, self.residuals, self.choice):
+        for record in (self.flag_curve, self.residuals, self.totals, self.choice):
             if record:
                 record.check()
         self.predictor.check(self.schema)

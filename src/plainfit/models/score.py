@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from math import sqrt
+from math import hypot, sqrt
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -18,6 +18,8 @@ METRICS: dict[Task, tuple[str, ...]] = {
 """The default comes first."""
 LOSSES = ("log_loss", "mae", "cost")
 """The measures of which less is better."""
+Z = 1.959963984540054
+"""The normal distribution's 97.5% point."""
 
 
 class CalibrationBin(Struct, frozen=True):
@@ -62,6 +64,20 @@ class Flagging(Struct, frozen=True, omit_defaults=True):
     """On a card, the cut-off as a total: lower totals get one answer, and the rest the other."""
 
 
+class Totals(Struct, frozen=True):
+    """A column added up, overall and in each of a model's leaves, ranges or bands of score."""
+
+    column: str
+    whole: float
+    whole_at_risk: float | None
+    """The sum of each row's amount times its chance of the unwanted class, if there is one."""
+    sums: tuple[float, ...]
+    at_risk: tuple[float, ...]
+
+    def check(self) -> None:
+        require(len(self.at_risk) in (0, len(self.sums)), "the totals are incomplete")
+
+
 class Standing(NamedTuple):
     """One measure of a model beside the baseline's. An older file lacks some intervals."""
 
@@ -79,6 +95,14 @@ class Standing(NamedTuple):
     @property
     def lead(self) -> float:
         return (self.baseline - self.value) * (1 if self.measure in LOSSES else -1)
+
+    def trails(self, other: "Standing", errors: float = Z) -> bool:
+        """Return whether it is worse by so many standard errors, were the two independent."""
+        ends = (each.interval or (each.value, each.value) for each in (self, other))
+        (own, others), better = ends, self.measure not in LOSSES
+        # Each interval counts on the side that faces the other.
+        error = hypot(own[better] - self.value, others[not better] - other.value) / Z
+        return self.loss - other.loss > errors * error + 1e-12
 
     @property
     def verdict(self) -> Literal["better", "not clearly better", "no better", "worse", "far worse"]:
@@ -237,9 +261,6 @@ def unwanted_class(target: Target, class_weights: Sequence[float]) -> int | None
         return target.unwanted
     return int(class_weights[1] <= class_weights[0])
 
-
-Z = 1.959963984540054
-"""The normal distribution's 97.5% point."""
 
 _STUDENT = (12.706, 4.303, 3.182, 2.776)
 

@@ -236,7 +236,7 @@ class _Scored:
     def loss_interval(self, measure: str, values: Floats, largest: float = 0.0) -> Interval:
         """Return the interval of a mean loss, of which a row can have at most `largest`."""
         mean = Estimate.of_mean(values, self.every.design)
-        low, high = mean.refitted(*self.refits.of(measure)).positive_interval
+        low, high = mean.refitted(self.refits.of(measure)).positive_interval
         unseen = _UNSEEN_ERRORS * largest / self.every.design.effective_rows
         return low, min(max(high, mean.value + unseen), largest or np.inf)
 
@@ -248,7 +248,7 @@ class _Scored:
         least = (_UNSEEN_ERRORS + 1) * (largest / design.effective_rows) ** 2 * self.varies
         lead = Estimate.of_mean(leads, design).at_least(least)
         sign = 1 if measure == "accuracy" else -1
-        return lead.refitted(*self.refits.of(measure), value, sign).interval
+        return lead.refitted(self.refits.of(measure), value, sign).interval
 
 
 def _winners_bias(tally: ClassTally) -> float:

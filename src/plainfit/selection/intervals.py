@@ -22,6 +22,7 @@ Figures: TypeAlias = Mapping[str, float]
 _PER_OPTIMISM = 0.25
 MOST_COVARIANCE = 1.25
 """The covariance between folds, as a multiple of the variance over rows, on pure noise."""
+_LEAST_WITH_CUTS = 0.3
 _PER_SPREAD = 0.1
 _PER_SHIFT = 0.5
 """The share of a difference in training score that may carry over to new rows."""
@@ -29,20 +30,30 @@ _PRIOR_ROWS = 5
 """DeLong's variance is shrunk toward Hanley and McNeil's, by the weight of so many rows."""
 
 
+class Refit(NamedTuple):
+    """One measure of `Refits`."""
+
+    folds: Sequence[float]
+    kept: float | None
+    least: float = 0.0
+
+
 class Refits(NamedTuple):
     """The training scores of the folds' models, and of the model that is kept if there is one."""
 
     folds: Sequence[Figures] = ()
     kept: Figures | None = None
+    has_cuts: bool = False
+    """Whether the models are trees or rules. Folds agree on a lucky cut, and so hide its luck."""
 
-    def of(self, measure: str) -> tuple[list[float], float | None]:
+    def of(self, measure: str) -> Refit:
         folds = [each[measure] for each in self.folds if measure in each]
-        return folds, (self.kept or {}).get(measure)
+        return Refit(folds, (self.kept or {}).get(measure), _LEAST_WITH_CUTS * self.has_cuts)
 
     def only(self, *measures: str) -> "Refits":
         """Return the refits for a model whose other measures no refit could change."""
         folds = [{name: each[name] for name in measures if name in each} for each in self.folds]
-        return Refits(folds, self.kept)
+        return self._replace(folds=folds)
 
 
 NO_REFITS = Refits()
@@ -68,8 +79,7 @@ class Estimate:
 
     def refitted(
         self,
-        folds: Sequence[float],
-        kept: float | None,
+        refit: Refit,
         held_out: float | None = None,
         sign: int = 1,
         most: float = MOST_COVARIANCE,
@@ -80,11 +90,14 @@ class Estimate:
         held-out score) measures. For a lead, give the model's `held_out` score, and the `sign`
         with which the lead follows it.
         """
+        folds, kept, least = refit
         if not folds:
             return self
         trained = fmean(folds)
         optimism = trained - (self.value if held_out is None else held_out)
-        covariance = min(_PER_OPTIMISM * optimism**2, most * self.variance)
+        covariance = min(
+            max(_PER_OPTIMISM * optimism**2, least * self.variance), most * self.variance
+        )
         spread = fmean((each - (trained if kept is None else kept)) ** 2 for each in folds)
         if kept is None:  # one more model would lie as far again from their mean
             spread *= 4
@@ -152,13 +165,13 @@ def _score_interval(
     inner: float,
     variance: Callable[[float], float],
     freedom: float,
-    trained: tuple[list[float], float | None],
+    trained: Refit,
 ) -> Interval:
     """Return the true values from which `share` lies within t standard errors, by bisection.
 
     `inner` is `share` moved off 0 and 1, where the variance vanishes.
     """
-    estimate = Estimate(share, variance(inner), freedom).refitted(*trained)
+    estimate = Estimate(share, variance(inner), freedom).refitted(trained)
     limit = estimate.t**2 * estimate.variance / variance(inner)
 
     def end(outside: float) -> float:

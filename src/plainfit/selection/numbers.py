@@ -188,9 +188,9 @@ def number_score(
     if metric == "mae":
         found = {"metric": metric, "value": mae, "baseline": baseline_mae, name: explained}
         trained = refits.of(metric)
-        interval = tally.estimate(_E_ABSOLUTE * unit).refitted(*trained).positive_interval
+        interval = tally.estimate(_E_ABSOLUTE * unit).refitted(trained).positive_interval
         leads = tally.estimate((_D_ABSOLUTE - _E_ABSOLUTE) * unit)
-        lead = leads.refitted(*trained, mae, -1).interval
+        lead = leads.refitted(trained, mae, -1).interval
     elif tally.varies:
         interval = _explained_interval(tally, tally.null_deviance, refits)
         # The lead is what is explained of the baseline's deviance, in units of the null deviance.
@@ -232,7 +232,7 @@ def _explained_interval(tally: NumberTally, whole: Floats, refits: Refits) -> In
     apart = max(value, 0) ** 2 * sum(tally.estimate(part).variance for part in parts)
     # Near 0 the variance over rows vanishes, and the covariance of the folds is all there is.
     lower, upper = (
-        each.refitted(*refits.of("explained"), tally.explained(), most=2 * MOST_COVARIANCE)
+        each.refitted(refits.of("explained"), tally.explained(), most=2 * MOST_COVARIANCE)
         for each in (together.at_least(apart), together)
     )
     down, up = (exp(min(e.t * sqrt(e.variance) / unexplained, 50)) for e in (lower, upper))

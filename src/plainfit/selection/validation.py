@@ -61,7 +61,11 @@ class Validation:
     def score(self) -> Score:
         """The score of the procedure, for a caller that keeps no model."""
         scorer = self.scorer.for_model(self.predictors[0])
-        return scorer.score(self.tallies, self.method, Refits(self.trained))
+        return scorer.score(self.tallies, self.method, self._refits(None))
+
+    def _refits(self, kept: Figures | None) -> Refits:
+        has_cuts = any(each.n_nodes for each in self.predictors)
+        return Refits(self.trained, kept, has_cuts and bool(self.scorer.schema.target.classes))
 
     @property
     def residuals(self) -> Residuals | None:
@@ -77,7 +81,7 @@ class Validation:
         if (training := fitted.training) is None:
             return self.score
         scorer, folds = Scorer.of(fitted), cast(Sequence[Any], self.tallies)
-        refits = Refits(self.trained, _figures_of(training))
+        refits = self._refits(_figures_of(training))
         is_constant = not fitted.predictor.used_columns or training.ks == 0
         given = [index for index, share in enumerate(training.precision) if share is not None]
         if not training.confusion:

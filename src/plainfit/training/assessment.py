@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from plainfit.errors import PlainfitError
+from plainfit.explain.segments import totals_of
 from plainfit.learn.profiling import profile_of
 from plainfit.learn.sources import RowSource, is_large
 from plainfit.models.fitted import Fitted
@@ -53,6 +54,10 @@ def assessed(fitted: Fitted, training: Training, score: bool) -> Fitted:
         fitted, training, *((table, 1.0) if needs_all else (sample, share))
     )
     fitted = structs.replace(fitted, profile=profile_of(fitted, sample))
+    if (amounts := training.amounts) and not fitted.predictor.obstacle:
+        values = amounts.values[training.data.row_numbers - 1]
+        totals = totals_of(fitted, amounts.name, values, training.data)
+        fitted = structs.replace(fitted, totals=totals).noted(*amounts.notes)
     fitted = with_residuals(with_held_out_score(fitted, training) if score else fitted, training)
     return fitted.noted(*cautions(fitted, training))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from math import hypot
 from typing import cast
 
 import numpy as np
@@ -11,7 +10,7 @@ from msgspec import structs
 
 from plainfit.learn.sources import InMemory
 from plainfit.models.fitted import Fitted
-from plainfit.models.score import Score, Standing, Z
+from plainfit.models.score import Score
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.validation import NotScored
@@ -48,7 +47,7 @@ def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[N
     """Yield a warning if later rows score clearly worse, or could not be scored."""
     if later := score.later:
         own, random = (each.standing(fitted.measure) for each in (later, score))
-        if _trails(own, random, errors=2):
+        if own.trails(random):
             text = (
                 f"the model leans on {later.column}, and does worse on later rows than on random "
                 f"ones. To choose it for later rows, use {flag('time', later.column)}"
@@ -78,15 +77,9 @@ def _cost_of_monotone(fitted: Fitted, score: Score, training: Training) -> Itera
     if own.loss <= other.loss or len(texts) == 1:
         cost = "costs nothing"
     else:
-        cost = "has a cost" if _trails(own, other, errors=0.5) else "costs little"
+        cost = "has a cost" if own.trails(other, errors=0.5) else "costs little"
     figures = _with_and_without(fitted, score, free.score)
     yield Note("Constraint", f"{cost} on held-out rows: {figures}")
-
-
-def _trails(own: Standing, other: Standing, errors: float) -> bool:
-    """Return whether one score trails another by so many standard errors of their difference."""
-    error = hypot(*(np.ptp(each.interval or 0.0) / (2 * Z) for each in (own, other)))
-    return own.loss - other.loss > errors * error
 
 
 def _leak(

@@ -30,6 +30,7 @@ from plainfit.table.schema import Schema
 from plainfit.training.assessment import assessed
 from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training
+from plainfit.training.totals import amounts_to_total
 from plainfit.views.words import counted
 from plainfit.work import Progress, Work
 
@@ -82,7 +83,10 @@ def refitted(
         text += ". If some of them helped to choose it, the held-out score flatters it"
     notes = (Note("Refitted", text), *monotone_notes(data.schema, given), *data.features.notes)
     notes += tuple(structs.replace(n, warning=n.topic == NOT_CARRIED_OVER) for n in carried)
-    training = _Recounting(InMemory(data, work), notes, given, work, old.predictor)
+    if "total" not in own and given.get("total") not in raw.columns:
+        given.pop("total", None)
+    amounts = amounts_to_total(raw, given["total"]) if "total" in given else None
+    training = _Recounting(InMemory(data, work), notes, given, work, old.predictor, amounts=amounts)
     return assessed(training.fit(old.learner)[0], training, score), data
 
 

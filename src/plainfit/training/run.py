@@ -4,7 +4,7 @@ Everything in `api` reaches training rows through `training_on`, and new rows th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, cast
 
@@ -28,10 +28,12 @@ from plainfit.selection.validation import Procedure, Validation, plan, validate
 from plainfit.table.dataset import Dataset
 from plainfit.table.fingerprint import checksum, fingerprint, names_in
 from plainfit.table.prepare import prepare
+from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE
 from plainfit.table.schema import ColumnSpec
 from plainfit.training.checking import check_task
 from plainfit.training.family import with_family
+from plainfit.training.totals import Amounts, amounts_to_total
 from plainfit.work import Progress, Work, thread_limit
 
 _SMALL = Note("Cluster", "the table is small, so one worker fitted it as in memory")
@@ -43,6 +45,8 @@ class Training:
     notes: tuple[Note, ...]
     options: Options
     work: Work
+    amounts: Amounts | None = field(default=None, kw_only=True)
+    """Of the column that `total` names."""
     chooses_structure: ClassVar[bool] = True
 
     def fit(self, learner: LearnerName) -> tuple[Fitted, object]:
@@ -211,6 +215,14 @@ def training_on(
         reading = {"task": "regression", **options}  # however few values the target has
     finds_codes = not (spec and spec.learns_concept)  # a hypothesis has no condition for one
     table: RowSource
+    amounts = None
+    if "total" in options:
+        if is_partitioned(source, options):
+            raise PlainfitError(
+                "--total needs a table in memory. Give it to evaluate, on one file."
+            )
+        source = open_source(source, options)
+        amounts = amounts_to_total(source, options["total"])
     if is_partitioned(source, options):
         from plainfit.cluster.preparing import partition
 
@@ -236,7 +248,7 @@ def training_on(
         header, more = for_concepts(table.gather(_header, lambda first, _: first), named)
         table = table.changed(lambda data: for_concepts(data, named)[0], header.schema)
         notes += more
-    return Training(table, notes, options, work)
+    return Training(table, notes, options, work, amounts=amounts)
 
 
 def _header(data: Dataset) -> Dataset:

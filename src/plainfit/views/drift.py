@@ -89,7 +89,7 @@ def drift_blocks(
     listed = listed if whole else listed[: max(_MOST_LINES, len(moved))]
     lines = [_line(fitted, each, each is found.score) for each in (found.score, *listed)]
     blocks: list[Block] = [
-        Paragraph(_verdict(fitted, found)),
+        Paragraph(drift_verdict(fitted, found)),
         Grid(("", "PSI", "shift", "largest change"), tuple(lines), "<><<"),
     ]
     if rest := len(found.columns) - len(listed):
@@ -132,7 +132,7 @@ def bin_blocks(fitted: Fitted, found: Shifts) -> Iterator[Block]:
         yield Grid(("", "training", "", "now", "", "PSI"), tuple(lines), "<><><>")
 
 
-def _verdict(fitted: Fitted, found: Shifts) -> str:
+def drift_verdict(fitted: Fitted, found: Shifts) -> str:
     moved = [each.name for each in found.columns if each.exceeds(SHIFT)]
     unclear = [each.name for each in found.columns if each.is_unclear]
     has_moved = found.score.exceeds(SHIFT) or any(each.moved for each in found.answers)

@@ -37,7 +37,7 @@ def fairness_blocks(found: Fairness) -> list[Block]:
     header = (column, "wrongly refused", "wrongly favoured", f"true {bad}", "expected")
     return [
         Heading(f"Gaps by {column}"),
-        Paragraph(" ".join([f"To be answered {bad} is to be refused.", *_gaps(found)])),
+        Paragraph(" ".join([f"To be answered {bad} is to be refused.", *gap_sentences(found)])),
         Grid((column, "rows", "favoured", "ratio to the most"), answers, "<>>>"),
         Grid(header, errors, "<>>>>"),
         Paragraph(
@@ -48,7 +48,7 @@ def fairness_blocks(found: Fairness) -> list[Block]:
     ]
 
 
-def _gaps(found: Fairness) -> Iterator[str]:
+def gap_sentences(found: Fairness) -> Iterator[str]:
     ranges = {f'"{each.level}"': ends for each in found.levels if (ends := each.ratio_interval)}
     if not ranges:
         yield "Every row is refused."

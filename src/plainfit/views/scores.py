@@ -307,9 +307,14 @@ def _number_lines(trained: Trained, score: Score) -> Iterator[Line]:
 
 
 def _calibration_lines(trained: Trained, score: Score) -> Iterator[Line]:
-    """Yield observed against expected and the slope, with a verdict on either if it is clear."""
+    if text := calibration_text(trained, score):
+        yield "Calibration", text
+
+
+def calibration_text(trained: Trained, score: Score) -> str:
+    """Return observed against expected and the slope, with a verdict on either if it is clear."""
     if (observed := score.observed) is None or (expected := score.expected) is None:
-        return
+        return ""
     if score.confusion:
         shares = share_text(observed, 1), share_text(expected, 1)
         text, answers = f"{shares[0]} are {_positive_name(trained)}, against {shares[1]}", "chances"
@@ -318,19 +323,25 @@ def _calibration_lines(trained: Trained, score: Score) -> Iterator[Line]:
     else:
         means = [rounded(each / score.gains[0].rows / 10) for each in (observed, expected)]
         text, answers = f"an actual mean of {means[0]}, against {means[1]}", "answers"
-    text, faults = f"{text} expected", []
+    text += " expected"
     if ends := score.ratio_interval:
-        text += f", a ratio of {_ratio_text(observed / expected, ends)}"
-        faults += ["too low"] * (ends[0] > 1) + ["too high"] * (ends[1] < 1)
+        text += f", a ratio of {ratio_text(observed / expected, ends)}"
     if (ends := score.slope_interval) and score.calibration_slope is not None:
-        text += f"; slope {_ratio_text(score.calibration_slope, ends)}"
-        faults += ["too far apart"] * (ends[1] < 1) + ["too close together"] * (ends[0] > 1)
-    if faults and score.method == NEW_ROWS:
-        text += f". The {answers} are {' and '.join(faults)}"
-    yield "Calibration", text
+        text += f"; slope {ratio_text(score.calibration_slope, ends)}"
+    if score.method == NEW_ROWS and (faults := calibration_faults(score)):
+        text += f". The {answers} are {faults}"
+    return text
 
 
-def _ratio_text(value: float, ends: tuple[float, float]) -> str:
+def calibration_faults(score: Score) -> str:
+    """Return what is clearly wrong with the answers, such as "too low", or nothing."""
+    ratio, slope = score.ratio_interval or (1, 1), score.slope_interval or (1, 1)
+    faults = {"too low": ratio[0] > 1, "too high": ratio[1] < 1}
+    faults |= {"too far apart": slope[1] < 1, "too close together": slope[0] > 1}
+    return " and ".join(name for name, is_clear in faults.items() if is_clear)
+
+
+def ratio_text(value: float, ends: tuple[float, float]) -> str:
     places = 3 if ends[1] - ends[0] < 0.04 else 2
     value_text, low, high = (f"{each:z,.{places}f}" for each in (value, *ends))
     return f"{value_text} ({low}{' to ' if '-' in low + high else '-'}{high})"

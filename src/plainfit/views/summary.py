@@ -15,6 +15,7 @@ from plainfit.views.characters import safe
 from plainfit.views.document import Block, Branching, Grid, Paragraph
 from plainfit.views.kind import view_of
 from plainfit.views.scores import Trained, cutoffs_table, details, model_headline, range_meaning
+from plainfit.views.segments import total_records, totals_blocks
 from plainfit.views.sizing import importance_blocks, sizing_blocks, stability_blocks
 from plainfit.views.standings import choice_blocks
 from plainfit.views.words import condition_text, counted, figure, share_text
@@ -27,6 +28,7 @@ def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list
         *model_headline(fitted, whole=whole),
         *(held_out_details(fitted) if whole else []),
         *(view_of(fitted).as_rules() if rules else view_of(fitted).describe(whole=whole)),
+        *totals_blocks(fitted, fitted.totals, whole=whole),
         *sizing_blocks(fitted, whole=whole),
         *choice_blocks(fitted),
         *importance_blocks(fitted, whole=whole),
@@ -82,6 +84,7 @@ def model_facts(fitted: Fitted) -> dict[str, Any]:
         **({"proven": not fitted.proof.gap, "gap": fitted.proof.gap} if fitted.proof else {}),
         "importance": fitted.predictor.importance(),
         "stability": _stability(fitted),
+        **({"totals": [*total_records(fitted, fitted.totals)]} if fitted.totals else {}),
         **view_of(fitted).facts(),
     }
 

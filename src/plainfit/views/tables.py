@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
 from plainfit.views.kind import view_of
+from plainfit.views.segments import total_records
 from plainfit.views.words import condition_text
 
 Record: TypeAlias = Mapping[str, Any]
@@ -17,7 +18,24 @@ _CONSTANTS = {"base_points": "points", "base_rate": "factor"}
 
 
 def model_records(fitted: Fitted) -> list[Record]:
-    """Return a record for each leaf, rule, term or range."""
+    """Return a record for each leaf, rule, term or range, with its totals if it has any."""
+
+    def key(record: Record) -> object:
+        return record.get("leaf") or record.get("where") or record.get("if") or record.get("range")
+
+    totals = (
+        {key(each): each for each in total_records(fitted, fitted.totals)} if fitted.totals else {}
+    )
+    return [
+        {
+            **each,
+            **{k: v for k, v in totals.get(key(each), {}).items() if k in ("total", "at_risk")},
+        }
+        for each in _parts(fitted)
+    ]
+
+
+def _parts(fitted: Fitted) -> list[Record]:
     facts = view_of(fitted).facts()
     for key in _LISTED:
         if isinstance(parts := facts.get(key), list):

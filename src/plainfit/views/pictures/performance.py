@@ -1,6 +1,6 @@
 """Charts of held-out performance: calibration, gains, cut-offs, and score against size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from plainfit.arrays import Floats
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE, FrontierPoint, Sizing
-from plainfit.models.score import CalibrationBin, Flagging, Tenth, wilson
+from plainfit.models.score import CalibrationBin, Flagging, Standing, Tenth, wilson
 from plainfit.views.pictures.charts import HALF, chart, figures, label, legend_above, percents
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import BLUE, HUES, INK, MUTED, PAPER, RULE, VERMILION, tint
@@ -32,11 +32,14 @@ _METRICS = {
 _MOST_DOTS = 30
 
 
-def calibration_svg(fitted: Fitted, bins: Sequence[CalibrationBin]) -> str:
+def calibration_svg(fitted: Fitted, bins: Sequence[CalibrationBin], row_weight: float = 0) -> str:
+    """Return the chart. `row_weight` is that of the rows scored, if they are not training's."""
     measure = Measure(fitted)
     event = "the likeliest class" if measure.positive is None else measure.title
     rows, said, seen = np.array([(each.rows, each.predicted, each.observed) for each in bins]).T
-    low, high = np.array([wilson(b.observed, fitted.effective_rows(b.rows)) for b in bins]).T
+    low, high = np.array(
+        [wilson(b.observed, b.rows / (row_weight or fitted.row_weight)) for b in bins]
+    ).T
     top = min(1.0, 1.15 * max(said.max(), high.max()))
 
     def draw(figure: Figure) -> None:
@@ -95,6 +98,28 @@ def trade_off_svg(points: Sequence[Flagging], own: float, name: str) -> str:
         legend_above(axes, 2)
 
     return chart(draw, HALF, f"The rows flagged and the {name} caught at each cut-off")
+
+
+def periods_svg(periods: Mapping[str, Standing], then: Standing | None, by: str) -> str:
+    """Return each period's score with its range, over a band for the score at the fit."""
+    measure, at = next(iter(periods.values())).measure, np.arange(len(periods))
+    values = [each.value for each in periods.values()]
+    ends = np.array([each.interval or (each.value, each.value) for each in periods.values()])
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        if then and then.interval:
+            axes.axhspan(*then.interval, color=MUTED, alpha=0.13, linewidth=0)
+            axes.axhline(then.value, color=MUTED, linestyle="--", linewidth=1, label="at the fit")
+        axes.vlines(at, *ends.T, color=tint(BLUE, 0.5), linewidth=1.5)
+        axes.plot(at, values, "o", color=BLUE, label="now, with its 95% range", zorder=3)
+        step = -(-len(at) // 6)
+        axes.set_xticks(at[::step], [label(level, 70) for level in periods][::step])
+        axes.set(xlabel=label(by, 300), ylabel=MEASURE_NAMES[measure], xlim=(-0.5, len(at) - 0.5))
+        axes.yaxis.set_major_formatter(percents() if measure == "accuracy" else figures())
+        legend_above(axes)
+
+    return chart(draw, (560, 280), f"{MEASURE_NAMES[measure]} by {by}")
 
 
 def overfitting_svg(sizing: Sizing, marked: str = "this model") -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from plainfit.arrays import Floats
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Tenth
-from plainfit.selection.ranking import ranked
+from plainfit.selection.ranking import RankedRuns, ranked
 from plainfit.table.dataset import Dataset
 from plainfit.views.pictures.charts import HALF, chart, label, percents
 from plainfit.views.pictures.svg import HUES, MUTED
@@ -26,7 +26,10 @@ class RocCurve(NamedTuple):
     def of_rows(cls, fitted: Fitted, data: Dataset, positive: int) -> "RocCurve | None":
         """Return the curve through every distinct chance. None for rows of one class."""
         chances = fitted.predictor.estimate(data.features)[:, positive]
-        runs = ranked(chances, data.y == positive, data.weights)[0]
+        return cls.of_runs(ranked(chances, data.y == positive, data.weights).runs)
+
+    @classmethod
+    def of_runs(cls, runs: RankedRuns) -> "RocCurve | None":
         if not (runs.members.any() and runs.others.any()):
             return None
         kept = np.unique(np.linspace(0, len(runs.members), _MOST_CORNERS).round().astype(np.intp))

@@ -32,6 +32,7 @@ from plainfit.views.report.sections import (
     warnings,
 )
 from plainfit.views.scores import model_headline
+from plainfit.views.segments import totals_blocks
 from plainfit.views.words import counted
 
 _PAGE = 120
@@ -73,6 +74,7 @@ def page(
             errors=errors(fitted),
             exhibits=Exhibits(fitted, data, whole),
             ranking=ranking(fitted),
+            totals=totals_blocks(fitted, fitted.totals, whole=whole),
             segments=found if whole else largest(fitted, found),
             size=view.size_text,
             all_segments=len(found),
