@@ -86,7 +86,7 @@ def partitions(fitted: Fitted) -> list[Partition]:
             watched = model.positive if target.classes else None
             found.append(Partition(tuple(segments), each.column, watched))
         return found
-    watched, regions = positive_class(target, fitted.target_stats), model.regions(fitted.schema)
+    watched, regions = positive_class(target, fitted.target_stats), [*model.regions(fitted.schema)]
     if len(regions) < 2:
         return []
     numbers = {each.node: each.leaf for each in reversed(fitted.plan().segments)}

@@ -111,9 +111,9 @@ def then_and_now(fitted: Fitted, found: Sequence[Rates]) -> list[Block]:
             )
         )
     unit = view_of(fitted).unit
-    header = (unit[0], "band" if first.is_bands else "where", "rows", "share then", "now")
-    header += ("rate then", "rate" if first.is_bands else "now", "95% range", "expected", "")
-    text = f"The rate is the {rate_title(fitted, first)}. Then is in training."
+    header = (unit[0], "band" if first.is_bands else "where", "rows", "share then", "share now")
+    header += ("rate then", "rate now", "95% range", "expected", "")
+    text = f'The rate is the {rate_title(fitted, first)}, and "then" is in training.'
     if len(lines) < len(every):
         text += f" These are the largest {len(lines)} of {len(every):,} {unit[1]}."
     return [filled_grid(header, lines, "><>>>>>>><"), Paragraph(text)]

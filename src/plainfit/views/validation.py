@@ -1,5 +1,6 @@
 """The validation page: a model on new rows beside its training, with what to know first."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -99,11 +100,11 @@ class ValidationPage:
         own, other = ((each.log_loss or 0, each.rmse or 0) for each in (score, training))
         return bool(np.allclose(own, other, rtol=1e-9, atol=0))
 
-    def _change(self, score: Score) -> str:
+    def _change(self, score: Score, measure: str = "") -> str:
         """Return "worse" or "better" if the score differs from the fit's beyond chance."""
         if (then := self._then) is None:
             return ""
-        now, before = (each.standing(self.scorer.measure) for each in (score, then))
+        now, before = (each.standing(measure or self.scorer.measure) for each in (score, then))
         if now.measure != before.measure:
             return ""
         return "worse" if now.trails(before) else "better" if before.trails(now) else ""
@@ -118,6 +119,8 @@ class ValidationPage:
             change, before = self._change(score), then.standing(own.measure).value
             verdict = f"clearly {change} than" if change else "within chance of"
             text += f", {verdict} the {measure_text(own.measure, before)} of its fit's unseen rows"
+        if own.measure != "auc" and score.auc and self._change(score, "auc") == "worse":
+            text += ". It ranks clearly worse than it did"
         if own.verdict != "better":
             verdict = own.verdict if "worse" in own.verdict else "not clearly better"
             text += f". It is {verdict} than one answer for all"
@@ -129,6 +132,11 @@ class ValidationPage:
         fitted, whole = self.fitted, self.whole
         if self._then is None:
             yield "Score", "The model has no such score on unseen rows to compare with (--cv)."
+        elif whole.score.auc and self._then.auc and self.scorer.measure != "auc":
+            change = self._change(whole.score, "auc")
+            verdict = f"clearly {change} than" if change else "within chance of"
+            now = standing_text(whole.score.standing("auc"))
+            yield "Ranking", f"{now}, {verdict} the {self._then.auc:.3f} at the fit."
         if text := calibration_text(self.scorer, whole.score):
             yield "Calibration", f"{text[0].upper()}{text[1:]}."
         for topic, found in (("Bands", whole.bands), (self._units.capitalize(), whole.segments)):
@@ -146,18 +154,17 @@ class ValidationPage:
             yield f"Gaps by {self.gaps.column}", " ".join(gap_sentences(self.gaps))
 
     def _period_verdict(self) -> str:
-        tests = {
-            "Clearly worse than at the fit": lambda each: self._change(each.score) == "worse",
-            "Not calibrated": lambda each: calibration_faults(each.score),
-            "Answers moved": lambda each: each.shifts and each.shifts.score.exceeds(SHIFT),
-        }
-        found = {
-            name: [level for level, each in self.periods.items() if test(each)]  # type: ignore[no-untyped-call]
-            for name, test in tests.items()
-        }
-        said = [f"{name}: {listing(levels, 6)}." for name, levels in found.items() if levels]
+        found = defaultdict[str, list[str]](list)
+        for level, (score, shifts, *_) in self.periods.items():
+            if "worse" in (self._change(score), self._change(score, "auc")):
+                found["Clearly worse than at the fit"].append(level)
+            if calibration_faults(score):
+                found["Not calibrated"].append(level)
+            if shifts and shifts.score.exceeds(SHIFT):
+                found["Answers moved"].append(level)
+        said = [f"{name}: {listing(levels, 6)}." for name, levels in found.items()]
         if said and len(self.periods) > 5:
-            said.append("Among so many, about one in twenty is named by chance.")
+            said.append("Each test names about one in twenty by chance.")
         return " ".join(said) or "None stands out from the fit."
 
     @property
@@ -224,10 +231,9 @@ class ValidationPage:
         if len(drawn := {k: v for k, v in own.items() if v.measure == measure}) > 1:
             yield periods_svg(drawn, then and then.standing(measure), self.by)
         if any(each.expected is not None for each in scores):
-            names = ("observed / expected", "calibration slope")
+            names = ("AUC" * (measure != "auc"), "observed / expected", "calibration slope")
             lines = ((each.level, *(_figures(each).get(k, "") for k in names)) for each in scores)
-            yield Heading("Calibration")
-            yield filled_grid((self.by, *names), lines, "<>>")
+            yield filled_grid((self.by, *names), lines, "<>>>")
         if shifts := {k: each.shifts for k, each in self.periods.items() if each.shifts}:
             yield Heading("Drift")
             yield from period_blocks(self.fitted, self.by, shifts)[1:]
