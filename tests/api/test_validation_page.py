@@ -47,7 +47,7 @@ def test_the_page_opens_with_what_has_gone_wrong(learner, tmp_path):
     model, swapped = fit(learner, cv=3), policies(1, risks=RISKS | {"a": 0.5})
     text = page(model.evaluate(swapped, by="quarter"), tmp_path)
     opening, rates = text.partition("The score")[0], (swapped.lapsed == "yes").groupby(swapped.band)
-    names = "leaf 1 with leaf 2" if learner == "id3" else "band is a with band is b"
+    names = "leaf 1 with leaf 2" if learner == "id3" else "band is c with band is a"
     assert "ranks clearly worse" in opening and "chances are too low" in opening
     assert f"has reversed for {names}" in opening and "Not calibrated: Q1, Q2, Q3" in opening
     then = (policies(0).query("band == 'a'").lapsed == "yes").mean()
@@ -118,7 +118,8 @@ def test_totals_are_sums_by_leaf_and_leave_the_model_alone(tmp_path):
 
 def test_a_cards_ranges_have_totals_and_counts_multiply_them():
     card = fit("scorecard", total="premium").to_frame("pandas")
-    assert card.total.dropna().tolist() == policies(0).groupby("band").premium.sum().tolist()
+    totals = card.set_index("range").total.dropna().to_dict()
+    assert totals == policies(0).groupby("band").premium.sum().to_dict()
     counted = fit().evaluate(policies(1).assign(n=3), count="n", total="premium")
     assert counted.to_frame("pandas", of="totals").total.sum() == 3 * policies(1).premium.sum()
 

@@ -19,7 +19,7 @@ from plainfit.views.words import (
     target_spread,
 )
 
-_MOST_LISTED = 40
+_MOST_LISTED, _MOST_LEVELS = 40, 4
 
 
 class Rates(NamedTuple):
@@ -29,11 +29,13 @@ class Rates(NamedTuple):
     now: Sequence[SegmentRate | None]
 
 
-def segment_text(fitted: Fitted, partition: Partition, segment: Segment) -> str:
+def segment_text(
+    fitted: Fitted, partition: Partition, segment: Segment, most: int | None = _MOST_LEVELS
+) -> str:
     """Return where a segment lies: its conditions, or the ends of its band."""
     if not partition.is_bands:
         conditions = segment.conditions
-        return conjunction_text(conditions, fitted.schema, most=4) if conditions else "otherwise"
+        return conjunction_text(conditions, fitted.schema, most=most) if conditions else "otherwise"
     scale, sign = (100, "%") if fitted.schema.target.classes else (1, "")
     ends = [None if end is None else rounded(scale * end) + sign for end in segment.ends]
     if card := PointCutoffs.of(fitted.predictor, partition.watched):
@@ -153,7 +155,10 @@ def totals_blocks(fitted: Fitted, totals: Totals | None, *, whole: bool = False)
     """Return a column's sum in each segment, and how much of it is expected to be at risk."""
     if totals is None:
         return []
-    name, records = totals.column, list(total_records(fitted, totals))
+    name, records = (
+        totals.column,
+        list(total_records(fitted, totals, None if whole else _MOST_LEVELS)),
+    )
     text = f"{name} adds up to {rounded(totals.whole)}."
     if totals.whole_at_risk is not None:
         unwanted = unwanted_class(fitted.schema.target, fitted.target_stats) or 0
@@ -177,13 +182,20 @@ def totals_blocks(fitted: Fitted, totals: Totals | None, *, whole: bool = False)
     return [Paragraph(text), *([filled_grid(header, lines, "><><>>")] if lines else [])]
 
 
-def total_records(fitted: Fitted, totals: Totals) -> Iterator[dict[str, Any]]:
+def total_records(
+    fitted: Fitted, totals: Totals, most: int | None = None
+) -> Iterator[dict[str, Any]]:
     """Yield each segment's totals as plain data."""
+    from plainfit.views.kinds.scorecard import CardView
+
+    view = view_of(fitted)
     segments = ((each, segment) for each in totalled(fitted) for segment in each.segments)
     for index, ((partition, segment), total) in enumerate(zip(segments, totals.sums, strict=False)):
         named = {"leaf": segment.leaf, "column": partition.column}
         record = {key: value for key, value in named.items() if value is not None}
-        record |= {"where": segment_text(fitted, partition, segment), "total": total}
+        if partition.column and isinstance(view, CardView):
+            record["range"] = view.range_text(segment.conditions[0], None)
+        record |= {"where": segment_text(fitted, partition, segment, most), "total": total}
         yield record | ({"at_risk": totals.at_risk[index]} if totals.at_risk else {})
 
 

@@ -21,18 +21,14 @@ def model_records(fitted: Fitted) -> list[Record]:
     """Return a record for each leaf, rule, term or range, with its totals if it has any."""
 
     def key(record: Record) -> object:
-        return record.get("leaf") or record.get("where") or record.get("if") or record.get("range")
+        return record.get("leaf") or record.get("if") or (record.get("column"), record.get("range"))
 
-    totals = (
-        {key(each): each for each in total_records(fitted, fitted.totals)} if fitted.totals else {}
-    )
-    return [
-        {
-            **each,
-            **{k: v for k, v in totals.get(key(each), {}).items() if k in ("total", "at_risk")},
-        }
-        for each in _parts(fitted)
-    ]
+    totals: dict[object, Record] = {}
+    for each in total_records(fitted, fitted.totals) if fitted.totals else ():
+        sums = {name: each[name] for name in ("total", "at_risk") if name in each}
+        if "leaf" in each or "column" in each:  # a band of score is no part of the model
+            totals[key(each)] = totals[each["where"]] = sums
+    return [{**each, **totals.get(key(each), {})} for each in _parts(fitted)]
 
 
 def _parts(fitted: Fitted) -> list[Record]:
