@@ -7,6 +7,7 @@ PARTS = (
     "speed",
     "default_job",
     "trees",
+    "optimal",
     "monotone",
     "rules",
     "model_tree",

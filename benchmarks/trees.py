@@ -3,17 +3,19 @@
 import argparse
 import time
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import plainfit
-from benchmarks.common import overall, peer_folds, peers, read, scored, show, tables
+from benchmarks.common import overall, peer_folds, peers, read, scored, show, table, tables
 
+LEAST_SQUARES = "neg_mean_squared_error"
 SIZES = (4, 8, 16, 32)
 SPARED = ["PassengerId", "Name", "Ticket", "Cabin"]  # titanic's, which the recorded peers never saw
 
@@ -62,6 +64,39 @@ def ranking(seed):
     show("mean", overall(results))
 
 
+def small_tables(seed):
+    """Numbers from 800 rows, scored on up to 5,000 others, and the same with a long tail."""
+    print(f"{'R² from 800 rows':20}{'plainfit':>17}{'scikit-learn':>17}")
+    grid, rows = {"max_leaf_nodes": [4, 8, 16, 32, 64, 128], "min_samples_leaf": [1, 5, 20]}, []
+    for path, is_skewed in product(tables("regression"), (False, True)):
+        frame, results = read(path), []
+        y = frame.pop(frame.columns[-1])
+        y = np.exp(0.8 * (y - y.mean()) / y.std()) if is_skewed else y
+        x = pd.get_dummies(frame.drop(columns="name", errors="ignore")).to_numpy(np.float32)
+        for draw in range(3):
+            order = np.random.default_rng([seed, draw]).permutation(len(y))[:5_800]
+            own, held = np.split(order, [min(800, int(0.7 * len(y)))])
+            peer = GridSearchCV(DecisionTreeRegressor(random_state=0), grid, scoring=LEAST_SQUARES)
+            peer = peer.fit(x[own], y.iloc[own]).best_estimator_
+            with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
+                model = plainfit.fit(
+                    frame.iloc[own], y.iloc[own], family="normal", task="regression"
+                )
+                ours = r2_score(y.iloc[held], model.predict(frame.iloc[held])), model.size
+            results.append((ours, (peer.score(x[held], y.iloc[held]), peer.get_n_leaves())))
+        rows.append(np.mean(results, axis=0).tolist())
+        show(path.stem[:12] + " skewed" * is_skewed, *rows[-1])
+    show("mean", *map(overall, zip(*rows, strict=True)))
+
+
+def steadiness(_):
+    """The default tree's size for ten seeds."""
+    for name in ("credit-g", "credit", "diabetes", "heart-c", "titanic", "vehicle"):
+        frame = read(table(name))
+        with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
+            print(f"{name:20}", *(plainfit.fit(frame, seed=seed).size for seed in range(10)))
+
+
 def grid_search(x, y):
     """Powers of two up to the full tree's size, on five folds and every core."""
     full = int(DecisionTreeClassifier(random_state=0).fit(x, y).get_n_leaves())
@@ -108,6 +143,8 @@ PARTS = {
     "regression": lambda seed: default("regression", ("rpart-cv", "sklearn-cv"), seed),
     "ranking": ranking,
     "sizes": fixed_sizes,
+    "small": small_tables,
+    "seeds": steadiness,
     "grid": beside_grid_search,
 }
 

@@ -32,6 +32,15 @@ def test_a_tree_is_the_same(classes, options):
     assert assert_same(table(1_500, classes), 3, **options).size > 4
 
 
+@pytest.mark.parametrize("family", ["poisson", "tweedie", "gamma"])
+def test_a_tree_of_rates_is_the_same(family):
+    frame, random = table(600, 0), np.random.default_rng(1)
+    amounts = np.exp(frame.iloc[:, -1] / 3)
+    frame[frame.columns[-1]] = amounts if family == "gamma" else random.poisson(amounts)
+    frame.insert(0, "years", random.uniform(0.1, 1, len(frame)))
+    assert_same(frame, 3, **CART, family=family, exposure="years", max_depth=4)
+
+
 @pytest.mark.parametrize("classes", [0, 3])
 def test_weights_and_costs_count_the_same(classes):
     frame = table(1_000, classes)

@@ -197,7 +197,7 @@ class ExactSearch:
             loss = training_loss(tree, self._data)
             gap = (best - lowest) * table.unit * (best - lowest > table.tolerance)
             limited = () if is_exact or not loss else tuple(table.limited)
-            yield tree, Proof(leaves, self._depth, loss, min(gap, loss), limited)
+            yield tree, Proof(leaves, self._depth, loss, float(min(gap, loss)), limited)
 
     def _in_threads(self, count: int) -> None:
         def solve(index: int) -> None:
