@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from plainfit.api.drift import Drift
     from plainfit.api.kinds import AnyModel
     from plainfit.api.pictures import Picture
+    from plainfit.api.splits import Splits
     from plainfit.explain.reasons import Reason
     from plainfit.views.pictures.catalog import PictureName
 
@@ -263,6 +264,19 @@ class Model(Tabular):
         fitted = self._at(given.pop("cutoff", None))._fitted
         with self._threads():
             return evaluate(fitted, data, target, by, fairness, given)
+
+    def splits(
+        self, data: object, target: object = None, *, leaf: int | None = None, **options: Any
+    ) -> "Splits":
+        """Each column's best split of the rows in a tree's `leaf`, or of all rows, ranked.
+
+        It takes `seed` and the options of reading. `weight`, `count`, `group` and `time` are the
+        fit's, where the table has those columns.
+        """
+        from plainfit.api.splits import splits
+
+        with self._threads():
+            return splits(self._fitted, data, target, leaf, options)
 
     def drift(self, data: object, *, by: str | None = None, **options: Any) -> "Drift":
         """How new rows differ from training's, and each segment or period of the column `by`.

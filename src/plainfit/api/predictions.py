@@ -84,7 +84,11 @@ def prediction_columns(model: Model, table: Table, *, proba: bool, leaf: bool) -
         by_class = fitted.predictor.estimate(table).T
         columns |= {f"p_{name}": each for name, each in zip(names, by_class, strict=True)}
     if leaf:
-        columns["leaf"] = fitted.plan().leaves(table)
+        plan = fitted.plan()
+        columns["leaf"] = plan.leaves(table)
+        if named := plan.leaf_names:
+            texts = [named.get(number, "") for number in columns["leaf"].tolist()]
+            columns["leaf_name"] = np.array(texts, dtype=object)
     return columns | model._extra_columns(table)
 
 

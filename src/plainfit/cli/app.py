@@ -6,7 +6,7 @@ from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 import plainfit
 from plainfit.cli.flags import flagged
-from plainfit.cli.model_commands import diff, drift, evaluate, export, predict, refit, show
+from plainfit.cli.model_commands import diff, drift, evaluate, export, predict, refit, show, splits
 from plainfit.cli.table_commands import ask, compare, fit, gain
 from plainfit.errors import PlainfitError, not_found
 
@@ -19,6 +19,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     drift,
     refit,
     diff,
+    splits,
     show,
     export,
     ask,

@@ -166,6 +166,27 @@ def drift(
     return DRIFTED
 
 
+@reading_flags
+@option_flags("weight", "count", "group", "time", "seed")
+def splits(
+    model: Saved,
+    data: Data,
+    /,
+    *,
+    leaf: Annotated[
+        int | None,
+        Parameter(help="As predict --leaf numbers it. Default: all the rows.", metavar="N"),
+    ] = None,
+    target: Truth = None,
+    markdown: Markdown = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Rank the ways to split one leaf of a saved tree."""
+    check_one_format(markdown, json)
+    print_result(load(model).splits(data, target, leaf=leaf, **options), markdown, json)
+
+
 def show(
     model: Saved,
     /,

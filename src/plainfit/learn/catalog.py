@@ -100,7 +100,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "id3": LearnerSpec(
         "plainfit.learn.tree.id3:learn",
         _CLASSES,
-        (*_TREE, *_DECIDING, "domains"),
+        (*_TREE, *_DECIDING, "domains", "start", "grow"),
         reads_in_place=True,
         prunes=False,
         partitioned="plainfit.learn.partitioned:id3",

@@ -1,12 +1,13 @@
 """The interface of a learner, and the wrapper that fits one to the target's logarithm."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from plainfit.errors import PlainfitError
+from plainfit.models.annotations import Annotations
 from plainfit.models.equation import Equation
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import Choice, Proof, Sizing
@@ -26,6 +27,7 @@ class Learned:
     choice: Choice | None = None
     """Which learner made it, where `auto` chose one."""
     proof: Proof | None = None
+    annotations: Annotations = field(default_factory=Annotations)
 
 
 Learn: TypeAlias = Callable[[Dataset, Options, Work], Learned]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf, nextafter
@@ -12,17 +12,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plainfit.errors import PlainfitError, listing
-from plainfit.models.condition_syntax import read_conditions, without_comment, write_condition
+from plainfit.models.annotations import Annotations
+from plainfit.models.condition_syntax import (
+    Marks,
+    read_column,
+    read_conditions,
+    read_marks,
+    without_comment,
+    write_condition,
+)
 from plainfit.models.conditions import (
     Among,
     Blank,
     Condition,
     Interval,
     as_interval,
+    can_hold,
     codes_meeting,
     merged,
 )
 from plainfit.models.rules import Rule, RuleList
+from plainfit.models.scorecard import Card
 from plainfit.models.tree import STOP, Question, Tree
 from plainfit.models.tree_building import Node, breadth_first, from_nodes
 from plainfit.notes import Note
@@ -37,6 +47,7 @@ MOST_BYTES = 20_000_000
 MOST_NODES = 200_000
 _ELSE = re.compile(r"(else|otherwise):?", re.IGNORECASE)
 _IF = re.compile(r"(else\s+if|elif|if)\s+", re.IGNORECASE)
+_SPLIT = re.compile(r"split\s+on\s+", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -45,6 +56,7 @@ class OutlineLine:
     indent: int
     text: str
     below: list["OutlineLine"] = field(default_factory=list)
+    marks: Marks = field(default_factory=Marks)
 
     @property
     def is_else(self) -> bool:
@@ -58,7 +70,36 @@ class OutlineLine:
         try:
             return read_conditions(self.text[start:], schema)
         except PlainfitError as mistake:
+            if _SPLIT.match(self.text):
+                raise self.error(
+                    '"split on" is for a tree, as the only line beneath a branch'
+                ) from None
             raise self.error(mistake.args[0]) from None
+
+    def column_to_split(self, schema: Schema) -> ColumnSpec | None:
+        """Return the column of a line such as "split on age", which leaves the cut open."""
+        found = _SPLIT.match(self.text)
+        if not found or any(_SPLIT.match(spec.name) for spec in schema.columns):
+            return None
+        try:
+            return read_column(self.text[found.end() :], schema)
+        except PlainfitError as mistake:
+            raise self.error(mistake.args[0]) from None
+
+    def open_splits(self, schema: Schema) -> Iterator[tuple["OutlineLine", ColumnSpec]]:
+        """Yield the "split on" lines beneath this one, each beneath the last, and their columns."""
+        line = self
+        while len(line.below) == 1 and (spec := line.below[0].column_to_split(schema)):
+            line = line.below[0]
+            line.refuse_marks('a "split on" line', "name", "reason")
+            yield line, spec
+        if line is not self and line.below:
+            raise line.below[0].error('only another "split on" can stand beneath "split on"')
+
+    def refuse_marks(self, what: str, *keys: str) -> None:
+        for key in keys:
+            if getattr(self.marks, key):
+                raise self.error(f"{what} takes no [{key}] mark")
 
 
 class Outline(NamedTuple):
@@ -66,6 +107,50 @@ class Outline(NamedTuple):
     """Still to be counted."""
     lines: Sequence[int]
     """The line of each node or rule, or 0 where none was written."""
+    written: Mapping[int, OutlineLine]
+    """The same lines by node or rule. A tree's root has one, which the others are beneath."""
+
+    def annotations(self, origins: Sequence[int], tree: Tree) -> Annotations:
+        """Return the marks for a tree grown from this one, whose nodes lie in these `origins`.
+
+        A name is that of every leaf beneath its line, unless a later line has one too.
+        """
+        inherited, reasons = {-1: ""}, {}
+        for node, origin in enumerate(origins):
+            parent = int(tree.parent[node])
+            marks = self.written[origin].marks if origin in self.written else Marks()
+            inherited[node] = marks.name or inherited[parent]
+            if marks.reason and origins[parent] != origin:
+                reasons[node] = marks.reason
+        leaves = np.flatnonzero(tree.n_branches == 0).tolist()
+        return Annotations({leaf: inherited[leaf] for leaf in leaves if inherited[leaf]}, reasons)
+
+    def rule_names(self, size: int) -> Annotations:
+        """Return the names for a list of so many rules that starts with these."""
+        default = len(self.lines) - 1
+        names = {size if i == default else i: line.marks.name for i, line in self.written.items()}
+        return Annotations({index: name for index, name in names.items() if name})
+
+
+def range_reasons(
+    written: Mapping[str, Mapping[OutlineLine, Condition | None]], card: Card
+) -> Annotations:
+    """Return the reason of each of a card's ranges: that of the line which it came from."""
+    reasons, term = {}, 0
+    for each, _, _ in card.card:
+        lines = written.get(each.column, {})
+        for line in lines:
+            line.refuse_marks("a range", "name", "frozen")
+        for condition in each.ranges[: each.size]:
+            term += 1
+            shared = (n for n, own in lines.items() if not own or _overlap(own, condition))
+            if (first := next(shared, None)) and first.marks.reason:
+                reasons[term] = first.marks.reason
+    return Annotations(reasons=reasons)
+
+
+def _overlap(first: Condition, second: Condition) -> bool:
+    return can_hold(merged([first, second])[0])
 
 
 def text_of_outline(start: str | os.PathLike[str]) -> str:
@@ -90,7 +175,11 @@ def lines_of(start: str | os.PathLike[str]) -> list[OutlineLine]:
     for number, whole in enumerate(re.split(r"\r\n?|\n", text_of_outline(start)), 1):
         if text := without_comment(whole.strip()):
             margin = whole[: len(whole) - len(whole.lstrip())]
-            lines.append(OutlineLine(number, len(margin.expandtabs(4)), text))
+            lines.append(line := OutlineLine(number, len(margin.expandtabs(4)), text))
+            try:
+                line.text, line.marks = read_marks(text)
+            except PlainfitError as mistake:
+                raise line.error(mistake.args[0]) from None
     if lines and lines[0].text.startswith("{"):
         raise lines[0].error("this is a model's file. Write its outline with export --to outline")
     return lines
@@ -101,6 +190,7 @@ def read_rules(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
     none = (0.0,) * len(schema.target.classes)
     rules, numbers = [], []
     for index, line in enumerate(lines):
+        line.refuse_marks("a rule", "reason", "frozen")
         if line.is_else and index == len(lines) - 1:
             break
         opening = _IF.match(line.text)
@@ -114,7 +204,9 @@ def read_rules(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
             raise line.error("no row can meet all these conditions")
         rules.append(Rule(conditions, none, none))
         numbers.append(line.number)
-    return Outline(RuleList(tuple(rules), Rule((), none, none)), [*numbers, 0])
+    return Outline(
+        RuleList(tuple(rules), Rule((), none, none)), [*numbers, 0], dict(enumerate(lines))
+    )
 
 
 def _is_contradiction(condition: Condition) -> bool:
@@ -128,16 +220,18 @@ def read_tree(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
     if lines and _IF.match(lines[0].text) and not any(_IF.match(s.name) for s in schema.columns):
         raise lines[0].error('"if" begins a rule. For a rule list use --model rules')
     builder = _Builder(schema)
-    root = builder.branch(_nested(lines), {})
+    root = builder.branch(nested(lines), {})
     for node, line, reach in builder.waiting:  # it grows on the way
-        if line.below:
+        if line.below and not [*line.open_splits(schema)]:
             vars(node).update(vars(builder.split(line.below, reach)))
-    nodes = breadth_first(root)
-    numbers = {id(node): line.number for node, line, _ in builder.waiting}
-    return Outline(from_nodes(root, schema), [numbers.get(id(node), 0) for node in nodes])
+    nodes, by_id = breadth_first(root), {id(node): line for node, line, _ in builder.waiting}
+    written = {index: by_id[id(node)] for index, node in enumerate(nodes) if id(node) in by_id}
+    numbers = [written[index].number if index in written else 0 for index in range(len(nodes))]
+    return Outline(from_nodes(root, schema), numbers, written)
 
 
-def _nested(lines: Iterable[OutlineLine]) -> OutlineLine:
+def nested(lines: Iterable[OutlineLine]) -> OutlineLine:
+    """Return a line that stands for the root, with every line `below` the one that it splits."""
     open_lines = [OutlineLine(0, -1, "")]
     for line in lines:
         while open_lines[-1].indent >= line.indent:

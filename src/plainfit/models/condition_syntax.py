@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from math import inf, isfinite, nextafter
+from typing import NamedTuple
 
 from plainfit.errors import PlainfitError, either, not_found
 from plainfit.models.conditions import (
@@ -25,7 +26,9 @@ from plainfit.table.floats import exact
 from plainfit.table.names import find
 from plainfit.table.schema import ColumnSpec, Schema
 
-_KEYWORDS = frozenset({"blank", "not", "or", "and", "to", "is", "if", "else", "then", "nothing"})
+_KEYWORDS = frozenset(
+    {"blank", "not", "or", "and", "to", "is", "if", "else", "then", "nothing", "[frozen]"}
+)
 _PLAIN_NAME = re.compile(r"[^\W\d][\w./%-]*( [\w./%-]+)*")
 _PLAIN_LEVEL = re.compile(r'[^\s,"“()#][^\s,"()]*')
 _QUOTED = r'"(?:[^"\\]|\\.)*"|“[^”]*”'
@@ -39,6 +42,60 @@ _WORD_ENDS = r"(?![^\s,)])"
 _OR = r",\s*or\s|,|or\s"
 _END = r"(?=\s*(?:$|[,)]|(?<=\s)(?:or|and|to|then)\s))"
 _COMMENT = re.compile(rf"{_QUOTED}|((?:^|(?<=\s\s))#|(?<=\s)#(?!\S))")
+_MARK = rf"\s\[(?:frozen|(name|reason):\s*({_QUOTED}|[^\]]*?)\s*)\]"
+_QUOTED_OR_MARK = re.compile(rf"{_QUOTED}|{_MARK}")
+_PLAIN_MARK = re.compile(r'[^\s\[\]"“#]+( [^\s\[\]"“#]+)*')
+MOST_MARK_LENGTH = 200
+
+
+class Marks(NamedTuple):
+    """What follows a line's conditions in square brackets."""
+
+    name: str = ""
+    reason: str = ""
+    frozen: bool = False
+
+
+def read_marks(line: str) -> tuple[str, Marks]:
+    """Return a line without the marks at its end, and those marks."""
+    marks = Marks()
+    for found in reversed([*_QUOTED_OR_MARK.finditer(line)]):
+        if found.end() < len(line) or not found[0][0].isspace():
+            break
+        line = line[: found.start()].rstrip()
+        if not (key := found[1]):
+            marks = marks._replace(frozen=True)
+            continue
+        text = _unquoted(found[2]) if re.fullmatch(_QUOTED, found[2]) else found[2]
+        if not (0 < len(text) <= MOST_MARK_LENGTH and text.isprintable()):
+            raise PlainfitError(f"a {key} is 1 to {MOST_MARK_LENGTH} printable characters")
+        marks = marks._replace(name=text) if key == "name" else marks._replace(reason=text)
+    return line, marks
+
+
+def write_marks(marks: Marks) -> str:
+    """Return what `read_marks` turns back into these marks, with a space before each."""
+    texts = (
+        f" [{key}: {text if _PLAIN_MARK.fullmatch(text) else _quoted(text)}]"
+        for key, text in (("name", marks.name), ("reason", marks.reason))
+        if text
+    )
+    return "".join(texts) + " [frozen]" * marks.frozen
+
+
+def read_column(text: str, schema: Schema) -> ColumnSpec:
+    """Return the column that the text names, in quotes or not."""
+    return _usable(
+        find(_unquoted(text) if re.fullmatch(_QUOTED, text) else text, schema.names), schema
+    )
+
+
+def read_cut(text: str, spec: ColumnSpec) -> float:
+    """Return the number or date that the whole of a text stands for."""
+    if not re.fullmatch(_VALUE, text := text.strip(), re.IGNORECASE):
+        example = "13:40" if spec.clock else "2024-03-01" if spec.kind == "date" else "1234.5"
+        raise PlainfitError(f'"{text[:40]}" is no cut of {spec.name}. Write one such as {example}')
+    return _value(text, spec)
 
 
 def without_comment(line: str) -> str:
@@ -98,11 +155,11 @@ def write_condition(condition: Condition, schema: Schema) -> str:
 
 
 def _ends(interval: Interval, spec: ColumnSpec) -> list[tuple[str, str]]:
-    text = partial(_value_text, spec=spec)
+    text = partial(write_cut, spec=spec)
     return [(sign, text(end)) for sign, end in signed_ends(interval, text)]
 
 
-def _value_text(value: float, spec: ColumnSpec) -> str:
+def write_cut(value: float, spec: ColumnSpec) -> str:
     if spec.kind != "date":
         return exact(value)
     text = date_text(value, spec.clock)
@@ -120,6 +177,21 @@ def _is_plain_level(level: str, spec: ColumnSpec) -> bool:
 def _quoted(text: str) -> str:
     escaped = json.dumps(text, ensure_ascii=False)
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in escaped)
+
+
+def _unquoted(quoted: str) -> str:
+    try:
+        return str(json.loads(quoted)) if quoted.startswith('"') else quoted[1:-1]
+    except ValueError:
+        raise PlainfitError(f"in {quoted}, write each backslash twice") from None
+
+
+def _usable(name: str, schema: Schema) -> ColumnSpec:
+    if name == schema.target.name:
+        raise PlainfitError(f'"{name}" is the target, which no condition can ask about')
+    if reason := schema[name].set_aside:
+        raise PlainfitError(f'the column "{name}" is set aside ({reason}). Use it with --keep')
+    return schema[name]
 
 
 class _Reader:
@@ -180,7 +252,7 @@ class _Reader:
         )
 
     def _column(self) -> ColumnSpec:
-        names, target = self._schema.names, self._schema.target.name
+        names = self._schema.names
         if name := self._text():
             name = find(name, names)
         elif name := self._known_name():
@@ -189,19 +261,11 @@ class _Reader:
             name = find(name, names)
         else:
             raise self.expected("a condition")
-        if name == target:
-            raise PlainfitError(f'"{name}" is the target, which no condition can ask about')
-        if reason := self._schema[name].set_aside:
-            raise PlainfitError(f'the column "{name}" is set aside ({reason}). Use it with --keep')
-        return self._schema[name]
+        return _usable(name, self._schema)
 
     def _text(self) -> str:
         """Take a text in quotes, if one is next."""
-        quoted = self.take(_QUOTED)
-        try:
-            return str(json.loads(quoted)) if quoted.startswith('"') else quoted[1:-1]
-        except ValueError:
-            raise PlainfitError(f"in {quoted}, write each backslash twice") from None
+        return _unquoted(self.take(_QUOTED))
 
     def _value(self, spec: ColumnSpec) -> float:
         if re.match(r"[-+]?[0-9]+,[0-9]", self.rest):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
+from plainfit.models.annotations import Annotations
 from plainfit.models.cutoffs import Cutoff, FlagCurve, PointCutoffs, check_two_classes
 from plainfit.models.decisions import cutoff_costs, decide
 from plainfit.models.plan import Plan
@@ -58,6 +59,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     choice: Choice | None = None
     """How `auto` came to this learner."""
     proof: Proof | None = None
+    annotations: Annotations = Annotations()
 
     @property
     def procedure(self) -> str:
@@ -119,7 +121,11 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         """Return the model, with its columns and costs, as the exports and the form run it."""
         used = set(self.predictor.used_columns)
         inputs = tuple(spec for spec in self.schema.columns if spec.name in used)
-        return replace(self.predictor.plan(self.schema), inputs=inputs, costs=self.deciding_costs)
+        plan, names = self.predictor.plan(self.schema), self.annotations.names
+        if names:
+            named = (replace(each, name=names.get(each.node, "")) for each in plan.segments)
+            plan = replace(plan, segments=tuple(named))
+        return replace(plan, inputs=inputs, costs=self.deciding_costs)
 
     def labelled_answers(self, table: Table, labels: NDArray[Any]) -> NDArray[Any]:
         """Return each row's class as its entry in `labels`, or its number."""

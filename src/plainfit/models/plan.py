@@ -109,6 +109,8 @@ class Segment:
     """Instead of `probabilities`: a formula for each class, whose softmax they are."""
     reasons: tuple[ReasonCode, ...] = ()
     """Only in a plan that was asked for with them. models/reasons.py says how they are ranked."""
+    name: str = ""
+    """What an outline called its leaf or rule."""
 
     @property
     def share_factors(self) -> tuple[Formula, ...]:
@@ -157,6 +159,11 @@ class Plan:
     def answers(self) -> list[Label]:
         """Each segment's class, unless the plan `decides_by_row`."""
         return [self.classes[index] for index in decide(self.probabilities, self.costs)]
+
+    @property
+    def leaf_names(self) -> dict[int, str]:
+        """The names of those leaves or rules that have one, by their numbers."""
+        return {segment.leaf: segment.name for segment in self.segments if segment.name}
 
     @property
     def has_scores(self) -> bool:

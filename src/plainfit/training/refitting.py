@@ -87,7 +87,8 @@ def refitted(
         given.pop("total", None)
     amounts = amounts_to_total(raw, given["total"]) if "total" in given else None
     training = _Recounting(InMemory(data, work), notes, given, work, old.predictor, amounts=amounts)
-    return assessed(training.fit(old.learner)[0], training, score), data
+    fitted = structs.replace(training.fit(old.learner)[0], annotations=old.annotations)
+    return assessed(fitted, training, score), data
 
 
 def _lost_levels(model: Predictor, data: Dataset) -> Iterator[Note]:

@@ -71,6 +71,7 @@ class Training:
             unpruned=not prunes or TOO_FEW_ROWS in learned.notes,
             choice=choice,
             proof=learned.proof,
+            annotations=learned.annotations,
         )
         return fitted, learned.steps
 

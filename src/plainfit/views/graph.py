@@ -48,9 +48,9 @@ def list_graph(fitted: Fitted, regions: Iterable[Region]) -> Graph:
     """Return a chain of questions, in which the first region that a row meets answers."""
     graph, question = Graph(), None
     for region in regions:
-        answer = Box(
-            (answer_line(region.value, fitted), counted(region.weight, row_noun(fitted))), True
-        )
+        name = filter(None, [fitted.annotations.names.get(region.node)])
+        rows = counted(region.weight, row_noun(fitted))
+        answer = Box((*name, answer_line(region.value, fitted), rows), True)
         if region.conditions:
             lines = conjunction_lines(region.conditions, fitted.schema)
             question = graph.add(Box(lines), question, "no")

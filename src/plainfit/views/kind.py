@@ -16,6 +16,7 @@ from typing import (
 )
 
 from plainfit.errors import PlainfitError
+from plainfit.models.condition_syntax import Marks, write_marks
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
@@ -131,8 +132,18 @@ class KindView(Generic[Kind]):
                 raise PlainfitError(
                     "--reasons does not apply to this kind of model. Use --explain."
                 )
-            segments.append(replace(segment, reasons=effects.steps + effects.terms))
+            codes = tuple(self.reworded(code, segment) for code in effects.steps + effects.terms)
+            segments.append(replace(segment, reasons=codes))
         return replace(plan, segments=tuple(segments))
+
+    def reworded(self, code: ReasonCode, segment: Segment) -> ReasonCode:
+        """Return a reason code with the words that an outline gave it."""
+        return code
+
+    def marks(self, index: int) -> str:
+        """Return the marks that follow the outline's line for a node, rule or term."""
+        own = self.fitted.annotations
+        return write_marks(Marks(own.names.get(index, ""), own.reasons.get(index, "")))
 
     def outline(self) -> Iterable[tuple[str, str]]:
         """Return the lines of the text that `start` reads, each with a comment."""
@@ -188,7 +199,12 @@ class KindView(Generic[Kind]):
     def region_name(self, region: Region) -> str:
         """Return what a region is called, such as "leaf 3", by the number that `--leaf` gives."""
         number = self.measure.leaf_numbers.get(region.node)
-        return f"leaf {number}" if number else ""
+        return f"leaf {number}{self.given_name(region.node)}" if number else ""
+
+    def given_name(self, node: int) -> str:
+        """Return what follows a leaf's or rule's number, if an outline named it."""
+        name = self.fitted.annotations.names.get(node)
+        return f", “{name}”" if name else ""
 
     def outcome(self, region: Region) -> "Outcome":
         """Return the figures that pictures and segments show of a region."""

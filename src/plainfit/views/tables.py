@@ -62,6 +62,7 @@ def _region_records(fitted: Fitted) -> Iterator[Record]:
         index = segments[region.node]
         record: dict[str, Any] = {
             "leaf": plan.segments[index].leaf,
+            **({"name": plan.segments[index].name} if plan.leaf_names else {}),
             "if": " and ".join(_bracketed(condition_text(c, schema)) for c in region.conditions),
             "rows": region.weight,
             "prediction": plan.answers[index] if names else region.value[0],

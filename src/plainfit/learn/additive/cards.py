@@ -20,7 +20,7 @@ from plainfit.learn.additive.sizing import SelectedTerms, find_terms, min_rows, 
 from plainfit.learn.additive.solver import SumLikelihood
 from plainfit.learn.additive.terms import Piece
 from plainfit.learn.learner import Learned
-from plainfit.learn.outline import OutlineLine, check_start, lines_of, outline_notes
+from plainfit.learn.outline import OutlineLine, check_start, lines_of, outline_notes, range_reasons
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.scorecard import Card, Characteristic
@@ -86,7 +86,9 @@ class CardLearner:
                 if condition and not condition.covers(data.features)[data.rows].any()
             ]
             notes += outline_notes(unit[:-1], size, learned.predictor.size - size, empty, options)
-        return replace(learned, notes=(*notes, *learned.notes))
+        assert isinstance(learned.predictor, Card)
+        reasons = range_reasons(self.outline, learned.predictor)
+        return replace(learned, notes=(*notes, *learned.notes), annotations=reasons)
 
     def recount(self, model: Card) -> Learned:
         """Return the same ranges with their amounts from these rows."""

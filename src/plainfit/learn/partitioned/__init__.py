@@ -106,7 +106,9 @@ def cart(table: Partitioned, spec: LearnerSpec, options: Options) -> Learned:
     return _coded(_cart, table, Coding(table.schema), options)
 
 
-def id3(table: Partitioned, _: LearnerSpec, options: Options) -> Learned:
+def id3(table: Partitioned, spec: LearnerSpec, options: Options) -> Learned:
+    if is_steered(options):
+        return from_sample(table, spec, options)
     return _coded(_id3, table, Coding(table.schema, ranks=False), options)
 
 

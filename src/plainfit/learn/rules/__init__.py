@@ -112,7 +112,8 @@ def _from_outline(data: Dataset, options: Options, work: Work) -> Learned:
         assert isinstance(more, RuleList)
         whole = RuleList(kept.rules + more.rules, more.default)
     empty = [line for line, rule in zip(outline.lines, kept.rules, strict=False) if not rule.weight]
-    return Learned(whole, outline_notes("rule", kept.size, whole.size - kept.size, empty, options))
+    notes = outline_notes("rule", kept.size, whole.size - kept.size, empty, options)
+    return Learned(whole, notes, annotations=outline.rule_names(whole.size))
 
 
 class _RulePath:

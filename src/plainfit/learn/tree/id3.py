@@ -8,6 +8,7 @@ from plainfit.learn.tree.cost_complexity import cross_validated
 from plainfit.learn.tree.gains import removed_subtrees, tree_steps
 from plainfit.learn.tree.greedy import Greedy
 from plainfit.learn.tree.pruning import held_out_losses, reduced_error
+from plainfit.learn.tree.steering import is_steered, steered
 from plainfit.models.tree import Question, Tree, recounted
 from plainfit.models.tree_building import Node, collapsed, from_nodes
 from plainfit.notes import Note
@@ -21,6 +22,8 @@ from plainfit.work import Work
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
+    if is_steered(options):
+        return steered(_grown_and_pruned, data, options, work, shrinks=False, multiway=True)
     return with_codes(_grown_and_pruned, data, options, work)
 
 

@@ -1,7 +1,7 @@
 """Steering: a tree that starts as it is told to, and is monotone where it is told to be."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import heappop, heappush
@@ -11,9 +11,10 @@ from msgspec import structs
 
 from plainfit.arrays import Mask, Rows
 from plainfit.errors import PlainfitError, listing
-from plainfit.learn.coding import with_ranks
+from plainfit.learn.coding import with_codes, with_ranks
 from plainfit.learn.learner import Learn, Learned
 from plainfit.learn.outline import (
+    Outline,
     check_start,
     lines_of,
     may_grow,
@@ -31,6 +32,7 @@ from plainfit.table.columns import table_of
 from plainfit.table.dataset import Dataset, Problem
 from plainfit.table.names import counted
 from plainfit.table.roles import predictor_named
+from plainfit.table.schema import ColumnSpec
 from plainfit.work import Work
 
 _MOST_REGROWN = 256
@@ -43,13 +45,16 @@ def is_steered(options: Options) -> bool:
     return any(option in options for option in ("monotone", "first", "start", "grow"))
 
 
-def steered(learn: Learn, data: Dataset, options: Options, work: Work, shrinks: bool) -> Learned:
+def steered(
+    learn: Learn, data: Dataset, options: Options, work: Work, shrinks: bool, multiway: bool = False
+) -> Learned:
     """Return what `learn` grows within the analyst's outline, first columns and directions.
 
-    If it `shrinks`, the answers are shrunk toward those of the nodes above.
+    If it `shrinks`, the answers are shrunk toward those of the nodes above. A `multiway` learner
+    gives each level a branch, and no branch to a blank that it never saw.
     """
     check_start(options)
-    return _Steering(learn, data, options, work, shrinks).learned()
+    return _Steering(learn, data, options, work, shrinks, multiway).learned()
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,18 @@ class _Steering:
     options: Options
     work: Work
     shrinks: bool
+    multiway: bool
 
     @cached_property
     def data(self) -> Dataset:
         return replace(self.given, signs=signs_of(self.given.schema, self.options))
+
+    def _coded(self, learn: Learn, data: Dataset, options: Options) -> Learned:
+        return (with_codes if self.multiway else with_ranks)(learn, data, options, self.work)
+
+    def _unpruned(self, data: Dataset, options: Options, work: Work) -> Learned:
+        criterion = "entropy" if self.multiway else criterion_for(data, options)
+        return Learned(Greedy.from_options(options, criterion, self.multiway).grow(data, work))
 
     def learned(self) -> Learned:
         if "start" in self.options:
@@ -72,7 +85,7 @@ class _Steering:
             tree, pooling = self._settled(self._grown(top), top)
             return Learned(tree, notes + pooling)
         if not self.data.signs:
-            return with_ranks(self.learn, self.data, self.options, self.work)
+            return self._coded(self.learn, self.data, self.options)
         learned = with_ranks(self._with_least_pooling, self.data, self.options, self.work)
         tree, pooling = self._settled(_tree_of(learned), self._root())
         return replace(learned, predictor=tree, notes=learned.notes + pooling)
@@ -90,7 +103,7 @@ class _Steering:
 
         wider: Options = {**options, "max_leaves": 4 * tree.size}
         questions, limits = (
-            _tree_of(_unpruned(data, wider, work)),
+            _tree_of(self._unpruned(data, wider, work)),
             Greedy.from_options(options, "gini"),
         )
         most = min(2 * tree.size, options.get("max_leaves", 2 * tree.size))
@@ -117,14 +130,50 @@ class _Steering:
         data = self.data
         outline = data.derived(f"tree of {start}", lambda: read_tree(lines_of(start), data.schema))
         assert isinstance(outline.predictor, Tree)
-        top = recounted(_with_blanks_placed(recounted(outline.predictor, data)), data)
+        written = recounted(outline.predictor, data)
+        if not self.multiway:
+            written = recounted(_with_blanks_placed(written), data)
+        top, unsplit = self._with_open_splits(written, outline)
         self._check_limits(top.size, len(top.layers) - 1, "The outline")
-        tree, pooling = self._settled(self._grown(top), top)
-        filled = {outline.lines[node] for node in np.flatnonzero(top.weight).tolist()}
+        is_frozen = _frozen(written, outline, data)[_origins(written, top)]
+        tree, pooling = self._settled(self._grown(top, np.flatnonzero(is_frozen).tolist()), top)
+        filled = {outline.lines[node] for node in np.flatnonzero(written.weight).tolist()}
         kept, splits = (int(np.count_nonzero(each.n_branches)) for each in (top, tree))
         empty = set(outline.lines) - filled - {0}
         notes = outline_notes("split", kept, splits - kept, empty, self.options)
-        return Learned(tree, (*notes, *_parted_notes(outline.lines), *pooling))
+        return Learned(
+            tree,
+            (*notes, *unsplit, *_parted_notes(outline.lines), *pooling),
+            annotations=outline.annotations(_origins(written, tree).tolist(), tree),
+        )
+
+    def _with_open_splits(self, written: Tree, outline: Outline) -> tuple[Tree, list[Note]]:
+        """Return the tree with the best cut for each "split on", and a note on any without one."""
+        schema, tree, notes = self.data.schema, written, []
+        chains = {node: [*line.open_splits(schema)] for node, line in outline.written.items()}
+        for step in range(max(map(len, chains.values()))):
+            asked = {node: chain[step] for node, chain in chains.items() if chain[step:]}
+            origins = _origins(written, tree).tolist()
+            stumps = {
+                leaf: self._stump(asked[origins[leaf]][1], rows)
+                for leaf, rows in self._leaves(tree)
+                if origins[leaf] in asked
+            }
+            found = {origins[leaf] for leaf, stump in stumps.items() if stump.size > 1}
+            for line, spec in (asked[node] for node in asked if node not in found):
+                text = f"line {line.number}: {spec.name} offers no split there"
+                notes.append(Note("Outline", text, warning=True))
+            leaves = np.array([*stumps], dtype=np.intp)
+            tree = grafted(tree, leaves, [*stumps.values()], self.data.features.names)
+        return tree, notes
+
+    def _stump(self, spec: ColumnSpec, rows: Rows) -> Tree:
+        """Return the tree of one column's best split of these rows."""
+        data = self.data
+        schema = structs.replace(data.schema, columns=(spec,))
+        alone = data.with_features(table_of(data.features[spec.name]), schema)
+        limits: Options = {**self.options, "max_depth": 1, "max_leaves": len(data)}
+        return _tree_of(self._coded(self._unpruned, alone.only(rows), limits))
 
     def _check_limits(self, leaves: int, depth: int, what: str) -> None:
         if leaves > self.options.get("max_leaves", leaves):
@@ -139,18 +188,12 @@ class _Steering:
         data, first = self.data, self.options["first"]
         specs = [predictor_named(name, data.schema, "--first") for name in first]
         self._check_limits(len(specs) + 1, len(specs), "With --first, the tree")
-        stump: Options = {**self.options, "max_depth": 1}
         top = recounted(self._root(), data)
         notes = [
             Note("First", f"asks about {', then '.join(spec.name for spec in specs)}, as told")
         ]
         for spec in specs:
-            schema = structs.replace(data.schema, columns=(spec,))
-            alone = data.with_features(table_of(data.features[spec.name]), schema)
-            found = {
-                leaf: _tree_of(with_ranks(_unpruned, alone.only(rows), stump, self.work))
-                for leaf, rows in self._leaves(top)
-            }
+            found = {leaf: self._stump(spec, rows) for leaf, rows in self._leaves(top)}
             before, top = top, self._joined(top, found)
             if top.size == before.size:
                 text = f"{spec.name} offers no split that the other options allow"
@@ -163,7 +206,7 @@ class _Steering:
         for leaf in np.flatnonzero((tree.n_branches == 0) & (tree.weight > 0)).tolist():
             yield leaf, self.data.rows[ends == leaf]
 
-    def _grown(self, top: Tree) -> Tree:
+    def _grown(self, top: Tree, frozen: Collection[int] = ()) -> Tree:
         """Return the tree with what the learner makes of each leaf's rows beneath that leaf."""
         options, subtrees = self.options, {}
         room = options.get("max_leaves", len(self.data) + top.size) - top.size
@@ -171,13 +214,16 @@ class _Steering:
             return top
         depths = dict(top.depth_first())
         for leaf, rows in self._leaves(top):
+            if leaf in frozen:
+                continue
             limited: Options = {**options, "steps": False}
             if "max_leaves" in options:
                 limited["max_leaves"] = room + 1
             if "max_depth" in options:
                 limited["max_depth"] = options["max_depth"] - depths[leaf]
-            if may_grow(part := self.data.only(rows), options) and limited.get("max_depth") != 0:
-                subtrees[leaf] = _tree_of(with_ranks(self.learn, part, limited, self.work))
+            limited.setdefault("prune", not self.multiway)
+            if may_grow(part := self.data.only(rows), limited) and limited.get("max_depth") != 0:
+                subtrees[leaf] = _tree_of(self._coded(self.learn, part, limited))
         return self._joined(top, subtrees)
 
     def _joined(self, top: Tree, subtrees: dict[int, Tree]) -> Tree:
@@ -207,10 +253,6 @@ class _Steering:
         return tree, (Note("Monotone", text),)
 
 
-def _unpruned(data: Dataset, options: Options, work: Work) -> Learned:
-    return Learned(Greedy.from_options(options, criterion_for(data, options)).grow(data, work))
-
-
 def _tree_of(learned: Learned) -> Tree:
     assert isinstance(learned.predictor, Tree)
     return learned.predictor
@@ -233,12 +275,28 @@ def _with_blanks_placed(tree: Tree) -> Tree:
 
 def _splits_of(top: Tree, tree: Tree) -> Mask:
     """Return which nodes of a tree are the splits of `top`, from which it was grown."""
-    indices, splits = [0], np.zeros(len(tree), dtype=np.bool_)
-    for node in range(len(top)):
-        if top.n_branches[node]:
-            splits[indices[node]] = True
-            indices.extend(tree.children(indices[node]))
-    return splits
+    return np.asarray(top.n_branches[_origins(top, tree)] > 0)
+
+
+def _origins(top: Tree, tree: Tree) -> Rows:
+    """Return the node of `top` that each node of a tree is, or was grown beneath."""
+    origins = np.zeros(len(tree), dtype=np.intp)
+    for layer in tree.layers[1:]:
+        parents = tree.parent[layer]
+        above, branch = origins[parents], np.arange(len(tree))[layer] - tree.first_child[parents]
+        origins[layer] = np.where(top.n_branches[above], top.first_child[above] + branch, above)
+    return origins
+
+
+def _frozen(written: Tree, outline: Outline, data: Dataset) -> Mask:
+    """Return which nodes of an outline's tree have the mark, or lie beneath one that has."""
+    frozen = np.zeros(len(written), dtype=np.bool_)
+    for node, line in outline.written.items():
+        own = (line, *(each for each, _ in line.open_splits(data.schema)))
+        frozen[node] = any(each.marks.frozen for each in own)
+    for layer in written.layers[1:]:
+        frozen[layer] |= frozen[written.parent[layer]]
+    return frozen
 
 
 def _has_one_answer(tree: Tree) -> Mask:

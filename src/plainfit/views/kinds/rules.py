@@ -86,19 +86,19 @@ class RulesView(KindView[RuleList]):
         shown = positive_class(schema.target, fitted.target_stats)
         answers = fitted.decide(model.value).tolist()
         figures = partial(_figures, model, shown, fitted, LeafRanges(fitted))
-        rows: list[Sequence[Cell]] = []
+        rows, names = list[Sequence[Cell]](), fitted.annotations.names
         for index, rule in enumerate(listed):
             labels = _labels(rule, index, schema, None if whole else MOST_LEVELS)
-            rows.extend((*label, *[""] * 6) for label in labels[:-1])
-            rows.append((*labels[-1], *figures(index, answers[index])))
+            rows.extend((*label, *[""] * 7) for label in labels[:-1])
+            rows.append((*labels[-1], *figures(index, answers[index]), names.get(index, "")))
         if hidden := model.rules[len(listed) :]:
             weight = count(sum(rule.weight for rule in hidden))
-            rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 5))
+            rows.append(("", "", f"… {len(hidden):,} more rules", weight, *[""] * 6))
         last = ("else", "") if model.rules else ("", "all rows")
-        rows.append(("", *last, *figures(model.size, answers[-1])))
+        rows.append(("", *last, *figures(model.size, answers[-1]), names.get(model.size, "")))
         share = "" if shown is None else f"{schema.target.name}={schema.target.class_names[shown]}"
         header = (rows_heading(fitted), share or "accuracy", "", "95% range", "answer", "accuracy")
-        grid = filled_grid(("", "", "", *header), rows, ">><>><><>")
+        grid = filled_grid(("", "", "", *header, "name"), rows, ">><>><><><")
         if fitted.sizing and not model.rules:
             return [grid]  # the sizes say why
         return [grid, Paragraph(" ".join(_footnotes(model, listed, schema, whole)))]
@@ -111,13 +111,16 @@ class RulesView(KindView[RuleList]):
         return Effects(tuple(codes))
 
     def outline(self) -> Iterable[tuple[str, str]]:
-        for rule in self.model.with_default:
+        for index, rule in enumerate(self.model.with_default):
             text = (
                 f"if {write_conditions(rule.conditions, self.fitted.schema)}"
                 if rule.conditions
                 else "else"
             )
-            yield text, answer_comment(rule.weight, np.array(rule.probabilities), self.fitted)
+            yield (
+                text + self.marks(index),
+                answer_comment(rule.weight, np.array(rule.probabilities), self.fitted),
+            )
 
     def facts(self) -> dict[str, Any]:
         model, fitted, names = self.model, self.fitted, self.classes
@@ -207,7 +210,8 @@ class RulesView(KindView[RuleList]):
         )
 
     def region_name(self, region: Region) -> str:
-        return f"rule {region.node + 1}" if region.conditions else "the default"
+        name = f"rule {region.node + 1}" if region.conditions else "the default"
+        return name + self.given_name(region.node)
 
 
 def _labels(rule: Rule, index: int, schema: Schema, most: int | None) -> list[tuple[Cell, ...]]:

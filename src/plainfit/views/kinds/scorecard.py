@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from plainfit.arrays import Floats
 from plainfit.errors import listing
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Condition
+from plainfit.models.plan import ReasonCode, Segment
 from plainfit.models.score import wilson
 from plainfit.models.scorecard import Card, CardLine, Scorecard, evidence
 from plainfit.table.dataset import Dataset
@@ -114,9 +116,15 @@ class CardView(RangesView[Kind]):
                 is_asked = self.model.names_blanks and getattr(own.condition, "negated", False)
                 if self.is_listed(own):
                     yield (
-                        write_condition(own.condition if is_asked else said, schema),
+                        write_condition(own.condition if is_asked else said, schema)
+                        + self.marks(own.term),
                         self.remark(own),
                     )
+
+    def reworded(self, code: ReasonCode, segment: Segment) -> ReasonCode:
+        texts, ranges = self.fitted.annotations.reasons, self.columns[code.columns[0]]
+        cases = tuple((own.condition, texts[own.term]) for own in ranges if own.term in texts)
+        return replace(code, cases=cases + code.cases)
 
     def is_listed(self, own: CardRange) -> bool:
         return True

@@ -13,7 +13,7 @@ from plainfit.explain.reasons import Paths
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Blank, Condition, merged, within
 from plainfit.models.fitted import Fitted
-from plainfit.models.plan import Segment
+from plainfit.models.plan import ReasonCode, Segment
 from plainfit.models.score import positive_class
 from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
@@ -86,6 +86,7 @@ class TreeView(KindView[Tree]):
             outcome = (
                 f"{schema.target.name} = {figures.answer(leaf)} ({_counts(tree, leaf, fitted)})"
             )
+            outcome += self.given_name(leaf)
             first, *others = _lines(conditions, schema)
             rows.append((f"{number}.", "if", first))
             rows.extend(("", "and", other) for other in others)
@@ -102,6 +103,16 @@ class TreeView(KindView[Tree]):
     def effects(self, segment: Segment, toward: int) -> Effects:
         return Effects(path_codes(self._paths, segment.node, toward, self.fitted.schema))
 
+    def reworded(self, code: ReasonCode, segment: Segment) -> ReasonCode:
+        """Of the branches on the way that ask about the column, the last with words decides."""
+        tree, node, texts = self.model, segment.node, self.fitted.annotations.reasons
+        while node and texts:
+            parent = int(tree.parent[node])
+            if node in texts and (tree.names[tree.column[parent]],) == code.columns:
+                return ReasonCode(code.columns, code.amount, texts[node])
+            node = parent
+        return code
+
     @cached_property
     def _paths(self) -> Paths:
         return Paths(self.model, self.fitted.schema)
@@ -117,7 +128,7 @@ class TreeView(KindView[Tree]):
                 about = (
                     answer_comment(tree.weight[node], tree.value[node], fitted) if is_leaf else ""
                 )
-                yield "  " * (depth - 1) + texts.pop(node), about
+                yield "  " * (depth - 1) + texts.pop(node) + self.marks(node), about
             if not is_leaf:
                 for child, branch in zip(
                     tree.children(node), tree.branches(node, schema), strict=True
@@ -128,7 +139,7 @@ class TreeView(KindView[Tree]):
 
     @property
     def outline_learner(self) -> str | None:
-        return "cart" if self.fitted.learner == "cart" else None
+        return self.fitted.learner if self.fitted.learner in ("cart", "id3") else None
 
     def facts(self) -> dict[str, Any]:
         return {"depth": len(self.model.layers) - 1}
@@ -153,11 +164,11 @@ class TreeView(KindView[Tree]):
 
     def graph(self) -> "Graph":
         tree, fitted = self.model, self.fitted
-        order = risk_order(tree, fitted)
+        order, names = risk_order(tree, fitted), fitted.annotations.names
         return tree_graph(
             tree,
             fitted.schema,
-            lambda n: (answer_line(tree.value[n], fitted),),
+            lambda n: (*filter(None, [names.get(n)]), answer_line(tree.value[n], fitted)),
             order,
             row_noun(fitted),
         )
@@ -310,8 +321,10 @@ def _described(tree: Tree, fitted: Fitted, whole: bool, *, unseen: bool = True) 
     folds = "" if whole else _about_folds(tree, schema, asked, lines)
     numbers = {} if unseen else Measure(fitted).leaf_numbers  # the report's are as in its picture
     leaves = ("" if line.stops else str(numbers.get(line.node, "")) for line in lines)
-    numbered = [(row[0], leaf, *row[1:]) for row, leaf in zip(rows, leaves, strict=True)]
-    grid = filled_grid(("", "leaf", *figures.header), numbered, "<>>><>><")
+    names = (fitted.annotations.names.get(line.node, "") for line in lines)
+    cells = zip(rows, leaves, names, strict=True)
+    numbered = [(row[0], leaf, *row[1:], name) for row, leaf, name in cells]
+    grid = filled_grid(("", "leaf", *figures.header, "name"), numbered, "<>>><>><<")
     return [grid, *map(Paragraph, filter(None, [" ".join(footnotes), folds]))]
 
 

@@ -12,7 +12,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
 from plainfit.models.score import positive_class
 from plainfit.models.tree import Tree
-from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION
+from plainfit.views.pictures.svg import BLUE, HUES, MUTED, VERMILION, shortened
 from plainfit.views.words import (
     figure,
     mean_heading,
@@ -43,7 +43,7 @@ class Outcome:
     others: tuple[tuple[int, float], ...] = ()
     """Where the rate is of its own answer, the other classes among its rows, with their shares."""
     number: str = ""
-    """A leaf's, as `--leaf` gives it."""
+    """A leaf's, as `--leaf` gives it, after any name."""
 
 
 class Measure:
@@ -166,7 +166,8 @@ class Measure:
 
     def of(self, region: Region) -> Outcome:
         node, weight, stats, values = region.node, region.weight, region.stats, region.value
-        number = str(self.leaf_numbers.get(node, ""))
+        name = shortened([self._fitted.annotations.names.get(node, "")], 150)[0]
+        number = " · ".join(filter(None, [name, str(self.leaf_numbers.get(node, ""))]))
         if self.is_rate:
             return replace(self._of_classes(node, weight, stats, values), number=number)
         colour = VERMILION if values[0] > self._fitted.target_stats[0] else BLUE
