@@ -98,6 +98,8 @@ class DataOptions(ReadOptions, total=False):
     """Use these columns although they look like IDs."""
     categorical: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Treat these columns as categories although they hold numbers or dates."""
+    derive: Annotated[Mapping[str, str], About(Panel.COLUMNS, metavar="NAME=EXPR")]
+    """A column to work out from others, such as dti=debt/income. It is saved in the model."""
     weight: Annotated[
         str | Sequence[float],
         About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),

@@ -110,7 +110,7 @@ class Model(Tabular):
     @property
     def columns(self) -> list[str]:
         """Those that a prediction needs."""
-        return list(self._fitted.predictor.used_columns)
+        return self._fitted.schema.inputs(self._fitted.predictor.used_columns)
 
     @property
     def notes(self) -> list[str]:

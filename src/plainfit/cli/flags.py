@@ -3,6 +3,7 @@
 import csv
 import inspect
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -126,8 +127,13 @@ def _pairs(name: str, texts: list[str], of_lists: bool) -> dict[str, Any]:
                 raise _not_pairs(name, text) from None
             continue
         key = None
-        for item in items([text]):
-            if "=" in item:
+        for item in _definitions(text) if name == "derive" else items([text]):
+            if "=" in item and name == "derive":
+                key, value = item.split("=", 1)
+                if key.strip() in pairs:
+                    raise PlainfitError(f'--derive names "{key.strip()}" twice. Name it once.')
+                pairs[key.strip()] = value.strip()
+            elif "=" in item:
                 key, value = item.split("=", 1) if of_lists else item.rsplit("=", 1)
                 pairs[key] = value.split("|") if of_lists else _number(value)
             elif of_lists and key is not None:
@@ -135,6 +141,18 @@ def _pairs(name: str, texts: list[str], of_lists: bool) -> dict[str, Any]:
             else:
                 raise _not_pairs(name, item)
     return pairs
+
+
+def _definitions(text: str) -> list[str]:
+    """Split a=least(x,y),b=x/y at each comma that is outside brackets and quotes."""
+    parts, depth = [""], 0
+    for piece in re.findall(r"""(?s)"[^"]*"|`[^`]*`|.""", text):
+        depth += (piece == "(") - (piece == ")")
+        if piece == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return parts
 
 
 def _not_pairs(name: str, text: str) -> PlainfitError:

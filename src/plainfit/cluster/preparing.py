@@ -31,6 +31,7 @@ from plainfit.table.codes import Tails, may_have_sentinels
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.conform import conform, labels_of
 from plainfit.table.dataset import Dataset, concatenate
+from plainfit.table.declaring import check_defined, in_use, with_declared
 from plainfit.table.design_columns import cost_matrix
 from plainfit.table.design_weights import (
     WeightTotals,
@@ -265,8 +266,9 @@ def partition(
     census, roles, labels = _surveyed(source, target, options, codes or {})
     raw = census.table
     interpreter = Interpreter(raw)
-    features = FeatureReader(raw, roles, interpreter, frequencies=census.frequencies).read(Work(1))
-    features, subject = by_repeating_id(features, roles)
+    reader = FeatureReader(raw, roles, interpreter, frequencies=census.frequencies)
+    features, subject = by_repeating_id(reader.read(Work(1)), roles)
+    features = with_declared(features, reader, options)
     schema = schema_of(raw, labels, features, interpreter.blank, subject)
     sampling = _sampling_notes(census, schema)
     costs = cost_matrix(options.get("costs"), schema.target)
@@ -274,6 +276,8 @@ def partition(
     described, sample = _with_extents_and_sample(parts, schema, census.rows)
     if codes is None and (sentinels := _sentinels(parts, described, roles)):
         return partition(data, target, options, work, sentinels)
+    sample = in_use(sample)
+    check_defined(described.columns)
     found: dict[str, Any] = {}
     if may_be_counts(roles, options) and len(sample) == census.rows and is_cross_table(sample):
         found["count_column"] = roles.beside["weight"]
@@ -289,7 +293,7 @@ def partition(
         sizes = (int(lengths[0]), int(lengths[1]), totals.least < totals.largest)
     if options.get("monotone") and len(schema.target.classes) == 2:
         schema = with_rarer_positive(schema, gathered(parts.map(Dataset.class_weights), add))
-    parts, seed = parts.map(partial(replace, schema=schema)), options.get("seed", 0)
+    parts, seed = parts.map(partial(replace, schema=schema)).map(in_use), options.get("seed", 0)
     tied_by = tuple(name for name in ("time", "group") if f"{name}s" in sample.per_row)
     tied_by += ("group",) * ("grouped_by" in found)
     table = Partitions(parts, schema, costs, source.name, *sizes, work, seed, tied_by)

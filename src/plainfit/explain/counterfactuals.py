@@ -3,14 +3,15 @@
 Here a cell of any kind is a float: a number, a date's days or a level's index; NaN is a blank.
 
 Nothing here knows how a model decides. Changes are proposed from its conditions, and one counts
-only if the model itself, asked about the changed row, gives another answer.
+only if the model itself, asked about the changed row, gives another answer. A derived column is
+never changed itself: one of its operands is moved until it crosses a cut.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
-from math import ceil, inf, isfinite, log10, nextafter
+from math import ceil, floor, inf, isfinite, log10, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,17 @@ import numpy as np
 from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Among, Blank, Condition, Interval, as_interval
 from plainfit.models.fitted import Fitted
-from plainfit.table.columns import BLANK, CategoryColumn, Column, Table, as_numbers, table_of
+from plainfit.table.columns import (
+    BLANK,
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    Table,
+    as_numbers,
+    table_of,
+)
+from plainfit.table.derived import with_derived
+from plainfit.table.expressions import evaluated
 from plainfit.table.roles import column_named
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -40,8 +51,9 @@ class Editor:
 
     def __init__(self, fitted: Fitted, conditions: Sequence[Condition]) -> None:
         self._schema = fitted.schema
+        used = fitted.predictor.used_columns
         self.conditions: dict[str, list[Condition]] = {
-            name: [] for name in fitted.predictor.used_columns
+            name: [] for name in (*used, *self._schema.inputs(used))
         }
         for condition in dict.fromkeys(conditions):
             self.conditions[condition.column].append(condition)
@@ -76,6 +88,14 @@ class Editor:
                     down.add(below)
                     up.add(above)
         return np.array(sorted(filter(isfinite, up))), np.array(sorted(filter(isfinite, down)))
+
+    def cuts(self, name: str) -> Floats:
+        """Return a number's cuts in order, each as the last value below it."""
+        own = [each for each in self.conditions[name] if isinstance(each, Interval)]
+        lows = (
+            nextafter(c.low, -inf) if c.includes_low else c.low for c in own if c.low is not None
+        )
+        return np.unique([*lows, *(each.high for each in own if each.high is not None)])
 
     def distinct_levels(self, name: str) -> list[float]:
         """One level from each group that the conditions treat alike; all, if they are in order."""
@@ -146,6 +166,25 @@ class Editor:
         return below, above
 
 
+def round_values(spec: ColumnSpec) -> Floats:
+    """Return round values over a number's training range: evenly spaced, and of two digits."""
+    low, high = spec.low or 0.0, spec.high or 0.0
+    if spec.flag or not 0 < high - low < inf:
+        return np.unique([low, high])
+    if spec.kind == "date":
+        per_day = 1_440 if spec.clock else 1
+        first, last = ceil(low * per_day), floor(high * per_day)
+        return np.append(np.arange(first, last, (last - first) // 400 + 1), last) / per_day
+    least = 0 if low.is_integer() and high.is_integer() and high - low > 1 else -300
+    even, top = floor(log10((high - low) / 20)), floor(log10(max(high, -low)))
+    step = 10.0 ** (even := max(even, least))
+    texts = [f"{n}e{even}" for n in range(floor(low / step), ceil(high / step) + 1)]
+    texts += [f"{n}e{e}" for e in range(max(top - 4, least), even) for n in range(-99, 100)]
+    values = np.unique([*map(float, texts)])
+    values = values[(values >= low) & (values <= high) & ~np.isin(values, spec.special)]
+    return values if len(values) else np.array([low, high])
+
+
 def _with_cells(column: Column, cells: Floats) -> Column:
     if isinstance(column, CategoryColumn):
         return replace(column, codes=np.nan_to_num(cells, nan=BLANK).astype(np.int32))
@@ -165,6 +204,7 @@ def _decimal_places(spec: ColumnSpec, conditions: Sequence[Condition]) -> int:
     return max(places, 0)
 
 
+_ROWS_SWEPT = 2_048
 _MOST_GOALS = 32
 _MOST_LEVELS = 64
 _CUTS_AWAY = (*range(12), *(round(12 * 1.5**power) for power in range(24)))
@@ -185,18 +225,27 @@ def counterfactuals(
     search = _Search(fitted, table, fixed_columns(fitted, fixed))
     for name, cells in _single_changes(table, fitted.schema, search.editor):
         search.attempt(np.arange(len(cells)), {name: cells})
+    for name in search.free_operands:
+        for rows, cells in search.crossings(name):
+            search.attempt(rows, {name: cells})
     unchanged = np.flatnonzero(np.isinf(search.distances))
     for conditions, answer in goals(fitted):
         rows = unchanged[search.answers[unchanged] != answer]
-        changes = {c.column: search.editor.into(c, table[c.column].take(rows)) for c in conditions}
+        direct = [each for each in conditions if not fitted.schema[each.column].operands]
+        changes = {c.column: search.editor.into(c, table[c.column].take(rows)) for c in direct}
+        for condition in (each for each in conditions if each not in direct):
+            changes = search.steered_into(condition, rows, changes)
         search.attempt(rows, changes)
     return [search.found.get(row) for row in range(len(table))]
 
 
 def fixed_columns(fitted: Fitted, more: Collection[str] = ()) -> set[str]:
-    """Return the columns that a person cannot change: those named at the fit, and these."""
+    """Return the columns that a person cannot change: those named at the fit, and these.
+
+    To fix a derived column is to fix its operands.
+    """
     names = (*fitted.options.get("fixed", ()), *more)
-    return {column_named(name, fitted.schema, "--fixed") for name in names}
+    return {*fitted.schema.inputs(column_named(name, fitted.schema, "--fixed") for name in names)}
 
 
 def goals(fitted: Fitted) -> Iterator[tuple[tuple[Condition, ...], int]]:
@@ -208,7 +257,7 @@ def goals(fitted: Fitted) -> Iterator[tuple[tuple[Condition, ...], int]]:
 
 def _single_changes(table: Table, schema: Schema, editor: Editor) -> Iterator[tuple[str, Floats]]:
     """Yield new cells for one column at a time. Near ones come first, to rule far ones out."""
-    size, specs = len(table), [schema[name] for name in table.names]
+    size, specs = len(table), [schema[name] for name in table.names if not schema[name].operands]
     numbers = {
         spec.name: _across_cuts(table.numbers(spec.name), *editor.landings(spec.name))
         for spec in specs
@@ -237,6 +286,18 @@ def _across_cuts(cells: Floats, up: Floats, down: Floats) -> Iterator[Floats]:
                 yield np.where(exists, landings.take(indices, mode="clip"), cells)
 
 
+def _blocks(rows: Rows) -> Iterator[Rows]:
+    return (rows[start : start + _ROWS_SWEPT] for start in range(0, len(rows), _ROWS_SWEPT))
+
+
+def _swept(spec: ColumnSpec, table: Table, name: str, values: Floats) -> Floats:
+    """Return [rows, values]: a derived column, with one operand at each of these values."""
+    assert spec.expression is not None
+    operands = {each: np.repeat(table.numbers(each), len(values)) for each in spec.operands}
+    operands[name] = np.tile(values, len(table))
+    return evaluated(spec.expression, operands).reshape(len(table), len(values))
+
+
 class _Search:
     """The smallest change that has been seen to alter each row's answer."""
 
@@ -247,6 +308,52 @@ class _Search:
         self._cells = {column.name: as_numbers(column) for column in table}
         self.distances = np.full(len(table), np.inf)
         self.found: dict[int, Change] = {}
+        self._derived = [spec for name in table.names if (spec := fitted.schema[name]).operands]
+        operands = fitted.schema.inputs(spec.name for spec in self._derived)
+        self.free_operands = {n: round_values(fitted.schema[n]) for n in operands if n not in fixed}
+
+    def crossings(self, name: str) -> Iterator[tuple[Rows, Floats]]:
+        """Yield rows with round values of an operand that are just past a cut, nearest first."""
+        values = self.free_operands[name]
+        for rows in _blocks(np.arange(len(self._table))):
+            table, cells = self._table.take(rows), self._cells[name][rows, None]
+            crosses = np.zeros((len(rows), len(values) + 1), dtype=np.bool_)
+            for spec in (each for each in self._derived if name in each.operands):
+                swept = _swept(spec, table, name, values)
+                sides = np.searchsorted(self.editor.cuts(spec.name), swept) - np.isnan(swept) * 0.5
+                crosses[:, 1:-1] |= sides[:, 1:] != sides[:, :-1]
+            crosses[:, 0] = np.isnan(cells[:, 0])  # a blank starts from the low end
+            lands = np.where(values < cells, crosses[:, 1:], crosses[:, :-1])
+            gaps = np.where(lands, np.abs(values - np.nan_to_num(cells)), inf)
+            order = np.argsort(gaps, axis=1, kind="stable")
+            for away in (away for away in _CUTS_AWAY if away < lands.sum(axis=1).max()):
+                exists = lands[np.arange(len(rows)), order[:, away]]
+                yield rows[exists], values[order[exists, away]]
+
+    def steered_into(
+        self, condition: Condition, rows: Rows, changes: dict[str, Floats]
+    ) -> dict[str, Floats]:
+        """Return the changes, and the least of one operand that makes a derived column meet it."""
+        spec = self._fitted.schema[condition.column]
+        names = [name for name in spec.operands if name in self.free_operands]
+        changes = {name: self._cells[name][rows] for name in names} | changes
+        changes = {name: cells.copy() for name, cells in changes.items() if name not in self._fixed}
+        for block in _blocks(np.arange(len(rows))) if names else ():
+            table = edited(self._table, rows[block], {n: c[block] for n, c in changes.items()})
+            least = np.where(condition.covers(with_derived(table, [spec])), 0.0, inf)
+            chosen, moved = np.full(len(block), -1), np.zeros(len(block))
+            for index, name in enumerate(names):
+                values = self.free_operands[name]
+                swept = _swept(spec, table, name, values)
+                meets = condition.covers(table_of(NumberColumn(spec.name, swept.ravel())))
+                gaps = self.editor.distance(name, table.numbers(name)[:, None], values)
+                gaps = np.where(meets.reshape(swept.shape) & ~np.isnan(swept), gaps, inf)
+                better = gaps.min(axis=1) < least
+                least[better], chosen[better] = gaps.min(axis=1)[better], index
+                moved[better] = values[gaps.argmin(axis=1)[better]]
+            for index, name in enumerate(names):
+                changes[name][block[chosen == index]] = moved[chosen == index]
+        return changes
 
     def attempt(self, rows: Rows, changes: Mapping[str, Floats]) -> None:
         changes = {name: cells for name, cells in changes.items() if name not in self._fixed}
@@ -257,7 +364,7 @@ class _Search:
         if not len(hopeful):
             return
         table = edited(self._table, rows[hopeful], {n: c[hopeful] for n, c in changes.items()})
-        answers = self._fitted.answers(table)
+        answers = self._fitted.answers(with_derived(table, self._derived))
         differs = answers != self.answers[rows[hopeful]]
         flipped = hopeful[differs]
         self.distances[rows[flipped]] = distances[flipped]

@@ -58,7 +58,8 @@ def reason_names(schema: Schema, count: int) -> list[str]:
 
 def signature(plan: Plan) -> str:
     """Return the release, and a hash of all that decides the answers. It has no user's text."""
-    columns = [(spec.name, spec.kind, spec.levels, spec.special) for spec in plan.inputs]
+    columns: list[object] = [(s.name, s.kind, s.levels, s.special) for s in plan.inputs]
+    columns += [(spec.name, spec.expression) for spec in plan.derived]
     answers = [
         (each.conditions, each.probabilities, each.formula, each.scores, each.blank_shares)
         for each in plan.segments
@@ -138,7 +139,7 @@ def spellings(spec: ColumnSpec) -> dict[str, str]:
 
 def unseen_tests(plan: Plan, unseen: str) -> list[Condition]:
     """Return the conditions under which a row gets no answer, or an error."""
-    return unseen_conditions(plan.inputs) if unseen in ("blank", "error") else []
+    return unseen_conditions(plan.columns) if unseen in ("blank", "error") else []
 
 
 def coded_columns(conditions: Iterable[Condition]) -> list[str]:

@@ -33,6 +33,7 @@ from plainfit.models.plan import (
     When,
 )
 from plainfit.table.columns import BLANK, CategoryColumn, table_of
+from plainfit.table.expressions import Expression, Result, Value, compiled, operands_of
 from plainfit.table.schema import ColumnSpec
 
 try:
@@ -40,6 +41,7 @@ try:
 except ImportError:
     raise missing_extra("onnx", "Export to ONNX") from None
 
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "ln": "Log", "if": "Where"}
 _OPSET = 20
 _IR_VERSION = 9
 _PADDING = "[\\t\\n\\r \u00a0\u3000]*"
@@ -256,10 +258,22 @@ class _Scoring:
 
     def _read_numbers(self, name: str) -> str:
         op, spec = self._op, self._plan.schema[name]
+        if spec.expression is not None:
+            return self._derived(spec.expression)
         numbers = op("Unsqueeze", name, [1])
         for marker in (*columns.blank_numbers(spec, self._plan.schema), *spec.special):
             numbers = op("Where", op("Equal", numbers, marker), np.nan, numbers)
         return numbers
+
+    def _derived(self, expression: Expression) -> str:
+        op = self._op
+        known: dict[Value, str] = {name: self._numbers(name) for name in operands_of(expression)}
+        for index, (operation, operands) in enumerate(compiled(expression)):
+            values = [known.get(each, each) for each in operands]
+            if operation == "if":
+                values[:2] = [op("LessOrEqual", *values[:2])]
+            known[Result(index)] = last = op(_OPERATORS.get(operation, operation.title()), *values)
+        return last
 
     def _read_codes(self, name: str) -> str:
         """The levels' indices, then one for any other text, then one for a blank."""

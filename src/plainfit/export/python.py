@@ -31,11 +31,14 @@ from plainfit.models.plan import (
     When,
 )
 from plainfit.table.dates import date_text, to_datetime, to_days
+from plainfit.table.expressions import expression_text, inlined
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec
 
 _WIDTH = 88
-_RESERVED = (*keyword.kwlist, *dir(builtins), "row", "isnan", "share", "inf")
+_FROM_MATH = ("exp", "inf", "isnan", "log", "nan", "sqrt")
+_RESERVED = (*keyword.kwlist, *dir(builtins), *_FROM_MATH, "row", "share")
+_OPERATIONS = {"if": "({2} if {0} <= {1} else {3})", "floor": "({0} // 1)", "ln": "log({0})"}
 
 
 def module(plan: Plan, unseen: str = "answer") -> str:
@@ -51,6 +54,7 @@ def module(plan: Plan, unseen: str = "answer") -> str:
         signature=signature(plan),
         kinds={"clock" if spec.clock else spec.kind for spec in plan.inputs},
         reading=write.reading(),
+        derivations=[*map(write.derivation, plan.derived)],
         unseen=unseen,
         unseen_tests={each.column: write.test(each) for each in tests},
         body=[line for index in range(len(plan.segments)) for line in write.segment(index)],
@@ -82,7 +86,7 @@ def _variable(column: str) -> str:
 class _Writer:
     def __init__(self, plan: Plan, unseen: Iterable[Condition]) -> None:
         self._plan = plan
-        columns = [spec.name for spec in plan.inputs]
+        columns = [spec.name for spec in plan.columns]
         coded = cells.coded_columns([*plan.conditions, *unseen])
         words = [*map(_variable, columns), *(f"{_variable(name)}_code" for name in coded)]
         variables = free_names(words, _RESERVED)
@@ -102,7 +106,25 @@ class _Writer:
             *(f"{v} = {self._read(schema[c], ())}" for c, v in self._coded.items()),
         ]
 
+    def derivation(self, spec: ColumnSpec) -> str:
+        """Return the function that works out a derived column."""
+        assert spec.expression is not None
+        lines = [f"def {self._read(spec, ())}:", f"    {expression_text(spec.expression)!r}"]
+
+        def held(text: str) -> str:
+            lines.append(f"    _{len(lines) - 1} = {text}")
+            return f"_{len(lines) - 2}"
+
+        def leaf(value: str | float) -> str:
+            return self._variables[value] if isinstance(value, str) else repr(value)
+
+        result = inlined(spec.expression, _OPERATIONS, leaf, held)
+        return "\n".join([*lines, f"    return {result}"])
+
     def _read(self, spec: ColumnSpec, codes: Iterable[float]) -> str:
+        if spec.operands:
+            operands = ", ".join(self._variables[name] for name in spec.operands)
+            return f"_derive_{self._variables[spec.name]}({operands})"
         reader = {"number": "_number", "date": "_date", "category": "_level"}[spec.kind]
         markers = map(exact, [*cells.blank_numbers(spec, self._plan.schema), *codes])
         return (

@@ -119,13 +119,15 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
 
     def plan(self) -> Plan:
         """Return the model, with its columns and costs, as the exports and the form run it."""
-        used = set(self.predictor.used_columns)
-        inputs = tuple(spec for spec in self.schema.columns if spec.name in used)
-        plan, names = self.predictor.plan(self.schema), self.annotations.names
+        used, schema = set(self.predictor.used_columns), self.schema
+        plan, names = self.predictor.plan(schema), self.annotations.names
         if names:
             named = (replace(each, name=names.get(each.node, "")) for each in plan.segments)
             plan = replace(plan, segments=tuple(named))
-        return replace(plan, inputs=inputs, costs=self.deciding_costs)
+        read = set(schema.inputs(used))
+        inputs = tuple(spec for spec in schema.columns if spec.name in read)
+        derived = tuple(spec for spec in schema.columns if spec.name in used - read)
+        return replace(plan, inputs=inputs, derived=derived, costs=self.deciding_costs)
 
     def labelled_answers(self, table: Table, labels: NDArray[Any]) -> NDArray[Any]:
         """Return each row's class as its entry in `labels`, or its number."""

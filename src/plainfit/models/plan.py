@@ -136,7 +136,9 @@ class Plan:
     segments: tuple[Segment, ...]
     """Every row meets at least one. Unless it mixes, two overlap only if the last is a default."""
     inputs: tuple[ColumnSpec, ...] = ()
-    """The columns that it reads. `Fitted.plan` fills in these and the costs."""
+    """The columns that it reads. `Fitted.plan` fills in these, the derived ones and the costs."""
+    derived: tuple[ColumnSpec, ...] = ()
+    """The columns that it works out from those."""
     mixes: bool = False
     costs: Floats | None = None
     voters: int = 1
@@ -150,6 +152,10 @@ class Plan:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.schema.target.classes
+
+    @property
+    def columns(self) -> tuple[ColumnSpec, ...]:
+        return self.inputs + self.derived
 
     @property
     def probabilities(self) -> Floats:

@@ -6,7 +6,8 @@ are the codes whose amounts exceed NOTHING, the largest first, with ties in `tie
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -15,14 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.errors import PlainfitError
-from plainfit.models.conditions import Condition
+from plainfit.models.conditions import Blank, Condition, only_codes
 from plainfit.models.equation import INTERCEPT, Equation, Term
 from plainfit.models.plan import (
+    Formula,
     Plan,
+    Product,
     ReasonCode,
+    Segment,
+    Sum,
+    When,
     evaluate,
 )
 from plainfit.table.columns import NumberColumn, Table
+from plainfit.table.floats import exact
+from plainfit.table.schema import ColumnSpec, Schema
 
 MOST_REASONS = 100
 NOTHING = 1e-9
@@ -56,6 +64,37 @@ def tie_order(plan: Plan) -> list[tuple[str, ...]]:
     indices = {spec.name: index for index, spec in enumerate(plan.schema.columns)}
     found = {code.columns for segment in plan.segments for code in segment.reasons}
     return sorted(found, key=lambda names: (len(names), [*map(indices.get, names)]))
+
+
+def with_blanks_joined(
+    codes: Iterable[ReasonCode], segment: Segment, schema: Schema
+) -> tuple[ReasonCode, ...]:
+    """Return the codes so that a blank cell is one reason, with all that is derived from it.
+
+    A derived column's amount goes to the first of its operands that is blank or a special code.
+    """
+    found = {code.columns: code for code in codes}
+    never_blank = {each.column for each in segment.conditions if not each.blank}
+    for key, code in list(found.items()):
+        if len(key) > 1 or key[0] in never_blank:
+            continue
+        amount = code.amount
+        for name in schema[key[0]].operands:
+            own = found.get((name,), ReasonCode((name,), 0.0, f"{name} is blank"))
+            moved: Formula = Product((When(Blank(name)), amount))
+            moved = moved if own.amount == 0.0 else Sum((own.amount, moved))
+            cases = tuple(dict.fromkeys([*blank_cases(schema[name]), *own.cases]))
+            found[name,] = replace(own, amount=moved, cases=cases)
+            amount = Product((When(Blank(name), 0.0, 1.0), amount))
+            found[key] = replace(code, amount=amount)
+    return tuple(found.values())
+
+
+def blank_cases(spec: ColumnSpec) -> Iterator[tuple[Condition, str]]:
+    """Yield the wording of each special code, and then of a blank."""
+    for index, code in enumerate(spec.special):
+        yield only_codes(spec.name, [index]), f"{spec.name} is {exact(code)}"
+    yield Blank(spec.name), f"{spec.name} is blank"
 
 
 def check_count(count: object) -> None:

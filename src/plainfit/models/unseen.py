@@ -166,7 +166,7 @@ class _WorstCase:
             )
         self._fitted, self._plan = fitted, plan
         self._output = unwanted_class(target, fitted.target_stats) or 0
-        self._unseen = {each.column: each for each in unseen_conditions(self._plan.inputs)}
+        self._unseen = {each.column: each for each in unseen_conditions(self._plan.columns)}
         self._is_sum = plan.has_scores
         self._values = cache(self._training_values)
         self._can_meet = cache(self._some_value_meets)

@@ -1,7 +1,8 @@
 """How a model read from a file says that it does not hold together."""
 
 from plainfit.errors import PlainfitError
-from plainfit.table.schema import Schema
+from plainfit.table.expressions import ARITY, MOST_NODES, Call, nodes
+from plainfit.table.schema import ColumnSpec, Schema
 
 MOST_WEIGHT = 1e150
 """Above any sum of row weights, and low enough to square."""
@@ -35,3 +36,18 @@ def check_schema(schema: Schema) -> None:
         check_counts(column.missing)
         require(len(set(column.levels)) == len(column.levels), "a level is listed twice")
         require(column.kind == "category" or not column.levels, f"{column.name} cannot have levels")
+        if column.expression is not None:
+            _check_expression(column, schema)
+
+
+def _check_expression(column: ColumnSpec, schema: Schema) -> None:
+    assert column.expression is not None
+    parts = [*nodes(column.expression)]
+    require(len(parts) <= MOST_NODES, f"the expression of {column.name} is too long")
+    for call in (part for part in parts if isinstance(part, Call)):
+        fewest, most = ARITY.get(call.function, (1, 0))
+        require(fewest <= len(call.operands) <= most, f"{call.function:.40} is no such function")
+    operands = [schema[name] for name in column.operands]
+    are_read = operands and all(o.kind != "category" and not o.operands for o in operands)
+    is_plain = column.kind == "number" and not column.special
+    require(are_read and is_plain, f"{column.name} is not derived from numbers or dates")

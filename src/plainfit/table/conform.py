@@ -16,6 +16,7 @@ from plainfit.table.categories import matched
 from plainfit.table.codes import code_places, with_codes
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.dataset import Dataset
+from plainfit.table.derived import undefined, with_derived
 from plainfit.table.design_columns import cost_matrix
 from plainfit.table.design_weights import weighted
 from plainfit.table.floats import copy_as_written
@@ -45,7 +46,10 @@ _MOST_PERIODS = 36
 
 
 def conform(source: object, schema: Schema, needed: Iterable[str], options: ReadOptions) -> Table:
-    """The needed columns, found by name. The table's notes warn of what the model never saw."""
+    """Return the needed columns, found by name, with the operands of those that are derived.
+
+    The table's notes warn of what the model never saw.
+    """
     raw = with_model_names(open_source(source, options, schema), schema)
     return _features(raw, schema, needed, Interpreter(raw))
 
@@ -85,6 +89,7 @@ def labelled(
 
 def with_model_names(raw: RawTable, schema: Schema) -> RawTable:
     """The table with its columns called what the model calls them."""
+    schema = schema.as_read
     known = set(schema.names)
     nameless_model = {is_made_up(spec.name) for spec in schema.columns} == {True}
     widths = (len(schema.columns), len(known))
@@ -123,7 +128,8 @@ def _names_by_position(raw: RawTable, schema: Schema) -> list[str]:
 def _features(
     raw: RawTable, schema: Schema, needed: Iterable[str], interpreter: Interpreter
 ) -> Table:
-    needed = list(dict.fromkeys(needed))
+    specs = [schema[name] for name in dict.fromkeys(needed)]
+    needed = schema.inputs(spec.name for spec in specs)
     if lacking := [name for name in needed if name not in raw.columns]:
         raise _lacks(raw, lacking, "which the model uses")
     columns = _widened({name: raw.columns[name]() for name in needed}, raw)
@@ -134,8 +140,9 @@ def _features(
     remarks = [(each.column.name, remark) for each in readings for remark in each.remarks]
     if not _is_full_matrix(raw, len(needed), interpreter):
         remarks += _new_blanks((each.column for each in readings), schema)
-    notes = gather(remarks)
-    return Table((each.column for each in readings), raw.rows, (*raw.notes, *notes), raw.source)
+    table = with_derived(Table((each.column for each in readings), raw.rows), specs)
+    remarks += [(spec.name, each) for spec in specs for each in undefined(spec, table, is_new=True)]
+    return Table(table, raw.rows, (*raw.notes, *gather(remarks)), raw.source)
 
 
 def _is_full_matrix(raw: RawTable, needed: int, interpreter: Interpreter) -> bool:

@@ -256,6 +256,11 @@ class FeatureReader:
             if name != self.roles.target
         ]
 
+    def operand(self, name: str) -> Feature:
+        """Return a column that is set aside, read as if it were used."""
+        roles = replace(self.roles, left_out={}, wanted={name})
+        return replace(self, roles=roles)._fetched(name)
+
     def _fetched(self, name: str) -> Feature:
         try:
             column = self.raw.columns[name]()

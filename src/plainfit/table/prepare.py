@@ -14,6 +14,7 @@ from plainfit.options import DataOptions, Options
 from plainfit.table.codes import code_places
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
+from plainfit.table.declaring import with_declared
 from plainfit.table.design_columns import (
     cost_matrix,
     group_keys,
@@ -37,6 +38,7 @@ from plainfit.table.roles import (
     directions,
     in_force,
     named_beside,
+    promised_directions,
 )
 from plainfit.table.schema import EDITION, Schema, Target
 from plainfit.table.sources.memory import column_of, index_notes, is_column
@@ -84,7 +86,7 @@ def option_notes(
 
 def monotone_notes(schema: Schema, options: Options) -> list[Note]:
     """Return the promise that `monotone` makes, in words."""
-    if not (ways := directions(schema, options)):
+    if not (ways := promised_directions(schema, options)):
         return []
     said = [
         f"never {verb} as {listing(moved)} {'rises' if len(moved) == 1 else 'rise'}"
@@ -96,13 +98,15 @@ def monotone_notes(schema: Schema, options: Options) -> list[Note]:
     if target.positive is not None:
         subject = f'the chance of "{target.class_names[target.positive]}"'
         undo = "" if "positive" in options else " (--positive names the other class)"
+    if through := [name for name in directions(schema, options) if name not in ways]:
+        undo += f". Within the ranges of training, that holds through {listing(through)} too"
     return [Note("Monotone", f"{subject} {', and '.join(said)}{undo}")]
 
 
 def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
     remarks = []
     for spec in data.schema.columns:
-        if spec.special:
+        if spec.special and not spec.set_aside:
             seen = np.unique(code_places(data.features.numbers(spec.name)))
             if absent := [text_of(c) for place, c in enumerate(spec.special) if place not in seen]:
                 text = f"no row holds {listing(absent)}, so it will go as a blank does"
@@ -149,6 +153,7 @@ def prepare(
     reader = FeatureReader(raw, roles, interpreter, rows if dropped else None, contiguous)
     features = reader.read(Work.given(given.get("threads")))
     features, subject = by_repeating_id(features, roles)
+    features = with_declared(features, reader, given, len(rows))
     schema = schema_of(raw, labels, features, interpreter.blank, subject)
     used = (feature.column for feature in features if feature.column is not None)
     data = Dataset(

@@ -61,7 +61,7 @@ def open_source(source: object, options: ReadOptions, schema: Schema | None = No
     elif isinstance(source, str | os.PathLike):
         from plainfit.table.sources.files import open_file
 
-        raw = open_file(os.fsdecode(source), options, schema)
+        raw = open_file(os.fsdecode(source), options, schema and schema.as_read)
     else:
         raw = open_in_memory(source)
     given: dict[str, Any] = {**raw.options, **options}

@@ -10,7 +10,9 @@ import numpy as np
 from plainfit.errors import PlainfitError
 from plainfit.options import Options
 from plainfit.table.codes import MOST_CODES
-from plainfit.table.names import find, find_all, flag, is_name
+from plainfit.table.derived import direction
+from plainfit.table.expressions import expression_text
+from plainfit.table.names import find, find_all, flag, is_name, loose
 from plainfit.table.raw import text_of
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -54,7 +56,8 @@ class Roles:
 
 
 def assign_roles(names: Collection[str], target: str, options: Options) -> Roles:
-    names = dict.fromkeys([*names, target])
+    derived = _new_names(options.get("derive", {}), [*names, target])
+    names = dict.fromkeys([*names, target, *derived])
     only = find_all(options.get("columns", ()), names)
     keep = find_all(options.get("keep", ()), names)
     ignore = find_all(options.get("ignore", ()), names)
@@ -71,10 +74,22 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
                 f'"{target}" is the target, so --{option} cannot name it. '
                 "Name the target with --target."
             )
+    of_sources: dict[str, Collection[str]] = {
+        "domains": domains,
+        "order": orders,
+        "special": special,
+    }
+    of_sources |= {"categorical": categorical, **{o: [name] for o, name in beside.items()}}
+    for option, named in of_sources.items():
+        if misused := [name for name in derived if name in named]:
+            raise PlainfitError(
+                f'"{misused[0]}" is derived, and --{option} is for a column of the table itself.'
+            )
     if both := sorted(ignore & keep):
         raise PlainfitError(f'"{both[0]}" is named by --ignore and by --keep. Drop one of them.')
     chosen = only | keep
     left_out = {name: "not among --columns" for name in names if only and name not in chosen}
+    left_out = {name: reason for name, reason in left_out.items() if name not in derived}
     left_out |= dict.fromkeys(ignore, "named by --ignore")
     for one, other in combinations(("weight", "count", "exposure"), 2):
         if beside.get(one, 0) == beside.get(other, 1):
@@ -85,6 +100,20 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     wanted = chosen | declared | {name for name, codes in special.items() if codes}
     said = ("group" in options or "time" in options, "count" in in_force(options))
     return Roles(target, beside, left_out, wanted, categorical, domains, orders, special, *said)
+
+
+def _new_names(given: Collection[str], taken: Collection[str]) -> list[str]:
+    names, known = [*map(text_of, given)], {loose(name): name for name in taken if given}
+    for name in names:
+        if not name:
+            raise PlainfitError("--derive needs a name before the =, as in dti=debt/income.")
+        if loose(name) in known:
+            raise PlainfitError(
+                f'--derive cannot make "{name}", as there is a column "{known[loose(name)]}". '
+                "Choose another name."
+            )
+        known[loose(name)] = name
+    return names
 
 
 def in_force(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,6 +156,40 @@ def predictor_named(name: object, schema: Schema, option: str) -> ColumnSpec:
 
 
 def directions(schema: Schema, options: Options) -> dict[str, int]:
+    """Return the direction of each column that learners see, and that `monotone` binds.
+
+    A derived column is bound so as to keep the promise about each of its operands.
+    """
+    named = promised_directions(schema, options)
+    found = {name: way for name, way in named.items() if not schema[name].set_aside}
+    for spec in schema.columns if named else ():
+        if spec.operands and not spec.set_aside and (way := inherited(spec, named, schema)):
+            found[spec.name] = way
+    return found
+
+
+def inherited(spec: ColumnSpec, named: Mapping[str, int], schema: Schema) -> int:
+    """Return the one direction of a derived column that keeps every promise, or 0 for any."""
+    assert spec.expression is not None
+    ways = {named[spec.name]: spec.name} if spec.name in named else {}
+    for name in (name for name in spec.operands if name in named):
+        if (way := direction(spec.expression, name, schema)) is None:
+            raise PlainfitError(
+                f'--monotone cannot hold for "{name}": over its range, {spec.name} = '
+                f"{expression_text(spec.expression)} may both rise and fall with it, or turn "
+                "blank. Keep a divisor above 0, as greatest(x, 1) does, or drop that promise."
+            )
+        if way:
+            ways.setdefault(way * named[name], name)
+    if len(ways) > 1:
+        raise PlainfitError(
+            f'--monotone cannot hold for both "{ways[1]}" and "{ways[-1]}": they ask opposite '
+            f"directions of {spec.name} = {expression_text(spec.expression)}. Drop one."
+        )
+    return next(iter(ways), 0)
+
+
+def promised_directions(schema: Schema, options: Options) -> dict[str, int]:
     """Return 1 for each column that `monotone` has go up, and -1 for down.
 
     What goes up is the number, or the chance of the class at `schema.target.positive`.
@@ -138,7 +201,9 @@ def directions(schema: Schema, options: Options) -> dict[str, int]:
             f"{len(target.classes):,} classes. Leave it out, or pool the classes into two."
         )
     for name, way in options.get("monotone", {}).items():
-        spec = predictor_named(name, schema, "--monotone")
+        spec = schema[column_named(name, schema, "--monotone")]
+        if not any(spec.name in each.operands for each in schema.columns if not each.set_aside):
+            predictor_named(name, schema, "--monotone")
         if spec.kind == "category" and not spec.ordered:
             example = f"{spec.name}={'|'.join(spec.levels[:3])}{'|...' * (len(spec.levels) > 3)}"
             raise PlainfitError(

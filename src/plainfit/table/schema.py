@@ -1,13 +1,15 @@
 """What a model remembers of its table. It is saved with the model and decides how rows are read."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Final, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from plainfit.errors import not_found
 from plainfit.options import Label, Task
 from plainfit.table.dates import Clock
+from plainfit.table.expressions import Expression, operands_of
 
 EDITION: Final = 3
 """Of the rules that turn a cell into a number or date. A model keeps the edition that it was fitted
@@ -39,6 +41,14 @@ class ColumnSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     """Whether the levels run from low to high."""
     special: tuple[float, ...] = ()
     """Codes that are not amounts. They count neither in `missing` nor in the range."""
+    expression: Expression | None = None
+    """Set for a column that is derived from others, and so is not in the source."""
+    is_found: bool = False
+    """Whether `ratios` chose that expression, so that no fold may take it as given."""
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        return operands_of(self.expression)
 
 
 class Target(Struct, frozen=True, forbid_unknown_fields=True):
@@ -91,6 +101,16 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         names, index = [column.name for column in self.columns], self.target.position
         names.insert(len(names) if index is None else index, self.target.name)
         return names
+
+    @property
+    def as_read(self) -> "Schema":
+        """The schema of the source, which has no derived column."""
+        read = tuple(column for column in self.columns if column.expression is None)
+        return self if len(read) == len(self.columns) else structs.replace(self, columns=read)
+
+    def inputs(self, names: Iterable[str]) -> list[str]:
+        """Return the columns of the source that these are, or are derived from."""
+        return [*dict.fromkeys(each for name in names for each in self[name].operands or [name])]
 
     @cached_property
     def _by_name(self) -> dict[str, ColumnSpec]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainfit.arrays import Mask
-from plainfit.errors import PlainfitError
+from plainfit.errors import PlainfitError, listing
 from plainfit.explain.reasons import Factor
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class, unwanted_class
@@ -22,9 +22,9 @@ from plainfit.table.floats import exact
 from plainfit.views.words import (
     cell_text,
     figure,
+    rate_name,
     share_text,
     similar_rows,
-    rate_name,
     target_spread,
 )
 
@@ -50,7 +50,8 @@ class Clause(NamedTuple):
 class Cases:
     def __init__(self, fitted: Fitted, table: Table) -> None:
         self.fitted, self.schema = fitted, fitted.schema
-        self.table = selected(table, fitted.predictor.used_columns)
+        used = fitted.predictor.used_columns
+        self.table = selected(table, dict.fromkeys([*used, *self.schema.inputs(used)]))
         self.answers = fitted.answers(self.table)
         self._positive = positive_class(fitted.schema.target, fitted.target_stats)
 
@@ -75,9 +76,13 @@ class Cases:
         remarks: list[tuple[str, ...]] = [()] * len(self.table)
         for column in self.table:
             name = column.name
-            for row in np.flatnonzero(column.blank).tolist():
-                code = ", a special code" * (self.codes[name][row] >= 0)
-                remarks[row] += (f"{name} is {self.cells[name][row]}{code}.",)
+            operands = [self.table[each].blank for each in self.schema[name].operands]
+            derived = [each for each in self.table.names if name in self.schema[each].operands]
+            for row in np.flatnonzero(column.blank & ~np.any(operands, axis=0)).tolist():
+                cell = "undefined" if operands else self.cells[name][row]
+                cell += ", a special code" * (self.codes[name][row] >= 0)
+                cell += f", which leaves {listing(derived)} blank" * bool(derived)
+                remarks[row] += (f"{name} is {cell}.",)
             for rows, why in self._strangers(column):
                 for row in np.flatnonzero(rows).tolist():
                     remarks[row] += (f"{name} is {self.cells[name][row]}, {why}.",)

@@ -20,6 +20,7 @@ from plainfit.models.condition_syntax import Marks, write_marks
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
+from plainfit.models.reasons import with_blanks_joined
 from plainfit.table.dataset import Dataset
 from plainfit.views.cases import Cases, Grounds, required_unwanted
 from plainfit.views.document import Block
@@ -132,7 +133,8 @@ class KindView(Generic[Kind]):
                 raise PlainfitError(
                     "--reasons does not apply to this kind of model. Use --explain."
                 )
-            codes = tuple(self.reworded(code, segment) for code in effects.steps + effects.terms)
+            worded = (self.reworded(code, segment) for code in effects.steps + effects.terms)
+            codes = with_blanks_joined(worded, segment, plan.schema)
             segments.append(replace(segment, reasons=codes))
         return replace(plan, segments=tuple(segments))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from plainfit.arrays import Floats
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
+from plainfit.table.expressions import expression_text
 from plainfit.table.floats import exact
 from plainfit.table.names import flag
 from plainfit.views.kind import view_of
@@ -51,7 +52,11 @@ def _flags(fitted: Fitted, learner: str | None) -> Iterator[str]:
     for option in _COUNTING:
         if (value := fitted.options.get(option)) is not None:
             yield flag(option.replace("_", "-"), _typed(value))
-    for spec in map(fitted.schema.__getitem__, fitted.predictor.used_columns):
+    schema, used = fitted.schema, fitted.predictor.used_columns
+    for spec in (each for each in schema.columns if not each.set_aside):
+        if spec.expression is not None:
+            yield flag("derive", f"{spec.name}={expression_text(spec.expression)}")
+    for spec in map(schema.__getitem__, schema.inputs(used)):
         if spec.ordered:
             yield flag("order", f"{spec.name}={'|'.join(spec.levels)}")
         if spec.special:

@@ -1,6 +1,6 @@
 """The texts of reason codes. None holds a figure of the row's own, so each always reads alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import structs
@@ -13,22 +13,17 @@ from plainfit.models.conditions import (
     as_interval,
     codes_meeting,
     level_run,
-    only_codes,
 )
 from plainfit.models.equation import Equation
 from plainfit.models.plan import ReasonCode
-from plainfit.models.reasons import NOTHING
+from plainfit.models.reasons import NOTHING, blank_cases
 from plainfit.table.columns import (
     NumberColumn,
     every_level,
     table_of,
 )
-from plainfit.table.floats import exact
-from plainfit.table.schema import ColumnSpec, Schema
+from plainfit.table.schema import Schema
 from plainfit.views.words import condition_text
-
-_Case = tuple[Condition, str]
-
 
 _MOST_LEVELS = 3
 """A longer list of levels is no short reason, so the column's name stands alone."""
@@ -43,7 +38,7 @@ def code_of_terms(columns: tuple[str, ...], amount: Equation, schema: Schema) ->
         costly = np.flatnonzero(amount.values(every_level(name, spec.levels)) > NOTHING)
         levels = [Among(name, (spec.levels[index],)) for index in costly]
         cases = [(each, condition_text(each, schema)) for each in levels]
-        return ReasonCode(columns, amount.formula(), name, (*_without_amounts(spec), *cases))
+        return ReasonCode(columns, amount.formula(), name, (*blank_cases(spec), *cases))
     ends = [end for f in amount.factors if isinstance(f, Interval) for end in (f.low, f.high)]
     cuts = [end for end in ends if end is not None and (spec.low or 0) <= end <= (spec.high or 0)]
     tried = np.union1d(np.linspace(spec.low or 0, spec.high or 0, 257), cuts)
@@ -52,9 +47,7 @@ def code_of_terms(columns: tuple[str, ...], amount: Equation, schema: Schema) ->
         ("early", "late") if spec.kind == "date" else ("0", "1") if spec.flag else ("low", "high")
     )
     above = (Interval(name, low=best), f"{name} is {high}")
-    return ReasonCode(
-        columns, amount.formula(), f"{name} is {low}", (*_without_amounts(spec), above)
-    )
+    return ReasonCode(columns, amount.formula(), f"{name} is {low}", (*blank_cases(spec), above))
 
 
 def code_of_conditions(
@@ -64,7 +57,7 @@ def code_of_conditions(
     spec = schema[conditions[0].column]
     cases = [
         case
-        for case in _without_amounts(spec)
+        for case in blank_cases(spec)
         if amount.factors or _takes(conditions[0], case[0], schema)
     ]
     for condition in dict.fromkeys(conditions):
@@ -77,12 +70,6 @@ def code_of_conditions(
             cases.append((condition, _values_text(condition, schema)))
     *others, (_, last) = cases or [(conditions[0], spec.name)]
     return ReasonCode((spec.name,), amount.formula(), last, tuple(others))
-
-
-def _without_amounts(spec: ColumnSpec) -> Iterator[_Case]:
-    for index, code in enumerate(spec.special):
-        yield only_codes(spec.name, [index]), f"{spec.name} is {exact(code)}"
-    yield Blank(spec.name), f"{spec.name} is blank"
 
 
 def _takes(condition: Condition, cell: Condition, schema: Schema) -> bool:

@@ -10,6 +10,7 @@ from plainfit.keywords import for_caller
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
 from plainfit.notes import Note
+from plainfit.table.expressions import expression_text
 from plainfit.table.schema import ColumnSpec
 from plainfit.views.characters import safe
 from plainfit.views.document import Block, Branching, Grid, Paragraph
@@ -92,6 +93,8 @@ def model_facts(fitted: Fitted) -> dict[str, Any]:
 def _column(spec: ColumnSpec) -> dict[str, Any]:
     facts = {"name": spec.name, "kind": spec.kind, "missing": spec.missing}
     levels = {"levels": list(spec.levels)} if spec.kind == "category" else {}
+    if spec.expression is not None:
+        facts["expression"] = expression_text(spec.expression)
     return {**facts, "set_aside": spec.set_aside, **levels}
 
 

@@ -23,6 +23,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.reasons import MOST_REASONS
 from plainfit.models.unseen import under_policy, unseen_cells
 from plainfit.table.columns import CategoryColumn, Table
+from plainfit.table.derived import with_derived
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Numbers, RawTable, as_cells, text_of
 from plainfit.table.schema import Schema
@@ -49,7 +50,7 @@ def compare(
 ) -> str:
     """Return a sentence on what matched, or raise PlainfitError with a row that does not."""
     schema, made_up = fitted.schema, probes(plan := fitted.plan())
-    made_up = clear_of_cuts(made_up, plan) if engine.rounds else made_up
+    made_up = with_derived(clear_of_cuts(made_up, plan), plan.derived) if engine.rounds else made_up
     if unseen == "error":
         under_policy(fitted, table, unseen)
         for row in _one_of_each_unseen(made_up, schema):
@@ -73,7 +74,8 @@ def compare_as_loaded(
     fitted: Fitted, exported: str | bytes, engine: Engine, table: Table, raw: RawTable, unseen: str
 ) -> None:
     """Raise PlainfitError, saying what to clean, unless the export reads the file's own text."""
-    as_text = Table((column for column in table if column.kind in engine.text_kinds), len(table))
+    read = (column for column in table if not fitted.schema[column.name].operands)
+    as_text = Table((column for column in read if column.kind in engine.text_kinds), len(table))
     spelt = {column.name: column for column in _as_spelt(as_text, raw)}
     if not spelt or not len(table):
         return

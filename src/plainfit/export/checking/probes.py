@@ -1,9 +1,9 @@
 """Made-up rows at every boundary of a plan: each cut, level, blank and special code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress, islice
 from math import inf, isfinite, nan, nextafter
 from random import Random
@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from plainfit.arrays import Floats
 from plainfit.export import columns as cells
 from plainfit.models.conditions import Among, Condition, Interval, signed_ends
 from plainfit.models.plan import Plan, When
@@ -19,6 +20,8 @@ from plainfit.table.categories import matched
 from plainfit.table.codes import code_places, tagged
 from plainfit.table.columns import BLANK, CategoryColumn, Column, NumberColumn, Table, table_of
 from plainfit.table.dates import to_datetime, to_days
+from plainfit.table.derived import with_derived
+from plainfit.table.expressions import GRID, Expression, evaluated
 from plainfit.table.raw import factorize
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -26,6 +29,8 @@ BOOLEANS = ("false", "true")
 """The levels of a column that an engine is to hold as booleans."""
 _DAYS_APART = 1e-8
 """About a millisecond, which 15 digits of a date can tell."""
+_AWKWARD = (0.0, -1.0, 1e-300, 1e300, -1e300)
+_GRID, _BISECTIONS = 9, 64
 _FEWEST_STARTS = 100
 """A small model gets several rows for each segment, so that an earlier rule seldom takes all."""
 
@@ -36,7 +41,7 @@ def probes(plan: Plan) -> Table:
     A cell is a number, a date's days or a level's index, and NaN for a blank.
     """
     chance = Random(0)
-    specs = {spec.name: spec for spec in plan.inputs}
+    specs = {spec.name: spec for spec in plan.columns}
     usual = {name: _usual(spec) for name, spec in specs.items()}
     rows = [dict.fromkeys(specs, nan)]
     earlier: tuple[Condition, ...] = ()
@@ -61,7 +66,78 @@ def probes(plan: Plan) -> Table:
         if isinstance(column, NumberColumn):
             markers = cells.blank_numbers(specs[column.name], plan.schema)
             column.values[np.isin(column.values, markers)] = nan
-    return Table(columns, len(rows))
+    return _with_derived_probes(Table(columns, len(rows)), plan)
+
+
+def _with_derived_probes(wanted: Table, plan: Plan) -> Table:
+    """Return the rows with operands that give, where they can, the derived values in them.
+
+    More rows follow in which an operand is 0, negative, tiny or huge, where an engine might stop.
+    """
+    if not plan.derived:
+        return wanted
+    names = plan.schema.inputs(spec.name for spec in plan.derived)
+    trials = [(n, x) for n in names if plan.schema[n].kind == "number" for x in _AWKWARD]
+    rows = np.append(np.arange(len(wanted)), 1 + np.arange(len(trials)) % (len(wanted) - 1))
+    table, own = wanted.take(rows), slice(len(wanted))
+    for spec in plan.derived:
+        _aim(
+            spec, {n: table.numbers(n)[own] for n in spec.operands}, wanted.numbers(spec.name), plan
+        )
+    for row, (name, value) in enumerate(trials, len(wanted)):
+        for other in names:
+            if np.isnan(table.numbers(other)[row]):
+                table.numbers(other)[row] = plan.schema[other].high or 0.0
+        table.numbers(name)[row] = value
+    for name in names:
+        spec, values = plan.schema[name], table.numbers(name)
+        values[np.isin(values, cells.blank_numbers(spec, plan.schema))] = nan
+        for index, code in enumerate(spec.special):
+            values[values == code] = tagged(index)
+    return with_derived(table, plan.derived)
+
+
+def _aim(spec: ColumnSpec, operands: dict[str, Floats], targets: Floats, plan: Plan) -> None:
+    """Move one operand of each row, in place, to where the derived column meets its target."""
+    assert spec.expression is not None
+    waiting = np.flatnonzero(~np.isnan(targets))
+    asked = {each.column for each in plan.conditions}
+    earlier = plan.schema.inputs(each.name for each in plan.derived[: plan.derived.index(spec)])
+    for name in sorted(operands, key=lambda name: (name in earlier, name in asked)):
+        own, rest = plan.schema[name], {n: x[waiting] for n, x in operands.items()}
+        low, high = own.low or 0.0, own.high or 0.0
+        margin = 0.0 if own.clock == "time" else (high - low) * (1 + 99 * (own.kind == "number"))
+        grid = np.linspace(low, high, _GRID).tolist()
+        grid = [low - margin, *grid, high + margin] if margin < 1e100 else grid
+        found = _solved(partial(_with_operand, spec.expression, rest, name), grid, targets[waiting])
+        if own.kind == "date":  # to a whole second, on either side by turns
+            seconds = np.floor(found * 86_400) + np.arange(len(found)) % 2
+            found = np.array([x if x != x else _possible(x, own) for x in seconds / 86_400])
+        operands[name][waiting[~np.isnan(found)]] = found[~np.isnan(found)]
+        waiting = waiting[np.isnan(found)]
+
+
+def _with_operand(
+    expression: Expression, operands: dict[str, Floats], name: str, values: Floats
+) -> Floats:
+    return evaluated(expression, {**operands, name: values})
+
+
+def _solved(function: Callable[[Floats], Floats], grid: list[float], targets: Floats) -> Floats:
+    """Return, by bisection, the middle of where a function equals or passes each target, or NaN."""
+    gaps = np.array([function(np.full(len(targets), x)) - targets for x in grid])
+    passes = np.sign(gaps[:-1]) * np.sign(gaps[1:]) < 0
+    passes |= (gaps[:-1] == 0) != (gaps[1:] == 0)
+    first, rows = passes.argmax(axis=0), np.arange(len(targets))
+    way, edges = np.sign(gaps[first + 1, rows] - gaps[first, rows]), []
+    for is_past in (np.greater_equal, np.greater):
+        before, after = np.take(grid, first), np.take(grid, first + 1)
+        for _ in range(_BISECTIONS):
+            middle = before / 2 + after / 2
+            past = is_past(way * function(middle), way * targets)
+            before, after = np.where(past, before, middle), np.where(past, middle, after)
+        edges.append(after)
+    return np.where(passes.any(axis=0), edges[0] / 2 + edges[1] / 2, nan)
 
 
 def clear_of_cuts(table: Table, plan: Plan) -> Table:
@@ -82,7 +158,7 @@ def clear_of_cuts(table: Table, plan: Plan) -> Table:
 
 
 def uncoded(table: Table, schema: Schema) -> Table:
-    """Return the table with each special code as the number that a user's own table holds."""
+    """Return the table as a user's own is: with special codes as numbers, and nothing derived."""
 
     def plain(column: Column) -> Column:
         if not (isinstance(column, NumberColumn) and (codes := schema[column.name].special)):
@@ -90,7 +166,7 @@ def uncoded(table: Table, schema: Schema) -> Table:
         indices = code_places(column.values)
         return replace(column, values=np.where(indices < 0, column.values, np.take(codes, indices)))
 
-    return Table(map(plain, table), len(table))
+    return Table((plain(each) for each in table if not schema[each.name].operands), len(table))
 
 
 def as_held(table: Table, schema: Schema, booleans: bool) -> Table:
@@ -153,6 +229,9 @@ def _edges(condition: Condition, spec: ColumnSpec) -> Iterator[float]:
 
 def _around(cut: float, spec: ColumnSpec) -> list[float]:
     """The cut and the values on either side: floats, or for a date microseconds."""
+    if spec.operands:  # only at a short decimal do all engines agree on the last bit
+        gap = 1e-9 * max(abs(cut), (spec.high or 0) - (spec.low or 0), 1e-50)
+        return [cut - gap, *[cut] * (round(cut * GRID) / GRID == cut), cut + gap]
     if spec.kind == "number":
         return [*filter(isfinite, (nextafter(cut, -inf), cut, nextafter(cut, inf)))]
     moment, tick = cells.last_moment(cut), timedelta(microseconds=1)

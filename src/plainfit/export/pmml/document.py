@@ -26,12 +26,21 @@ from plainfit.export.pmml.expressions import (
 )
 from plainfit.models.conditions import Condition, can_hold, complement, merged, without
 from plainfit.models.decisions import TIE
-from plainfit.models.plan import Formula, Plan, Product, ReasonCode, Segment, Sum, When, evaluate
+from plainfit.models.plan import (
+    Formula,
+    Plan,
+    Product,
+    ReasonCode,
+    Segment,
+    Sum,
+    When,
+    columns_of,
+    evaluate,
+)
 from plainfit.models.reasons import tie_order
 from plainfit.models.unseen import column_of
 from plainfit.options import Label
-from plainfit.table.columns import table_of
-from plainfit.table.schema import Schema
+from plainfit.table.columns import Table
 from plainfit.version import __version__
 
 _Ranges = list[tuple[Condition, float]]
@@ -319,17 +328,20 @@ def _characteristics(points: Formula, plan: Plan, write: PmmlWriter) -> tuple[fl
                 base += part
     codes = {code.columns[0]: code for code in plan.segments[0].reasons}
     sign = -1 if plan.points_rise else 1
-    used, listed = [name for name in card if card[name]], []
+    used, listed = [name for name in card if card[name] or name in codes], []
+    blanks = Table((column_of(spec, [nan]) for spec in plan.columns), 1)
     for index, name in enumerate(used, 1):
         ranges, code = card[name], codes.get(name)
-        baseline = _baseline(ranges, code, plan.schema, sign)
-        attributes = (
+        baseline = _baseline(ranges, code, blanks, sign)
+        attributes: Iterable[Element] = (
             attribute
             for condition, own in ranges
             for attribute in _attributes(
                 condition, own, code if sign * (baseline - own) > 0 else None, write
             )
         )
+        if code and columns_of(code.amount) - {name}:  # a blank operand answers for what is derived
+            attributes, base, baseline = _by_amount(code, sign, write), base + baseline, 0.0
         # Worse by part of a point, as evaluators differ on a gap of 0, and on a tie.
         margin = index / 10 ** len(str(len(used)))
         listed.append(_characteristic(name, baseline - sign * margin, attributes))
@@ -337,13 +349,20 @@ def _characteristics(points: Formula, plan: Plan, write: PmmlWriter) -> tuple[fl
     return base, element("Characteristics", *listed or [_characteristic("all", -sign, [everyone])])
 
 
-def _baseline(ranges: _Ranges, code: ReasonCode | None, schema: Schema, sign: int) -> float:
-    """Return the points from which a reason code's amount is measured. Any one cell shows them."""
+def _baseline(ranges: _Ranges, code: ReasonCode | None, row: Table, sign: int) -> float:
+    """Return the points from which a reason code's amount is measured. Any one row shows them."""
     if code is None:
         return sign * min(sign * points for _, points in ranges)
-    cell = table_of(column_of(schema[code.columns[0]], [nan]))
-    own = sum(points for condition, points in ranges if condition.covers(cell)[0])
-    return own + sign * float(evaluate(code.amount, cell)[0])
+    own = sum(points for condition, points in ranges if condition.covers(row)[0])
+    return own + sign * float(evaluate(code.amount, row)[0])
+
+
+def _by_amount(code: ReasonCode, sign: int, write: PmmlWriter) -> Iterator[Element]:
+    """Yield an attribute for each wording of a code, whose points are the code's amount."""
+    score = element("ComplexPartialScore", write.formula(Product((-float(sign), code.amount))))
+    for case, text in code.cases:
+        yield element("Attribute", write.all_of([case]), score, reasonCode=text)
+    yield element("Attribute", element("True"), score, reasonCode=code.text)
 
 
 def _characteristic(name: str, baseline: float, attributes: Iterable[Element]) -> Element:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from math import isinf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from plainfit.export import columns
@@ -12,6 +12,7 @@ from plainfit.models.conditions import Among, Condition, Interval, codes_meeting
 from plainfit.models.plan import Cell, Clip, Exp, Formula, Max, Plan, Product, Raised, Sum, When
 from plainfit.options import Label
 from plainfit.table import raw
+from plainfit.table.expressions import Operation, Result, Value, compiled
 from plainfit.table.schema import ColumnSpec, Schema
 
 Operand = Element | float | str
@@ -28,6 +29,8 @@ _REAL_DATE = (
     r"([ T]([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?(Z|[-+]\d\d:?(\d\d)?)?)?$"
 )
 _REAL_CLOCK = r"^-?\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?$"
+_ROUNDING = 1.5 * 2.0**52
+"""A double of this size has no fraction, so adding it rounds to a whole number."""
 _TIME_PARTS = ("hour", "minute", "second")
 _PADDED = "^[\\s\u00a0\u3000]*([\\s\\S]*?)[\\s\u00a0\u3000]*$"
 """One match for both ends, since pypmml replaces only the first."""
@@ -185,6 +188,10 @@ class Fields:
         self.declared = [self._declared(spec) for spec in plan.inputs]
         self.clean = {spec.name: self._cleaned(spec) for spec in plan.inputs}
         """For each column, the field of its level, amount or days. A special code is missing."""
+        self.clean |= {spec.name: self._worked_out(spec) for spec in plan.derived}
+        for spec in plan.derived if unseen == "error" else ():
+            is_defined = _simple(_Test(self.clean[spec.name], "isNotMissing"))
+            self.readable += [is_defined] * (not spec.missing)
 
     def free_name(self, wanted: str) -> str:
         name = free_names([wanted], self._taken)[0] if wanted.casefold() in self._taken else wanted
@@ -239,6 +246,20 @@ class Fields:
         ticks = self._clock(name, text) if spec.clock else self._moment(name, text)
         return self.derive(f"{name}_days", if_filled(text, apply("/", ticks, 86_400e6)))
 
+    def _worked_out(self, spec: ColumnSpec) -> str:
+        """Add a field for each step of a derived column, and return the last."""
+        assert spec.expression is not None
+        steps = compiled(spec.expression)
+        known: dict[Value, str | float] = {name: self.clean[name] for name in spec.operands}
+        for index, (operation, operands) in enumerate(steps):
+            values: list[Any] = [known.get(each, each) for each in operands]
+            made = _operation(operation, [field(v) if isinstance(v, str) else v for v in values])
+            for name in dict.fromkeys(each for each in values[:2] if isinstance(each, str)):
+                made = if_filled(name, made)
+            name = spec.name if index == len(steps) - 1 else f"{spec.name}_step_{index + 1}"
+            known[Result(index)] = name = self.derive(name, made)
+        return name
+
     def _level(self, spec: ColumnSpec, text: str) -> Element:
         others = {a: b for a, b in columns.spellings(spec).items() if a != b}
         level = field(text)
@@ -282,6 +303,20 @@ class Fields:
         offset = apply("+", apply("*", zone_hour, -3_600e6), apply("*", zone_minute, -60e6))
         offset = apply("*", _sign(text, "^.*:.*-.*$"), offset)
         return apply("sum", apply("*", days, 86_400e6), offset, _microseconds(*time))
+
+
+def _operation(operation: Operation, operands: list[Operand]) -> Element:
+    """Return a step of a derived column. An "if" with no other branch gives a missing value."""
+    if operation == "floor":  # PMML's own gives a 32-bit integer
+        nearest = apply("-", apply("+", operands[0], _ROUNDING), _ROUNDING)
+        is_above = apply("greaterThan", nearest, operands[0])
+        return apply("if", is_above, apply("-", nearest, 1.0), nearest)
+    if operation != "if":
+        return apply(operation, *operands)
+    a, b, then, otherwise = operands
+    if then != then:
+        return apply("if", apply("greaterThan", a, b), otherwise)
+    return apply("if", apply("lessOrEqual", a, b), then, *[otherwise] * (otherwise == otherwise))
 
 
 def _microseconds(hour: Element, minute: Element, second: Element) -> Element:

@@ -71,6 +71,7 @@ class SqlDialect:
     has_booleans: bool = True
     has_power: bool = True
     has_concat: bool = True
+    logarithm: str = "LN"
     extremes: tuple[str, str] = ("LEAST", "GREATEST")
     clips_by_case: bool = False
     """Whether its older versions lack the `extremes`."""
@@ -216,6 +217,7 @@ DIALECTS = {
         national_text=True,
         has_booleans=False,
         clips_by_case=True,
+        logarithm="LOG",
     ),
     "bigquery": SqlDialect(
         title="BigQuery",

@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
-from math import isfinite, isinf
+from math import isfinite, isinf, isnan
 from typing import Protocol
 
 from sqlglot import Dialect, exp
@@ -18,6 +18,7 @@ from plainfit.models.conditions import Among, Blank, Condition, Interval, codes_
 from plainfit.models.plan import Cell, Clip, Exp, Formula, Max, Product, Raised, Sum, When
 from plainfit.options import Label
 from plainfit.table.categories import is_padded
+from plainfit.table.expressions import inlined
 from plainfit.table.raw import EXACT, text_of
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -157,6 +158,21 @@ class SqlWriter:
             case Raised(base, power):
                 return f"({self.formula(Product((base,) * power))})"
         return number(formula)
+
+    def derived(self, spec: ColumnSpec, held: Callable[[str], str]) -> str:
+        """Return a derived column. Its operands are doubles, so no division is of integers."""
+        assert spec.expression is not None
+        templates = {name: f"{name.upper()}({{0}})" for name in ("abs", "floor", "sqrt", "exp")}
+        templates["ln"] = f"{self._sql.dialect.logarithm}({{0}})"
+        templates["if"] = "CASE WHEN {0} <= {1} THEN {2} ELSE {3} END"
+
+        def leaf(value: str | float) -> str:
+            if isinstance(value, float):
+                return "NULL" if isnan(value) else self._sql.number(value)
+            amount = self._amount(value)
+            return amount if self._schema[value].kind == "number" else f"({amount})"
+
+        return inlined(spec.expression, templates, leaf, held)
 
     def clip(self, value: str, low: float | None, high: float | None) -> str:
         least, greatest = self._sql.dialect.extremes

@@ -4,6 +4,7 @@ It is worked out in steps, so that no cell is cleaned and no sum written twice. 
 allows, a step's values are kept apart from the table's columns, which may have the same names.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias, TypeVar
@@ -41,6 +42,7 @@ from plainfit.models.conditions import Among, Condition
 from plainfit.models.decisions import TIE
 from plainfit.models.plan import SHARED, Plan, Product, ReasonCode, Segment
 from plainfit.models.reasons import NOTHING, tie_order
+from plainfit.table.schema import ColumnSpec
 
 _Value = TypeVar("_Value")
 _Step: TypeAlias = dict[str, str]
@@ -98,7 +100,7 @@ class _Select:
         self._conditions = [*plan.conditions, *unseen]
         # SQLite renames a subquery's column that is called true or false.
         self._taken = ["true", "false", *(spec.name for spec in plan.schema.columns)]
-        keys = [(spec.name, False) for spec in plan.inputs]
+        keys = [(spec.name, False) for spec in plan.columns]
         keys += [(name, True) for name in coded_columns(self._conditions)]
         ends = ("_clean" * (self._style == "cte"), "_code")
         words = (as_word(name) + ends[coded] for name, coded in keys)
@@ -106,6 +108,11 @@ class _Select:
         self._cells = dict(zip(keys, map(sql.quoted, names), strict=True))
         self._taken += names
         self.write = SqlWriter(plan.schema, sql, self._cell)
+        self._derived: list[_Step] = []
+        self._step_of: dict[str, int] = {}
+        """For each derived value, the number of its step, from 1."""
+        for spec in plan.derived:
+            self._derive(spec)
         self._is_seen = self._seen_test(unseen, refuses)
         self._steps: list[_Step] = []
         self._outputs: list[str] = []
@@ -142,25 +149,28 @@ class _Select:
         sql, dialect = self._sql, self._sql.dialect
         table, cells = table_named(table_name, sql.name), self._cleaned()
         *earlier, last = self._steps
+        derived = self._derived * (self._style != "subquery")
         if self._style == "subquery":  # without EXCLUDE, each value cleans the cells that it reads
             earlier, last, cells = *self._with_subqueries(cells), {}
         else:
             shown = (name for step in reversed(earlier) for name in step if name in self._outputs)
             last = last | {name: self.value(name) for name in shown}
-        steps = [cells, *({self._alias(name): v for name, v in step.items()} for step in earlier)]
+        named = ({self._alias(name): v for name, v in step.items()} for step in earlier)
+        steps = [cells, *derived, *named]
         outputs = {sql.quoted(name): value for name, value in last.items()}
         source, own = sql.table(table), f"{ALIAS}.*"
 
         if self._style == "lateral":
             lines = [_select(outputs, own), f"FROM {source} AS {ALIAS}"]
-            aliases = (_CLEANED, *(f"s{number}" for number in range(1, len(steps))))
+            aliases = (_CLEANED, *_numbered("d", derived), *_numbered("s", earlier))
             for alias, step in zip(aliases, steps, strict=True):
                 row = _select(step) + "\nOFFSET 0" * dialect.materializes
                 lines += [f"{dialect.join} (\n{indented(row)}\n) AS {alias}"] * bool(step)
             return "\n".join(lines)
 
         ctes, hidden = [], [name for step in steps for name in step if dialect.excludes]
-        aliases = tuple(free_names(["cleaned", *["scored"] * len(earlier)], [table.name]))
+        titles = ["cleaned", *["derived"] * len(derived), *["scored"] * len(earlier)]
+        aliases = tuple(free_names(titles, [table.name]))
         for alias, step in zip(aliases, steps, strict=True):
             if step:
                 rows = indented(f"{_select(step, own)}\nFROM {source} AS {ALIAS}")
@@ -171,7 +181,25 @@ class _Select:
         return f"{start}{_select(outputs, own)}\nFROM {source} AS {ALIAS}"
 
     def _cell(self, name: str, /, *, coded: bool = False) -> str:
-        return f"{ALIAS if self._style == 'cte' else _CLEANED}.{self._cells[name, coded]}"
+        return self._qualified(self._cells[name, coded])
+
+    def _qualified(self, alias: str) -> str:
+        if self._style == "lateral" and alias in self._step_of:
+            return f"d{self._step_of[alias]}.{alias}"
+        return f"{ALIAS if self._style == 'cte' else _CLEANED}.{alias}"
+
+    def _derive(self, spec: ColumnSpec) -> None:
+        """Work out a derived column in the steps that follow the cleaning, which all share."""
+        numbers = itertools.count(1)
+
+        def held(value: str, alias: str = "") -> str:
+            number = next(numbers)
+            alias = alias or self._sql.quoted(self._free(f"{as_word(spec.name)}_{number}"))
+            self._derived += [{}] * (number > len(self._derived))
+            self._derived[number - 1][alias], self._step_of[alias] = value, number
+            return self._qualified(alias)
+
+        held(self.write.derived(spec, held), self._cells[spec.name, False])
 
     def _free(self, word: str) -> str:
         [name] = free_names([word], self._taken)
@@ -204,7 +232,8 @@ class _Select:
             if isinstance(condition, Among):
                 asked[condition.column].update(condition.levels)
         for (name, coded), alias in self._cells.items():
-            spec = schema[name]
+            if (spec := schema[name]).operands:
+                continue
             if spec.kind == "category":
                 wanted = dict.fromkeys(level for level in spec.levels if level in asked[name])
                 cells[alias] = clean_level(spec, schema, wanted, self._sql)
@@ -214,13 +243,33 @@ class _Select:
 
     def _with_subqueries(self, cells: _Step) -> tuple[list[_Step], _Step]:
         def reading(value: str) -> str:
-            if not (own := {n: cell for n, cell in cells.items() if f"{_CLEANED}.{n}" in value}):
+            steps, wanted = list[_Step](), value
+            for step in reversed([cells, *self._derived]):
+                own = {n: cell for n, cell in step.items() if f"{_CLEANED}.{n}" in wanted}
+                steps, wanted = [own] * bool(own) + steps, " ".join([wanted, *own.values()])
+            if len(steps) > 1:
+                return f"(\n{indented(_chained(steps, value))}\n)"
+            if not (own := next(iter(steps), {})):
                 return value
             rows = f"SELECT\n{indented(value)}\nFROM (\n{indented(_select(own))}\n) AS {_CLEANED}"
             return f"(\n{indented(rows)}\n)"
 
         *earlier, last = {n: reading(v) for n, v in self._steps[0].items()}, *self._steps[1:]
         return earlier, last
+
+
+def _chained(steps: Sequence[_Step], value: str) -> str:
+    """Return a SELECT of one value. An OFFSET keeps SQLite from writing a step out at each use."""
+    ctes = [_select(steps[0])]
+    for number, step in enumerate(steps[1:], 1):
+        source = f"FROM d{number} AS {_CLEANED} LIMIT 1 OFFSET 0"
+        ctes.append(f"{_select(step, f'{_CLEANED}.*')}\n{source}")
+    named = (f"d{number} AS (\n{indented(rows)}\n)" for number, rows in enumerate(ctes, 1))
+    return f"WITH {', '.join(named)}\nSELECT\n{indented(value)}\nFROM d{len(ctes)} AS {_CLEANED}"
+
+
+def _numbered(stem: str, steps: Sequence[_Step]) -> list[str]:
+    return [f"{stem}{number}" for number in range(1, len(steps) + 1)]
 
 
 def _select(step: _Step, *more: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import time
 from functools import cache, partial
 from itertools import groupby
-from math import isfinite
+from math import isfinite, isnan
 from typing import NamedTuple
 
 from xlsxwriter.utility import xl_col_to_name
@@ -33,6 +33,7 @@ from plainfit.models.plan import (
 )
 from plainfit.options import Label
 from plainfit.table.dates import to_datetime
+from plainfit.table.expressions import inlined
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec, Schema
 
@@ -49,6 +50,12 @@ _MOST_INLINE_LEVELS = 4
 _PLAIN = re.compile(r"(?!.*_x)[\w .,;/<>=+%-]{0,100}")
 """What XlsxWriter leaves alone in a formula: it rewrites names of functions even within quotes."""
 _PADDING = (9, 10, 13, 160, 12288)
+_OPERATIONS = {
+    **{name: f"{name.upper()}({{0}})" for name in ("abs", "sqrt", "ln", "exp")},
+    **{sign: f"({{0}}{sign}{{1}})" for sign in "+-*/"},
+    "floor": "INT({0})",
+    "if": "IF({0}<={1},{2},{3})",
+}
 _DIGITS = "{0,1,2,3,4,5,6,7,8,9}"
 
 
@@ -162,6 +169,20 @@ class FormulaWriter:
             self._cells[name] = sheet.value(f"{name}: amount", _unless(cleaned, spec.special))
         return cleaned
 
+    def derive(self, spec: ColumnSpec) -> None:
+        """Add the columns that work out a derived one. On the way, a blank is the error #N/A."""
+        assert spec.expression is not None
+        held = partial(self._sheet.value, f"{spec.name}: step")
+
+        @cache
+        def leaf(value: str | float) -> str:
+            if isinstance(value, float):
+                return "NA()" if isnan(value) else number(value)
+            return held(f'IF({self._cells[value]}="",NA(),{self._amount(value)})')
+
+        result = inlined(spec.expression, _OPERATIONS, leaf, held)
+        self._cells[spec.name] = self._sheet.value(f"{spec.name}: value", f'IFERROR({result},"")')
+
     def all_of(self, conditions: Iterable[Condition]) -> str:
         return self._sheet.joined("test", "AND", [*map(self._test, conditions)] or ["TRUE"])
 
@@ -191,9 +212,7 @@ class FormulaWriter:
         joined = self._sheet.joined
         match formula:
             case Cell(name, fill):
-                cell, spec = self._cells[name], self._schema[name]
-                shift = f"-{SERIAL_OF_1970}" * (spec.kind == "date" and not spec.clock)
-                return f'IF({cell}="",{number(fill)},{cell}{shift})'
+                return f'IF({self._cells[name]}="",{number(fill)},{self._amount(name)})'
             case When(condition, then, otherwise):
                 return f"IF({self._test(condition)},{number(then)},{number(otherwise)})"
             case Product((float() as amount, When(condition, 1, 0))):
@@ -213,6 +232,10 @@ class FormulaWriter:
             case Exp(inner):
                 return f"EXP({self.formula(inner)})"
         return number(formula)
+
+    def _amount(self, name: str) -> str:
+        spec = self._schema[name]
+        return self._cells[name] + f"-{SERIAL_OF_1970}" * (spec.kind == "date" and not spec.clock)
 
     def _position(self, name: str) -> str:
         """Return where a column stands among the pasted ones. MATCH alone would ignore case."""

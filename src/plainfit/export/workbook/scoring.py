@@ -71,7 +71,9 @@ class Scoring:
             lacking = sheet.text(f"There is no column {spec.name}. ")
             otherwise = '""' if spec.kind == "category" else unreadable
             faults.append(f"IF(ISERROR({position}),{lacking},{otherwise})")
-        for condition in unseen_conditions(self._plan.inputs):
+        for spec in self._plan.derived:
+            self._write.derive(spec)
+        for condition in unseen_conditions(self._plan.columns):
             said = sheet.text(f"This {condition.column} was never seen in training. ")
             unseen.append(f'IF({self._write.all_of([condition])},{said},"")')
         fault = sheet.value("faults", sheet.joined("faults", "&", faults or ['""']))

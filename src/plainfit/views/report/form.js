@@ -101,13 +101,14 @@ function start(section) {
   const form = section.querySelector("form");
   const inputs = form.querySelectorAll("input, select");
   const sheets = [...document.querySelectorAll("#model .narrow svg:has([data-above], [data-conditions])")];
+  const typed = plan.columns.filter(({ steps }) => !steps);
   const update = () => {
-    const fields = plan.columns.map((column, place) => readField(column, inputs[place]));
+    const fields = typed.map((column, place) => readField(column, inputs[place]));
     fields.forEach(({ fault, note }, place) => {
       inputs[place].setAttribute("aria-invalid", Boolean(fault));
       form.querySelector(`#note-${place}`).textContent = fault ?? note ?? "";
     });
-    const row = new Map(plan.columns.map((column, place) => [column.name, fields[place].cell]));
+    const row = withDerived(plan, new Map(typed.map((column, place) => [column.name, fields[place].cell])));
     const reason = fields.some(({ fault }) => fault) ? null : new Reason(plan, row);
     showReason(section, reason);
     if (sheets.length) showPath(section.querySelector(".path"), sheets, reason);

@@ -2,22 +2,24 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
 
 from plainfit.errors import PlainfitError
-from plainfit.explain.counterfactuals import Editor, fixed_columns, goals
+from plainfit.explain.counterfactuals import Editor, fixed_columns, goals, round_values
 from plainfit.models.conditions import Condition, codes_meeting
 from plainfit.models.decisions import TIE
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Formula, Plan, ReasonCode, Segment, When, subformulas
-from plainfit.models.reasons import NOTHING
+from plainfit.models.reasons import NOTHING, with_blanks_joined
 from plainfit.models.score import unwanted_class
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
+from plainfit.table.expressions import Expression, compiled
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.views.characters import safe, width
@@ -78,12 +80,14 @@ def _obstacle(fitted: Fitted) -> str:
 
 
 def _field(column: ColumnSpec, schema: Schema, data: Dataset | None) -> Field:
+    data = data if data and column.name in data.features else None  # an operand may be set aside
     cells = None if data is None else data.features[column.name]
     if column.kind == "category":
         known = cells.codes[~cells.blank] if isinstance(cells, CategoryColumn) else [0]
         return Field(column, "select", str(np.bincount(known, minlength=1).argmax()))
     low, high = column.low or 0.0, column.high or 0.0
-    values = np.array([low]) if data is None else data.features.numbers(column.name)
+    start = median_low(round_values(column).tolist()) if column.set_aside else low
+    values = np.array([start]) if data is None else data.features.numbers(column.name)
     known_values = np.sort(values[(values >= low) & (values <= high)])
     median = float(known_values[len(known_values) // 2]) if len(known_values) else low
     hint = range_text(column, schema) + codes_text(column)
@@ -133,7 +137,7 @@ class _Encoder:
             "unwanted": unwanted,
             "nothing": NOTHING,
             "overall": fitted.target_stats,
-            "columns": [self._column(column, editor) for column in plan.inputs],
+            "columns": [self._column(column, editor) for column in plan.columns],
             "regions": self._regions(),
             "goals": [self._indexed(goal) for goal, _ in goals(fitted)] if classifies else [],
             "conditions": [self._condition(condition) for condition in self._indices],
@@ -170,6 +174,9 @@ class _Encoder:
                     "terms": [self._code(code) for code in effects.terms],
                     "start": effects.start,
                 }
+                if plan.derived and toward == unwanted:
+                    joined = with_blanks_joined(codes, segment, self._schema)
+                    own[toward]["against"] = [self._code(code) for code in joined]
             if parts > _MOST_REASON_PARTS:
                 return []
             encoded.append(own)
@@ -217,7 +224,12 @@ class _Encoder:
         """Return a column, with the values to try in looking for another answer."""
         levels = [column.levels[int(index)] for index in editor.distinct_levels(column.name)]
         tries = levels or np.union1d(*editor.landings(column.name)).tolist()
+        is_free = not (column.operands or column.name in fixed_columns(self._fitted))
+        is_operand = any(column.name in self._schema[name].operands for name in editor.conditions)
         return {
+            "steps": None if column.expression is None else _steps(column.expression),
+            "cuts": editor.cuts(column.name).tolist() if column.operands else [],
+            "values": round_values(column).tolist() if is_operand and is_free else [],
             "name": column.name,
             "label": safe(column.name),
             "kind": "clock" if column.clock else column.kind,
@@ -228,5 +240,13 @@ class _Encoder:
             "unit": column.unit,
             "hadBlanks": bool(column.missing),
             "special": column.special,
-            "tries": [] if column.name in fixed_columns(self._fitted) else tries,
+            "tries": tries if is_free else [],
         }
+
+
+def _steps(expression: Expression) -> list[list[Any]]:
+    """Return each operation with its operands: a name, a number, null, or [an earlier step]."""
+    return [
+        [operation, *(None if each != each else each for each in operands)]
+        for operation, operands in compiled(expression)
+    ]

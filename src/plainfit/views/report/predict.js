@@ -28,6 +28,23 @@ function amount(plan, name, row) {
   return plan.columns.find((column) => column.name === name).special.includes(cell) ? null : cell;
 }
 
+const OPERATIONS = {
+  "+": (a, b) => a + b, "-": (a, b) => a - b, "*": (a, b) => a * b, "/": (a, b) => a / b,
+  abs: Math.abs, floor: Math.floor, sqrt: Math.sqrt, ln: Math.log, exp: Math.exp,
+  if: (a, b, then, otherwise) => (a <= b ? then : otherwise),
+};
+
+// The row with its derived columns worked out (table/expressions.py).
+function withDerived(plan, row) {
+  const derived = plan.columns.filter(({ steps }) => steps).map(({ name, steps }) => {
+    const results = [];
+    const value = (each) => (typeof each === "string" ? amount(plan, each, row) : Array.isArray(each) ? results[each[0]] : each) ?? NaN;
+    for (const [operation, ...operands] of steps) results.push(OPERATIONS[operation](...operands.map(value)));
+    return [name, Number.isNaN(results.at(-1)) ? null : results.at(-1)];
+  });
+  return new Map([...row, ...derived]);
+}
+
 function evaluate(plan, formula, row) {
   if (typeof formula === "number") return formula;
   const of = (inner) => evaluate(plan, inner, row);

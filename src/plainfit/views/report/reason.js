@@ -10,7 +10,7 @@ function cellText(column, cell) {
   if (cell === null) return "blank";
   if (cell === UNSEEN) return "another value";
   if (column.kind === "clock") return clockText(cell);
-  if (column.kind !== "date") return String(cell);
+  if (column.kind !== "date") return String(column.steps ? Number(cell.toPrecision(6)) : cell);
   const moment = new Date(Math.round(cell * DAY)).toISOString();
   return moment.replace("T", " ").replace(/( 00:00:00)?\.000Z|Z/, "");
 }
@@ -126,7 +126,8 @@ class Reason {
   // What `predict --reasons` gives.
   get against() {
     const { unwanted } = this.plan;
-    const effects = unwanted === null ? [] : ["steps", "terms"].flatMap((kind) => this.effects(kind, unwanted));
+    const kinds = this.plan.columns.some(({ steps }) => steps) ? ["against"] : ["steps", "terms"];
+    const effects = unwanted === null ? [] : kinds.flatMap((kind) => this.effects(kind, unwanted));
     const counting = effects.filter(({ amount }) => amount > this.plan.nothing);
     return counting.sort((a, b) => b.amount - a.amount).slice(0, MOST_REASONS).map(({ text }) => text);
   }
@@ -209,13 +210,16 @@ class Reason {
   get flip() {
     if (!this.classifies) return "";
     for (const changes of this.changes()) {
-      const changed = new Map([...this.row, ...changes.map(({ column, to }) => [column.name, to])]);
-      const { answer } = predict(this.plan, changed);
+      const { answer } = predict(this.plan, this.changed(changes));
       if (answer === this.result.answer) continue;
       const words = changes.map(({ column, to }) => `${column.label} were ${cellText(column, to)}`);
       return `It would be ${this.name(answer)} if ${words.join(" and ")}.`;
     }
     return "";
+  }
+
+  changed(changes) {
+    return withDerived(this.plan, new Map([...this.row, ...changes.map(({ column, to }) => [column.name, to])]));
   }
 
   // Changes to one column, the smallest first; then those that lead to a large leaf or rule.
@@ -225,18 +229,30 @@ class Reason {
     const tries = new Map(plan.columns.map((c) => [c.name, this.tries(c).sort(bySize)]));
     const single = [...tries.values()].flatMap((own) => own.slice(0, MOST_TRIES));
     yield* single.sort(bySize).map((change) => [change]);
-    const nearest = (c) => tries.get(c.column).find(({ to }) => meets(c, new Map([[c.column, to]])));
+    const nearest = (c) => (this.columns.get(c.column).steps ? single : tries.get(c.column)).find((change) => meets(c, this.changed([change])));
     const ways = plan.goals.map((goal) =>
       goal.map((index) => plan.conditions[index]).filter((c) => !meets(c, row)).map(nearest),
     );
     const cost = (way) => way.length + sum(way.map((change) => change.size));
-    yield* ways.filter((way) => way.every(Boolean)).sort((a, b) => cost(a) - cost(b));
+    const isSound = (way) => way.every(Boolean) && new Set(way.map(({ column }) => column)).size === way.length;
+    yield* ways.filter(isSound).sort((a, b) => cost(a) - cost(b));
   }
 
   tries(column) {
     const cell = this.row.get(column.name);
     const size = (to) => (typeof cell === "number" ? Math.abs(to - cell) / (column.high - column.low || 1) : 0.5);
-    return column.tries.map((to) => ({ column, to, size: size(to) }));
+    return [...column.tries, ...this.crossings(column, cell)].map((to) => ({ column, to, size: size(to) }));
+  }
+
+  // The round values of an operand that are the first, coming from its cell, past a derived cut.
+  crossings(column, cell) {
+    const derived = [...this.columns.values()].filter(({ steps }) => steps);
+    const sides = column.values.map((to) => {
+      const row = this.changed([{ column, to }]);
+      return derived.map(({ name, cuts }) => (row.get(name) === null ? null : cuts.filter((cut) => cut < row.get(name)).length)).join();
+    });
+    const isCode = cell === null || column.special.includes(cell);
+    return column.values.filter((to, at) => to !== cell && sides[at] !== sides[isCode || to > cell ? at - 1 : at + 1]);
   }
 
   cell(name) {
