@@ -1,12 +1,14 @@
 """Groups, times, orders, codes and constraints on partitions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import plainfit
 from plainfit.cluster.preparing import partition
 from plainfit.work import Work
 from tests.cluster.tables import assert_same, fitted, partitioned
+from tests.derived.tables import DERIVE, loans
 from tests.learn.steering.tables import DECLARED, table
 from tests.learn.steering.test_monotone import WAYS, keeps
 
@@ -51,3 +53,12 @@ def test_folds_keep_groups_whole_and_train_on_the_past(tied):
         training, test = (frame.iloc[side.collect(lambda d, _: d.row_numbers - 1)] for side in fold)
         assert "group" not in tied or not {*training.group} & {*test.group}
         assert "time" not in tied or training.time.max() < test.time.min()
+
+
+def test_derived_columns_give_the_tree_of_memory():
+    options = {"derive": DERIVE, "ignore": ["income"], "prune": False, "max_depth": 3}
+    frame = pd.DataFrame(loans(900))
+    frame["income"] = frame["income"].replace(0, 1)
+    model = assert_same(frame, 3, model="cart", **options)
+    assert "dti" in model.importance
+    assert model.evaluate(partitioned(frame, 3)).value == model.evaluate(frame).value

@@ -131,7 +131,7 @@ def drift(fitted: Fitted, data: object, by: str | None, options: Mapping[str, An
 
     counts = design.weights > 0
     if by is not None:
-        column = segments(raw, by, fitted.schema.columns)
+        column = segments(raw, by, fitted.schema)
         for index, level in enumerate(column.levels):
             if (chosen := counts & (column.codes == index)).any():
                 periods[level] = among(chosen)
@@ -154,7 +154,7 @@ def _exposure(raw: RawTable, name: str | None) -> Floats | float:
 
 def _design(fitted: Fitted, raw: RawTable, table: Table, options: Options) -> SamplingDesign:
     rows = np.arange(raw.rows)
-    data = Dataset(fitted.schema, table, np.zeros(raw.rows), np.ones(raw.rows), rows + 1)
+    data = Dataset(fitted.schema, table, np.ones(raw.rows), np.ones(raw.rows), rows + 1)
     return unexpanded(with_design(data, raw, options, Interpreter(raw), rows))
 
 

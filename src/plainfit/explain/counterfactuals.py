@@ -180,7 +180,7 @@ def round_values(spec: ColumnSpec) -> Floats:
     step = 10.0 ** (even := max(even, least))
     texts = [f"{n}e{even}" for n in range(floor(low / step), ceil(high / step) + 1)]
     texts += [f"{n}e{e}" for e in range(max(top - 4, least), even) for n in range(-99, 100)]
-    values = np.unique([*map(float, texts)])
+    values: Floats = np.unique([*map(float, texts)])
     values = values[(values >= low) & (values <= high) & ~np.isin(values, spec.special)]
     return values if len(values) else np.array([low, high])
 

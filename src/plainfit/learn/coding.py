@@ -68,7 +68,7 @@ class Coding:
         """Each number that has codes, under the name of the category that holds them."""
         taken, found = {spec.name for spec in self.schema.columns}, {}
         for spec in self.schema.columns:
-            if spec.special:
+            if spec.special and not spec.set_aside:
                 name = f"{spec.name} (code)"
                 while name in taken:
                     name += "_"

@@ -30,7 +30,16 @@ from plainfit.table.prepare import (
     with_design,
 )
 from plainfit.table.rates import with_model_exposure
-from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, as_cells, by_edition, text_of
+from plainfit.table.raw import (
+    Cells,
+    Numbers,
+    RawColumn,
+    RawTable,
+    as_cells,
+    by_edition,
+    held,
+    text_of,
+)
 from plainfit.table.reading import open_source
 from plainfit.table.schema import ColumnSpec, Schema, Target
 from plainfit.table.targets import TargetColumn, without_codes
@@ -240,14 +249,20 @@ def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> Ta
 def segments(
     raw: RawTable,
     by: object,
-    specs: Iterable[ColumnSpec] = (),
+    schema: Schema,
     option: str = "--by",
     most_values: int = _MOST_VALUES,
 ) -> CategoryColumn:
     """Return each row's segment. The levels are in order, and the last is that of blanks.
 
-    A category that is ordered in a model's `specs` keeps that order.
+    `by` may be a column that the model derives. A category that it orders keeps that order.
     """
+    specs = schema.columns
+    for spec in (
+        each for each in specs if each.operands and loose(each.name) == loose(text_of(by))
+    ):
+        values = conform(raw, schema, [spec.name], {}).numbers(spec.name)
+        raw = replace(raw, columns={spec.name: held(Numbers(values))})
     name, interpreter = find(by, raw.columns), Interpreter(raw)
     cells = raw.columns[name]()
     column = interpreter.guess(name, cells).column

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from sqlglot import Dialect, ParseError, TokenError, TokenType, exp, parser, tokens
+from sqlglot import Dialect, ParseError, Token, TokenError, TokenType, exp, parser, tokens
 
 from plainfit.errors import PlainfitError, not_found
 from plainfit.table.dates import to_days
@@ -95,12 +95,12 @@ def _too_deep() -> PlainfitError:
     return PlainfitError(f"It nests deeper than the limit of {MOST_DEPTH}.")
 
 
-def _tokens(text: str) -> list[tokens.Token]:
+def _tokens(text: str) -> list[Token]:
     """Return the tokens, or point at the first that is out of place."""
     found = _Arithmetic().tokenize(text)
     if not found:
         raise PlainfitError("It is empty. Write one such as debt / income.")
-    kept, opened = list[tokens.Token](), []
+    kept, opened = list[Token](), list[Token]()
     ends = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.NUMBER, TokenType.STRING)
     for token in found:
         kind, last = token.token_type, kept[-1] if kept else None

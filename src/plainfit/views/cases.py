@@ -20,12 +20,12 @@ from plainfit.table.columns import (
 )
 from plainfit.table.floats import exact
 from plainfit.views.words import (
-    cell_text,
     figure,
     rate_name,
     share_text,
     similar_rows,
     target_spread,
+    value_text,
 )
 
 REASON_LEVELS = 6
@@ -144,7 +144,7 @@ class Cases:
             spellings, codes = column.levels, column.codes
         else:
             distinct, codes = column.ranked
-            spellings = tuple(cell_text(x, column.name, self.schema) for x in distinct.tolist())
+            spellings = tuple(value_text(x, column.name, self.schema) for x in distinct.tolist())
         if special := self.schema[column.name].special:
             indices = np.array(self.codes[column.name], dtype=np.intp)
             codes = np.where(indices < 0, codes, len(spellings) + indices)
@@ -158,7 +158,7 @@ class Cases:
         if isinstance(column, CategoryColumn):
             yield column.codes >= len(spec.levels), "which was never seen in training"
         elif spec.low is not None and spec.high is not None:
-            low, high = (cell_text(end, spec.name, self.schema) for end in (spec.low, spec.high))
+            low, high = (value_text(end, spec.name, self.schema) for end in (spec.low, spec.high))
             outside = (column.values < spec.low) | (column.values > spec.high)
             yield outside, f"outside the training range of {low} to {high}"
 

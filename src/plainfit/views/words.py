@@ -79,9 +79,16 @@ def cell_text(value: float, column: str, schema: Schema) -> str:
     return date_text(value, spec.clock) if spec.kind == "date" else exact(value)
 
 
+def value_text(value: float, column: str, schema: Schema) -> str:
+    """Return a row's own value. A derived one has six digits, unless those might be a cut."""
+    short = float(f"{value:.6g}")
+    is_long = schema[column].operands and short != float(f"{value:.4g}") and abs(value) < 1e6
+    return cell_text(short if is_long else value, column, schema)
+
+
 def range_text(column: ColumnSpec, schema: Schema) -> str:
     """Return the range that a number or date had in training, with times to the second."""
-    ends = (cell_text(end or 0, column.name, schema) for end in (column.low, column.high))
+    ends = (value_text(end or 0, column.name, schema) for end in (column.low, column.high))
     return " to ".join(end if column.kind == "number" else end.partition(".")[0] for end in ends)
 
 
