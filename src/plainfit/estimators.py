@@ -35,7 +35,7 @@ except ImportError:
     raise missing_extra("sklearn", "A scikit-learn estimator") from None
 
 _COMMON = (
-    *("columns", "ignore", "keep", "categorical", "order", "special", "blank", "time"),
+    *("columns", "ignore", "keep", "categorical", "derive", "order", "special", "blank", "time"),
     *("positive", "metric", "fixed", "seed", "threads"),
 )
 """The options that every estimator has, if they suit its task."""

@@ -34,7 +34,8 @@ def test_a_learner_fits_what_it_would_with_the_column_made_in_pandas(learner, tm
     assert ours.columns == ["debt", "income"] or "dti" not in theirs.columns
     answer = "predict_proba" if ours.classes else "predict"
     np.testing.assert_allclose(getattr(ours, answer)(frame), getattr(theirs, answer)(made))
-    assert ours.explain(frame[:30]) and "dti" in str(ours.drift(frame))
+    assert ours.explain(frame[:30])
+    assert ("dti" in str(ours.drift(frame))) == ("dti" in theirs.columns)
 
 
 def test_the_command_takes_several_and_later_ones_use_earlier_ones(tmp_path):

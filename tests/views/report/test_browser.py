@@ -19,6 +19,7 @@ import plainfit
 from plainfit.export.checking.engines import plain_cells
 from plainfit.export.checking.probes import probes
 from plainfit.views.words import share_text
+from tests.derived.tables import DERIVE, loans
 from tests.export.running import fit, quietly
 from tests.export.tables import EXPORTED, fitted, random_columns
 from tests.learn.steering import tables as steered
@@ -196,6 +197,19 @@ def test_the_form_gives_the_reasons_of_predict(show, learner):
     results = assert_form_agrees(show(model), model, columns)
     assert [each["against"] for each in results] == model.reasons(frame.head(80))
     assert sum(len(each["against"]) for each in results) > 20
+
+
+@pytest.mark.parametrize("learner", ["tree", "scorecard"])
+def test_the_form_derives_columns_and_advises_on_raw_ones(show, learner):
+    options = {"derive": DERIVE, "ignore": ["debt"], "fixed": ["income", "age"], "positive": "bad"}
+    model, rows = fit(loans(), learner, **options), loans(70, seed=1)
+    results = assert_form_agrees(show(model), model, rows)
+    assert [each["against"] for each in results] == quietly(model.reasons, rows)
+    advice = [re.search(r"be “(.*)” if (.*) were (.*)\.", each["remarks"]) for each in results]
+    assert {found[2] for found in advice if found} == {"debt"}
+    rows["debt"] = [float(found[3]) if found else 0.0 for found in advice]
+    answers = zip(advice, quietly(model.predict, rows), strict=True)
+    assert all(found[1] == answer for found, answer in answers if found)
 
 
 @pytest.mark.parametrize("learner", EXPLAINED)
