@@ -65,7 +65,7 @@ def evaluate(
     notes = (*rows.features.notes, *carried, *gross_changes(fitted, rows.features))
     tally, gaps, totals = scorer.tally(fitted.predictor, rows, rows.rows), None, None
     if fairness is not None:
-        column = segments(raw, fairness, fitted.schema.columns, "--fairness", MOST_VALUES)
+        column = segments(raw, fairness, fitted.schema, "--fairness", MOST_VALUES)
         gaps = fairness_of(fitted, column, rows, tally)
     if total is not None:
         amounts = amounts_to_total(raw, total)
@@ -213,7 +213,7 @@ def _levels(
         name, codes = _LEAF, fitted.plan().leaves(data.features)[data.rows]
         levels: Sequence[str] = ["several", *map(str, range(1, int(codes.max()) + 1))]
     else:
-        column = segments(raw, by, fitted.schema.columns)
+        column = segments(raw, by, fitted.schema)
         name, levels = column.name, column.levels
         codes = column.codes[data.row_numbers[data.rows] - 1].astype(np.intp)
     order = np.argsort(codes, kind="stable")

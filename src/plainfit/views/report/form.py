@@ -175,7 +175,8 @@ class _Encoder:
                     "start": effects.start,
                 }
                 if plan.derived and toward == unwanted:
-                    joined = with_blanks_joined(codes, segment, self._schema)
+                    worded = (self._view.reworded(code, segment) for code in codes)
+                    joined = with_blanks_joined(worded, segment, self._schema)
                     own[toward]["against"] = [self._code(code) for code in joined]
             if parts > _MOST_REASON_PARTS:
                 return []
