@@ -7,6 +7,8 @@ import pytest
 import plainfit
 from plainfit.learn import auto
 from plainfit.learn.catalog import LEARNERS
+from plainfit.table.prepare import prepare
+from plainfit.work import Work
 
 pytestmark = pytest.mark.filterwarnings("ignore::plainfit.PlainfitWarning")
 
@@ -45,13 +47,44 @@ def test_on_pure_noise_it_keeps_the_baseline_and_claims_nothing(y, seed):
     assert model.score.interval[0] <= max(model.score.baseline, 0.5 * bool(model.classes))
 
 
-def test_the_headline_repeats_the_race_in_each_fold(monkeypatch):
+@pytest.fixture
+def fits(monkeypatch):
+    """The learner and the number of rows of each fit."""
+    seen, fitted = [], auto._fitted
+
+    def counted(name, data, *rest):
+        seen.append((name, len(data.rows)))
+        return fitted(name, data, *rest)
+
+    monkeypatch.setattr(auto, "_fitted", counted)
+    return seen
+
+
+def test_five_folds_score_with_the_fits_of_the_race(fits):
+    rows = table(lambda x, noise: x.a + noise / 2, 60)
+    model = plainfit.fit(rows, model="auto", cv=5, threads=2)
+    assert {size for _, size in fits} == {48, 60} and max(map(fits.count, fits)) <= 5
+    assert plainfit.cross_validate(rows, model="auto", cv=5, threads=1).value == model.score.value
+
+
+@pytest.mark.parametrize("options", [{"cv": 2}, {"cv": 5, "time": "f"}], ids=["2 folds", "time"])
+def test_other_folds_repeat_the_race(options, monkeypatch):
     seen, race = [], auto.learn
-    monkeypatch.setattr(
-        auto, "learn", lambda data, *a: seen.append(len(data.rows)) or race(data, *a)
-    )
-    plainfit.fit(table(lambda x, _: x.a > 0, 60), model="auto", cv=2)
-    assert seen == [60, 30, 30]
+    monkeypatch.setattr(auto, "_candidates", lambda *_: ["linear"])
+    monkeypatch.setattr(auto, "learn", lambda data, *a: seen.append(data) or race(data, *a))
+    plainfit.cross_validate(table(lambda x, noise: x.a + noise, 60), model="auto", **options)
+    assert len(seen) == options["cv"]
+
+
+def test_a_folds_own_score_has_no_say_in_which_learner_it_scores(monkeypatch):
+    monkeypatch.setattr(auto, "_candidates", lambda *_: ["linear"])
+    data, _ = prepare(table(lambda _, noise: noise, 200), "y", {})
+    race, work = auto.Race(data, {}, {}), Work(1)
+    lucky = race.folds[0]
+    perfect = race._fit("linear", 0, work)._replace(outcome=data.y[lucky.test, None])
+    race.fits["linear", 0] = perfect
+    assert race.learn(work).choice.chosen == "linear"
+    assert not race.procedure(lucky.training, work).used_columns
 
 
 def test_only_learners_that_can_promise_a_constraint_take_part():

@@ -4,10 +4,13 @@ Racing (Maron and Moore, 1994) scores every learner on the same rows, fold by fo
 those that have fallen decisively behind.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from math import inf, log2, sqrt
 from statistics import fmean
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,6 +37,19 @@ _CLEAR, _DECISIVE = 1.0, 3.0
 """Standard errors behind the best."""
 _SIZE_PENALTY = 0.01
 """The share of the loss that a model twice as long has to save."""
+_TOO_FEW_ROWS = Note(
+    "Auto", "too few rows can be held out to compare learners, so this is the tree"
+)
+
+
+class _FoldFit(NamedTuple):
+    predictor: Predictor
+    outcome: Any
+    """On the fold's held-out rows: a tally of classes, or the estimates of numbers."""
+
+
+FoldFits: TypeAlias = dict[tuple[str, int], _FoldFit | None]
+"""By learner and index of the fold. None is a refusal."""
 
 
 @dataclass
@@ -41,7 +57,6 @@ class _Entrant:
     name: str
     predictors: list[Predictor] = field(default_factory=list)
     outcomes: list[Any] = field(default_factory=list)
-    """For each fold, a tally of classes or the estimates of numbers."""
     loss: float = 0.0
     influence: Floats = field(default_factory=lambda: np.zeros(0))
     """What each held-out row adds to the error of the loss."""
@@ -55,39 +70,103 @@ class _Entrant:
 
 
 def learn(data: Dataset, options: Options, work: Work) -> Learned:
-    scorer = Scorer(data.schema, target_stats(data), data.costs, options.get("metric"))
-    splitter = inner_splitter(data, options.get("seed", 0))
-    folds = splitter.folds(FOLDS) if data.design.n_rows >= FEWEST_ROWS else []
-    if not folds:
-        note = Note("Auto", "too few rows can be held out to compare learners, so this is the tree")
-        learned = _fitted(DEFAULT, data, options, work)
-        choice = Choice(DEFAULT, scorer.measure, "", ())
-        return replace(learned, notes=(note, *learned.notes), choice=choice)
-    entrants = [_Entrant(name) for name in (*_candidates(data, options), BASELINE)]
-    for entrant in entrants[:-1]:
-        LEARNERS[entrant.name].load()  # threads that import at once can see half a module
-    racing, used = entrants, 0
-    enough = inf if data.schema.target.power else _ENOUGH_ROWS
-    for used, fold in enumerate(folds, 1):
-        racing = _run(racing, fold, scorer, options, work)
-        held = np.concatenate([each.test for each in folds[:used]])
-        best = _judged(racing, data, held, scorer.measure)
-        work.report("Trying the learners", used / len(folds))
-        racing = [each for each in racing if not _is_dropped(each, best, data, held)]
-        if len(racing) == 1 or data.design.take(held).n_rows >= enough:
-            break
-    chosen = min(
-        (each for each in racing if not each.behind),
-        key=lambda each: (each.name != BASELINE, each.parts, each.loss),
-    )
-    spread = 0.0 if data.n_classes else _constant_loss(data, held)
-    entrants.sort(key=lambda each: (-len(each.outcomes), each.loss))
-    candidates = [_candidate(each, scorer.measure, spread) for each in entrants if each.outcomes]
-    method = splitter.method(len(folds))
-    if used < len(folds):
-        method = f"{used} of the folds of {method}"
-    choice = Choice(chosen.name, scorer.measure, method, tuple(candidates))
-    return replace(_fitted(chosen.name, data, options, work), choice=choice)
+    return Race(data, options, {}).learn(work)
+
+
+class Race:
+    """The race on one table. No learner is fitted twice on a fold, as `fits` keeps each result."""
+
+    def __init__(self, data: Dataset, options: Options, fits: FoldFits) -> None:
+        self.data, self.options, self.fits = data, options, fits
+        self.scorer = Scorer(data.schema, target_stats(data), data.costs, options.get("metric"))
+        self.splitter = inner_splitter(data, options.get("seed", 0))
+        self.folds = self.splitter.folds(FOLDS) if data.design.n_rows >= FEWEST_ROWS else []
+        self.names = (*_candidates(data, options), BASELINE)
+        self._locks = {key: Lock() for key in product(self.names, range(len(self.folds)))}
+        for name in self.names[:-1]:
+            LEARNERS[name].load()  # threads that import at once can see half a module
+
+    def learn(self, work: Work) -> Learned:
+        """Return the winner, fitted on all the rows."""
+        data, folds, measure = self.data, self.folds, self.scorer.measure
+        if not folds:
+            learned = _fitted(DEFAULT, data, self.options, work)
+            choice = Choice(DEFAULT, measure, "", ())
+            return replace(learned, notes=(_TOO_FEW_ROWS, *learned.notes), choice=choice)
+        chosen, entrants = self._run(range(len(folds)), work)
+        used = len(chosen.outcomes)
+        spread = _constant_loss(data, np.concatenate([fold.test for fold in folds[:used]]))
+        entrants.sort(key=lambda each: (-len(each.outcomes), each.loss))
+        candidates = [_candidate(each, measure, spread) for each in entrants if each.outcomes]
+        method = self.splitter.method(len(folds))
+        if used < len(folds):
+            method = f"{used} of the folds of {method}"
+        choice = Choice(chosen.name, measure, method, tuple(candidates))
+        return replace(_fitted(chosen.name, data, self.options, work), choice=choice)
+
+    def procedure(self, training: Dataset, work: Work) -> Predictor:
+        """Return the model to be scored on the rows that `training` leaves out.
+
+        If those are one of the race's folds, the learner is chosen by the other folds' held-out
+        losses, which are mostly known already. That is cross-fitting in place of nesting, as in
+        Tsamardinos, Greasidou and Borboudakis (2018). In time it would look ahead, so it is nested.
+        """
+        indexes = range(len(self.folds) if len(self.folds) == FOLDS else 0)
+        for index in indexes if self.data.times is None else ():
+            if np.array_equal(self.folds[index].training.weights, training.weights):
+                chosen, _ = self._run([other for other in indexes if other != index], work)
+                if fit := self._fit(chosen.name, index, work):
+                    return fit.predictor
+        return learn(training, self.options, work).predictor
+
+    def _run(self, indexes: Sequence[int], work: Work) -> tuple[_Entrant, list[_Entrant]]:
+        """Race on these folds, in their order. Return the winner, and all the entrants."""
+        data, share = self.data, len(indexes) / len(self.folds)
+        enough = inf if data.schema.target.power else _ENOUGH_ROWS * share
+        racing = entrants = [_Entrant(name) for name in self.names]
+        for used, index in enumerate(indexes, 1):
+            racing = self._round(racing, index, work)
+            held = np.concatenate([self.folds[each].test for each in indexes[:used]])
+            best = _judged(racing, data, held, self.scorer.measure)
+            work.report("Trying the learners", used / len(indexes))
+            racing = [each for each in racing if not _is_dropped(each, best, data, held)]
+            if len(racing) == 1 or data.design.take(held).n_rows >= enough:
+                break
+        chosen = min(
+            (each for each in racing if not each.behind),
+            key=lambda each: (each.name != BASELINE, each.parts, each.loss),
+        )
+        return chosen, entrants
+
+    def _round(self, racing: list[_Entrant], index: int, work: Work) -> list[_Entrant]:
+        """Give each entrant its result on the fold. Return those that could be fitted."""
+        fits = side_by_side(lambda each, work: self._fit(each.name, index, work), racing, work, "")
+        for entrant, fit in zip(racing, fits, strict=True):
+            if fit:
+                entrant.predictors.append(fit.predictor)
+                entrant.outcomes.append(fit.outcome)
+            else:
+                entrant.outcomes.clear()
+        return [entrant for entrant in racing if entrant.outcomes]
+
+    def _fit(self, name: str, index: int, work: Work) -> _FoldFit | None:
+        with self._locks[name, index]:
+            if (name, index) not in self.fits:
+                self.fits[name, index] = self._fit_afresh(name, self.folds[index], work)
+            return self.fits[name, index]
+
+    def _fit_afresh(self, name: str, fold: Fold, work: Work) -> _FoldFit | None:
+        """Return None if the learner refuses the rows. The baseline's refusal is the user's."""
+        data, options = fold.whole, self.options | {"steps": False}
+        try:
+            predictor = _fitted(name, fold.training, options, work).predictor
+        except PlainfitError:
+            if name == BASELINE:
+                raise
+            return None
+        if data.n_classes:
+            return _FoldFit(predictor, self.scorer.tally(predictor, data, fold.test))
+        return _FoldFit(predictor, predictor.estimate(data.features.take(fold.test)))
 
 
 def _candidates(data: Dataset, options: Options) -> list[str]:
@@ -104,32 +183,6 @@ def _fitted(name: str, data: Dataset, options: Options, work: Work) -> Learned:
     if name == BASELINE:
         name, options = DEFAULT, {**options, "max_leaves": 1, "prune": False}
     return LEARNERS[name].learn(data, LEARNERS[name].own(options), work)
-
-
-def _run(
-    racing: list[_Entrant], fold: Fold, scorer: Scorer, options: Options, work: Work
-) -> list[_Entrant]:
-    """Fit each on the fold, and return those that could. The baseline's refusal is the user's."""
-    training, data = fold.training, fold.whole
-
-    def run(entrant: _Entrant, work: Work) -> bool:
-        try:
-            predictor = _fitted(entrant.name, training, options | {"steps": False}, work).predictor
-        except PlainfitError:
-            if entrant.name == BASELINE:
-                raise
-            entrant.outcomes.clear()
-            return False
-        entrant.predictors.append(predictor)
-        entrant.outcomes.append(
-            scorer.tally(predictor, data, fold.test)
-            if data.n_classes
-            else predictor.estimate(data.features.take(fold.test))
-        )
-        return True
-
-    ran = side_by_side(run, racing, work, "")
-    return [entrant for entrant, fitted in zip(racing, ran, strict=True) if fitted]
 
 
 def _judged(racing: list[_Entrant], data: Dataset, held: Rows, measure: str) -> _Entrant:

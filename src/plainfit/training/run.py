@@ -3,10 +3,10 @@
 Everything in `api` reaches training rows through `training_on`, and new rows through `Model`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, ClassVar, cast
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from msgspec import structs
 
@@ -35,6 +35,9 @@ from plainfit.training.checking import check_task
 from plainfit.training.family import with_family
 from plainfit.training.totals import Amounts, amounts_to_total
 from plainfit.work import Progress, Work, thread_limit
+
+if TYPE_CHECKING:
+    from plainfit.learn.auto import FoldFits, Race
 
 _SMALL = Note("Cluster", "the table is small, so one worker fitted it as in memory")
 
@@ -81,7 +84,11 @@ class Training:
             from plainfit.learn import partitioned
 
             return partitioned.learn(self.table, spec, options)
-        learned = self.table.collect(lambda data, work: spec.learn(data, options, work))
+        if spec.candidates:
+            race = self._race(options)
+            learned = self.table.collect(lambda data, work: race(data).learn(work))
+        else:
+            learned = self.table.collect(lambda data, work: spec.learn(data, options, work))
         return replace(learned, notes=(_SMALL,) * (self.at_hand is None) + learned.notes)
 
     def with_stability(self, fitted: Fitted, resamples: int) -> Fitted:
@@ -110,13 +117,25 @@ class Training:
             spec, options = LEARNERS[learner], self.options_for(learner)
             return partitioned.validate(self.table, spec, options, count, scorer)
         procedure = self.procedure(learner)
+        race = self._race(self.options_for(learner)) if LEARNERS[learner].candidates else None
 
         def in_memory(data: Dataset, work: Work) -> Validation:
             dealt = plan(data, count or None, seed)
             used = replace(dealt, folds=dealt.folds[:most_folds])
-            return validate(procedure, data, used, scorer, work, task)
+            fit = race(data).procedure if race else procedure
+            return validate(fit, data, used, scorer, work, task)
 
         return self.table.collect(in_memory)
+
+    def _race(self, options: Options) -> "Callable[[Dataset], Race]":
+        from plainfit.learn.auto import Race
+
+        return partial(Race, options=options, fits=self._fold_fits)
+
+    @cached_property
+    def _fold_fits(self) -> "FoldFits":
+        """What `auto` fitted to choose a learner, which also serves its held-out score."""
+        return {}
 
     def gains(self) -> tuple[ColumnSplit, ...]:
         from plainfit.learn.tree.gains import column_gains
