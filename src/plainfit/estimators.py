@@ -79,6 +79,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             are_shares = weights[weights > 0].mean() < 1 and not options.get("ridge")
             options["weight" if are_shares else "count"] = weights
         target = y if nw.dependencies.is_into_series(y) else values  # a series brings its name
+        if nw.dependencies.is_pandas_dataframe(rows):  # scikit-learn matches rows by position
+            target, options["group"] = (
+                each.set_axis(rows.index) if nw.dependencies.is_pandas_series(each) else each
+                for each in (target, groups)
+            )
         self.model_ = fit(rows, target, model=self._learner, **options)
         return self
 

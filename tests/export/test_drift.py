@@ -1,6 +1,7 @@
 """The stability index against its formula, and the alarms that it does and does not raise."""
 
 import re
+import warnings
 from functools import cache
 from math import log
 
@@ -227,3 +228,11 @@ def test_gross_changes_are_warned_of_unasked(factor, said, action):
     apply(rows)  # a warning here would be an error
     with pytest.warns(plainfit.PlainfitWarning, match=f"income: .*{said}"):
         apply(rows.assign(income=rows.income * factor))
+
+
+def test_a_common_special_code_is_not_taken_for_new_blanks():
+    days = [999 if row % 25 else row // 25 for row in range(1_000)]
+    table = {"days": days, "y": ["yes" if each < 999 else "no" for each in days]}
+    model = plainfit.fit(table, "y", special={"days": [999]})
+    with warnings.catch_warnings(action="error"):
+        assert model.predict(table).tolist() == table["y"]

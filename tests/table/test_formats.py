@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from openpyxl.chart import BarChart
 
 from plainfit.errors import PlainfitError
@@ -254,3 +255,13 @@ def test_a_sas_transport_file_and_the_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(PlainfitError, match=r"pip install .*\[stats\]"):
         read(tmp_path / "t", {})
+
+
+def test_the_zero_that_a_writer_saves_for_every_formula_is_a_blank(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate([["a", "b"], [0, "=A2+1"], [2, "=A3+1"], [4, 5]]):
+            sheet.write_row(index, 0, row)
+    table = read(path, {})
+    assert contents(table) == {"a": [0, 2, 4], "b": [None, None, 5]}
+    assert "2 formulas with no saved value, from B2" in said(table.notes)

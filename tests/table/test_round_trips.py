@@ -186,6 +186,15 @@ def test_any_frame_that_is_written_as_csv_reads_back_as_the_frame_does(saved, li
         assert contents(read(saved(written), {})) == contents(read(columns, {})), seed
 
 
+def test_so_does_one_column_whose_text_holds_delimiters(saved):
+    for seed in range(60):
+        pick = random.Random(seed)
+        words = pick.sample(AWKWARD, pick.choice([8, len(AWKWARD)]))
+        columns = {f"{pick.choice(WORDS)} a": pick.choices(words, k=pick.choice([30, 120]))}
+        written = pd.DataFrame(columns).to_csv(index=False)
+        assert contents(read(saved(written), {})) == contents(read(columns, {})), seed
+
+
 def test_so_does_one_long_enough_to_be_encoded_inside_duckdb(saved):
     columns = random_table(5, rows=21_000)
     columns["word"] = [[*WORDS, None][row % 12] for row in range(21_000)]

@@ -106,8 +106,12 @@ def test_a_label_in_memory_is_a_label():
 def test_a_column_named_by_a_number_and_a_series_in_another_order():
     frame = pd.DataFrame({2022: list("ab") * 10, "x": [0, 1] * 10})
     assert plainfit.fit(frame, 2022, cv=0).predict({"x": [0, 1]}).tolist() == ["a", "b"]
-    with pytest.warns(UserWarning, match="index differs"):
+    with pytest.raises(plainfit.PlainfitError, match="index in another order"):
         plainfit.fit(frame[["x"]], frame[2022][::-1], cv=0)
+    with pytest.warns(UserWarning, match="index differs"):
+        plainfit.fit(frame[["x"]], frame[2022].set_axis(range(5, 25)), cv=0)
+    by_position = TreeClassifier().fit(frame[["x"]], frame[2022][::-1])
+    assert by_position.predict(frame[["x"]][:2]).tolist() == ["b", "a"]
 
 
 def test_an_output_never_replaces_the_input(saved, tmp_path):

@@ -21,6 +21,7 @@ from plainfit.models.conditions import Condition, Interval, signed_ends
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.table.columns import Column, NumberColumn, Table
+from plainfit.table.facts import amounts_extent
 from plainfit.table.floats import exact
 from plainfit.table.schema import ColumnSpec
 from plainfit.views.document import Bar, Block, Grid, Heading, Paragraph
@@ -37,7 +38,7 @@ from plainfit.views.words import (
 _MOST_LINES = 12
 _FAR = 10
 """How many times larger or smaller than training's a column's numbers must be for a warning."""
-_GLANCE = 1_000
+_SAMPLE = 1_000
 """About as many rows are looked at for a warning, so that it never slows a prediction."""
 
 
@@ -45,10 +46,10 @@ def gross_changes(fitted: Fitted, table: Table) -> Iterator[Note]:
     """Yield a warning for each column that is newly blank, or on quite another scale."""
     profiled = fitted.profile.columns if fitted.profile else ()
     magnitudes = {each.name: each.magnitudes for each in profiled}
-    glance = np.arange(0, len(table), len(table) // _GLANCE + 1)
+    sample = np.arange(0, len(table), len(table) // _SAMPLE + 1)
     for column in table if len(table) else ():
-        spec, cells = fitted.schema[column.name], column.take(glance)
-        if text := _newly_blank(cells, column, spec.missing / fitted.rows):
+        spec, cells = fitted.schema[column.name], column.take(sample)
+        if text := _newly_blank(cells, column, spec, fitted.rows):
             yield Note("Drift", f"{spec.name}: {text}", warning=True)
         elif isinstance(cells, NumberColumn) and (
             text := _rescaled(cells, spec, magnitudes.get(spec.name))
@@ -56,11 +57,13 @@ def gross_changes(fitted: Fitted, table: Table) -> Iterator[Note]:
             yield Note("Drift", f"{spec.name}: {text}. Has its unit changed?", warning=True)
 
 
-def _newly_blank(glanced: Column, column: Column, then: float) -> str:
-    blanks = np.count_nonzero(glanced.blank)
-    if blanks < max(10, 0.9 * len(glanced)) or then > 0.5 or then**blanks > 1e-4:
+def _newly_blank(sample: Column, column: Column, spec: ColumnSpec, rows: int) -> str:
+    then, has_codes = spec.missing / rows, bool(spec.special)
+    blanks = amounts_extent(sample, has_codes).missing
+    if blanks < max(10, 0.9 * len(sample)) or then > 0.5 or then**blanks > 1e-4:
         return ""
-    return f"{share_text(then)} blank in training, {share_text(float(column.blank.mean()))} now"
+    now = amounts_extent(column, has_codes).missing / len(column)
+    return f"{share_text(then)} blank in training, {share_text(now)} now"
 
 
 def _rescaled(cells: NumberColumn, spec: ColumnSpec, usual: tuple[float, float] | None) -> str:
@@ -173,8 +176,8 @@ def _answer_change(fitted: Fitted, answers: Sequence[AnswerShare]) -> str:
 
 
 def _shares_apart(then: float, now: float) -> tuple[str, str]:
-    places = int(min(then, now) < 0.095 and abs(now - then) < 0.03)
-    return share_text(then, places), share_text(now, places)
+    decimals = int(min(then, now) < 0.095 and abs(now - then) < 0.03)
+    return share_text(then, decimals), share_text(now, decimals)
 
 
 def _key(found: Shifts) -> str:

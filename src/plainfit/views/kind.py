@@ -163,6 +163,10 @@ class KindView(Generic[Kind]):
         """Return the keys that this kind adds to the JSON summary."""
         return {}
 
+    def records(self) -> list[dict[str, Any]] | None:
+        """Return the rows of the model's table, unless `facts` or its regions hold them."""
+        return None
+
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
         """Return the learner's record of its decisions in words, cut after about `limit`."""
         return ()

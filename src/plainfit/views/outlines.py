@@ -9,23 +9,16 @@ from plainfit.models.score import positive_class
 from plainfit.table.expressions import expression_text
 from plainfit.table.floats import exact
 from plainfit.table.names import flag
+from plainfit.table.roles import by_column
 from plainfit.views.kind import view_of
-from plainfit.views.words import counted, figure, share_text
+from plainfit.views.words import figure, rows_text, share_text
 
 _WIDEST = 60
 """Comments are lined up beside the lines that are no longer than this."""
 _COUNTING = (
-    *("task", "categorical", "keep", "blank", "weight", "count", "positive", "monotone"),
-    *(
-        "costs",
-        "cutoff",
-        "points",
-        "target_scale",
-        "exposure",
-        "family",
-        "tweedie_power",
-        "reference",
-    ),
+    *("task", "categorical", "keep", "blank", "weight", "count", "group", "positive", "monotone"),
+    *("costs", "cutoff", "points", "target_scale", "exposure", "family", "tweedie_power"),
+    "reference",
 )
 
 
@@ -56,11 +49,14 @@ def _flags(fitted: Fitted, learner: str | None) -> Iterator[str]:
     for spec in (each for each in schema.columns if not each.set_aside):
         if spec.expression is not None:
             yield flag("derive", f"{spec.name}={expression_text(spec.expression)}")
+    special = by_column(fitted.options.get("special", {}), schema.names)
     for spec in map(schema.__getitem__, schema.inputs(used)):
         if spec.ordered:
             yield flag("order", f"{spec.name}={'|'.join(spec.levels)}")
         if spec.special:
-            yield flag("special", f"{spec.name}={'|'.join(map(exact, spec.special))}")
+            special[spec.name] = spec.special
+    for name, codes in special.items():
+        yield flag("special", f"{name}={'|'.join(map(exact, codes)) or 'none'}")
 
 
 def _typed(value: object) -> str:
@@ -80,7 +76,7 @@ def _one_line(text: str) -> str:
 
 def answer_comment(weight: float, value: Floats, fitted: Fitted) -> str:
     """Return the comment on a leaf or rule: its rows and its answer."""
-    target, rows = fitted.schema.target, counted(weight, "row")
+    target, rows = fitted.schema.target, rows_text(weight, fitted)
     if not target.classes:
         return f"{rows}: {figure(value[0], fitted.target_stats[1])}"
     answer, shown = int(fitted.decide(value[None])[0]), positive_class(target, fitted.target_stats)

@@ -18,7 +18,7 @@ _CONSTANTS = {"base_points": "points", "base_rate": "factor"}
 
 
 def model_records(fitted: Fitted) -> list[Record]:
-    """Return a record for each leaf, rule, term or range, with its totals if it has any."""
+    """Return a record for each leaf, rule, term, range or hypothesis, with any totals."""
 
     def key(record: Record) -> object:
         return record.get("leaf") or record.get("if") or (record.get("column"), record.get("range"))
@@ -32,7 +32,10 @@ def model_records(fitted: Fitted) -> list[Record]:
 
 
 def _parts(fitted: Fitted) -> list[Record]:
-    facts = view_of(fitted).facts()
+    view = view_of(fitted)
+    if (own := view.records()) is not None:
+        return [*own]
+    facts = view.facts()
     for key in _LISTED:
         if isinstance(parts := facts.get(key), list):
             constants = [

@@ -11,6 +11,7 @@ import pytest
 import plainfit
 from tests.command import run
 from tests.learn.steering.tables import estimates, every_row, fit, quietly, table
+from tests.shared import EXAMPLES
 
 ROWS = every_row()[0]
 PIECES = [
@@ -181,3 +182,8 @@ def test_a_line_that_becomes_two_leaves_is_named():
     )
     assert (apart.size, whole.size) == (3, 2)
     assert "line 1: counted in parts" in str(apart) and "in parts" not in str(whole)
+
+
+def test_the_suggested_command_repeats_that_a_column_has_no_codes():
+    model = quietly(plainfit.fit, EXAMPLES / "loans.csv", special={"Income": []}, max_leaves=3)
+    assert "--special income=none" in model.export("outline")

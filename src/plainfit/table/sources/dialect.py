@@ -64,15 +64,24 @@ def guess_delimiter(head: str) -> str:
         return guess_delimiter(head[comments.end() :])
     top = "\n".join(head.split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]) + "\n"
     parted = re.findall(".+", _NO_DELIMITER.sub("", top))[:HEAD_ROWS]
-    if 2 * len(parted) <= len(lines) and (runs := _alignment(lines)):
-        return runs
-    sniffed = _sniffed(parted) if parted else ","
-    # Under a lone name, a sign that many cells lack is part of the others.
-    shape = "".join("01"[len(row) > 1] for row in _rows(head, sniffed))
-    is_patchy = shape[:1] == "0" and (
-        shape.count("1") < 2 or 4 * shape.strip("0").count("0") > len(shape)
-    )
-    return "," if is_patchy and _are_even(_rows(head, ","), 1) else sniffed
+    runs = _alignment(lines) if 2 * len(parted) <= len(lines) else None
+    found = runs or (_sniffed(parted) if parted else ",")
+    rows = _rows(collapse(head, runs), "\t") if runs else _rows(head, found)
+    return "," if _is_patchy(rows) and _are_even(_rows(head, ","), 1) else found
+
+
+def _is_patchy(rows: list[list[str]]) -> bool:
+    """Return whether too few rows are parted alike for a table, so that the sign is only text."""
+    shape, width = "".join("01"[len(row) > 1] for row in rows), usual_width(rows)
+    if shape.count("0") < (1 if shape.startswith("0") else 2):
+        return False
+    alike = {tuple(row) for row in rows if len(row) == width}
+    inner = shape.strip("0")
+    if len(alike) < 2 + shape.count("0") // 20 or 4 * inner.count("0") > len(inner):
+        return True
+    # A title or a footnote does not come again and again, but a category does.
+    lone = Counter(row[0] for row in rows if len(row) == 1 and re.search(r"\w", row[0]))
+    return "0" in inner and max(lone.values(), default=0) > 2
 
 
 def _rows(head: str, delimiter: str) -> list[list[str]]:

@@ -55,6 +55,7 @@ class WorkbookParts:
     def __init__(self, content: bytes, name: str) -> None:
         self._content, self._name = content, name
         self._paths: dict[str, str] = {}
+        self._awaits_calculation = False
         self._archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         if not (archive := self._archive):
             return
@@ -63,6 +64,7 @@ class WorkbookParts:
             links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
             targets = {link.get("Id"): link.get("Target", "") for link in links}
             book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+            self._awaits_calculation = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
             for sheet in book.iterfind("{*}sheets/{*}sheet"):
                 link = next((v for key, v in sheet.items() if key.endswith("}id")), None)
                 target = targets[link].removeprefix("/").removeprefix("xl/")
@@ -72,12 +74,14 @@ class WorkbookParts:
         """Return a workbook from which this sheet can be loaded, and any warning about it."""
         if not self._archive or sheet not in self._paths:
             return self._content, []
-        xml = self._archive.read(self._paths[sheet])
+        xml = as_saved = self._archive.read(self._paths[sheet])
         _check_span(xml, f'The sheet "{sheet}" of {self._name}')
+        if self._awaits_calculation and b"<f" in xml:
+            xml = _without_placeholders(xml)
         notes = _formula_notes(xml) if b"<f" in xml else []
         # The library refuses a whole sheet for one error that it does not know, such as #SPILL!.
-        xml, errors = _NEWER_ERROR.subn(rb"\1#N/A", xml) if b't="e"' in xml else (xml, 0)
-        if not errors:
+        xml = _NEWER_ERROR.sub(rb"\1#N/A", xml) if b't="e"' in xml else xml
+        if xml == as_saved:
             return self._content, notes
         with zipfile.ZipFile(repaired := io.BytesIO(), "w") as archive:
             for part in self._archive.namelist():
@@ -109,18 +113,24 @@ def _check_span(xml: bytes, sheet: str) -> None:
     limits.check_cells(sheet, width * height, limits.SHEET_CELLS)
 
 
+def _without_placeholders(xml: bytes) -> bytes:
+    """Return the sheet without its formulas' values if all are 0, which XlsxWriter puts there."""
+    if any(value != b"0" for *_, value in _FORMULA.findall(xml)):
+        return xml
+    return _FORMULA.sub(lambda cell: cell[0].removesuffix(b"<v>0</v>"), xml)
+
+
 def _formula_notes(xml: bytes) -> list[Note]:
     """Return a warning if formulas were written by a program that does not work them out."""
     formulas = _FORMULA.findall(xml)
     lacking = [cell for cell, kind, value in formulas if not value and b't="str"' not in kind]
-    if lacking:
-        count, first = counted(len(lacking), "formula"), lacking[0].decode()
-        what = f"{count} with no saved value, from {first}, read as blank"
-    elif len(formulas) > 2 and all(value == b"0" for *_, value in formulas):
-        what = "every formula has the saved value 0, so perhaps none was worked out"
-    else:
+    if not lacking:
         return []
-    return [Note("Formulas", f"{what}. Open the file in a spreadsheet, and save it", warning=True)]
+    text = (
+        f"{counted(len(lacking), 'formula')} with no saved value, from {lacking[0].decode()}, "
+        "read as blank. Open the file in a spreadsheet, and save it"
+    )
+    return [Note("Formulas", text, warning=True)]
 
 
 DAMAGE = (

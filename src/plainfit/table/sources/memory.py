@@ -134,12 +134,18 @@ def _not_two_dimensional(shape: tuple[int, ...]) -> PlainfitError:
 
 
 def index_notes(table: object, values: object, what: str) -> tuple[Note, ...]:
-    """Return a warning if a pandas series beside a frame has its rows in another order."""
-    ours, theirs = (getattr(each, "index", None) for each in (table, values))
-    if not (hasattr(ours, "equals") and hasattr(theirs, "equals")) or ours.equals(theirs):  # type: ignore[union-attr]
+    """Return a warning if a pandas series beside a frame has another index.
+
+    The same labels in another order are refused, since either way of matching may be meant.
+    """
+    ours: Any = getattr(table, "index", None)
+    theirs: Any = getattr(values, "index", None)
+    if not (hasattr(ours, "equals") and hasattr(theirs, "equals")) or ours.equals(theirs):
         return ()
-    text = (
-        f"the {what}'s index differs from the table's, and rows are matched by position. "
-        "To match them by index, pass series.loc[table.index]; to keep this, series.to_numpy()"
-    )
+    if ours.is_unique and ours.isin(theirs).all():
+        raise PlainfitError(
+            f"The {what} has the table's index in another order. To match the rows by index, pass "
+            "series.loc[table.index]; to match them by position, series.to_numpy()."
+        )
+    text = f"the {what}'s index differs from the table's, so rows are matched by position"
     return (Note("Index", text, warning=True),)

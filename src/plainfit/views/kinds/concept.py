@@ -15,7 +15,7 @@ from plainfit.errors import listing
 from plainfit.explain.counterfactuals import Editor
 from plainfit.explain.reasons import cell_effects
 from plainfit.models.concept.language import Conjunction, ends
-from plainfit.models.concept.notation import open_ends
+from plainfit.models.concept.notation import open_ends, written
 from plainfit.models.concept.predictor import VERDICTS, Concept, Noise
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.fitted import Fitted
@@ -99,6 +99,27 @@ class ConceptView(KindView[Concept]):
             "collapsed": concept.collapsed,
             "collapse": collapse and {"row": collapse.row, "forced_by": list(collapse.forced_by)},
         }
+
+    def records(self) -> list[dict[str, Any]]:
+        concept, schema = self.model, self.fitted.schema
+        concept.refuse_if_collapsed()
+        specs, most = [schema[name] for name in concept.columns], _SHOWN_WHOLE
+        sets, is_all = {"S": [concept.hypothesis]}, True
+        if space := concept.space:
+            specific, (general, is_all) = space.specific(), space.first_general(most)
+            between = _between(concept, [*specific, *general], most)
+            sets = {"S": specific, "between": between, "G": general}
+        records = [
+            {
+                "boundary": name,
+                "hypothesis": written(each, specs),
+                "if": "no row" if each.empty else conjunction_text(each.conditions, schema),
+                "then": self.classes[concept.positive],
+            }
+            for name, members in sets.items()
+            for each in members
+        ]
+        return records if is_all else [*records, {"boundary": "G", "hypothesis": "and more"}]
 
     def worked_steps(self, steps: Any, limit: int) -> Iterable[Block]:
         return worked.worked_steps(self.fitted, steps, limit)

@@ -105,7 +105,7 @@ def caveats(model: Regression, fitted: Fitted) -> Iterator[str]:
         yield "The degree was chosen on these same rows, so p-values and intervals are optimistic."
 
 
-def design_sentences(model: Regression, rows: Sequence[Inference]) -> Iterator[str]:
+def design_sentences(model: Regression, rows: Sequence[Inference], fitted: Fitted) -> Iterator[str]:
     """Yield how the standard errors allow for weights or groups."""
     if not model.groups:
         if any(row.std_error for row in rows):
@@ -117,7 +117,9 @@ def design_sentences(model: Regression, rows: Sequence[Inference]) -> Iterator[s
         degrees = "1 degree" if ends == "1" else f"{ends} degrees"
         yield f"Standard errors allow for the {what} (CR2), with {degrees} of freedom."
     if any(row.std_error is None for row in rows) and not model.shrunk:
-        yield "An estimate that rests on a single group has no standard error."
+        lost_a_level = any(note.topic == "No rows" for note in fitted.notes)
+        basis = "the earlier model, or on a single group," if lost_a_level else "a single group"
+        yield f"An estimate that rests on {basis} has no standard error."
 
 
 def equation_facts(model: Regression) -> dict[str, Any]:
@@ -202,7 +204,7 @@ def describe(fitted: Fitted, whole: bool) -> list[Block]:
     equation, rows = printed_equation(fitted), model.inference(as_written=True)
     sentences = [*_summary(model), *_quasi_summary(model, fitted), *caveats(model, fitted)]
     if model.groups or model.weighted:
-        sentences += design_sentences(model, rows)
+        sentences += design_sentences(model, rows, fitted)
     elif model.robust and model.quasi:
         sentences.append(ROBUST_HC0)
     elif model.robust and not model.ridge:

@@ -100,7 +100,7 @@ def _summary(model: Logistic, fitted: Fitted) -> Iterator[str]:
     elif model.shrunk:
         yield "Because of the separation, the estimates are shrunk and have no standard errors."
     if model.groups or model.weighted:
-        yield from linear.design_sentences(model, model.inference(fitted.schema))
+        yield from linear.design_sentences(model, model.inference(fitted.schema), fitted)
     elif model.robust and not model.ridge and len(model.shrunk) < model.size:
         yield linear.ROBUST_HC0
 
