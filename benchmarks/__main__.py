@@ -17,6 +17,7 @@ PARTS = (
     "least_squares",
     "logistic",
     "error_rates",
+    "validation_page",
     "glm",
     "concepts",
     "reading",

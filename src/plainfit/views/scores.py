@@ -236,13 +236,14 @@ def lead_text(standing: Standing) -> str:
     ):
         return "the model is clearly better"  # its own interval is that of the lead
     lead = standing.lead
-    if verdict == "worse":
+    if trails := lead < -1e-12:
         lead, ends = -lead, (-ends[1], -ends[0])
     amount = f"{100 * lead:z.1f} points" if measure == "accuracy" else measure_text(measure, lead)
     amount += f" ({interval_text(measure, ends)})"
     if verdict in ("better", "worse"):
         return f"the model is {verdict} by {amount}"
-    return f"the model is {verdict}: it {'saves' if measure == 'cost' else 'leads by'} {amount}"
+    verbs = ("saves", "loses") if measure == "cost" else ("leads by", "trails by")
+    return f"the model is {verdict}: it {verbs[trails]} {amount}"
 
 
 def baseline_name(trained: Trained, measure: str = "") -> str:
@@ -384,7 +385,8 @@ def _cutoff_lines(trained: Trained, score: Score, rows: str) -> Iterator[Line]:
         return
     text = f"answers {_positive_name(trained)}"
     if at.points is not None:
-        text += f" {'under' if _flags_low_totals(trained) else 'from'} {at.points} points,"
+        side = "under" if _flags_low_totals(trained) else "from"
+        text += f" {side} {counted(at.points, 'point')},"
     text += f" for {share_text(at.flagged, 1)} of {rows}"
     if at.captured is not None:
         text += f", which catches {share_text(at.captured)} of the true ones"

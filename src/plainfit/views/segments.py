@@ -12,6 +12,7 @@ from plainfit.views.kind import view_of
 from plainfit.views.words import (
     conjunction_text,
     count,
+    counted,
     figure,
     rate_name,
     rounded,
@@ -42,9 +43,11 @@ def segment_text(
         # A band holds the rows that its low end flags and its high end does not.
         points = [None if end is None else card.points(end) for end in segment.ends]
         low, above = points[::-1] if card.flags_low_totals else points
-        if low is None or above is None:
-            return f"under {above} points" if above else f"{low} points or more" if low else "all"
-        return f"{low} points" if above <= low + 1 else f"{low} to {above - 1} points"
+        if low is None:
+            return "all" if above is None else f"under {counted(above, 'point')}"
+        if above is None or above <= low + 1:
+            return counted(low, "point") + " or more" * (above is None)
+        return f"{low} to {above - 1} points"
     if None in ends:
         return f"up to {ends[1]}" if ends[1] else f"over {ends[0]}" if ends[0] else "all"
     return f"{ends[0]} to {ends[1]}"
