@@ -156,11 +156,11 @@ class ScoredRows:
         """Return the rates of the bands of score, and of the leaves or ranges, on some rows."""
         fitted, data = self.fitted, self.data
         table = data.features if len(rows) == len(data) else data.features.take(rows)
-        estimates, y, design = (
-            fitted.predictor.estimate(table),
-            data.y[rows],
-            data.design.take(rows),
-        )
+        y, design = data.y[rows], data.design.take(rows)
+        if isinstance(self.tally, ClassTally):
+            estimates = self.tally.probabilities[np.searchsorted(data.rows, rows)]
+        else:
+            estimates = fitted.predictor.estimate(table)
         first, second = (
             [
                 Rates(p, rates_in(p, p.cells(fitted, table, estimates), y, estimates, design))

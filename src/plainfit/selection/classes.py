@@ -61,7 +61,8 @@ class ClassTally:
     def design(self) -> SamplingDesign:
         """An entry of unequally weighted rows counts as their effective number."""
         counts = self.weights**2 / np.maximum(self.squared_weights, np.finfo(np.float64).tiny)
-        return SamplingDesign(self.weights, np.maximum(counts, 1), self.groups)
+        merged = np.maximum(counts, 1) if (self.counts > 1).any() else None
+        return SamplingDesign(self.weights, merged, self.groups)
 
     @property
     def shares(self) -> Floats:

@@ -124,6 +124,10 @@ class SamplingDesign:
         weight = totals(cells, self.weights, n_cells)
         mean = _ratio(totals(cells, self.weights * values, n_cells), weight)
         residuals = values - mean[cells]
+        if self._is_simple:  # the same figures, in a third of the passes
+            rows = totals(cells, None, n_cells).astype(np.float64)
+            variance = _ratio(totals(cells, np.square(residuals), n_cells), rows * (rows - 1))
+            return Mean(mean, variance, np.maximum(rows - 1, 0), rows)
         clusters = self._clusters(residuals, cells, n_cells)
         shares = _ratio(clusters.weights, weight[clusters.cells])
         parts = _ratio(np.square(_ratio(clusters.sums, weight[clusters.cells])), 1 - shares)
@@ -157,6 +161,11 @@ class SamplingDesign:
     def design_effect(self, values: NDArray[Any]) -> float:
         """Return how many times the weights and groups multiply the variance of a mean."""
         return self.n_rows / (self.mean(values).effective_rows or 1.0)
+
+    @cached_property
+    def _is_simple(self) -> bool:
+        """Whether each entry is one independent row, and all weigh 1."""
+        return self.groups is None and self.counts is None and bool((self.weights == 1).all())
 
     def _clusters(self, residuals: Floats, cells: Rows | Codes, n_cells: int) -> "_Clusters":
         if self.groups is None:
