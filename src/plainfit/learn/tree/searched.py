@@ -6,6 +6,7 @@ tries other splits near the root (lookahead.py). The answers are shrunk (answers
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -32,6 +33,7 @@ from plainfit.selection.sizing import (
     LossCurve,
     PathLosses,
     Paths,
+    Penalty,
     enough_of,
     hold_out,
     log_size_penalty,
@@ -52,6 +54,7 @@ _FEWEST_EVENTS, _SHARE_OF_RATES = 10, 0.005  # a leaf of a rate needs the less o
 _REWARDING = 0.85  # of the greedy tree's loss
 _UNASKED_PENALTY = 2  # times the usual, for leaves that only tell risks apart
 _ENOUGH_IF_EXACT = 1_500  # held-out rows
+_READING_OF_MEANS = 2  # shrunk means seldom overfit, so little else would stop the tree
 _SMALLEST_AIM = 8  # leaves; the greedy tree may see nothing where the search will
 _SPLITS_PER_LEAF = 2  # rivals are grown to so many times the size aimed at, and then cut back
 _LEAST_GAINS = (1 / 4_000, 1 / 32_000, 0)
@@ -157,8 +160,10 @@ def _sized(
         limits = replace(limits, min_leaf=pilot.least_leaf(metric))
     stages = [gain for gain in _LEAST_GAINS if not 0 < gain * data.design.n_rows < 1]
     whole, enough = TreeSearch(data, objective, limits, work), inf
-    if usual_criterion(data) == "squared_error":  # the clearer the signal, the fewer rows show it
-        whole.deepen(stages[0])
+    penalty: Penalty = log_size_penalty
+    if usual_criterion(data) == "squared_error":
+        penalty = partial(log_size_penalty, for_reading=_READING_OF_MEANS)
+        whole.deepen(stages[0])  # the clearer the signal, the fewer rows it takes to show
         enough = _ENOUGH_IF_EXACT / max(1 - whole.left, 1e-9)
     once = enough_of(hold_out(data, seed, _FOLDS), data, enough)
     held_out = repeated(once, data, seed)
@@ -167,7 +172,7 @@ def _sized(
     def paths(metric: Metric) -> Paths:
         tests = (fold.test for fold in held_out.folds)
         folds = [_TreePath(each, data, metric, t) for each, t in zip(searches, tests, strict=True)]
-        return Paths(folds, held_out, metric, work, whole=_TreePath(whole, data, metric))
+        return Paths(folds, held_out, metric, work, penalty, _TreePath(whole, data, metric))
 
     def least_gain(curve: LossCurve) -> float:
         aim = max(int(curve.sizes[curve.best]), _SMALLEST_AIM)

@@ -92,5 +92,8 @@ cdef class Gatherer:
     cdef inline double value(self, Py_ssize_t column, int32_t row) noexcept nogil:
         return (<const double*>(self.cells_at[column] + row * self.cell_strides[column]))[0]
 
+    cdef inline const int32_t* code_at(self, Py_ssize_t column, int32_t row) noexcept nogil:
+        return <const int32_t*>(self.cells_at[column] + row * self.cell_strides[column])
+
     cdef inline int32_t code(self, Py_ssize_t column, int32_t row) noexcept nogil:
-        return (<const int32_t*>(self.cells_at[column] + row * self.cell_strides[column]))[0]
+        return self.code_at(column, row)[0]

@@ -370,6 +370,9 @@ cdef class Gatherer:
         self.load()
         for i in range(self.count):
             row = rows[i]
+            if wide and i + 2 * AHEAD < self.count:  # neither codes nor sums fit in the cache
+                prefetch(self.code_at(column, rows[i + 2 * AHEAD]))
+                prefetch(histogram + (self.code(column, rows[i + AHEAD]) + 1) * lanes)
             b = self.code(column, row) + 1 if wide else bins[BLOCK * row]
             self.add_row(histogram + b * lanes, i)
             occupied[b >> 6] |= 1ULL << (b & 63)

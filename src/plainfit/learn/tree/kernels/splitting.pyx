@@ -232,7 +232,7 @@ cdef class Splitter:
         cdef const int32_t* branch_of_bin = &self.branch_of_bin[0]
         cdef int32_t* branches = &self.row_branches[0]
         cdef int32_t* moved_rows = &self.moved_rows[0]
-        cdef int32_t row, branch
+        cdef int32_t row, later, branch
         cdef bint wide = self.node.n_bins[column] > 256, two_way = self.best.n_branches == 2
         if self.node.is_category[column]:
             self.route_levels()
@@ -240,8 +240,13 @@ cdef class Splitter:
             self.route_numbers()
         for i in range(count):
             row = rows[i]
-            prefetch(bins + BLOCK * <Py_ssize_t>rows[min(i + 2 * AHEAD, count - 1)])
-            b = self.node.code(column, row) + 1 if wide else bins[BLOCK * <Py_ssize_t>row]
+            later = rows[min(i + 2 * AHEAD, count - 1)]
+            if wide:
+                prefetch(self.node.code_at(column, later))
+                b = self.node.code(column, row) + 1
+            else:
+                prefetch(bins + BLOCK * <Py_ssize_t>later)
+                b = bins[BLOCK * <Py_ssize_t>row]
             branch = branch_of_bin[b]
             if branch == BY_VALUE:
                 branch = self.branch_by_value(row, b)
