@@ -30,7 +30,6 @@ from plainfit.options import Options
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.level_order import suggested_order
-from plainfit.table.names import flag
 from plainfit.work import Work
 
 Written: TypeAlias = dict[str, dict[OutlineLine, Condition | None]]
@@ -173,7 +172,7 @@ class CardLearner:
             Note(
                 "Order",
                 f"{spec.name}: taken to run from {spec.levels[0]} to {spec.levels[-1]}, as its "
-                f"names and rates suggest ({flag('order', spec.name + '=...')} sets another)",
+                f"names and rates suggest (--order sets another)",
             )
             for spec in specs
             if spec.ordered and not self.data.schema[spec.name].ordered
