@@ -43,7 +43,7 @@ def _parts(fitted: Fitted) -> list[Record]:
                 for name, column in _CONSTANTS.items()
                 if name in facts
             ]
-            return [*constants, *parts]
+            return [*constants, *parts, *facts.get("risks", ())]
     if not (records := list(_region_records(fitted))):
         raise PlainfitError("This kind of model has no leaves, rules or terms to list. Print it.")
     return records

@@ -68,11 +68,12 @@ def fill(
 
 
 def histogram(
-    const uint8_t[:, ::1] by_row, const double[:, ::1] amounts, const Py_ssize_t[::1] rows
+    const uint8_t[:, ::1] by_row, const double[:, ::1] amounts, const Py_ssize_t[::1] rows,
+    Py_ssize_t n_bins,
 ):
     """Return sums[column, bin] of these rows' amounts: rows, then g and h of each output."""
     cdef Py_ssize_t width = amounts.shape[1], n_columns = by_row.shape[1], index, column, k
-    result = np.zeros((n_columns, BINS, width))
+    result = np.zeros((n_columns, n_bins, width))
     cdef double[:, :, ::1] sums = result
     cdef const uint8_t *bins
     cdef const double *own
@@ -90,6 +91,21 @@ def histogram(
                 for k in range(3, width):
                     cell[k] += own[k]
     return result
+
+
+def subtract(const double[:, :, ::1] whole, double[:, :, ::1] part, const Py_ssize_t[:] ends):
+    """Turn the histogram of some rows into that of the others, up to each column's end."""
+    cdef Py_ssize_t column, index, k
+    cdef const double *total
+    cdef double *cell
+    cdef bint has_rows
+    with nogil:
+        for column in range(whole.shape[0]):
+            for index in range(ends[column]):
+                total, cell = &whole[column, index, 0], &part[column, index, 0]
+                has_rows = total[0] - cell[0] > 1e-9 * total[0]  # or only rounding error is left
+                for k in range(whole.shape[2]):
+                    cell[k] = total[k] - cell[k] if has_rows else 0
 
 
 cdef class Screen:

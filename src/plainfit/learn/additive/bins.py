@@ -26,6 +26,8 @@ _MANY_LEVELS, _RARE = 32, 10
 """In a column of more levels than the first, those with fewer rows than the second share a bin."""
 _TIERS = (6, 24, 180)
 """Cuts are looked for among this many quantiles. The fewer, the rounder the cuts can be."""
+_MANY_CLASSES, _COARSE_TIERS = 8, (6, 24, 48)
+"""Each class has its own sum to screen, so with so many the cuts are fewer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +101,7 @@ class Bins:
         """A column that is given has its ranges as levels."""
         rows, by_name = data.rows, {each.column: each for each in given}
         weights, counts = data.weights[rows], data.design.entry_rows[rows]
+        tiers = _TIERS if data.n_classes < _MANY_CLASSES else _COARSE_TIERS
         self.by_column = np.empty((len(data.features.names), len(rows)), dtype=np.uint8)
         self.columns: list[LevelBins | RangeBins] = []
         for number, column in enumerate(data.features):
@@ -107,7 +110,9 @@ class Bins:
                 column = CategoryColumn(column.name, indices, tuple(map(repr, each.ranges)))
             spec = data.schema[column.name]
             spec = structs.replace(spec, ordered=False) if each else spec
-            binned, self.by_column[number] = _binned(column.take(rows), weights, counts, spec)
+            binned, self.by_column[number] = _binned(
+                column.take(rows), weights, counts, spec, tiers
+            )
             self.columns.append(binned)
         self.given = [index for index, each in enumerate(self.columns) if each.name in by_name]
 
@@ -137,14 +142,14 @@ class Bins:
 
 
 def _binned(
-    column: Column, weights: Floats, counts: Floats, spec: ColumnSpec
+    column: Column, weights: Floats, counts: Floats, spec: ColumnSpec, tiers: Sequence[int]
 ) -> tuple[LevelBins | RangeBins, NDArray[np.integer]]:
     if not isinstance(column, CategoryColumn):
-        return _by_range(column, weights, spec)
+        return _by_range(column, weights, spec, tiers)
     if not spec.ordered:
         return _by_level(column, counts)
     ranks = NumberColumn(column.name, as_numbers(column))
-    ranges, bins = _by_range(ranks, weights, spec)
+    ranges, bins = _by_range(ranks, weights, spec, tiers)
     return replace(ranges, order=column.levels), bins
 
 
@@ -162,7 +167,7 @@ def _by_level(column: CategoryColumn, counts: Floats) -> tuple[LevelBins, NDArra
 
 
 def _by_range(
-    column: NumberColumn, weights: Floats, spec: ColumnSpec
+    column: NumberColumn, weights: Floats, spec: ColumnSpec, counts: Sequence[int]
 ) -> tuple[RangeBins, NDArray[np.integer]]:
     values, is_amount = column.values, ~column.blank
     indices = code_places(values)
@@ -175,7 +180,7 @@ def _by_range(
     if not len(distinct):
         distinct, amounts = np.zeros(1), np.ones(1)
 
-    cuts, tiers = _round_cuts(distinct, amounts, spec)
+    cuts, tiers = _round_cuts(distinct, amounts, spec, counts)
     low, high = short_limits(*_limits(distinct, cuts), spec)
     ranges = np.searchsorted(cuts, distinct)
     totals = np.bincount(ranges, amounts).astype(np.float64)
@@ -187,13 +192,15 @@ def _by_range(
     ), bins
 
 
-def _round_cuts(distinct: Floats, weights: Floats, spec: ColumnSpec) -> tuple[Floats, Floats]:
+def _round_cuts(
+    distinct: Floats, weights: Floats, spec: ColumnSpec, counts: Sequence[int]
+) -> tuple[Floats, Floats]:
     """Return the shortest decimal near each quantile, and the size of its tier."""
     last = len(distinct) - 1
     # By weight and by distinct values alike, so that a long thin tail gets its cuts too.
     shares = np.cumsum(weights / weights.sum() + 1 / len(weights)) / 2
     lows, highs, tiers = [], [], []
-    for count in _TIERS:
+    for count in counts:
         edges = np.searchsorted(shares, (np.arange(count + 1) + 0.5) / (count + 1) - 1e-9)
         edges = np.arange(last + 1) if last <= count else np.unique(np.minimum(edges, last))
         if edges[-1] < last and weights[edges[-1]] * count > weights.sum():

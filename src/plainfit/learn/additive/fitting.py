@@ -53,7 +53,7 @@ _FORM = Form("terms", "sums", most=50, size_penalty=0.001, rows_penalty=0.2)
 _FOR_RATES = _FORM._replace(size_penalty=0.0003, rows_penalty=0, patience=7)
 _PRECISION = 0.01
 """Coefficients are rounded to this much log-odds, or this share of a number's typical error."""
-_ROWS_FOR_SHARES = 50_000
+_ROWS_FOR_SHARES = 20_000
 _MOST_CONTEXTS = 4
 
 
@@ -125,7 +125,8 @@ def _fitted_sum(
     terms, signs = (INTERCEPT, *terms), (0, *signs)
     names = dict.fromkeys(name for term in terms for name in term.columns)
     table, rows = selected(data.features, names), data.rows
-    rows = rows[:: 1 + len(rows) // _ROWS_FOR_SHARES]
+    if len(rows) > _ROWS_FOR_SHARES:  # at random, as a stride could follow a period in the table
+        rows = np.sort(np.random.default_rng(0).choice(rows, _ROWS_FOR_SHARES, replace=False))
     some, weights = table.take(rows), data.weights[rows] / data.weights[rows].sum()
     with single_threaded_blas():
         fit = _Fit(terms, table, data, likelihood)

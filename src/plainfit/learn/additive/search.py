@@ -8,7 +8,7 @@ present terms, chooses from the pool by a quadratic model of the loss, and refit
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, log
 from typing import Literal, NamedTuple
 
@@ -101,21 +101,24 @@ class Shortlister:
     def _histograms(
         self, point: Iterate, noise: float, conditions: Sequence[Piece]
     ) -> Iterator[tuple[Piece | None, Floats]]:
-        """Yield the histograms of all rows, and of those on each side of each condition."""
+        """Yield the histograms of all rows, and of those on each side of each condition.
+
+        Each is overwritten by the next.
+        """
         amounts = np.empty((len(self.counts), 1 + 2 * len(point.g)))
         amounts[:, 0] = self.counts
         amounts[:, 1::2], amounts[:, 2::2] = point.g.T / noise, point.h.T / noise
-        whole = _screening.histogram(self.by_row, amounts, np.arange(len(amounts)))
+        ends = self.pieces.bins.layout[:, 1]
+        histogram = partial(_screening.histogram, self.by_row, amounts, n_bins=ends.max(initial=1))
+        whole = histogram(np.arange(len(amounts)))
         yield None, whole
         for gate in conditions:
             is_inside = (gate.lookup > 0).take(self.by_column[gate.column])
             if 2 * np.count_nonzero(is_inside) > len(is_inside):
                 gate, is_inside = self.pieces.opposite(gate), ~is_inside
-            inside = _screening.histogram(self.by_row, amounts, np.flatnonzero(is_inside))
-            yield gate, inside
-            outside = whole - inside
-            outside *= outside[..., :1] > 1e-9 * whole[..., :1]  # what rounding left of empty bins
-            yield self.pieces.opposite(gate), outside
+            yield gate, (sums := histogram(np.flatnonzero(is_inside)))
+            _screening.subtract(whole, sums, ends)
+            yield self.pieces.opposite(gate), sums
 
 
 _LEAST_GAIN, _LEAST_SWAP = 0.25, 0.3

@@ -295,7 +295,7 @@ class _SizeTrial:
             for fold in held_out.folds
         ]
         self.design = data.design.take(np.concatenate([fold.test for fold in self.folds]))
-        if len(self.design.weights) < _ROWS_FOR_THREADS:
+        if len(self.design.weights) * problem.likelihood.outputs < _ROWS_FOR_THREADS:
             work = replace(work, threads=1)
 
         def following(curve: LossCurve, _: float) -> int | None:

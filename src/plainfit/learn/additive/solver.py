@@ -134,11 +134,12 @@ class SumLikelihood:
 def gram(design: Blocks, point: Iterate) -> tuple[Floats, Floats]:
     """Return each output's Hessian and gradient over these terms, at the point's sums."""
     hessian = gradient = np.zeros(())
+    is_even = len(point.h) == 1 and not np.ptp(point.h)  # as under unweighted least squares
     for rows, block in design:
-        scaled = (block * np.sqrt(h) for h in point.h[:, rows])
+        scaled = [block] if is_even else (block * np.sqrt(h) for h in point.h[:, rows])
         hessian = hessian + np.array([each @ each.T for each in scaled])
         gradient = gradient + point.g[:, rows] @ block.T
-    return hessian, gradient
+    return hessian * point.h[0, 0] if is_even else hessian, gradient
 
 
 def solve(

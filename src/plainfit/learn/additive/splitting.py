@@ -159,8 +159,8 @@ class RangeShortlister:
     def _histogram(self, first: Floats, second: Floats) -> Floats:
         """Return the rows, and the sums of these two amounts, by column and bin."""
         amounts = np.column_stack([self.likelihood.counts, first, second])
-        sums = _screening.histogram(self.by_row, amounts, np.arange(len(amounts)))
-        return np.moveaxis(sums[:, : self.width], 2, 0)
+        sums = _screening.histogram(self.by_row, amounts, np.arange(len(amounts)), self.width)
+        return np.moveaxis(sums, 2, 0)
 
     def _cuts(self, terms: Sequence[TermCandidate], sums: Floats, ridge: float) -> _Cuts:
         ranges = np.zeros(self.is_own.shape)  # alike for the bins of one range
