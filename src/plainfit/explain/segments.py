@@ -126,6 +126,10 @@ def rates_in(
         values, expected = y == watched, estimates[np.arange(len(y)), watched]
     means, weights = design.means(values, cells, count), totals(cells, design.weights, count)
     rows, fitted = (totals(cells, w, count) for w in (design.entry_rows, design.weights * expected))
+    # Training's bands are shares of rows, and its leaves and ranges shares of exposure.
+    sizes = (
+        totals(cells, without_exposure(design).weights, count) if partition.is_bands else weights
+    )
     rates: list[SegmentRate | None] = []
     for k in range(count - 1):
         rate, freedom = float(means.value[k]), float(means.freedom[k])
@@ -137,7 +141,7 @@ def rates_in(
             ends = rate - reach, rate + reach
             if design.exposure is not None:  # a rate is skewed, and never negative
                 ends = rate / (1 + reach / rate), rate * (1 + reach / rate)
-        share = float(weights[k] / weights.sum())
+        share = float(sizes[k] / sizes.sum())
         own = share and SegmentRate(float(rows[k]), share, rate, ends, fitted[k] / weights[k])
         rates.append(own or None)
     has_order = not is_class or partition.watched is not None

@@ -52,13 +52,13 @@ _ROOM_FOR_CLASSES = 50
 
 
 def headline(trained: Trained, score: Score) -> list[Block]:
-    return [Grid((), tuple(_lines(trained, score)), "<<")]
+    return [Grid((), tuple(headline_lines(trained, score)), "<<")]
 
 
 def model_headline(fitted: Fitted, *, whole: bool = False) -> list[Block]:
     """Return the held-out score, and the training score where it has something to say."""
     score, training = fitted.score, fitted.training
-    lines = list(_lines(fitted, score, _never_answered(fitted))) if score else []
+    lines = list(headline_lines(fitted, score, _never_answered(fitted))) if score else []
     fails = score and "worse" in score.standing(fitted.measure).verdict
     if training and (whole or fitted.unpruned or fails):
         text = standing_text(training.standing(fitted.measure)._replace(interval=None))
@@ -236,14 +236,14 @@ def lead_text(standing: Standing) -> str:
     ):
         return "the model is clearly better"  # its own interval is that of the lead
     lead = standing.lead
-    if trails := lead < -1e-12:
+    if verdict == "worse":
         lead, ends = -lead, (-ends[1], -ends[0])
     amount = f"{100 * lead:z.1f} points" if measure == "accuracy" else measure_text(measure, lead)
     amount += f" ({interval_text(measure, ends)})"
     if verdict in ("better", "worse"):
         return f"the model is {verdict} by {amount}"
-    verbs = ("saves", "loses") if measure == "cost" else ("leads by", "trails by")
-    return f"the model is {verdict}: it {verbs[trails]} {amount}"
+    said = ("it saves", "its saving is") if measure == "cost" else ("it leads by", "its lead is")
+    return f"the model is {verdict}: {said[lead < -1e-12]} {amount}"
 
 
 def baseline_name(trained: Trained, measure: str = "") -> str:
@@ -257,7 +257,7 @@ def baseline_name(trained: Trained, measure: str = "") -> str:
     return f'Always "{trained.schema.target.class_names[int(answer)]}"'
 
 
-def _lines(trained: Trained, score: Score, never: set[int] | None = None) -> Iterator[Line]:
+def headline_lines(trained: Trained, score: Score, never: set[int] | None = None) -> Iterator[Line]:
     main = score.standing(trained.measure)
     if score.method == NEW_ROWS:
         yield "On these rows", standing_text(main)

@@ -94,7 +94,7 @@ def then_and_now(fitted: Fitted, found: Sequence[Rates]) -> list[Block]:
         figures = ("0", "0%", "", "", "")
         if now:
             ends = " to ".join(rate_text(fitted, end) for end in now.interval or ())
-            ends = ends.replace("% to ", "-")
+            ends = ends.replace("% to ", "%-")
             expected = rate_text(fitted, now.expected) * partition.is_bands
             figures = (
                 count(now.rows),

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from plainfit.errors import listing
 from plainfit.explain.drift import SHIFT, Shifts
@@ -29,7 +28,7 @@ from plainfit.views.scores import (
     calibration_text,
     details,
     gains_table,
-    headline,
+    headline_lines,
     interval_text,
     measure_text,
     ratio_text,
@@ -183,8 +182,10 @@ class ValidationPage:
         figures = [_figures(each) if each else {} for each in columns.values()]
         lines = ((name, *(each.get(name, "") for each in figures)) for name in figures[-1])
         yield filled_grid(("", *columns), lines, "<>>>")
-        yield from headline(
-            self.scorer, structs.replace(score, observed=None) if score.confusion else score
+        yield Grid(
+            (),
+            tuple(each for each in headline_lines(self.scorer, score) if each[0] != "Calibration"),
+            "<<",
         )
         if not score.confusion:
             return
