@@ -8,16 +8,22 @@ TESTS ?= -n 2 --dist loadfile
 PYTEST := $(BIN)/pytest -q $(TESTS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-quick test-bounds test-mysql test-spark test-firefox test-workbook test-lowest test-newest lint dist test-dist
+.PHONY: demo test test-quick test-chromium test-pmml test-bounds test-mysql test-spark test-firefox test-workbook test-lowest test-newest lint dist test-dist
 
 demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
 
 test: .venv/installed-test
-	$(PYTEST)
+	$(PYTEST) -m "not browser and not pmml"
 
 test-quick: .venv/installed-test
 	$(PYTEST) -m "not slow"
+
+test-chromium: .venv/installed-test
+	$(PYTEST) -m browser
+
+test-pmml: .venv/installed-test
+	$(PYTEST) -m pmml
 
 # The checked kernels are built in a copy, so that those in src/ stay the fast ones.
 test-bounds: .venv/installed-test
@@ -34,7 +40,7 @@ test-spark: .venv/installed-spark
 
 test-firefox: .venv/installed-test .venv/firefox
 	PATH="$(CURDIR)/.venv/firefox/bin:$$PATH" PLAINFIT_BROWSER=firefox \
-	    $(BIN)/pytest -q tests/views/report/test_browser.py
+	    $(PYTEST) -m browser
 
 test-workbook: .venv/installed-test
 	PLAINFIT_TEST_WORKBOOK=1 $(BIN)/pytest -q tests/export/test_workbook.py

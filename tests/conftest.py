@@ -8,7 +8,7 @@ from plainfit.keywords import for_command
 
 SLOW = (
     *("api/test_threads", "cli/test_process", "cluster/", "export/test_agreement"),
-    *("export/test_pmml", "learn/test_auto", "models/test_file", "views/report/"),
+    *("learn/test_auto", "models/test_file", "views/report/"),
     *("test_docs", "test_estimators", "test_every_pair", "test_notebook"),
 )
 """Files and folders whose tests are all slow."""
@@ -17,7 +17,10 @@ SLOW = (
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+        in_browser, in_java = item.path.name == "test_browser.py", "pmml" in item.nodeid
+        if in_browser or in_java:
+            item.add_marker(pytest.mark.browser if in_browser else pytest.mark.pmml)
+        if in_browser or in_java or item.nodeid.removeprefix("tests/").startswith(SLOW):
             item.add_marker(pytest.mark.slow)
 
 

@@ -63,7 +63,8 @@ def test_column_names(estimator):
 @every_estimator
 def test_parameters_are_the_learners_options(estimator):
     own = set(LEARNERS[estimator._learner].options)
-    own -= {"target_scale"} if is_classifier(estimator) else {"costs", "cutoff"}
+    for_numbers = {"target_scale", "family", "exposure", "tweedie_power"}
+    own -= for_numbers if is_classifier(estimator) else {"costs", "cutoff"}
     assert set(estimator.get_params()) - set(COMMON_OPTIONS) == own
 
 
@@ -116,6 +117,7 @@ def test_groups_reach_the_fit_by_scikit_learns_routing():
     chance = np.random.default_rng(0)
     person = np.repeat(np.arange(80), 5)
     X, y = chance.normal(size=(80, 3))[person], chance.integers(2, size=80)[person]
+    X += chance.normal(scale=1e-6, size=X.shape)  # exact copies are grouped unasked
     assert plainfit.CartClassifier().fit(X, y).model_.size > 10
     with config_context(enable_metadata_routing=True):
         estimator = plainfit.CartClassifier().set_fit_request(groups=True)

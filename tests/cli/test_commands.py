@@ -18,13 +18,13 @@ playtennis.csv: 14 rows. Predicting PlayTennis (Yes: 64.3%).
 In training  accuracy 100.0%, on the rows that it was fitted to
 
                       rows  PlayTennis=Yes   95% range  answer
-Outlook is Overcast      4  100% ██████████    51-100%  Yes
+Outlook is Overcast      4  100% ██████████    23-100%  Yes
 Outlook is Rain
-├ Wind is Strong         2    0%                 0-66%  No
-└ Wind is Weak           3  100% ██████████    44-100%  Yes
+├ Wind is Strong         2    0%                 0-95%  No
+└ Wind is Weak           3  100% ██████████    19-100%  Yes
 Outlook is Sunny
-├ Humidity is High       3    0%                 0-56%  No
-└ Humidity is Normal     2  100% ██████████    34-100%  Yes
+├ Humidity is High       3    0%                 0-93%  No
+└ Humidity is Normal     2  100% ██████████    15-100%  Yes
 """
 QUICK = ("--model", "cart", "--no-prune", "--max-depth", 2)
 

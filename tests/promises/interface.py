@@ -16,7 +16,7 @@ from tests.promises.specimens import ROWS, SPECIMENS, specimen
 from tests.shared import EXAMPLES
 
 COMMANDS = ("fit", "gain", "compare", "predict", "evaluate", "show", "export", "ask")
-COMMANDS += ("drift", "refit", "diff")
+COMMANDS += ("drift", "refit", "diff", "splits")
 TENNIS, RAMP = EXAMPLES / "playtennis.csv", EXAMPLES / "ramp.csv"
 KEYED_BY_USERS_TEXT = (
     *("importance", "specific", "general", "counts", "ranges"),
@@ -60,6 +60,8 @@ def _results():
         "table": plainfit.read(TENNIS),
         "logistic model": specimen("logistic"),
         "scorecard model": specimen("scorecard"),
+        "rating table model": specimen("rating-table"),
+        "splits": quietly(tree.splits, training_columns("yes", 0), leaf=1),
         "drift": quietly(tree.drift, ROWS),
         "diff": quietly(plainfit.diff, tree, specimen("logistic"), ROWS),
     }
@@ -110,6 +112,9 @@ def _json():
     yield from _keys("drift --json: ", quietly(tree.drift, rows, by="shape").to_dict())
     yield from _keys("diff --json: ", quietly(plainfit.diff, tree, specimen("id3"), rows).to_dict())
     yield from _keys("evaluate --json: ", quietly(tree.evaluate, rows, by="shape").to_dict())
+    gaps = quietly(tree.evaluate, rows, fairness="flag")
+    yield from _keys("evaluate --json: ", gaps.to_dict())
+    yield from _keys("splits --json: ", quietly(tree.splits, rows, leaf=1).to_dict())
     yield from _keys("compare --json: ", plainfit.compare(TENNIS, models=["id3"]).to_dict())
     for table in (TENNIS, RAMP):
         yield from _keys(

@@ -17,6 +17,8 @@ _STEERED = {
     "monotone": {"day": "up"},
     "first": ["count", "shape"],
 }
+_DERIVED = {"spread": "ln(count + 1) / (abs(size) + 1)", "month": "month(day)"}
+_NAMED = "count <= 2, or blank [name: Few]\ncount > 2 [reason: R01 Too many]\n"
 SPECIMENS = {
     "tree": ("tree", "class", {"max_leaves": 5, "cv": 2}),
     "tree-number": ("tree", "number", {"max_leaves": 4}),
@@ -40,12 +42,20 @@ SPECIMENS = {
     "additive-number": ("additive", "number", {"columns": _FEW, "max_terms": 5}),
     "scorecard": (
         "scorecard",
-        "yes",
+        "risky",
         {"columns": [*_FEW, "count"], "positive": False, "special": {"count": [0]}},
     ),
     "auto": ("auto", "number", {"columns": _FEW[:2], "max_leaves": 3, "max_terms": 3}),
     "tree-steered": ("tree", "yes", {"max_leaves": 5, "prune": False, **_STEERED}),
     "linear-log": ("linear", "price", {"columns": _FEW, "target_scale": "log"}),
+    "risk-score": ("risk-score", "risky", {"max_terms": 3}),
+    "rating-table": ("rating-table", "claims", {"columns": ["shape", "count"], "cv": 2}),
+    "linear-poisson": ("linear", "claims", {"columns": ["shape", "count"], "family": "poisson"}),
+    "additive-tweedie": ("additive", "claims", {"max_terms": 3, "family": "tweedie"}),
+    "cart-gamma": ("cart", "price", {"max_leaves": 4, "family": "gamma"}),
+    "tree-optimal": ("tree", "risky", {"optimal": True, "max_depth": 2, "total": "count"}),
+    "logistic-derived": ("logistic", "risky", {"derive": _DERIVED, "columns": [*_DERIVED]}),
+    "tree-named": ("tree", "risky", {"start": _NAMED, "grow": False}),
 }
 
 
