@@ -46,13 +46,14 @@ from plainfit.table.facts import (
     has_only_bits,
     is_whole,
 )
-from plainfit.table.features import FeatureReader, may_name_rows
+from plainfit.table.features import FeatureReader
+from plainfit.table.identifiers import may_name_rows
+from plainfit.table.leaks import leak_notes
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import flag, is_name
 from plainfit.table.prepare import (
     as_rates,
     column_notes,
-    leak_notes,
     left_out,
     may_be_counts,
     may_recur,

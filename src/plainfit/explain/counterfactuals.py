@@ -57,7 +57,7 @@ class Editor:
         }
         for condition in dict.fromkeys(conditions):
             self.conditions[condition.column].append(condition)
-        self._places = {
+        self._decimals = {
             name: _decimal_places(self._schema[name], own) for name, own in self.conditions.items()
         }
 
@@ -74,17 +74,17 @@ class Editor:
         blanks = np.isnan(old).astype(np.int8) + np.isnan(new)
         return np.where(blanks == 0, moved, np.where(blanks == 1, _TO_OR_FROM_BLANK, 0.0))
 
-    def landings(self, name: str) -> tuple[Floats, Floats]:
+    def values_past_cuts(self, name: str) -> tuple[Floats, Floats]:
         """The first values past each cut of a number: going up, and going down. Both ascend."""
         up, down = set(), set()
         for interval in self.conditions[name]:
             if isinstance(interval, Interval) and interval.has_amounts:
                 if interval.low is not None:
-                    below, above = self._astride(name, interval.low, interval.includes_low)
+                    below, above = self._beside_cut(name, interval.low, interval.includes_low)
                     down.add(below)
                     up.add(above)
                 if interval.high is not None:
-                    below, above = self._astride(name, interval.high, False)
+                    below, above = self._beside_cut(name, interval.high, False)
                     down.add(below)
                     up.add(above)
         return np.array(sorted(filter(isfinite, up))), np.array(sorted(filter(isfinite, down)))
@@ -123,31 +123,13 @@ class Editor:
             return np.where(meets, cells, next(fitting, np.nan))
         low, high = -inf, inf
         if condition.low is not None:
-            low = self._astride(name, condition.low, condition.includes_low)[1]
+            low = self._beside_cut(name, condition.low, condition.includes_low)[1]
         if condition.high is not None:
-            high = self._astride(name, condition.high, False)[0]
+            high = self._beside_cut(name, condition.high, False)[0]
         known = np.where(np.isnan(cells), spec.low or 0.0, cells)
         return np.where(meets, cells, np.clip(known, low, high))
 
-    def out_of(self, condition: Condition, column: Column) -> Floats:
-        """For rows that meet the condition, the nearest cells that do not."""
-        spec = self._schema[condition.column]
-        if spec.special and not as_interval(condition).has_amounts:
-            return np.full(len(column), spec.low or 0.0)
-        if isinstance(condition, Blank):
-            return self.into(Blank(condition.column, not condition.negated), column)
-        if isinstance(condition, Among):
-            opposite = Among(condition.column, condition.levels, negated=not condition.negated)
-            return self.into(opposite, column)
-        name, cells, sides = condition.column, as_numbers(column), []
-        if condition.low is not None:
-            sides.append(self._astride(name, condition.low, condition.includes_low)[0])
-        if condition.high is not None:
-            sides.append(self._astride(name, condition.high, False)[1])
-        below, above = (sides[0], sides[-1]) if sides else (np.nan, np.nan)
-        return np.where(cells > below / 2 + above / 2, above, below)
-
-    def _astride(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
+    def _beside_cut(self, name: str, cut: float, belongs_above: bool) -> tuple[float, float]:
         """The nearest round values on the two sides of a cut that are no special codes."""
         spec = self._schema[name]
         if spec.kind == "date":
@@ -156,13 +138,13 @@ class Editor:
             tick = round(cut * per_day)
             tick -= tick / per_day > cut or (belongs_above and tick / per_day == cut)
             return tick / per_day, (tick + 1) / per_day
-        places = self._places[name]
-        step = 10.0**-places
+        decimals = self._decimals[name]
+        step = 10.0**-decimals
         below, above = cut, cut
         while below in spec.special or (belongs_above and below == cut):
-            below = min(round(below - step, places), nextafter(below, -inf))
+            below = min(round(below - step, decimals), nextafter(below, -inf))
         while above in spec.special or (not belongs_above and above == cut):
-            above = max(round(above + step, places), nextafter(above, inf))
+            above = max(round(above + step, decimals), nextafter(above, inf))
         return below, above
 
 
@@ -174,7 +156,8 @@ def round_values(spec: ColumnSpec) -> Floats:
     if spec.kind == "date":
         per_day = 1_440 if spec.clock else 1
         first, last = ceil(low * per_day), floor(high * per_day)
-        return np.append(np.arange(first, last, (last - first) // 400 + 1), last) / per_day
+        ticks = np.append(np.arange(first, last, (last - first) // 400 + 1), last)
+        return np.asarray(ticks / per_day)
     least = 0 if low.is_integer() and high.is_integer() and high - low > 1 else -300
     even, top = floor(log10((high - low) / 20)), floor(log10(max(high, -low)))
     step = 10.0 ** (even := max(even, least))
@@ -195,13 +178,13 @@ def _decimal_places(spec: ColumnSpec, conditions: Sequence[Condition]) -> int:
     """Of a step that crosses one cut but not the next, and is small beside the column's range."""
     intervals = [c for c in conditions if isinstance(c, Interval)]
     cuts = [cut for c in intervals for cut in (c.low, c.high) if cut is not None]
-    places = max(
+    decimals = max(
         (-int(Decimal(repr(cut)).normalize().as_tuple().exponent) for cut in cuts), default=0
     )
     low, high = float(spec.low or 0), float(spec.high or 0)
     if not (low.is_integer() and high.is_integer()) and high > low:
-        places = max(places, ceil(-log10(high - low) + 1))
-    return max(places, 0)
+        decimals = max(decimals, ceil(-log10(high - low) + 1))
+    return max(decimals, 0)
 
 
 _ROWS_SWEPT = 2_048
@@ -211,7 +194,7 @@ _CUTS_AWAY = (*range(12), *(round(12 * 1.5**power) for power in range(24)))
 """Every near cut is tried, and ever fewer of the far ones."""
 
 
-class Change(NamedTuple):
+class Counterfactual(NamedTuple):
     answer: int
     """The index of the class that the changed row gets."""
     cells: tuple[tuple[str, float], ...]
@@ -220,9 +203,9 @@ class Change(NamedTuple):
 
 def counterfactuals(
     fitted: Fitted, table: Table, fixed: Collection[str] = ()
-) -> list[Change | None]:
+) -> list[Counterfactual | None]:
     """Return the cheapest change found that alters each row's class, outside `fixed` columns."""
-    search = _Search(fitted, table, fixed_columns(fitted, fixed))
+    search = _CounterfactualSearch(fitted, table, fixed_columns(fitted, fixed))
     for name, cells in _single_changes(table, fitted.schema, search.editor):
         search.attempt(np.arange(len(cells)), {name: cells})
     for name in search.free_operands:
@@ -259,7 +242,7 @@ def _single_changes(table: Table, schema: Schema, editor: Editor) -> Iterator[tu
     """Yield new cells for one column at a time. Near ones come first, to rule far ones out."""
     size, specs = len(table), [schema[name] for name in table.names if not schema[name].operands]
     numbers = {
-        spec.name: _across_cuts(table.numbers(spec.name), *editor.landings(spec.name))
+        spec.name: _across_cuts(table.numbers(spec.name), *editor.values_past_cuts(spec.name))
         for spec in specs
         if spec.kind != "category"
     }
@@ -281,9 +264,9 @@ def _across_cuts(cells: Floats, up: Floats, down: Floats) -> Iterator[Floats]:
     next_up = np.searchsorted(up, np.where(np.isnan(cells), -np.inf, cells), side="right")
     next_down = np.searchsorted(down, np.where(np.isnan(cells), np.inf, cells)) - 1
     for away in _CUTS_AWAY:
-        for landings, indices in ((up, next_up + away), (down, next_down - away)):
-            if (exists := (indices >= 0) & (indices < len(landings))).any():
-                yield np.where(exists, landings.take(indices, mode="clip"), cells)
+        for values, indices in ((up, next_up + away), (down, next_down - away)):
+            if (exists := (indices >= 0) & (indices < len(values))).any():
+                yield np.where(exists, values.take(indices, mode="clip"), cells)
 
 
 def _blocks(rows: Rows) -> Iterator[Rows]:
@@ -298,7 +281,7 @@ def _swept(spec: ColumnSpec, table: Table, name: str, values: Floats) -> Floats:
     return evaluated(spec.expression, operands).reshape(len(table), len(values))
 
 
-class _Search:
+class _CounterfactualSearch:
     """The smallest change that has been seen to alter each row's answer."""
 
     def __init__(self, fitted: Fitted, table: Table, fixed: Collection[str]) -> None:
@@ -307,7 +290,7 @@ class _Search:
         self.answers = fitted.answers(table)
         self._cells = {column.name: as_numbers(column) for column in table}
         self.distances = np.full(len(table), np.inf)
-        self.found: dict[int, Change] = {}
+        self.found: dict[int, Counterfactual] = {}
         self._derived = [spec for name in table.names if (spec := fitted.schema[name]).operands]
         operands = fitted.schema.inputs(spec.name for spec in self._derived)
         self.free_operands = {n: round_values(fitted.schema[n]) for n in operands if n not in fixed}
@@ -360,13 +343,13 @@ class _Search:
         moves = {n: self.editor.distance(n, self._cells[n][rows], c) for n, c in changes.items()}
         # Each changed column counts 1 besides, so that fewer changes beat smaller ones.
         distances = sum((move + (move > 0) for move in moves.values()), np.zeros(len(rows)))
-        hopeful = np.flatnonzero((distances > 0) & (distances < self.distances[rows]))
-        if not len(hopeful):
+        closer = np.flatnonzero((distances > 0) & (distances < self.distances[rows]))
+        if not len(closer):
             return
-        table = edited(self._table, rows[hopeful], {n: c[hopeful] for n, c in changes.items()})
+        table = edited(self._table, rows[closer], {n: c[closer] for n, c in changes.items()})
         answers = self._fitted.answers(with_derived(table, self._derived))
-        differs = answers != self.answers[rows[hopeful]]
-        flipped = hopeful[differs]
+        differs = answers != self.answers[rows[closer]]
+        flipped = closer[differs]
         self.distances[rows[flipped]] = distances[flipped]
         columns = [
             [
@@ -380,4 +363,4 @@ class _Search:
         for row, answer, *cells in zip(
             rows[flipped].tolist(), answers[differs].tolist(), *columns, strict=True
         ):
-            self.found[row] = Change(answer, tuple(filter(None, cells)))
+            self.found[row] = Counterfactual(answer, tuple(filter(None, cells)))

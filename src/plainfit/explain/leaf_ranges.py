@@ -33,7 +33,7 @@ _PRIOR_ROWS = 2
 _FEWEST_FREE = 3
 
 
-class Nodes(NamedTuple):
+class NodeStats(NamedTuple):
     """A tree; or a rule list, followed by a node for the rows that come to each of its rules."""
 
     parent: Rows
@@ -41,7 +41,7 @@ class Nodes(NamedTuple):
     stats: Floats
 
     @classmethod
-    def of(cls, model: Tree | RuleList) -> "Nodes":
+    def of(cls, model: Tree | RuleList) -> "NodeStats":
         if isinstance(model, Tree):
             return cls(model.parent, model.weight, model.stats)
         own, count = np.array([rule.stats for rule in model.with_default]), model.size + 1
@@ -90,13 +90,13 @@ class LeafRanges:
         prior = _PRIOR_ROWS * self._noise(above) * self._design.searched
         freedom = clusters - 1 + _PRIOR_ROWS * bool(prior)
         variance = (squared_error / weight * clusters + prior) / freedom
-        reach = student(freedom) * sqrt(variance / rows)
-        low, high = mean - reach, mean + reach
+        margin = student(freedom) * sqrt(variance / rows)
+        low, high = mean - margin, mean + margin
         if self._design.searched:
             bias = self._bias(node, 0)
             low, high = low - max(bias, 0), high - min(bias, 0)
         if self._is_skewed and mean > 0:  # a skewed mean errs further on its high side
-            high = max(high, mean * exp(min(reach / mean, 1)))
+            high = max(high, mean * exp(min(margin / mean, 1)))
         if self._schema.target.power:
             low = max(low, 0)
         return float(low), float(high)
@@ -107,9 +107,9 @@ class LeafRanges:
         return bool((self._nodes.stats[:, 0] >= 0).all())
 
     @cached_property
-    def _nodes(self) -> Nodes:
+    def _nodes(self) -> NodeStats:
         assert self._model is not None
-        return Nodes.of(self._model)
+        return NodeStats.of(self._model)
 
     def _noise(self, node: int) -> float:
         """Return the variance within a node's children; if they have too few rows, its own."""

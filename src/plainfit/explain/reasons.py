@@ -27,7 +27,7 @@ def cell_effects(predictor: Predictor, table: Table, name: str, cells: Floats) -
     return predictor.estimate(table) - predictor.estimate(changed)
 
 
-class Paths:
+class PathAttribution:
     """A tree's answers taken apart along its paths (Saabas's method).
 
     Each step moves the rate, or the mean, from that of one node to that of the next. A column's

@@ -143,7 +143,7 @@ def _features(
         raise _lacks(raw, lacking, "which the model uses")
     columns = _widened({name: raw.columns[name]() for name in needed}, raw)
     readings = [
-        _read(schema[name], by_edition(column, raw.current), interpreter)
+        _read(schema[name], by_edition(column, raw.edition), interpreter)
         for name, column in columns.items()
     ]
     remarks = [(each.column.name, remark) for each in readings for remark in each.remarks]
@@ -188,7 +188,7 @@ def _widened(columns: dict[str, RawColumn], raw: RawTable) -> dict[str, RawColum
         return columns
     narrow: list[Any] = [column.values for column in columns.values()]
     wide = np.empty((len(narrow), raw.rows))
-    copy = copy_as_written if raw.current else np.copyto
+    copy = copy_as_written if raw.edition >= 2 else np.copyto
 
     def widen(top: int) -> None:
         for target, source in zip(wide, narrow, strict=True):
@@ -222,10 +222,10 @@ def target_column(raw: RawTable, schema: Schema, target: object) -> RawColumn:
     if is_name(target):
         name = find(target, raw.columns)
     elif target is not None:
-        return by_edition(given_column(target, name, "target", raw.rows), raw.current)
+        return by_edition(given_column(target, name, "target", raw.rows), raw.edition)
     elif name not in raw.columns:
         raise _lacks(raw, [name], "the target that the answers are scored against")
-    return by_edition(raw.columns[name](), raw.current)
+    return by_edition(raw.columns[name](), raw.edition)
 
 
 def labels_of(column: RawColumn, target: Target, interpreter: Interpreter) -> TargetColumn:

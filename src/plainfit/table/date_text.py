@@ -12,6 +12,7 @@ import numpy as np
 from plainfit.arrays import Floats
 from plainfit.table import raw
 from plainfit.table.dates import array_to_days, clock_days, to_days
+from plainfit.table.schema import EDITION
 
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june"),
@@ -79,10 +80,10 @@ def iso_days(texts: list[str]) -> Floats | None:
 
 
 def parse_date(
-    text: str, day_first: bool, century: int = USUAL_CENTURY, current: bool = True
+    text: str, day_first: bool, century: int = USUAL_CENTURY, edition: int = EDITION
 ) -> float:
     """Return the days that a text spells, or NaN. A month or a quarter is its first day."""
-    parts = _parts(text, current)
+    parts = _parts(text, edition)
     try:
         return (
             to_days(datetime.fromisoformat(_iso(parts, day_first, century))) if parts else math.nan
@@ -93,7 +94,7 @@ def parse_date(
 
 def short_years(texts: Iterable[str]) -> list[int]:
     """Return in order the years that these dates write with two digits."""
-    years = {parts["year"] for text in texts if (parts := _parts(text, True))}
+    years = {parts["year"] for text in texts if (parts := _parts(text, EDITION))}
     return sorted(int(year) for year in years if len(year) == 2)
 
 
@@ -120,10 +121,10 @@ def is_date(text: str) -> bool:
 
 
 @lru_cache(2**14)  # A column is parsed for its years, and in both orders.
-def _parts(text: str, current: bool) -> dict[str, str] | None:
+def _parts(text: str, edition: int) -> dict[str, str] | None:
     if len(text) > 60 or not _DIGIT.search(text):
         return None
-    matches = (form.fullmatch(text) for form in (_FORMS_OF_EDITION_2 if current else _FORMS))
+    matches = (form.fullmatch(text) for form in (_FORMS_OF_EDITION_2 if edition >= 2 else _FORMS))
     return next((match.groupdict() for match in matches if match), None)
 
 

@@ -39,7 +39,7 @@ class Reading:
 
     column: Column
     remarks: tuple[Remark, ...] = ()
-    habits: Mapping[str, Any] = field(default_factory=dict)
+    cell_format: Mapping[str, Any] = field(default_factory=dict)
     """The fields of its ColumnSpec that say how cells are written, such as `decimal`."""
 
     def saying(self, remark: Remark) -> "Reading":
@@ -50,7 +50,7 @@ class Interpreter:
     """Gives the columns of one table their meaning."""
 
     def __init__(self, raw: RawTable) -> None:
-        self._parser, self._current = CellParser(raw), raw.current
+        self._parser, self._edition = CellParser(raw), raw.edition
         self._in_memory = not raw.source and not raw.from_text
         extra = raw.options.get("blank", ())
         self.blank = tuple(sorted(map(text_of, [extra] if isinstance(extra, str) else extra)))
@@ -78,10 +78,12 @@ class Interpreter:
     def amounts(self, name: str, column: RawColumn) -> Reading:
         """Return a model's numeric target, whose unit or clock is found anew, as none is saved."""
         spec = ColumnSpec(name, "number")
-        if self._current and (isinstance(column, Cells) or column.clock):
-            habits = self._guess(name, column).habits
-            kind: Any = "date" if habits.get("clock") else "number"
-            spec = ColumnSpec(name, kind, clock=habits.get("clock"), unit=habits.get("unit"))
+        if self._edition >= 2 and (isinstance(column, Cells) or column.clock):
+            cell_format = self._guess(name, column).cell_format
+            kind: Any = "date" if cell_format.get("clock") else "number"
+            spec = ColumnSpec(
+                name, kind, clock=cell_format.get("clock"), unit=cell_format.get("unit")
+            )
         return self.ordered(spec, column)
 
     def _guess(self, name: str, column: RawColumn) -> Reading:
@@ -203,12 +205,12 @@ class Interpreter:
         if parsed.kind == "number":
             values = self._without_blanks(values)
         rows = cells.spread(values, np.nan, np.float64)
-        column = NumberColumn(name, rows, parsed.kind, parsed.habits.get("clock"))
-        return Reading(column, tuple(remarks), parsed.habits)
+        column = NumberColumn(name, rows, parsed.kind, parsed.cell_format.get("clock"))
+        return Reading(column, tuple(remarks), parsed.cell_format)
 
 
 def _noun(parsed: Parsed) -> str:
-    return parsed.habits.get("clock") or parsed.kind
+    return parsed.cell_format.get("clock") or parsed.kind
 
 
 def _on_strays(noun: str, texts: list[str]) -> Remark:

@@ -68,7 +68,7 @@ class Parsed:
     values: Floats
     kind: Literal["number", "date"]
     remarks: tuple[Remark, ...] = ()
-    habits: Mapping[str, Any] = field(default_factory=dict)
+    cell_format: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the column's ColumnSpec."""
     ambiguous: str | None = None
     """A date that has two readings, if nothing settles which is meant."""
@@ -88,7 +88,7 @@ class CellParser:
     def numbers(
         self, cells: Cells, saved: ColumnSpec | None = None, unit: str | None = None
     ) -> Parsed:
-        if self._raw.current:
+        if self._raw.edition >= 2:
             pairs = zip(cells.values, cells.texts, strict=True)
             plain = [numerals.plainer(t, unit) if isinstance(v, str) else v for v, t in pairs]
             cells = Cells(cells.codes, plain)
@@ -103,7 +103,9 @@ class CellParser:
         )
         said = () if saved else (Remark("Numbers", f"read {how}"),)
         return replace(
-            parsed, remarks=(*parsed.remarks, *said), habits={**parsed.habits, "unit": unit}
+            parsed,
+            remarks=(*parsed.remarks, *said),
+            cell_format={**parsed.cell_format, "unit": unit},
         )
 
     def _numbers(self, cells: Cells, saved: ColumnSpec | None) -> Parsed:
@@ -130,17 +132,20 @@ class CellParser:
             return Parsed(days, "date")
         century, on_century = self._century(cells, saved)
         by_month, by_day = (
-            _dates(cells, first, century, self._raw.current) for first in (False, True)
+            _dates(cells, first, century, self._raw.edition) for first in (False, True)
         )
         lead = np.isnan(by_month).sum() - np.isnan(by_day).sum()
         day_first, remarks = (bool(lead > 0) if lead else None), list[Remark]()
         if example := None if lead else _first_difference(cells, by_month, by_day):
             day_first, remarks = self._order_for(example, saved)
         days = by_day if day_first else by_month
-        remarks += _fill_in_serials(days, cells, saved) if self._raw.current else []
+        remarks += _fill_in_serials(days, cells, saved) if self._raw.edition >= 2 else []
         ambiguous = example if day_first is None else None
-        habits = {"day_first": day_first, "century": None if century == USUAL_CENTURY else century}
-        return Parsed(days, "date", (*remarks, *on_century), habits, ambiguous)
+        cell_format = {
+            "day_first": day_first,
+            "century": None if century == USUAL_CENTURY else century,
+        }
+        return Parsed(days, "date", (*remarks, *on_century), cell_format, ambiguous)
 
     def clocks(self, cells: Cells, saved: ColumnSpec | None = None) -> Parsed:
         days = np.fromiter(map(parse_clock, cells.texts), np.float64, len(cells.values))
@@ -217,7 +222,7 @@ class CellParser:
         if day_first is None and "." in example[:3]:  # No country writes month.day.year.
             day_first = True
         if day_first is None:
-            if not self._raw.guesses_day_order:
+            if self._raw.edition >= 3:  # earlier editions guess
                 return None, []
             day_first, is_guess = self._raw.delimiter == ";", True
         text = "day first (--no-day-first)" if day_first else "month first (--day-first)"
@@ -263,12 +268,12 @@ def _numbers(cells: Cells, mark: Mark) -> Floats:
     return np.fromiter(map(number, cells.values, cells.texts), np.float64, len(cells.values))
 
 
-def _dates(cells: Cells, day_first: bool, century: int, current: bool) -> Floats:
+def _dates(cells: Cells, day_first: bool, century: int, edition: int) -> Floats:
     def days(value: Any, text: str) -> float:
         return (
             to_days(value)
             if isinstance(value, date)
-            else parse_date(text, day_first, century, current)
+            else parse_date(text, day_first, century, edition)
         )
 
     return np.fromiter(map(days, cells.values, cells.texts), np.float64, len(cells.values))

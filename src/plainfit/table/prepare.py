@@ -23,7 +23,8 @@ from plainfit.table.design_columns import (
     row_times,
 )
 from plainfit.table.design_weights import is_cross_table, weighted
-from plainfit.table.features import INFINITE, Feature, FeatureReader, LeakFinder
+from plainfit.table.features import INFINITE, Feature, FeatureReader
+from plainfit.table.leaks import leak_notes
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import Remark, counted, find, flag, gather, is_name, loose
 from plainfit.table.rates import check_range, per_exposure
@@ -108,23 +109,10 @@ def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
     for spec in data.schema.columns:
         if spec.special and not spec.set_aside:
             seen = np.unique(code_places(data.features.numbers(spec.name)))
-            if absent := [text_of(c) for place, c in enumerate(spec.special) if place not in seen]:
+            if absent := [text_of(c) for index, c in enumerate(spec.special) if index not in seen]:
                 text = f"no row holds {listing(absent)}, so it will go as a blank does"
                 remarks.append((spec.name, Remark("Special", text, warning=True)))
     return tuple(gather(remarks))
-
-
-def leak_notes(data: Dataset) -> list[Note]:
-    """Return a note on each column that gives the target away."""
-    if len(data.features.names) < 2:
-        return []
-    finder = LeakFinder(data.y, data.n_classes)
-    text = f"gives {data.schema.target.name} all by itself. Is it known beforehand?"
-    return gather(
-        (column.name, Remark("Possible leak", f"{text} ({flag('ignore', column.name)})"))
-        for column in data.features
-        if finder.leaks(column, data.schema[column.name].missing)
-    )
 
 
 def prepare(

@@ -21,6 +21,7 @@ from plainfit.table import limits
 from plainfit.table.columns import BLANK, Origin
 from plainfit.table.dates import Clock, date_text, to_days
 from plainfit.table.floats import as_written, exact
+from plainfit.table.schema import EDITION
 
 Mark: TypeAlias = Literal[".", ","]
 
@@ -135,10 +136,8 @@ class RawTable:
     """All the columns at once, where the source is one array of numbers."""
     options: ReadOptions = field(default_factory=ReadOptions)
     origin: Origin | None = None
-    current: bool = True
-    """False where the rows are for a model that reads by the first edition (schema.EDITION)."""
-    guesses_day_order: bool = False
-    """True where they are for a model of an edition that guessed at 01/02/2024."""
+    edition: int = EDITION
+    """Of the rules by which cells are read: that of the model which the rows are for."""
 
     @property
     def headerless(self) -> bool:
@@ -177,9 +176,9 @@ def as_cells(column: RawColumn) -> Cells:
     return column if isinstance(column, Cells) else column.cells()
 
 
-def by_edition(column: RawColumn, current: bool) -> RawColumn:
+def by_edition(column: RawColumn, edition: int) -> RawColumn:
     """Return the column as it is or, for a model of the first edition, as that one read it."""
-    if current or isinstance(column, Cells):
+    if edition >= 2 or isinstance(column, Cells):
         return column
     if column.values.dtype.kind == "f":
         column = replace(column, values=column.values.astype(np.float64, copy=False))

@@ -11,7 +11,7 @@ from plainfit.table.columns import NumberColumn, Table
 from plainfit.table.meaning import Interpreter
 from plainfit.table.names import Remark, gather
 from plainfit.table.raw import RawTable, Unusable, held
-from plainfit.table.schema import Schema, edition_of, is_current
+from plainfit.table.schema import Schema, edition_of
 from plainfit.table.sources.memory import open_in_memory
 
 
@@ -69,6 +69,4 @@ def open_source(source: object, options: ReadOptions, schema: Schema | None = No
         given["blank"] = (*schema.blank, *given.get("blank", ()))
     kept = cast(ReadOptions, {k: v for k, v in given.items() if k in ReadOptions.__annotations__})
     origin = (os.fsdecode(source), kept) if isinstance(source, str | os.PathLike) else raw.origin
-    if edition_of(schema) < 3:
-        raw = replace(raw, guesses_day_order=True)
-    return replace(raw, options=kept, origin=origin, current=raw.current and is_current(schema))
+    return replace(raw, options=kept, origin=origin, edition=min(raw.edition, edition_of(schema)))

@@ -13,7 +13,9 @@ from plainfit.table.expressions import Expression, operands_of
 
 EDITION: Final = 3
 """Of the rules that turn a cell into a number or date. A model keeps the edition that it was fitted
-under, so that it gives the same answers for the same cells. A file's layout has no edition."""
+under, so that it gives the same answers for the same cells. A file's layout has no edition.
+
+Edition 2 added units, periods and times. Edition 3 stopped guessing at 01/02/2024."""
 
 
 class ColumnSpec(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -124,8 +126,3 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
 def edition_of(schema: Schema | None) -> int:
     return schema.edition if schema else EDITION
-
-
-def is_current(schema: Schema | None) -> bool:
-    """Return whether cells for this model, or for none, are read with units, periods and times."""
-    return edition_of(schema) >= 2

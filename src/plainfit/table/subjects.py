@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.table.columns import stored
 from plainfit.table.dataset import Dataset
-from plainfit.table.features import Feature, holds_serials, is_subject_name
+from plainfit.table.features import Feature
 from plainfit.table.hashing import row_hashes
+from plainfit.table.identifiers import holds_serials, is_subject_name
 from plainfit.table.roles import BESIDE, Roles
 from plainfit.table.schema import ColumnSpec
 

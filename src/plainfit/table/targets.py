@@ -243,8 +243,8 @@ def _classes(reading: Reading, cells: Cells, domain: Any, from_text: bool) -> tu
         )
         labels = _labels_from_values([values[level] for level in column.levels])
     classes = tuple(dict.fromkeys(label for label in labels if label is not None))
-    places = [BLANK if label is None else classes.index(label) for label in labels]
-    y = Cells(column.codes, labels).spread(places, BLANK, np.int32)
+    indices = [BLANK if label is None else classes.index(label) for label in labels]
+    y = Cells(column.codes, labels).spread(indices, BLANK, np.int32)
     return Target(column.name, "classification", classes), y
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Codes, Floats, Rows, totals
-from plainfit.explain.leaf_ranges import Nodes, partition_of
+from plainfit.explain.leaf_ranges import NodeStats, partition_of
 from plainfit.learn.sources import RowSource
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import LeafDesign
@@ -46,7 +46,7 @@ def _measured(fitted: Fitted, data: Dataset, share: float) -> tuple[tuple[float,
     """
     model, design = partition_of(fitted.predictor), data.design
     assert model is not None
-    nodes, cells = Nodes.of(model), model.apply(data.features).astype(np.intp)
+    nodes, cells = NodeStats.of(model), model.apply(data.features).astype(np.intp)
     count, depths = len(nodes.parent), _depths(nodes.parent)
     row_weights, clusters = np.zeros(count), np.zeros(count)
     for depth in range(depths[cells].max(), -1, -1):

@@ -23,6 +23,7 @@ from plainfit.views.words import (
     figure,
     rate_name,
     share_text,
+    signed_figure,
     similar_rows,
     target_spread,
     value_text,
@@ -83,7 +84,7 @@ class Cases:
                 cell += ", a special code" * (self.codes[name][row] >= 0)
                 cell += f", which leaves {listing(derived)} blank" * bool(derived)
                 remarks[row] += (f"{name} is {cell}.",)
-            for rows, why in self._strangers(column):
+            for rows, why in self._unlike_training(column):
                 for row in np.flatnonzero(rows).tolist():
                     remarks[row] += (f"{name} is {self.cells[name][row]}, {why}.",)
         return remarks
@@ -136,8 +137,7 @@ class Cases:
         if self.schema.target.classes:
             points = round(100 * effect)
             return f"{points:+} point{'s' * (abs(points) != 1)}"
-        text = self.figure(effect)
-        return text if text.startswith("-") else f"+{text}"
+        return signed_figure(effect, target_spread(self.fitted))
 
     def _texts(self, column: Column) -> list[str]:
         if isinstance(column, CategoryColumn):
@@ -152,7 +152,7 @@ class Cases:
         texts: list[str] = np.array([*spellings, "blank"], dtype=object)[codes].tolist()
         return texts
 
-    def _strangers(self, column: Column) -> Iterator[tuple[Mask, str]]:
+    def _unlike_training(self, column: Column) -> Iterator[tuple[Mask, str]]:
         """The rows whose value is unlike any in training, and how."""
         spec = self.schema[column.name]
         if isinstance(column, CategoryColumn):

@@ -9,7 +9,7 @@ from plainfit.notes import Note
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Paragraph, filled_grid
 from plainfit.views.summary import note_blocks, table_text
-from plainfit.views.words import conjunction_text, counted, figure, share_text
+from plainfit.views.words import conjunction_text, counted, figure, share_text, signed_figure
 
 _MOST_MOVES = 12
 
@@ -27,7 +27,7 @@ def difference_blocks(
         Paragraph(f"{opening} {changes} ({share})."),
         *note_blocks(notes),
         *_moves(found, new),
-        _indices(found, new, schema),
+        _segments(found, new, schema),
     ]
 
 
@@ -74,7 +74,7 @@ def _moves(found: Differences, new: Fitted) -> Iterator[Block]:
         yield Paragraph(" ".join(sentences))
 
 
-def _indices(found: Differences, new: Fitted, schema: Schema) -> Grid:
+def _segments(found: Differences, new: Fitted, schema: Schema) -> Grid:
     rows = tuple(
         (
             conjunction_text(segment.conditions, schema, most=4),
@@ -95,5 +95,4 @@ def _name(move: Move, new: Fitted) -> str:
 
 
 def _signed(change: float, new: Fitted) -> str:
-    text = figure(change, new.target_stats[1])
-    return text if text.startswith("-") else f"+{text}"
+    return signed_figure(change, new.target_stats[1])

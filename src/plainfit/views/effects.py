@@ -7,7 +7,7 @@ import numpy as np
 from plainfit.arrays import Floats
 from plainfit.errors import PlainfitError, listing, not_found
 from plainfit.models.fitted import Fitted
-from plainfit.models.plan import Cell, Formula, Plan, Sum, When, evaluate, subformulas
+from plainfit.models.plan import Formula, Plan, Sum, columns_of, evaluate
 from plainfit.table.columns import Table
 from plainfit.views.kind import view_of
 
@@ -34,9 +34,7 @@ def _points(total: Formula, table: Table) -> dict[tuple[str, ...], Floats]:
             for names, amounts in _points(part, table).items():
                 points[names] += amounts
             continue
-        cells = (each for each in subformulas(part) if isinstance(each, Cell | When))
-        names = tuple(sorted({(c.condition if isinstance(c, When) else c).column for c in cells}))
-        if names:
+        if names := tuple(sorted(columns_of(part))):
             points[names] += evaluate(part, table)
     return points
 

@@ -58,7 +58,7 @@ def equation_lines(
     if most is not None and len(summands) > most:
         summands[most:] = [f"+ ... ({len(summands) - most:,} more)"]
     first, *rest = _enclosed(summands, equation)
-    lines = [f"{label}{left or answer_text(fitted.schema.target)} = {first}"]
+    lines = [f"{label}{left or response_text(fitted.schema.target)} = {first}"]
     for summand in rest:
         if width(lines[-1]) + width(summand) < _LINE:
             lines[-1] += f" {summand}"
@@ -67,7 +67,7 @@ def equation_lines(
     return tuple(lines)
 
 
-def answer_text(target: Target) -> str:
+def response_text(target: Target) -> str:
     """Return what a model of a number predicts: the target, or its rate."""
     return f"{target.name} / {target.exposure}" if target.exposure else target.name
 

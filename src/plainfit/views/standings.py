@@ -102,7 +102,7 @@ class Standings:
                 *_figures(each.score, measure)[:2],
                 _figures(each.score, measure)[2] * bool(second),
                 *(
-                    _work(each, self.units[each.model], times)
+                    _size_cells(each, self.units[each.model], times)
                     if each.model != BASELINE
                     else ("", "", "")
                 ),
@@ -180,7 +180,7 @@ def _figures(score: Score, measure: str) -> tuple[str, ...]:
     return measure_text(measure, value), between, second
 
 
-def _work(contender: Contender, unit: tuple[str, str], times: bool) -> tuple[Cell, ...]:
+def _size_cells(contender: Contender, unit: tuple[str, str], times: bool) -> tuple[Cell, ...]:
     size = counted(round(contender.size or 0), *unit)
     return size, f"{contender.parts:,.0f}", f"{contender.seconds:,.2f} s" * times
 
@@ -196,7 +196,7 @@ def choice_blocks(fitted: Fitted, *, commands: bool = False) -> list[Block]:
             measure_text(choice.measure, each.value),
             _size(each),
             f"{each.parts:,.0f}",
-            "◄ chosen" if each.model == choice.chosen else _fate(each, most),
+            "◄ chosen" if each.model == choice.chosen else _why_dropped(each, most),
         )
         for each in choice.candidates
     )
@@ -233,7 +233,7 @@ def _size(candidate: LearnerTrial) -> str:
     return counted(round(candidate.size), *unit_of(candidate.kind))
 
 
-def _fate(candidate: LearnerTrial, most: int) -> str:
+def _why_dropped(candidate: LearnerTrial, most: int) -> str:
     if candidate.folds < most:
         return f"dropped after {counted(candidate.folds, 'fold')}"
     if candidate.by_chances:

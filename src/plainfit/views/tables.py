@@ -25,7 +25,7 @@ def model_records(fitted: Fitted) -> list[Record]:
 
     totals: dict[object, Record] = {}
     for each in total_records(fitted, fitted.totals) if fitted.totals else ():
-        sums = {name: each[name] for name in ("total", "at_risk") if name in each}
+        sums: Record = {name: each[name] for name in ("total", "at_risk") if name in each}
         if "leaf" in each or "column" in each:  # a band of score is no part of the model
             totals[key(each)] = totals[each["where"]] = sums
     return [{**each, **totals.get(key(each), {})} for each in _parts(fitted)]

@@ -18,7 +18,6 @@ from plainfit.views.document import (
 )
 from plainfit.views.formulas import latex, plain_lines
 
-__all__ = ["bar", "safe", "text"]
 SCREEN = 80
 _GAP = "  "
 _BAR_CELLS = 10
@@ -71,7 +70,7 @@ def _lines(block: Block) -> Iterable[str]:
 
 
 def _grid(grid: Grid) -> Iterator[str]:
-    columns = _fitted(grid)
+    columns = _within_screen(grid)
     for row in range(len(columns[0].cells) if columns else 0):
         cells = [column.lines(row) for column in columns]
         if len(cells[0]) > 1 and len(columns) > 4 and grid.align.rstrip(">") == "<":
@@ -121,7 +120,7 @@ class _Column:
         return guide.replace("├", "│").replace("└", " ") + ("│ " if opens else "  ")
 
 
-def _fitted(grid: Grid) -> list[_Column]:
+def _within_screen(grid: Grid) -> list[_Column]:
     """To fit the screen, bars shrink, then text wraps, then bars go, and last long words break."""
     for bar_cells, longest_word in ((_BAR_CELLS, None), (5, 24), (0, 24), (0, 16), (0, 0)):
         columns = _columns(grid, bar_cells)

@@ -42,8 +42,7 @@ def ratio_text(logarithm: float) -> str:
     if logarithm >= 700:
         return ">1e+300"
     digits = next((n for n in range(3, 9) if abs(logarithm) >= 10.0 ** (2 - n)), 3)
-    ratio = exp(logarithm)
-    return rounded(ratio, digits) if ratio < 1e8 else f"{ratio:.{digits}g}"
+    return significant(exp(logarithm), digits)
 
 
 def times_text(effect: float) -> str:
@@ -216,6 +215,18 @@ def figure(value: float, spread: float) -> str:
     if places > 6 or abs(value) >= 1e15:
         return f"{value:.{min(3 + max(0, floor(log10(abs(value) / spread or 1))), 17)}g}"
     return f"{value:z,.{places}f}"
+
+
+def signed_figure(change: float, spread: float) -> str:
+    text = figure(change, spread)
+    return text if text.startswith("-") else f"+{text}"
+
+
+def significant(value: float | None, digits: int) -> str:
+    """Return a value to so many significant digits, or nothing for None."""
+    if value is None:
+        return ""
+    return rounded(value, digits) if abs(value) < 1e8 else f"{value:.{digits}g}"
 
 
 def rate_name(target: Target) -> str:

@@ -78,7 +78,7 @@ def test_with_noise_it_is_the_hypotheses_within_the_tolerance(tolerate, value_se
     for rows, labels in tables(len(str(tolerate)) + value_sets, 30, noise=0.3):
         weights = rng.choice([0.5, 1, 2], len(rows)).tolist() if rng.random() < 0.3 else None
         options = {"value_sets": value_sets, "tolerate": tolerate}
-        options |= {"weight": weights} if weights else {}
+        options |= {"count": weights} if weights else {}
         domains = brute.domains_in(rows)
         every = brute.every_hypothesis(domains, value_sets)
         errors = {h: brute.wrong(h, rows, labels, weights) for h in every}

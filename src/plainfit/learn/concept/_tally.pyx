@@ -1,6 +1,6 @@
 """The two sums over rows that the search for the fewest wrong rows makes at every step.
 
-The notches of all dials lie in one flat list. Each dial's start at `starts[dial]` and end with
+The ranks of all axes lie in one flat list. Each axis's start at `starts[axis]` and end with
 one more, past its last, which excludes every row.
 """
 
@@ -16,20 +16,20 @@ def excluded(
     const double[::1] weights,
     const Py_ssize_t[::1] starts,
 ):
-    """For every notch, the weight of the rows that it excludes."""
-    cdef Py_ssize_t index, row, dial, notch, dials = reach.shape[1]
+    """For every rank, the weight of the rows that it excludes."""
+    cdef Py_ssize_t index, row, axis, rank, axes = reach.shape[1]
     cdef double weight
-    result = np.zeros(starts[dials])
+    result = np.zeros(starts[axes])
     cdef double[::1] total = result
     with nogil:
         for index in range(rows.shape[0]):
             row = rows[index]
             weight = weights[row]
-            for dial in range(dials):
-                total[starts[dial] + reach[row, dial] + 1] += weight
-        for dial in range(dials):
-            for notch in range(starts[dial] + 1, starts[dial + 1]):
-                total[notch] += total[notch - 1]
+            for axis in range(axes):
+                total[starts[axis] + reach[row, axis] + 1] += weight
+        for axis in range(axes):
+            for rank in range(starts[axis] + 1, starts[axis + 1]):
+                total[rank] += total[rank - 1]
     return result
 
 
@@ -39,15 +39,15 @@ def cheapest(
     const double[::1] penalties,
     const Py_ssize_t[::1] starts,
 ):
-    """For every row, the least penalty of a notch that excludes it. They rise along a dial."""
-    cdef Py_ssize_t index, row, dial
+    """For every row, the least penalty of a rank that excludes it. They rise along an axis."""
+    cdef Py_ssize_t index, row, axis
     cdef double least
     result = np.empty(rows.shape[0])
     cdef double[::1] lowest = result
     with nogil:
         for index in range(rows.shape[0]):
             row, least = rows[index], INFINITY
-            for dial in range(reach.shape[1]):
-                least = min(least, penalties[starts[dial] + reach[row, dial] + 1])
+            for axis in range(reach.shape[1]):
+                least = min(least, penalties[starts[axis] + reach[row, axis] + 1])
             lowest[index] = least
     return result

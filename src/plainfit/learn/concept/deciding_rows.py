@@ -22,7 +22,7 @@ from plainfit.work import Work
 _ROWS_AT_ONCE = 16_384
 _FIRST_LOOK = 2_048
 _WITNESSES = 32
-_GLANCE = 256
+_FIRST_ROWS = 256
 _UNSEEN = "\0"
 
 
@@ -53,7 +53,7 @@ def narrowing_rows(examples: Examples, hull: Conjunction, value_sets: bool, work
 
     def minimal(rows: Rows) -> Rows:
         language, reach = _edges(table.take(rows), hull, value_sets)
-        return rows[minimal_edges(reach, language.last_notches)]
+        return rows[minimal_edges(reach, language.last_ranks)]
 
     if len(negatives) > _FIRST_LOOK:
         witnesses = minimal(negatives[:_FIRST_LOOK])
@@ -70,7 +70,7 @@ def trimmed(
     """Forget the numbers that can never end an interval again, so that the model stays small."""
     if hull.empty or not any(domain.is_continuous for domain in domains):
         return tuple(domains)
-    walls = dict(_walls(selected(negatives, hull.by_column), hull, value_sets))
+    fixed = dict(_fixed_ends(selected(negatives, hull.by_column), hull, value_sets))
     held = hull.by_column
 
     def trim(domain: Domain) -> Domain:
@@ -78,8 +78,8 @@ def trimmed(
         if not isinstance(interval, Interval):
             return structs.replace(domain, numbers=())
         numbers, (low, high) = np.array(domain.numbers), ends(interval)
-        below = (numbers <= low) & (numbers >= walls.get((domain.column, "at least"), -np.inf))
-        above = (numbers >= high) & (numbers <= walls.get((domain.column, "at most"), np.inf))
+        below = (numbers <= low) & (numbers >= fixed.get((domain.column, "at least"), -np.inf))
+        above = (numbers >= high) & (numbers <= fixed.get((domain.column, "at most"), np.inf))
         return structs.replace(domain, numbers=tuple(numbers[below | above].tolist()))
 
     return tuple(trim(domain) if domain.is_continuous else domain for domain in domains)
@@ -115,17 +115,17 @@ def _as_far_as_first(column: Column, held: Among | Interval, value_sets: bool) -
     return ~held.covers(table_of(column))
 
 
-def _walls(
+def _fixed_ends(
     negatives: Table, hull: Conjunction, value_sets: bool
 ) -> Iterator[tuple[tuple[str, str], float]]:
     """The ends that cannot move past some negative row, as nothing else keeps that row out."""
     language, reach = _edges(negatives, hull, value_sets)
-    short = reach < language.last_notches
+    short = reach < language.last_ranks
     ways_out = short.sum(axis=1)
-    for index, dial in enumerate(language.dials):
-        notches = reach[ways_out == short[:, index], index]
-        if dial.bounds and notches.any():
-            yield (dial.column, dial.relation), dial.bounds[notches.max() - 1]
+    for index, axis in enumerate(language.axes):
+        ranks = reach[ways_out == short[:, index], index]
+        if axis.bounds and ranks.any():
+            yield (axis.column, axis.relation), axis.bounds[ranks.max() - 1]
 
 
 def _edges(negatives: Table, hull: Conjunction, value_sets: bool) -> tuple[Language, Codes]:
@@ -147,7 +147,7 @@ def _extremes(column: Column, rows: Rows, value_sets: bool) -> Rows:
         return np.array([values.argmin(), values.argmax()])  # both find a blank, if there is one
     if value_sets:
         return np.unique(column.codes[rows], return_index=True)[1]
-    differs = column.codes[rows[:_GLANCE]] != column.codes[rows[0]]
+    differs = column.codes[rows[:_FIRST_ROWS]] != column.codes[rows[0]]
     if not differs.any():
         differs = column.codes[rows] != column.codes[rows[0]]
     return np.array([differs.argmax()])

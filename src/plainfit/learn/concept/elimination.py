@@ -20,7 +20,7 @@ from plainfit.learn.concept.examples import (
     most_specific,
     whole_reach,
 )
-from plainfit.models.concept._reach import least_notches, under_any
+from plainfit.models.concept._reach import least_ranks, under_any
 from plainfit.models.concept.counting import Part, part_excluding
 from plainfit.models.concept.language import NOTHING, Domain, Language
 from plainfit.models.concept.predictor import (
@@ -41,15 +41,15 @@ COUNTING_STEPS = 1_000_000
 def consistent_space(examples: Examples, domains: Sequence[Domain], value_sets: bool) -> Space:
     hull = hull_of(examples, value_sets)
     language = language_of(domains, value_sets, hull)
-    tightest = language.last_notches
+    tightest = language.last_ranks
     reach = whole_reach(language, examples.table)[~examples.is_positive]
     fits = not (reach >= tightest).all(axis=1).any()
     return Space(language, (part_excluding(tightest, reach),) if fits else (), hull.empty)
 
 
 VOTERS = 1_000
-_DRAFTS = 4_000
-_LEAST_DRAFTS = 100
+_PARTICLES = 4_000
+_LEAST_PARTICLES = 100
 
 
 def countable(space: Space, steps: int) -> Space:
@@ -57,11 +57,11 @@ def countable(space: Space, steps: int) -> Space:
     if space.counted_within(steps):
         return space
     rng = np.random.default_rng(0)
-    drafts = max(_DRAFTS // len(space.parts), _LEAST_DRAFTS)
+    particles = max(_PARTICLES // len(space.parts), _LEAST_PARTICLES)
     draws = [
-        _by_rejection(part, space.language, drafts, rng)
+        _by_rejection(part, space.language, particles, rng)
         if space.language.conjunction(part.tightest).empty
-        else _dial_by_dial(part, drafts, rng)
+        else _axis_by_axis(part, particles, rng)
         for part in space.parts
     ]
     total = sum(size for size, _ in draws)
@@ -71,30 +71,30 @@ def countable(space: Space, steps: int) -> Space:
     return structs.replace(space, sample=MemberSample(f"{total + space.holds_nothing:x}", members))
 
 
-def _dial_by_dial(part: Part, count: int, rng: np.random.Generator) -> tuple[int, Codes]:
-    """Sequential Monte Carlo: a draft is weighted by the choices that it had at each dial."""
-    drafts = np.zeros((count, len(part.tightest)), dtype=np.int32)
+def _axis_by_axis(part: Part, count: int, rng: np.random.Generator) -> tuple[int, Codes]:
+    """Sequential Monte Carlo: a particle is weighted by the choices that it had at each axis."""
+    particles = np.zeros((count, len(part.tightest)), dtype=np.int32)
     weights, log_size = np.ones(count), 0.0
-    for dial in np.flatnonzero(part.tightest).tolist():
-        least = least_notches(drafts, part.last_chances[dial], dial)
-        drafts[:, dial] = rng.integers(least, part.tightest[dial], endpoint=True)
-        weights *= part.tightest[dial] + 1 - least
+    for axis in np.flatnonzero(part.tightest).tolist():
+        least = least_ranks(particles, part.last_chances[axis], axis)
+        particles[:, axis] = rng.integers(least, part.tightest[axis], endpoint=True)
+        weights *= part.tightest[axis] + 1 - least
         log_size += log2(weights.mean())
         weights /= weights.mean()
-        if (weights**2).mean() > 2:  # worth less than half as many drafts
-            drafts, weights = drafts[_resampled(weights, count, rng)], np.ones(count)
+        if (weights**2).mean() > 2:  # worth less than half as many particles
+            particles, weights = particles[_resampled(weights, count, rng)], np.ones(count)
     size = round(Fraction(2 ** (log_size % 1)) * 2 ** floor(log_size))
-    return max(size, 1), drafts[_resampled(weights, count, rng)]
+    return max(size, 1), particles[_resampled(weights, count, rng)]
 
 
 def _by_rejection(
     part: Part, language: Language, count: int, rng: np.random.Generator
 ) -> tuple[int, Codes]:
     """Before any positive row: draw from all hypotheses, and keep those that cover no row."""
-    drafts = np.zeros((count, len(part.tightest)), dtype=np.int32)
+    particles = np.zeros((count, len(part.tightest)), dtype=np.int32)
     for _, indices in language.by_column:
-        drafts[:, indices] = _any_condition(language, indices, count, rng)
-    kept = drafts[~under_any(drafts, part.edges, part.tightest)]
+        particles[:, indices] = _any_condition(language, indices, count, rng)
+    kept = particles[~under_any(particles, part.edges, part.tightest)]
     size = language.sound_spellings(part.tightest) * len(kept) // count
     return max(size, 1), kept if len(kept) else part.tightest[None]
 
@@ -102,23 +102,23 @@ def _by_rejection(
 def _any_condition(
     language: Language, indices: list[int], count: int, rng: np.random.Generator
 ) -> Codes:
-    """Notches for one column's dials, evenly among those that leave some value."""
-    relation, last = language.dials[indices[0]].relation, language.last_notches[indices]
+    """Ranks for one column's axes, evenly among those that leave some value."""
+    relation, last = language.axes[indices[0]].relation, language.last_ranks[indices]
     if relation == "is":
         picks = rng.integers(-1, len(indices), size=(count, 1))
         return np.asarray(picks == np.arange(len(indices)), dtype=np.int32)
-    notches = np.zeros((count, len(indices)), dtype=np.int32)
+    ranks = np.zeros((count, len(indices)), dtype=np.int32)
     again: Mask = np.ones(count, dtype=np.bool_)
     while again.any():
-        notches[again] = rng.integers(0, last, (int(again.sum()), len(indices)), endpoint=True)
+        ranks[again] = rng.integers(0, last, (int(again.sum()), len(indices)), endpoint=True)
         # Both ends of an interval run over the same numbers, from opposite sides.
         most = (
             len(indices) - 1
             if relation == "is not"
             else last[0] + int(language.continuous[indices[0]])
         )
-        again = notches.sum(axis=1) > most
-    return notches
+        again = ranks.sum(axis=1) > most
+    return ranks
 
 
 def _resampled(weights: Floats, count: int, rng: np.random.Generator) -> Codes:
@@ -187,7 +187,7 @@ def _labellings(concept: Concept, examples: Examples) -> Iterator[Labelling]:
     members = [space.language.conjunction(part.tightest) for part in space.parts]
     for member in dict.fromkeys([*members, *[NOTHING] * space.holds_nothing]):
         wrong = member.covers(examples.table) != examples.is_positive
-        yield Labelling(tuple(examples.row_numbers[wrong].tolist()), member)
+        yield Labelling(tuple(np.unique(examples.row_numbers[wrong]).tolist()), member)
 
 
 def _replay(concept: Concept, examples: Examples, rows: int) -> Iterator[Step]:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.errors import PlainfitError, listing
-from plainfit.models.concept.language import NOTHING, Conjunction, Dial, Domain, Language, ends
+from plainfit.models.concept.language import NOTHING, Axis, Conjunction, Domain, Language, ends
 from plainfit.models.concept.predictor import Memory
 from plainfit.models.conditions import Among, Interval
 from plainfit.notes import Note
@@ -102,7 +102,7 @@ def _opposite(label: Label) -> Label | None:
 MOST_CELLS = 2**27
 """Rows times conditions, where every row has to be held against every condition."""
 
-_GLANCE = 64
+_FIRST_ROWS = 64
 
 
 def domains_of(
@@ -148,16 +148,16 @@ def merged_domains(first: Sequence[Domain], second: Sequence[Domain]) -> tuple[D
 
 
 def language_of(domains: Sequence[Domain], value_sets: bool, hull: Conjunction) -> Language:
-    """The conditions that hold for all of the hull. Turned all the way, they spell S."""
+    """The conditions that hold for all of the hull. At their last ranks, they spell S."""
     conditions = hull.by_column
-    dials = tuple(
-        dial
+    axes = tuple(
+        axis
         for domain in domains
         if hull.empty or domain.column in conditions
-        for dial in _dials(domain, value_sets, conditions.get(domain.column))
+        for axis in _axes(domain, value_sets, conditions.get(domain.column))
     )
-    turned = {dial.column for dial in dials}
-    return Language(tuple(_bare(domain) for domain in domains if domain.column in turned), dials)
+    active = {axis.column for axis in axes}
+    return Language(tuple(_bare(domain) for domain in domains if domain.column in active), axes)
 
 
 def most_specific(domains: Sequence[Domain], value_sets: bool, hull: Conjunction) -> Conjunction:
@@ -165,13 +165,13 @@ def most_specific(domains: Sequence[Domain], value_sets: bool, hull: Conjunction
     if hull.empty:
         return NOTHING
     language = language_of([_bare(domain) for domain in domains], value_sets, hull)
-    return language.conjunction(language.last_notches)
+    return language.conjunction(language.last_ranks)
 
 
 def whole_reach(language: Language, table: Table) -> Codes:
-    if len(table) * len(language.dials) > MOST_CELLS:
+    if len(table) * len(language.axes) > MOST_CELLS:
         raise PlainfitError(
-            f"Holding {len(table):,} rows against {len(language.dials):,} possible conditions is "
+            f"Holding {len(table):,} rows against {len(language.axes):,} possible conditions is "
             f"past the limit of {MOST_CELLS:,} pairs. Leave out columns of many levels with "
             "--ignore, or use fewer rows."
         )
@@ -179,7 +179,7 @@ def whole_reach(language: Language, table: Table) -> Codes:
 
 
 def _bare(domain: Domain) -> Domain:
-    """Return the domain without the numbers seen, which the dials hold as their bounds."""
+    """Return the domain without the numbers seen, which the axes hold as their bounds."""
     return domain if domain.declared else structs.replace(domain, numbers=())
 
 
@@ -187,7 +187,7 @@ def _domain(column: Column, condition: Among | Interval | None, whole: bool) -> 
     if isinstance(column, CategoryColumn):
         return Domain(column.name, "category", column.levels)
     values = column.values
-    if column.kind == "number" and _only_flags(values[:_GLANCE]) and _only_flags(values):
+    if column.kind == "number" and _only_flags(values[:_FIRST_ROWS]) and _only_flags(values):
         seen = tuple(value for value in (0.0, 1.0) if (values == value).any())
         return Domain(column.name, "flag", numbers=seen)
     if isinstance(condition, Interval):
@@ -202,25 +202,25 @@ def _only_flags(values: Floats) -> bool:
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
-def _dials(domain: Domain, value_sets: bool, held: Among | Interval | None) -> Iterator[Dial]:
-    """The dials of one column that leave `held` covered; all of them if that is None."""
+def _axes(domain: Domain, value_sets: bool, held: Among | Interval | None) -> Iterator[Axis]:
+    """The axes of one column that leave `held` covered; all of them if that is None."""
     name = domain.column
     if domain.kind == "category":
         levels = held.levels if isinstance(held, Among) else ()
         if value_sets:
             inside = set(levels)
-            yield from (Dial(name, "is not", v) for v in domain.levels if v not in inside)
+            yield from (Axis(name, "is not", v) for v in domain.levels if v not in inside)
         else:
-            yield from (Dial(name, "is", level) for level in levels or domain.levels)
+            yield from (Axis(name, "is", level) for level in levels or domain.levels)
     elif domain.kind == "number":
-        yield from _interval_dials(domain, held)
+        yield from _interval_axes(domain, held)
     elif not isinstance(held, Interval):
-        yield from (Dial(name, "is", bounds=(value,)) for value in domain.numbers)
+        yield from (Axis(name, "is", bounds=(value,)) for value in domain.numbers)
     elif held.low == held.high:
-        yield Dial(name, "is", bounds=ends(held)[:1])
+        yield Axis(name, "is", bounds=ends(held)[:1])
 
 
-def _interval_dials(domain: Domain, held: Among | Interval | None) -> Iterator[Dial]:
+def _interval_axes(domain: Domain, held: Among | Interval | None) -> Iterator[Axis]:
     lows, highs = domain.numbers, domain.numbers[::-1]
     if isinstance(held, Interval):
         low, high = ends(held)
@@ -228,9 +228,9 @@ def _interval_dials(domain: Domain, held: Among | Interval | None) -> Iterator[D
     if domain.declared:  # an end at the edge of the domain is no condition
         lows, highs = lows[1:], highs[1:]
     if lows:
-        yield Dial(domain.column, "at least", bounds=lows)
+        yield Axis(domain.column, "at least", bounds=lows)
     if highs:
-        yield Dial(domain.column, "at most", bounds=highs)
+        yield Axis(domain.column, "at most", bounds=highs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ class ClosedHypothesis(NamedTuple):
 
     wrong: float
     missed: float
-    notches: tuple[int, ...]
+    ranks: tuple[int, ...]
 
 
 class _Branch(NamedTuple):
@@ -49,15 +49,15 @@ class HypothesisSearch:
     reach: Codes
     is_positive: Mask
     weights: Floats
-    last_notches: Codes
+    last_ranks: Codes
     steps_left: int
     work: Work
 
     def __post_init__(self) -> None:
         self.positive_weight = float(self.weights[self.is_positive].sum())
         self.rounding = 1e-12 * float(self.weights.sum())
-        self._starts = np.concatenate([[0], np.cumsum(self.last_notches + 2)]).astype(np.intp)
-        self._dial_of = np.repeat(np.arange(len(self.last_notches)), self.last_notches + 2)
+        self._starts = np.concatenate([[0], np.cumsum(self.last_ranks + 2)]).astype(np.intp)
+        self._axis_of = np.repeat(np.arange(len(self.last_ranks)), self.last_ranks + 2)
 
     @property
     def exhausted(self) -> bool:
@@ -65,35 +65,35 @@ class HypothesisSearch:
 
     def best(self, limit: float) -> list[ClosedHypothesis]:
         """Those with the fewest wrong rows, if that is within the limit."""
-        found = self._improved(np.zeros_like(self.last_notches))
+        found = self._improved(np.zeros_like(self.last_ranks))
         found += self._closed(min([limit, *(each.wrong for each in found)]), every=False)
         if found and self.exhausted:
-            found += self._improved(np.array(min(found).notches, dtype=np.int32))
+            found += self._improved(np.array(min(found).ranks, dtype=np.int32))
         fewest = min([limit, *(each.wrong for each in found)])
-        within = {each.notches: each for each in found if each.wrong <= fewest + self.rounding}
+        within = {each.ranks: each for each in found if each.wrong <= fewest + self.rounding}
         return sorted(within.values())
 
     def every(self, limit: float) -> Iterator[ClosedHypothesis]:
         """The most specific hypothesis for each labelling of the rows within the limit."""
         for found in self._closed(limit, every=True):
             yield found
-            yield from self._with_negatives(np.array(found.notches, dtype=np.int32), limit)
+            yield from self._with_negatives(np.array(found.ranks, dtype=np.int32), limit)
         if self.positive_weight <= limit + self.rounding:
             yield from self._of_negatives_alone(limit)
 
-    def covered(self, notches: Codes) -> Mask:
-        return np.asarray((self.reach >= notches).all(axis=1))
+    def covered(self, ranks: Codes) -> Mask:
+        return np.asarray((self.reach >= ranks).all(axis=1))
 
     def _step(self) -> bool:
         self.work.check()
         self.steps_left -= 1
         return not self.exhausted
 
-    def _found(self, notches: Codes) -> ClosedHypothesis:
-        covered = self.covered(notches)
+    def _found(self, ranks: Codes) -> ClosedHypothesis:
+        covered = self.covered(ranks)
         missed = float(self.weights[self.is_positive & ~covered].sum())
         wrong = missed + float(self.weights[covered & ~self.is_positive].sum())
-        return ClosedHypothesis(wrong, missed, tuple(notches.tolist()))
+        return ClosedHypothesis(wrong, missed, tuple(ranks.tolist()))
 
     def _closed(self, limit: float, every: bool) -> Iterator[ClosedHypothesis]:
         """Unless `every` one is wanted, the limit falls with each that is found."""
@@ -126,57 +126,57 @@ class HypothesisSearch:
         if worth.max(initial=-np.inf) == -np.inf:
             return []
         index = int(worth.argmax())
-        dial = self._dial_of[index]
-        start, end = self._starts[dial : dial + 2]
+        axis = self._axis_of[index]
+        start, end = self._starts[axis : axis + 2]
         banned = branch.banned.copy()
         banned[start:end] |= penalties[start:end] >= penalties[index]
         positives, negatives = (
-            rows[self.reach[rows, dial] >= index - start] for rows in branch[:2]
+            rows[self.reach[rows, axis] >= index - start] for rows in branch[:2]
         )
         return [branch._replace(banned=banned), _Branch(positives, negatives, branch.banned, True)]
 
-    def _improved(self, notches: Codes) -> list[ClosedHypothesis]:
-        """Move one dial at a time for as long as that helps. Nothing, if it ends at ∅."""
+    def _improved(self, ranks: Codes) -> list[ClosedHypothesis]:
+        """Move one axis at a time for as long as that helps. Nothing, if it ends at ∅."""
         signed = np.where(self.is_positive, self.weights, -self.weights)
-        while len(notches):
+        while len(ranks):
             self.work.check()
-            outside = self.reach < notches
+            outside = self.reach < ranks
             times = outside.sum(axis=1)
             harm = excluded(self.reach, np.flatnonzero(times == 0), signed, self._starts)
-            # A row that one dial alone keeps out comes back if that dial is turned down.
+            # A row that one axis alone keeps out comes back if its rank is lowered.
             rows = np.flatnonzero(times == 1)
-            dials = outside[rows].argmax(axis=1)
-            indices = self._starts[dials] + self.reach[rows, dials] + 1
+            axes = outside[rows].argmax(axis=1)
+            indices = self._starts[axes] + self.reach[rows, axes] + 1
             harm += np.cumsum(np.bincount(indices, signed[rows], len(harm)))
-            change = harm - harm[self._starts[:-1] + notches][self._dial_of]
+            change = harm - harm[self._starts[:-1] + ranks][self._axis_of]
             change[self._starts[1:] - 1] = 0
             index = int(change.argmin())
             if change[index] >= -self.rounding:
                 break
-            notches[self._dial_of[index]] = index - self._starts[self._dial_of[index]]
-        kept = self.reach[self.covered(notches) & self.is_positive]
+            ranks[self._axis_of[index]] = index - self._starts[self._axis_of[index]]
+        kept = self.reach[self.covered(ranks) & self.is_positive]
         return [self._found(kept.min(axis=0))] if len(kept) else []
 
     def _of_negatives_alone(self, limit: float) -> Iterator[ClosedHypothesis]:
         """The labellings that cover some negative rows and no positive one."""
-        if not self.covered(self.last_notches).any():
-            yield from self._with_negatives(self.last_notches, limit)
+        if not self.covered(self.last_ranks).any():
+            yield from self._with_negatives(self.last_ranks, limit)
         elif not self.is_positive.any():  # every column is constant
-            found = self._found(self.last_notches)
+            found = self._found(self.last_ranks)
             yield from [found] * (found.wrong <= limit + self.rounding)
 
-    def _with_negatives(self, notches: Codes, limit: float) -> Iterator[ClosedHypothesis]:
+    def _with_negatives(self, ranks: Codes, limit: float) -> Iterator[ClosedHypothesis]:
         """The closed hypotheses that cover the same positives and more negatives (close-by-one)."""
-        stack = [(notches, 0)]
+        stack = [(ranks, 0)]
         while stack:
-            notches, first = stack.pop()
-            before = self.covered(notches)
+            ranks, first = stack.pop()
+            before = self.covered(ranks)
             slack = limit + self.rounding - self.weights[before != self.is_positive].sum()
             affordable = ~before & ~self.is_positive & (self.weights <= slack)
             for row in (first + np.flatnonzero(affordable[first:])).tolist():
                 if not self._step():
                     return
-                wider = np.minimum(notches, self.reach[row])
+                wider = np.minimum(ranks, self.reach[row])
                 gained = self.covered(wider) & ~before
                 repeats = gained[:row].any() or (gained & self.is_positive).any()
                 if not repeats and self.weights[gained].sum() <= slack:
@@ -216,7 +216,7 @@ def tolerant(
 ) -> Tolerant:
     language = language_of(domains, options.get("value_sets", False), NOTHING)
     reach = whole_reach(language, examples.table)
-    search = _search_over(reach, examples, language.last_notches, options, work)
+    search = _search_over(reach, examples, language.last_ranks, options, work)
     tolerate = options["tolerate"]
     limit = inf if isinstance(tolerate, str) else float(tolerate)
     best = search.best(min(limit, search.positive_weight))
@@ -227,18 +227,18 @@ def tolerant(
     if not best and not holds_nothing:
         return Tolerant(None, Noise(limit, 0.0, (), proven, proven), Space(language, ()))
 
-    hypothesis = language.conjunction(_notches(best[0])) if best else NOTHING
+    hypothesis = language.conjunction(_ranks(best[0])) if best else NOTHING
     wrong = hypothesis.covers(examples.table) != examples.is_positive
     fewest = best[0].wrong if best else search.positive_weight
     parts: list[Part] = []
     complete = proven
     if whole_space:
         more = search.every(limit) if limit > fewest + search.rounding else ()
-        found = sorted({each.notches: each for each in chain(more, best)}.values())
+        found = sorted({each.ranks: each for each in chain(more, best)}.values())
         most = options.get("budget", MOST_LABELLINGS)
         complete = not search.exhausted and len(found) <= most
         parts = _parts(search, found[:most], holds_nothing)
-    given_up = tuple(examples.row_numbers[wrong].tolist())
+    given_up = tuple(np.unique(examples.row_numbers[wrong]).tolist())  # a count repeats a row
     noise = Noise(limit, fewest, given_up, proven, complete)
     return Tolerant(hypothesis, noise, Space(language, tuple(parts), holds_nothing))
 
@@ -254,7 +254,7 @@ def budget_notes(noise: Noise | None) -> tuple[Note, ...]:
 
 
 def _search_over(
-    reach: Codes, examples: Examples, last_notches: Codes, options: Options, work: Work
+    reach: Codes, examples: Examples, last_ranks: Codes, options: Options, work: Work
 ) -> HypothesisSearch:
     """Equal rows become one, so that a weight of 2 and a repeated row are the same."""
     keyed = np.column_stack([reach, examples.is_positive]).astype(">i4")
@@ -265,18 +265,18 @@ def _search_over(
     distinct = reach[firsts]
     steps = options.get("budget", int(np.clip(_CELLS_TO_VISIT // (distinct.size + 1), *_STEPS)))
     return HypothesisSearch(
-        distinct, examples.is_positive[firsts], weights, last_notches, steps, work
+        distinct, examples.is_positive[firsts], weights, last_ranks, steps, work
     )
 
 
 def _parts(
     search: HypothesisSearch, found: list[ClosedHypothesis], holds_nothing: bool
 ) -> list[Part]:
-    tightest = [_notches(each) for each in found]
-    if holds_nothing and not search.covered(search.last_notches).any():
-        tightest.append(search.last_notches)  # the hypotheses that cover no training row
+    tightest = [_ranks(each) for each in found]
+    if holds_nothing and not search.covered(search.last_ranks).any():
+        tightest.append(search.last_ranks)  # the hypotheses that cover no training row
     return [part_excluding(each, search.reach[~search.covered(each)]) for each in tightest]
 
 
-def _notches(found: ClosedHypothesis) -> Codes:
-    return np.array(found.notches, dtype=np.int32)
+def _ranks(found: ClosedHypothesis) -> Codes:
+    return np.array(found.ranks, dtype=np.int32)

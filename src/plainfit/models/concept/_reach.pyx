@@ -1,30 +1,30 @@
-"""Comparisons between many vectors of notches: a row per vector, a column per dial."""
+"""Comparisons between many vectors of ranks: a row per vector, a column per axis."""
 
 from libc.stdint cimport int32_t, uint64_t
 
 import numpy as np
 
 
-cdef inline bint at_most(const int32_t* a, const int32_t* b, Py_ssize_t dials) noexcept nogil:
-    cdef Py_ssize_t dial
-    for dial in range(dials):
-        if a[dial] > b[dial]:
+cdef inline bint at_most(const int32_t* a, const int32_t* b, Py_ssize_t axes) noexcept nogil:
+    cdef Py_ssize_t axis
+    for axis in range(axes):
+        if a[axis] > b[axis]:
             return False
     return True
 
 
 cdef uint64_t[::1] signatures(const int32_t[:, ::1] vectors, const int32_t[::1] tightest):
-    """A bit for each dial that falls short of the tightest. If a <= b, a has all of b's bits."""
+    """A bit for each axis that falls short of the tightest. If a <= b, a has all of b's bits."""
     cdef uint64_t[::1] bits = np.zeros(vectors.shape[0], dtype=np.uint64)
-    cdef Py_ssize_t row, dial
+    cdef Py_ssize_t row, axis
     cdef uint64_t word
     if vectors.shape[1] != tightest.shape[0]:
         raise ValueError("the vectors differ in length")
     with nogil:
         for row in range(vectors.shape[0]):
             word = 0
-            for dial in range(vectors.shape[1]):
-                word |= <uint64_t>(vectors[row, dial] < tightest[dial]) << (dial & 63)
+            for axis in range(vectors.shape[1]):
+                word |= <uint64_t>(vectors[row, axis] < tightest[axis]) << (axis & 63)
             bits[row] = word
     return bits
 
@@ -34,8 +34,8 @@ def under_any(
 ):
     """Whether each vector is <= some edge. Neither may exceed the tightest."""
     cdef uint64_t[::1] own = signatures(vectors, tightest), theirs = signatures(edges, tightest)
-    cdef Py_ssize_t row, edge, dials = tightest.shape[0]
-    if not dials:
+    cdef Py_ssize_t row, edge, axes = tightest.shape[0]
+    if not axes:
         return np.full(vectors.shape[0], edges.shape[0] > 0)
     result = np.zeros(vectors.shape[0], dtype=np.bool_)
     cdef unsigned char[::1] under = result.view(np.uint8)
@@ -43,7 +43,7 @@ def under_any(
         for row in range(vectors.shape[0]):
             for edge in range(edges.shape[0]):
                 if not theirs[edge] & ~own[row]:
-                    if at_most(&vectors[row, 0], &edges[edge, 0], dials):
+                    if at_most(&vectors[row, 0], &edges[edge, 0], axes):
                         under[row] = True
                         break
     return result
@@ -57,8 +57,8 @@ def maximal(
 ):
     """The vectors, taken in `order`, that are <= none of the first `most_rivals` already kept."""
     cdef uint64_t[::1] own = signatures(vectors, tightest)
-    cdef Py_ssize_t index, row, rival, n_kept = 0, dials = tightest.shape[0]
-    if not dials:
+    cdef Py_ssize_t index, row, rival, n_kept = 0, axes = tightest.shape[0]
+    if not axes:
         return np.array(order[:1])
     cdef Py_ssize_t[::1] kept = np.empty(order.shape[0], dtype=np.intp)
     cdef uint64_t[::1] theirs = np.empty(order.shape[0], dtype=np.uint64)
@@ -67,7 +67,7 @@ def maximal(
             row = order[index]
             for rival in range(min(n_kept, most_rivals)):
                 if not theirs[rival] & ~own[row]:
-                    if at_most(&vectors[row, 0], &vectors[kept[rival], 0], dials):
+                    if at_most(&vectors[row, 0], &vectors[kept[rival], 0], axes):
                         break
             else:
                 kept[n_kept], theirs[n_kept] = row, own[row]
@@ -75,17 +75,17 @@ def maximal(
     return np.array(kept[:n_kept])
 
 
-def least_notches(const int32_t[:, ::1] drafts, const int32_t[:, ::1] edges, Py_ssize_t dial):
-    """How far each draft must turn `dial` to exclude the edges that its earlier dials cover."""
+def least_ranks(const int32_t[:, ::1] particles, const int32_t[:, ::1] edges, Py_ssize_t axis):
+    """The least rank that a particle needs on `axis` to exclude the edges left by earlier axes."""
     cdef Py_ssize_t row, edge
-    if not 0 <= dial < min(drafts.shape[1], edges.shape[1]):
-        raise ValueError("there is no such dial")
-    result = np.zeros(drafts.shape[0], dtype=np.int32)
+    if not 0 <= axis < min(particles.shape[1], edges.shape[1]):
+        raise ValueError("there is no such axis")
+    result = np.zeros(particles.shape[0], dtype=np.int32)
     cdef int32_t[::1] least = result
     with nogil:
-        for row in range(drafts.shape[0]):
+        for row in range(particles.shape[0]):
             for edge in range(edges.shape[0]):
-                if edges[edge, dial] >= least[row]:
-                    if at_most(&drafts[row, 0], &edges[edge, 0], dial):
-                        least[row] = edges[edge, dial] + 1
+                if edges[edge, axis] >= least[row]:
+                    if at_most(&particles[row, 0], &edges[edge, 0], axis):
+                        least[row] = edges[edge, axis] + 1
     return result

@@ -1,11 +1,11 @@
 """The hypotheses that agree on every training row, held as S and edges, and their count.
 
 The count is compiled once into a circuit of sums and products. Two edges that can be excluded by
-the dials {a, b} and {c}, beside a free dial d, give
+the axes {a, b} and {c}, beside a free axis d, give
 
     ([a=0]·[b=1] + [a=1]·[b=0..1]) · [c=1] · [d=0..1]  =  (1·1 + 1·2) · 1 · 2  =  6.
 
-To count the votes for a row, each range keeps only the notches that cover the row.
+To count the votes for a row, each range keeps only the ranks that cover the row.
 """
 
 from collections import Counter
@@ -22,7 +22,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from plainfit.arrays import Codes, Mask, Rows
-from plainfit.models.concept._reach import least_notches, maximal, under_any
+from plainfit.models.concept._reach import least_ranks, maximal, under_any
 from plainfit.models.concept.language import Language
 from plainfit.models.validity import require
 
@@ -35,7 +35,7 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True)
     """The hypotheses h with h <= tightest, and h <= edge for no edge."""
 
     tightest: Codes
-    """S, in notches."""
+    """S, in ranks."""
     flat_edges: Codes
 
     @cached_property
@@ -45,10 +45,10 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True)
 
     @cached_property
     def last_chances(self) -> list[Codes]:
-        """For each dial, the edges that no later dial can exclude."""
-        dials = np.arange(len(self.tightest))
-        last = np.where(self.edges < self.tightest, dials, -1).max(axis=1, initial=-1)
-        return [self.edges[last == dial] for dial in dials]
+        """For each axis, the edges that no later axis can exclude."""
+        axes = np.arange(len(self.tightest))
+        last = np.where(self.edges < self.tightest, axes, -1).max(axis=1, initial=-1)
+        return [self.edges[last == axis] for axis in axes]
 
     def all_cover(self, reach: Codes) -> Mask:
         return np.asarray((reach >= self.tightest).all(axis=1))
@@ -60,62 +60,62 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True)
         """The most general members, by Murakami and Uno's MMCS. None marks a dead end."""
         stack = [iter([(np.zeros_like(self.tightest), self.tightest)])]
         while stack:
-            notches, limits = next(stack[-1], (None, self.tightest))
-            if notches is None:
+            ranks, limits = next(stack[-1], (None, self.tightest))
+            if ranks is None:
                 stack.pop()
                 continue
-            excludes = notches > self.edges
+            excludes = ranks > self.edges
             times = excludes.sum(axis=1)
-            # A dial earns its notch only if some edge would get in at the notch below.
-            earned = (self.edges[times == 1] == notches - 1).any(axis=0)
-            if not earned[notches > 0].all():
+            # An axis earns its rank only if some edge would get in at the rank below.
+            earned = (self.edges[times == 1] == ranks - 1).any(axis=0)
+            if not earned[ranks > 0].all():
                 yield None
             elif times.all():
-                yield notches
+                yield ranks
             else:
-                stack.append(_ways_to_exclude(self.edges[times == 0], notches, limits))
+                stack.append(_ways_to_exclude(self.edges[times == 0], ranks, limits))
 
     def loosened(self) -> Codes:
-        """One of the most general members, found at once: each dial turned down in its turn."""
-        notches = self.tightest.copy()
-        times = (notches > self.edges).sum(axis=1)
-        for dial, needs in enumerate(self.edges.T + 1):
-            times -= notches[dial] >= needs
-            notches[dial] = needs[times == 0].max(initial=0)
-            times += notches[dial] >= needs
-        return notches
+        """One of the most general members, found at once: each rank is lowered in turn."""
+        ranks = self.tightest.copy()
+        times = (ranks > self.edges).sum(axis=1)
+        for axis, needs in enumerate(self.edges.T + 1):
+            times -= ranks[axis] >= needs
+            ranks[axis] = needs[times == 0].max(initial=0)
+            times += ranks[axis] >= needs
+        return ranks
 
     def members(self, language: Language) -> Iterator[Codes | None]:
         """Every member but ∅, general ones first. None marks a dead end."""
         may_contradict = language.conjunction(self.tightest).empty
         stack = [iter([np.zeros_like(self.tightest)])]
         while stack:
-            notches = next(stack[-1], None)
-            if notches is None:
+            ranks = next(stack[-1], None)
+            if ranks is None:
                 stack.pop()
-            elif may_contradict and language.conjunction(notches).empty:
+            elif may_contradict and language.conjunction(ranks).empty:
                 yield None
-            elif len(stack) > len(notches):
-                yield notches
+            elif len(stack) > len(ranks):
+                yield ranks
             else:
-                stack.append(self._turns(notches, len(stack) - 1))
+                stack.append(self._choices(ranks, len(stack) - 1))
 
     def check(self, language: Language) -> None:
-        dials = len(language.dials)
-        require(self.tightest.shape == (dials,), "S does not match the conditions")
-        whole = self.flat_edges.ndim == 1 and not len(self.flat_edges) % (dials or 1)
+        axes = len(language.axes)
+        require(self.tightest.shape == (axes,), "S does not match the conditions")
+        whole = self.flat_edges.ndim == 1 and not len(self.flat_edges) % (axes or 1)
         require(whole, "an edge is incomplete")
-        inside = (self.tightest >= 0) & (self.tightest <= language.last_notches)
+        inside = (self.tightest >= 0) & (self.tightest <= language.last_ranks)
         require(inside.all(), "S is out of range")
         require(
             ((self.edges >= 0) & (self.edges <= self.tightest)).all(), "an edge is out of range"
         )
         require((self.edges < self.tightest).any(axis=1).all(), "S covers a negative row")
 
-    def _turns(self, notches: Codes, dial: int) -> Iterator[Codes]:
-        least = least_notches(notches[None], self.last_chances[dial], dial)[0]
-        for notch in range(least, self.tightest[dial] + 1):
-            yield _with(notches, dial, notch)
+    def _choices(self, ranks: Codes, axis: int) -> Iterator[Codes]:
+        least = least_ranks(ranks[None], self.last_chances[axis], axis)[0]
+        for rank in range(least, self.tightest[axis] + 1):
+            yield _with(ranks, axis, rank)
 
 
 def part_excluding(tightest: Codes, reach: Codes) -> Part:
@@ -131,19 +131,19 @@ def minimal_edges(reach: Codes, tightest: Codes) -> Rows:
     return np.sort(maximal(reach, order, tightest, _MOST_RIVALS))
 
 
-def _ways_to_exclude(edges: Codes, notches: Codes, limits: Codes) -> Iterator[tuple[Codes, Codes]]:
-    """Set for good each dial that can exclude the hardest edge, barring those tried before."""
+def _ways_to_exclude(edges: Codes, ranks: Codes, limits: Codes) -> Iterator[tuple[Codes, Codes]]:
+    """Set for good each axis that can exclude the hardest edge, barring those tried before."""
     edge = edges[np.argmin((edges < limits).sum(axis=1))]
-    for dial in np.flatnonzero(edge < limits).tolist():
-        needs = np.unique(edges[:, dial]) + 1
-        for notch in needs[(needs > edge[dial]) & (needs <= limits[dial])]:
-            yield _with(notches, dial, notch), _with(limits, dial, notch)
-        limits = _with(limits, dial, edge[dial])
+    for axis in np.flatnonzero(edge < limits).tolist():
+        needs = np.unique(edges[:, axis]) + 1
+        for rank in needs[(needs > edge[axis]) & (needs <= limits[axis])]:
+            yield _with(ranks, axis, rank), _with(limits, axis, rank)
+        limits = _with(limits, axis, edge[axis])
 
 
-def _with(notches: Codes, dial: int, notch: int) -> Codes:
-    changed = notches.copy()
-    changed[dial] = notch
+def _with(ranks: Codes, axis: int, rank: int) -> Codes:
+    changed = ranks.copy()
+    changed[axis] = rank
     return changed
 
 
@@ -172,7 +172,7 @@ class Budget:
 
 
 class Span(NamedTuple):
-    dial: int
+    axis: int
     first: int
     last: int
 
@@ -185,7 +185,7 @@ class Gate(NamedTuple):
 
 def counter_of(part: Part, budget: Budget) -> "Circuit | CountGrid":
     """A circuit's cost grows with the edges, and a grid's with the hypotheses above S."""
-    volume = prod(notch + 1 for notch in part.tightest.tolist())
+    volume = prod(rank + 1 for rank in part.tightest.tolist())
     if len(part.edges) > _FEW_EDGES and volume <= _LARGEST_GRID:
         budget.spend(volume // 64)
         return CountGrid(part)
@@ -196,10 +196,10 @@ class CountGrid:
     """Holds, for every vector up to S, the number of members that are <= it."""
 
     def __init__(self, part: Part) -> None:
-        self._dials = np.flatnonzero(part.tightest)
-        self._tightest = part.tightest[self._dials]
+        self._axes = np.flatnonzero(part.tightest)
+        self._tightest = part.tightest[self._axes]
         covers_edge = np.zeros(self._tightest + 1, dtype=np.bool_)
-        covers_edge[tuple(part.edges[:, self._dials].T)] = True
+        covers_edge[tuple(part.edges[:, self._axes].T)] = True
         for axis in range(covers_edge.ndim):
             for tighter, looser in pairwise(np.moveaxis(covers_edge, axis, 0)[::-1, None]):
                 looser |= tighter
@@ -210,7 +210,7 @@ class CountGrid:
         self.count = int(self._counts.flat[-1])
 
     def votes(self, reach: Codes, dtype: type) -> Counts:
-        indices = np.minimum(reach[:, self._dials], self._tightest)
+        indices = np.minimum(reach[:, self._axes], self._tightest)
         return np.asarray(self._counts[tuple(indices.T)], dtype=dtype)
 
 
@@ -229,7 +229,7 @@ class Circuit:
         values: list[Counts] = []
         for node in self.nodes:
             if isinstance(node, Span):
-                covering = np.minimum(reach[:, node.dial], node.last) - (node.first - 1)
+                covering = np.minimum(reach[:, node.axis], node.last) - (node.first - 1)
                 values.append(np.maximum(covering, 0).astype(dtype))
             elif node.inputs:
                 values.append(reduce(add if node.adds else mul, (values[i] for i in node.inputs)))
@@ -239,10 +239,10 @@ class Circuit:
 
 
 class _Compiler:
-    """Branches on dials, splits the edges into independent groups, and remembers each group.
+    """Branches on axes, splits the edges into independent groups, and remembers each group.
 
-    An edge is a bit mask of the notches that exclude it. Only notches at which some edge is first
-    excluded get a bit, so a dial's highest bit is set in every edge that it can exclude.
+    An edge is a bit mask of the ranks that exclude it. Only ranks at which some edge is first
+    excluded get a bit, so an axis's highest bit is set in every edge that it can exclude.
     """
 
     def __init__(self, part: Part, budget: Budget) -> None:
@@ -253,78 +253,78 @@ class _Compiler:
         self._tightest: list[int] = part.tightest.tolist()
         self._indices: dict[Span | Gate, int] = {}
         self._known: dict[frozenset[int], int] = {}
-        self._notch_of_bit: list[int] = []
-        self._dial_of_top: dict[int, tuple[int, int]] = {}
-        """For each dial's highest bit: the dial, and the mask of all its bits."""
+        self._rank_of_bit: list[int] = []
+        self._axis_of_top: dict[int, tuple[int, int]] = {}
+        """For each axis's highest bit: the axis, and the mask of all its bits."""
         edges = [0] * len(part.edges)
-        for dial, needs in enumerate((part.edges + 1).T.tolist()):
-            masks = self._lay_out(dial, needs)
+        for axis, needs in enumerate((part.edges + 1).T.tolist()):
+            masks = self._lay_out(axis, needs)
             edges = [edge | masks.get(need, 0) for edge, need in zip(edges, needs, strict=True)]
-        self._tops = sum(1 << top for top in self._dial_of_top)
+        self._tops = sum(1 << top for top in self._axis_of_top)
         root = self._product(set(edges), self._tops, [], 0)
         self.nodes = list(self._indices)[: root + 1]
 
-    def _lay_out(self, dial: int, needs: list[int]) -> dict[int, int]:
-        """Give the dial its bits. Returns the mask of each notch that an edge needs."""
-        last, start = self._tightest[dial], len(self._notch_of_bit)
+    def _lay_out(self, axis: int, needs: list[int]) -> dict[int, int]:
+        """Give the axis its bits. Returns the mask of each rank that an edge needs."""
+        last, start = self._tightest[axis], len(self._rank_of_bit)
         if not last:
             return {}
-        notches = sorted({need for need in needs if need <= last}) or [last]
-        self._notch_of_bit += notches
-        end = len(self._notch_of_bit)
-        self._dial_of_top[end - 1] = (dial, (1 << end) - (1 << start))
-        return {notch: (1 << end) - (1 << bit) for bit, notch in enumerate(notches, start)}
+        ranks = sorted({need for need in needs if need <= last}) or [last]
+        self._rank_of_bit += ranks
+        end = len(self._rank_of_bit)
+        self._axis_of_top[end - 1] = (axis, (1 << end) - (1 << start))
+        return {rank: (1 << end) - (1 << bit) for bit, rank in enumerate(ranks, start)}
 
-    def _product(self, edges: set[int], open_dials: int, settled: list[int], depth: int) -> int:
-        """The node for the open dials under these edges, times what is settled already."""
+    def _product(self, edges: set[int], open_axes: int, settled: list[int], depth: int) -> int:
+        """The node for the open axes under these edges, times what is settled already."""
         if len(edges) <= _SIMPLIFIED_UP_TO:
             edges = _without_supersets(edges)
         groups = [self._sum(group, depth + 1) for group in self._independent(edges)]
-        free = [self._dial_of_top[top][0] for top in _bits(open_dials & ~reduce(or_, edges, 0))]
-        spans = [self._node(Span(dial, 0, self._tightest[dial])) for dial in free]
+        free = [self._axis_of_top[top][0] for top in _bits(open_axes & ~reduce(or_, edges, 0))]
+        spans = [self._node(Span(axis, 0, self._tightest[axis])) for axis in free]
         return self._gate(False, settled + groups + spans)
 
     def _sum(self, edges: frozenset[int], depth: int) -> int:
-        """The node for one connected group: a term for each stretch of one dial's notches."""
+        """The node for one connected group: a term for each stretch of one axis's ranks."""
         if edges in self._known:
             return self._known[edges]
         if depth > _DEEPEST:
             raise TooHard
-        dial, own = self._dial_of_top[self._best_dial(edges)]
+        axis, own = self._axis_of_top[self._best_axis(edges)]
         others = reduce(or_, edges) & self._tops & ~own
         stretches = sorted({edge & own for edge in edges} | {0}, reverse=True)
         terms, first = [], 0
-        for stretch in stretches:  # each ends just before the notch that excludes its edges
+        for stretch in stretches:  # each ends just before the rank that excludes its edges
             self._budget.spend(len(edges) * self._cost_of_edge + 10)
-            last = self._notch_of_bit[next(_bits(stretch))] - 1 if stretch else self._tightest[dial]
+            last = self._rank_of_bit[next(_bits(stretch))] - 1 if stretch else self._tightest[axis]
             left = {edge & ~own for edge in edges if edge & own <= stretch}
             if 0 not in left:
-                span = self._node(Span(dial, first, last))
+                span = self._node(Span(axis, first, last))
                 terms.append(self._product(left, others, [span], depth))
             first = last + 1
         self._known[edges] = self._gate(True, terms)
         return self._known[edges]
 
-    def _best_dial(self, edges: Iterable[int]) -> int:
-        """The commonest dial of the shortest edges, which settles forced dials first."""
-        dials = [edge & self._tops for edge in edges]
-        shortest = min(map(int.bit_count, dials))
-        tally = Counter(top for d in dials if d.bit_count() == shortest for top in _bits(d))
+    def _best_axis(self, edges: Iterable[int]) -> int:
+        """The commonest axis of the shortest edges, which settles forced axes first."""
+        axes = [edge & self._tops for edge in edges]
+        shortest = min(map(int.bit_count, axes))
+        tally = Counter(top for d in axes if d.bit_count() == shortest for top in _bits(d))
         return max(tally, key=lambda top: (tally[top], -top))
 
     def _independent(self, edges: set[int]) -> list[frozenset[int]]:
         groups: dict[int, list[int]] = {}
         seen = 0
         for edge in sorted(edges):
-            dials, group = edge & self._tops, [edge]
-            touched = [key for key in groups if key & dials] if dials & seen else []
-            seen |= dials
+            axes, group = edge & self._tops, [edge]
+            touched = [key for key in groups if key & axes] if axes & seen else []
+            seen |= axes
             for linked in touched:
-                dials |= linked
+                axes |= linked
                 earlier = groups.pop(linked)
                 earlier += group
                 group = earlier
-            groups[dials] = group
+            groups[axes] = group
         return [frozenset(group) for group in groups.values()]
 
     def _gate(self, adds: bool, inputs: list[int]) -> int:

@@ -1,16 +1,16 @@
 """Conjunctions of conditions, and their encoding over a table as vectors of small integers.
 
-A dial is one way to narrow a hypothesis, and its notch says how far it is turned:
+An axis is a chain of ever narrower conditions on one column, and a rank is a position in it:
 
-    Sky is (Sunny)           notch 0: anything   1: Sunny
-    Sky is not (Rainy)       notch 0: anything   1: any other value of the domain
-    age at least (20, 35)    notch 0: anything   1: age >= 20   2: age >= 35
+    Sky is (Sunny)           rank 0: anything   1: Sunny
+    Sky is not (Rainy)       rank 0: anything   1: any other value of the domain
+    age at least (20, 35)    rank 0: anything   1: age >= 20   2: age >= 35
 
-A hypothesis is a notch per dial. A row's reach on a dial is the last notch that still covers it,
+A hypothesis is a rank per axis. A row's reach on an axis is the last rank that still covers it,
 so a hypothesis covers a row if hypothesis <= reach throughout, and the lower of two hypotheses
 is the more general. Single values, value sets and intervals then share every algorithm.
 
-Unless a number's domain is declared, its notches are the values seen, and each stands for all the
+Unless a number's domain is declared, its ranks are the values seen, and each stands for all the
 real bounds that label the rows alike: "age >= 35" for any bound above 20 and up to 35.
 """
 
@@ -21,7 +21,7 @@ from math import inf, nextafter, prod
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from plainfit.arrays import Codes, Floats, Mask
 from plainfit.models.conditions import Among, Interval, covered
@@ -133,72 +133,72 @@ class Domain(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         require(is_range or not self.declared, "a declared domain has too few numbers")
 
 
-class Dial(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Axis(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     column: str
     relation: Literal["is", "is not", "at least", "at most"]
     level: str | None = None
     bounds: tuple[float, ...] = ()
-    """For a number, the value at each notch from 1."""
+    """For a number, the value at each rank from 1."""
 
     @property
-    def last_notch(self) -> int:
+    def last_rank(self) -> int:
         return len(self.bounds) or 1
 
 
 class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     domains: tuple[Domain, ...]
-    dials: tuple[Dial, ...]
-    """In the order of the columns. Those that no hypothesis in play turns may be left out."""
+    axes: tuple[Axis, ...] = field(name="dials")
+    """In the order of the columns. Those that no hypothesis in play uses may be left out."""
 
     @cached_property
-    def last_notches(self) -> Codes:
-        return np.array([dial.last_notch for dial in self.dials], dtype=np.int32)
+    def last_ranks(self) -> Codes:
+        return np.array([axis.last_rank for axis in self.axes], dtype=np.int32)
 
     @cached_property
     def by_column(self) -> list[tuple[Domain, list[int]]]:
-        """The columns that have dials, each with the indices of its own."""
+        """The columns that have axes, each with the indices of its own."""
         indices: dict[str, list[int]] = {}
-        for index, dial in enumerate(self.dials):
-            indices.setdefault(dial.column, []).append(index)
+        for index, axis in enumerate(self.axes):
+            indices.setdefault(axis.column, []).append(index)
         return [(d, indices[d.column]) for d in self.domains if d.column in indices]
 
     @cached_property
     def continuous(self) -> Mask:
-        """Which dials are an end of an interval that may lie between the values seen."""
+        """Which axes are an end of an interval that may lie between the values seen."""
         columns = {domain.column for domain in self.domains if domain.is_continuous}
-        return np.array([dial.column in columns for dial in self.dials], dtype=np.bool_)
+        return np.array([axis.column in columns for axis in self.axes], dtype=np.bool_)
 
     def reach(self, table: Table, *, widest: bool = False) -> Codes:
-        """Return a row per row of the table, and a column per dial.
+        """Return a row per row of the table, and a column per axis.
 
-        With `widest`, each notch is read as the widest of the real bounds that it stands for.
+        With `widest`, each rank is read as the widest of the real bounds that it stands for.
         """
-        by_dial = np.empty((len(self.dials), len(table)), dtype=np.int32)
+        by_axis = np.empty((len(self.axes), len(table)), dtype=np.int32)
         for domain, indices in self.by_column:
             reaches = self._reaches(table, domain, indices, widest and domain.is_continuous)
             for index, reach in zip(indices, reaches, strict=True):
-                by_dial[index] = reach
-        return np.ascontiguousarray(by_dial.T)
+                by_axis[index] = reach
+        return np.ascontiguousarray(by_axis.T)
 
     def has_new_number(self, table: Table) -> Mask:
-        """Return which rows have a value of a continuous column that is at no notch."""
+        """Return which rows have a value of a continuous column that is at no rank."""
         found = np.zeros(len(table), dtype=np.bool_)
-        for dial in compress(self.dials, self.continuous):
-            values = table.numbers(dial.column)
-            found |= ~np.isin(values, dial.bounds) & ~np.isnan(values)
+        for axis in compress(self.axes, self.continuous):
+            values = table.numbers(axis.column)
+            found |= ~np.isin(values, axis.bounds) & ~np.isnan(values)
         return found
 
-    def conjunction(self, notches: Codes, *, widest: bool = False) -> Conjunction:
-        """Return the hypothesis that the notches spell, which is ∅ if they contradict each other.
+    def conjunction(self, ranks: Codes, *, widest: bool = False) -> Conjunction:
+        """Return the hypothesis that the ranks spell, which is ∅ if they contradict each other.
 
         `widest` is as for `reach`.
         """
-        conditions, turns = [], notches.tolist()
+        conditions, chosen = [], ranks.tolist()
         for domain, indices in self.by_column:
-            turned = [(self.dials[index], turns[index]) for index in indices if turns[index]]
-            if turned:
+            active = [(self.axes[index], chosen[index]) for index in indices if chosen[index]]
+            if active:
                 spell = _widest_interval if widest and domain.is_continuous else _condition
-                condition = spell(domain, turned)
+                condition = spell(domain, active)
                 if condition is None:
                     return NOTHING
                 conditions.append(condition)
@@ -206,73 +206,73 @@ class Language(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def sound_spellings(self, tightest: Codes) -> int:
         """How many vectors up to the tightest are hypotheses other than ∅."""
-        turns = tightest.tolist()
+        chosen = tightest.tolist()
         return prod(
-            _sound_choices(domain, [(self.dials[index], turns[index]) for index in indices])
+            _sound_choices(domain, [(self.axes[index], chosen[index]) for index in indices])
             for domain, indices in self.by_column
         )
 
     def contradictions(self, tightest: Codes) -> int:
         """How many of them are merely other spellings of ∅."""
-        return prod(int(turn) + 1 for turn in tightest.tolist()) - self.sound_spellings(tightest)
+        return prod(int(rank) + 1 for rank in tightest.tolist()) - self.sound_spellings(tightest)
 
     def check(self, schema: Schema) -> None:
         domains = {domain.column: domain for domain in self.domains}
         require(len(domains) == len(self.domains), "a column has two domains")
         for domain in self.domains:
             domain.check(schema)
-        require(len(set(self.dials)) == len(self.dials), "a condition is listed twice")
-        require(all(dial.column in domains for dial in self.dials), "a column is unknown")
+        require(len(set(self.axes)) == len(self.axes), "a condition is listed twice")
+        require(all(axis.column in domains for axis in self.axes), "a column is unknown")
         for domain, indices in self.by_column:
-            _check_dials(domain, [self.dials[index] for index in indices])
+            _check_axes(domain, [self.axes[index] for index in indices])
 
     def _reaches(
         self, table: Table, domain: Domain, indices: list[int], widest: bool
     ) -> Iterator[np.ndarray]:
-        dials = [self.dials[index] for index in indices]
+        axes = [self.axes[index] for index in indices]
         if domain.kind != "category":
             values = table.numbers(domain.column)
             if domain.declared:  # like a level outside its domain, such a number meets only `?`
                 inside = (values >= domain.numbers[0]) & (values <= domain.numbers[-1])
                 values = np.where(inside, values, np.nan)
-            yield from ((_widest_reach if widest else _numeric_reach)(d, values) for d in dials)
+            yield from ((_widest_reach if widest else _numeric_reach)(d, values) for d in axes)
             return
         column = table.category(domain.column)
         code_of: dict[str | None, int] = {level: code for code, level in enumerate(column.levels)}
         absent = len(column.levels)
-        if dials[0].relation == "is":
-            yield from (column.codes == code_of.get(dial.level, absent) for dial in dials)
+        if axes[0].relation == "is":
+            yield from (column.codes == code_of.get(axis.level, absent) for axis in axes)
         else:
             known = Among(domain.column, domain.levels).covers(table)
-            yield from (known & (column.codes != code_of.get(dial.level, absent)) for dial in dials)
+            yield from (known & (column.codes != code_of.get(axis.level, absent)) for axis in axes)
 
 
-def _numeric_reach(dial: Dial, values: Floats) -> np.ndarray:
-    if dial.relation == "is":
-        return np.equal(values, dial.bounds[0])
-    rising = dial.relation == "at least"
-    inside = values >= dial.bounds[-1] if rising else values <= dial.bounds[-1]
-    reach = inside * np.int32(len(dial.bounds))
-    if len(dial.bounds) > 1:
+def _numeric_reach(axis: Axis, values: Floats) -> np.ndarray:
+    if axis.relation == "is":
+        return np.equal(values, axis.bounds[0])
+    rising = axis.relation == "at least"
+    inside = values >= axis.bounds[-1] if rising else values <= axis.bounds[-1]
+    reach = inside * np.int32(len(axis.bounds))
+    if len(axis.bounds) > 1:
         short, sign = np.flatnonzero(~inside & ~np.isnan(values)), 1 if rising else -1
-        reach[short] = np.searchsorted(sign * np.array(dial.bounds), sign * values[short], "right")
+        reach[short] = np.searchsorted(sign * np.array(axis.bounds), sign * values[short], "right")
     return reach
 
 
-def _widest_reach(dial: Dial, values: Floats) -> np.ndarray:
+def _widest_reach(axis: Axis, values: Floats) -> np.ndarray:
     """Return the reach of the nearest value seen on the side towards S."""
-    sign = 1 if dial.relation == "at least" else -1
-    passed = np.searchsorted(sign * np.array(dial.bounds[:-1]), sign * values)
+    sign = 1 if axis.relation == "at least" else -1
+    passed = np.searchsorted(sign * np.array(axis.bounds[:-1]), sign * values)
     return np.where(np.isnan(values), 0, passed + 1)
 
 
-def _widest_interval(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Interval | None:
+def _widest_interval(domain: Domain, active: Sequence[tuple[Axis, int]]) -> Interval | None:
     """Return the interval that runs up to, but not onto, the next value seen on each side."""
     interval = Interval(domain.column)
-    for dial, notch in turned:
-        # The first notch has no value beyond it. It is turned only to keep out a blank.
-        bound, is_closed = dial.bounds[max(notch - 2, 0)], notch == 1
-        if dial.relation == "at least":
+    for axis, rank in active:
+        # The first rank has no value beyond it. It serves only to keep out a blank.
+        bound, is_closed = axis.bounds[max(rank - 2, 0)], rank == 1
+        if axis.relation == "at least":
             interval = structs.replace(interval, low=bound, includes_low=is_closed)
         else:
             interval = structs.replace(
@@ -282,20 +282,20 @@ def _widest_interval(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Inte
     return interval if low <= high else None
 
 
-def _condition(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Among | Interval | None:
-    """What the turned dials of one column say together, or None if nothing can meet it."""
-    first = turned[0][0]
+def _condition(domain: Domain, active: Sequence[tuple[Axis, int]]) -> Among | Interval | None:
+    """What the active axes of one column say together, or None if nothing can meet it."""
+    first = active[0][0]
     if first.relation == "is not":
-        barred = {dial.level for dial, _ in turned}
+        barred = {axis.level for axis, _ in active}
         levels = tuple(level for level in domain.levels if level not in barred)
         return Among(domain.column, levels) if levels else None
     if first.relation == "is":
-        if len(turned) > 1:
+        if len(active) > 1:
             return None
         if first.level is not None:
             return Among(domain.column, (first.level,))
         return closed(domain.column, first.bounds[0], first.bounds[0])
-    sides = {dial.relation: dial.bounds[notch - 1] for dial, notch in turned}
+    sides = {axis.relation: axis.bounds[rank - 1] for axis, rank in active}
     low, high = sides.get("at least"), sides.get("at most")
     if domain.declared:
         low = domain.numbers[0] if low is None else low
@@ -304,30 +304,30 @@ def _condition(domain: Domain, turned: Sequence[tuple[Dial, int]]) -> Among | In
     return None if crossed else closed(domain.column, low, high)
 
 
-def _sound_choices(domain: Domain, limits: Sequence[tuple[Dial, int]]) -> int:
-    """The ways to turn one column's dials, each up to its limit, so that some value is left."""
+def _sound_choices(domain: Domain, limits: Sequence[tuple[Axis, int]]) -> int:
+    """The choices of ranks on one column's axes, each up to its limit, that leave some value."""
     movable = sum(limit > 0 for _, limit in limits)
     if limits[0][0].relation == "is":
         return 1 + movable
     if limits[0][0].relation == "is not":
         return (1 << movable) - (movable == len(domain.levels))
-    sides = {dial.relation: dial.bounds[:limit] for dial, limit in limits}
+    sides = {axis.relation: axis.bounds[:limit] for axis, limit in limits}
     lows, highs = sides.get("at least", ()), sides.get("at most", ())
     both_ends = int(np.searchsorted(lows, highs, side="right").sum())
     return 1 + len(lows) + len(highs) + both_ends
 
 
-def _check_dials(domain: Domain, dials: Sequence[Dial]) -> None:
-    relations = [dial.relation for dial in dials]
+def _check_axes(domain: Domain, axes: Sequence[Axis]) -> None:
+    relations = [axis.relation for axis in axes]
     if domain.kind == "category":
-        sound = set(relations) in ({"is"}, {"is not"}) and not any(d.bounds for d in dials)
-        sound = sound and {dial.level for dial in dials} <= set(domain.levels)
+        sound = set(relations) in ({"is"}, {"is not"}) and not any(d.bounds for d in axes)
+        sound = sound and {axis.level for axis in axes} <= set(domain.levels)
     elif domain.kind == "flag":
-        sound = all(d.relation == "is" and d.level is None and len(d.bounds) == 1 for d in dials)
+        sound = all(d.relation == "is" and d.level is None and len(d.bounds) == 1 for d in axes)
     else:
         sound = relations in (["at least"], ["at most"], ["at least", "at most"]) and all(
-            dial.bounds
-            and list(dial.bounds) == sorted(set(dial.bounds), reverse=dial.relation == "at most")
-            for dial in dials
+            axis.bounds
+            and list(axis.bounds) == sorted(set(axis.bounds), reverse=axis.relation == "at most")
+            for axis in axes
         )
     require(sound, f"the conditions on {domain.column} do not suit it")

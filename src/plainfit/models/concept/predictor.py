@@ -174,12 +174,12 @@ class Concept(Predictor, frozen=True, eq=False, tag="concept"):
 
     def conditions(self, schema: Schema) -> Iterator[Condition]:
         yield from self.hypothesis.conditions
-        for dial in self.space.language.dials if self.space else ():
-            if dial.level is not None:
-                yield Among(dial.column, (dial.level,))
-            for bound in dial.bounds:
-                low, high = (None, bound) if dial.relation == "at most" else (bound, None)
-                yield Interval(dial.column, low, high, includes_low=low is not None)
+        for axis in self.space.language.axes if self.space else ():
+            if axis.level is not None:
+                yield Among(axis.column, (axis.level,))
+            for bound in axis.bounds:
+                low, high = (None, bound) if axis.relation == "at most" else (bound, None)
+                yield Interval(axis.column, low, high, includes_low=low is not None)
 
     def plan(self, schema: Schema) -> Plan:
         voters, by_class = self.committee(MOST_VOTERS), self._by_class

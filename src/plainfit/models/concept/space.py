@@ -37,7 +37,7 @@ class MemberSample(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     count_in_hex: str
     """The estimated size. Python limits the length of decimal numbers."""
     members: Codes
-    """Drawn evenly from the space, in notches."""
+    """Drawn evenly from the space, in ranks."""
 
 
 class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True):
@@ -94,9 +94,9 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
             return [NOTHING] * self.holds_nothing
         tightest = np.array([part.tightest for part in self.parts])
         return [
-            self.language.conjunction(notches)
-            for notches in tightest
-            if (tightest >= notches).all(axis=1).sum() == 1
+            self.language.conjunction(ranks)
+            for ranks in tightest
+            if (tightest >= ranks).all(axis=1).sum() == 1
         ]
 
     def general(self) -> Iterator[Conjunction]:
@@ -116,9 +116,9 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
 
     def members(self) -> Iterator[Conjunction]:
         for part in self.parts:
-            for notches in part.members(self.language):
-                if notches is not None:
-                    yield self.language.conjunction(notches)
+            for ranks in part.members(self.language):
+                if ranks is not None:
+                    yield self.language.conjunction(ranks)
         if self.holds_nothing:
             yield NOTHING
 
@@ -131,8 +131,8 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
         if self.sample:
             members, digits = self.sample.members, self.sample.count_in_hex
             require(members.ndim == 2 and len(members) and self.parts, "the sample is empty")
-            require(members.shape[1] == len(self.language.dials), "the sample is incomplete")
-            inside = (members >= 0) & (members <= self.language.last_notches)
+            require(members.shape[1] == len(self.language.axes), "the sample is incomplete")
+            inside = (members >= 0) & (members <= self.language.last_ranks)
             require(inside.all(), "the sample is out of range")
             is_number = set(digits) <= set("0123456789abcdef") and digits.strip("0")
             require(is_number, "the count is not a number")
@@ -176,7 +176,7 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
         votes[verdicts > 0] = self.voters
         undecided = reach[verdicts == 0]
         if self.sample:
-            last = self.language.last_notches
+            last = self.language.last_ranks
             # h <= reach is last - reach <= last - h, which the kernel tests for many rows.
             mirrored = last - undecided
             ballots = (under_any(mirrored, last - h[None], last) for h in self.sample.members)
@@ -188,21 +188,21 @@ class Space(Struct, frozen=True, forbid_unknown_fields=True, eq=False, dict=True
     def _general(self) -> Iterator[Conjunction | None]:
         only_nothing = self.holds_nothing
         for part in self.parts:
-            for notches in self._with_outer_notches(part).general():
+            for ranks in self._with_outer_ranks(part).general():
                 member = NOTHING
-                if notches is not None and not self._outdone(notches, part):
-                    member = self.language.conjunction(notches, widest=True)
+                if ranks is not None and not self._outdone(ranks, part):
+                    member = self.language.conjunction(ranks, widest=True)
                 only_nothing &= member.empty
                 yield None if member.empty else member
         if only_nothing:
             yield NOTHING
 
-    def _with_outer_notches(self, part: Part) -> Part:
+    def _with_outer_ranks(self, part: Part) -> Part:
         """Let the hypotheses that cover no row also lie beyond the last value seen."""
         if self.holds_nothing and self.language.conjunction(part.tightest).empty:
             return Part(part.tightest + self.language.continuous, part.flat_edges)
         return part
 
-    def _outdone(self, notches: Codes, own: Part) -> bool:
+    def _outdone(self, ranks: Codes, own: Part) -> bool:
         """Whether another part has a more general member."""
-        return any(part.some_cover(notches[None])[0] for part in self.parts if part is not own)
+        return any(part.some_cover(ranks[None])[0] for part in self.parts if part is not own)

@@ -42,7 +42,7 @@ _JAVA_FIELDS = {
 }
 
 
-def open_arff(text: str, name: str, current: bool) -> RawTable:
+def open_arff(text: str, name: str, edition: int) -> RawTable:
     import arff
 
     # liac-arff knows no dates, tabs or comments after a value. It cuts the fraction off an integer,
@@ -55,7 +55,7 @@ def open_arff(text: str, name: str, current: bool) -> RawTable:
         data = _TABS.sub(lambda found: found[1] or found[2] or ",", data)
     header = re.sub(_ATTRIBUTE, r"\1 \2 ", header)
     formats = [
-        _unquoted(kind[4:].strip()) if current and kind.lower().startswith("date") else ""
+        _unquoted(kind[4:].strip()) if edition >= 2 and kind.lower().startswith("date") else ""
         for *_, kind in re.findall(_ATTRIBUTE + "(.*)", header)
     ]
     header = re.sub(_ATTRIBUTE + r"date\b.*", r"\1 \2 string", header)

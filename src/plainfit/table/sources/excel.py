@@ -26,7 +26,7 @@ from plainfit.table.dates import clock_days, date_text
 from plainfit.table.names import counted, loose, quoted
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, factorize
-from plainfit.table.schema import Schema, is_current
+from plainfit.table.schema import Schema, edition_of
 from plainfit.table.sources.dialect import HEAD_ROWS
 from plainfit.table.sources.layout import find_layout, is_value
 from plainfit.table.sources.margins import (
@@ -170,7 +170,7 @@ def open_workbook(
     rows = np.arange(top + layout.top, bottom)
     pairs = zip(sheet.texts, sheet.numbers, strict=True)
     columns = [_column(texts.take(rows), numbers[rows]) for texts, numbers in pairs]
-    columns = list(map(_with_times, columns)) if is_current(schema) else columns
+    columns = list(map(_with_times, columns)) if edition_of(schema) >= 2 else columns
     raw = without_margins(layout.names, columns, options, schema)
     return replace(raw, notes=(*sheet.notes, *layout.notes, *raw.notes, *footer), from_text=True)
 

@@ -18,7 +18,7 @@ from plainfit.notes import Note
 from plainfit.options import ReadOptions
 from plainfit.table import limits
 from plainfit.table.raw import RawTable
-from plainfit.table.schema import Schema, edition_of, is_current
+from plainfit.table.schema import Schema, edition_of
 from plainfit.table.sources import declared_files, delimited, excel, stats_files, typed_files
 from plainfit.table.sources.excel import DAMAGE
 
@@ -109,7 +109,7 @@ def open_content(
     text, notes = _decode(content, name, options.get("encoding"))
     del content
     if _ARFF.match(text):
-        raw = declared_files.open_arff(text, name, is_current(schema))
+        raw = declared_files.open_arff(text, name, edition_of(schema))
     elif _JSON.match(text):
         raw = typed_files.open_json(text, name)
     elif names_file := declared_files.names_beside(path):

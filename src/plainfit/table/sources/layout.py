@@ -16,7 +16,7 @@ from plainfit.table.names import counted, loose, quoted
 from plainfit.table.numerals import is_money, is_numeral, parse_number
 from plainfit.table.schema import Schema
 
-Grid: TypeAlias = Sequence[Sequence[str]]
+TextRows: TypeAlias = Sequence[Sequence[str]]
 """The first rows, as trimmed text. They need not be of one length."""
 
 _MOST_TITLE_ROWS = 50
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     notes: tuple[Note, ...]
 
 
-def find_layout(head: Grid, options: ReadOptions, schema: Schema | None) -> Layout:
+def find_layout(head: TextRows, options: ReadOptions, schema: Schema | None) -> Layout:
     """Return the layout of rows that are not all empty. Those that `skip` passes over are gone."""
     start = next(index for index, row in enumerate(head) if any(row))
     if "skip" not in options:
@@ -76,7 +76,7 @@ def is_value(text: str) -> bool:
     return is_numeral(text) or is_date(text) or is_clock(text) or is_money(text)
 
 
-def _headings(rows: Grid, names: Sequence[str], schema: Schema | None) -> int:
+def _headings(rows: TextRows, names: Sequence[str], schema: Schema | None) -> int:
     """Return how many of the rows under a header are more of it: units, questions or a rule."""
     # Rows that describe a series have a label, such as Unit, where the others have their date.
     labelled = [*takewhile(lambda row: not row or not is_value(row[0]), rows[:_MOST_TITLE_ROWS])]
@@ -94,18 +94,18 @@ def _headings(rows: Grid, names: Sequence[str], schema: Schema | None) -> int:
     return count
 
 
-def _filled(rows: Grid, index: int) -> list[str]:
+def _filled(rows: TextRows, index: int) -> list[str]:
     return [row[index] for row in rows if index < len(row) and not raw.among_numbers(row[index])]
 
 
-def share_of_values(rows: Grid, index: int) -> float:
+def share_of_values(rows: TextRows, index: int) -> float:
     """Return the share of a column's cells that are numbers, dates or times: NaN if it has none."""
     cells = _filled(rows, index)
     return sum(map(is_value, cells)) / len(cells) if cells else np.nan
 
 
 def _is_heading(
-    row: Sequence[str], below: Grid, schema: Schema | None, names: Sequence[str] = ()
+    row: Sequence[str], below: TextRows, schema: Schema | None, names: Sequence[str] = ()
 ) -> bool:
     """Return whether a row breaks the types of the columns below it, and fits none of them."""
     below = below[2:] if len(below) > 8 else below  # The next rows may be headings too.
@@ -150,7 +150,9 @@ def _is_heading(
     )
 
 
-def _two_header_rows(head: Grid, start: int, schema: Schema | None) -> tuple[int, list[str]] | None:
+def _two_header_rows(
+    head: TextRows, start: int, schema: Schema | None
+) -> tuple[int, list[str]] | None:
     """Return where a row of groups stands over a row of names, and the names joined."""
     for upper in range(max(start - 1, 0), min(start + 1, len(head) - 1)):
         names = _joined(head[upper], head[upper + 1])
@@ -181,7 +183,7 @@ def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str] | None:
     return names if len(set(filled)) == len(filled) else None
 
 
-def _title_rows(head: Grid) -> int:
+def _title_rows(head: TextRows) -> int:
     filled = [set(compress(range(len(row)), row)) for row in head]
     if max(map(len, filled)) == 1:
         return 0
@@ -212,7 +214,7 @@ def _names_a_series(row: Sequence[str]) -> bool:
     return len(row) == 2 and not row[0] and bool(row[1])
 
 
-def _words_above_values(row: Sequence[str], below: Grid) -> bool:
+def _words_above_values(row: Sequence[str], below: TextRows) -> bool:
     for index, cell in enumerate(row):
         if COLUMNS_JUDGED <= index < len(row) - 1:
             continue
@@ -225,7 +227,7 @@ def _words_above_values(row: Sequence[str], below: Grid) -> bool:
     return False
 
 
-def is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
+def is_header(row: Sequence[str], below: TextRows, schema: Schema | None) -> bool:
     if schema:
         names = {loose(schema.target.name), *(loose(spec.name) for spec in schema.columns)}
         levels = {level for spec in schema.columns for level in spec.levels}
@@ -255,7 +257,7 @@ def is_header(row: Sequence[str], below: Grid, schema: Schema | None) -> bool:
     return bool(words) and 2 * recurring <= len(words)
 
 
-def _are_column_numbers(row: Sequence[str], below: Grid) -> bool:
+def _are_column_numbers(row: Sequence[str], below: TextRows) -> bool:
     """Return whether a row's numbers are years, or the 0, 1, 2 with which pandas heads an array."""
     cells = {index: cell for index, cell in enumerate(row) if is_value(cell)}
     if not all(cell.isdecimal() and len(cell) <= 4 for cell in cells.values()):

@@ -16,7 +16,13 @@ from plainfit.table.names import counted, make_header, quoted
 from plainfit.table.numerals import is_numeral, parse_number, plainer, unit_of
 from plainfit.table.raw import Cells, Numbers, RawColumn, RawTable, held, text_of
 from plainfit.table.schema import Schema
-from plainfit.table.sources.layout import COLUMNS_JUDGED, Grid, is_header, is_value, share_of_values
+from plainfit.table.sources.layout import (
+    COLUMNS_JUDGED,
+    TextRows,
+    is_header,
+    is_value,
+    share_of_values,
+)
 
 _FEWEST_SHORT_ROWS = 3
 MOST_GAPS = 50
@@ -25,7 +31,7 @@ MOST_NOTES = 200
 _MARKER = re.compile(r"[(\[]?(?:\d\d?|[a-z])[)\].]?|[*†‡§¹²³⁴⁵⁶⁷⁸⁹]+|(?i:note) ?\d\d?:?")
 
 
-def end_early(short: Grid, full: Grid) -> bool:
+def end_early(short: TextRows, full: TextRows) -> bool:
     """Return whether rows are short because their writer drops blank last cells, as Excel can."""
     if not short or min(map(len, short)) < 2:
         return False
@@ -39,7 +45,7 @@ def end_early(short: Grid, full: Grid) -> bool:
     )
 
 
-def next_header(names: Sequence[str] | None, above: Grid, after: Grid) -> int | None:
+def next_header(names: Sequence[str] | None, above: TextRows, after: TextRows) -> int | None:
     """Return which of the rows after an empty one heads another table, if any does."""
     above = [row for row in above if any(row)]
     titles = [*takewhile(lambda row: sum(map(bool, row)) < 2, after)]

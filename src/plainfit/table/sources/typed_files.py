@@ -109,7 +109,7 @@ def _encoded(connection: "DuckDBPyConnection", name: str, rows: int) -> Cells:
     return Cells(codes, texts[is_new].tolist())
 
 
-Plan: TypeAlias = tuple[str, Callable[[Any, str], RawColumn]]
+_ColumnQuery: TypeAlias = tuple[str, Callable[[Any, str], RawColumn]]
 """The SQL that fetches a column, and what makes a raw column of the result and its name."""
 
 _PARQUET = "read_parquet($path, hive_partitioning = false)"
@@ -136,9 +136,9 @@ def open_parquet(content: bytes, name: str, edition: int) -> RawTable:
             limits.check_expansion(name, len(content), expanded or 0)
             limits.check_cells(name, cells or 0)
             about = dict(connection.execute(_PARQUET_NOTES, {"path": path}).fetchall())
-            plan = partial(_parquet_plan, _ticks_in_a_day(about), edition)
+            query_of = partial(_parquet_query, _ticks_in_a_day(about), edition)
             names = _top_level(connection.execute(_PARQUET_FIELDS, {"path": path}).fetchall())
-            raw = _table(connection, path, _PARQUET, plan, lambda _: names)
+            raw = _table(connection, path, _PARQUET, query_of, lambda _: names)
             return with_index_first(raw, about)
     except ParseError as error:
         raise PlainfitError(f"{name} is damaged Parquet ({error}). Get a new copy.") from None
@@ -150,7 +150,7 @@ def open_json(text: str, name: str) -> RawTable:
     try:
         with database(text.encode()) as (connection, path):
             return _table(
-                connection, path, _JSON, _json_plan, partial(_json_names, connection, path)
+                connection, path, _JSON, _json_query, partial(_json_names, connection, path)
             )
     except ParseError as error:
         raise PlainfitError(
@@ -162,16 +162,18 @@ def _table(
     connection: "DuckDBPyConnection",
     path: str,
     reader: str,
-    plan: Callable[[str, str, str], Plan],
+    query_of: Callable[[str, str, str], _ColumnQuery],
     respelt: Callable[[list[str]], list[str]],
 ) -> RawTable:
     """`respelt` gives the file's own names, since DuckDB makes a and A into a and A_1."""
     described = connection.execute(f"FROM {reader} LIMIT 0", {"path": path}).description
     limits.check_columns(len(described))
     names = respelt([name for name, *_ in described])
-    plans = [plan(f"#{i + 1}", kind.id, names[i]) for i, (_, kind, *_) in enumerate(described)]
-    columns = fetch(connection, [sql for sql, _ in plans], reader, {"path": path})
-    fetchers = (partial(make, found) for (_, make), found in zip(plans, columns, strict=True))
+    queries = [
+        query_of(f"#{i + 1}", kind.id, names[i]) for i, (_, kind, *_) in enumerate(described)
+    ]
+    columns = fetch(connection, [sql for sql, _ in queries], reader, {"path": path})
+    fetchers = (partial(make, found) for (_, make), found in zip(queries, columns, strict=True))
     return assemble(names, fetchers, len(columns[0]))
 
 
@@ -219,7 +221,9 @@ def with_index_first(raw: RawTable, about: dict[bytes, bytes]) -> RawTable:
     return replace(raw, columns={n: raw.columns[n] for n in names if not _INDEX.fullmatch(n)})
 
 
-def _parquet_plan(ticks: dict[str, int], edition: int, cell: str, kind: str, name: str) -> Plan:
+def _parquet_query(
+    ticks: dict[str, int], edition: int, cell: str, kind: str, name: str
+) -> _ColumnQuery:
     if kind == "bigint" and name in ticks:
         return f"{cell}::DOUBLE", partial(_durations, ticks[name])
     if kind == "blob" and edition >= 3:  # Some writers do not mark their text as UTF-8.
@@ -239,7 +243,7 @@ def _parquet_plan(ticks: dict[str, int], edition: int, cell: str, kind: str, nam
     return ("NULL::INTEGER", _nested) if kind in _NESTED else (f"{cell}::VARCHAR", _texts)
 
 
-def _json_plan(cell: str, _kind: str, _name: str) -> Plan:
+def _json_query(cell: str, _kind: str, _name: str) -> _ColumnQuery:
     """Values come as JSON text, since DuckDB would guess the order of day and month unasked."""
     return f"{cell}::VARCHAR", _json_values
 

@@ -25,6 +25,7 @@ from plainfit.views.pictures.svg import (
     INK,
     LINE,
     MUTED,
+    NOTE_STYLE,
     PAPER,
     RULE,
     SMALL,
@@ -181,7 +182,6 @@ _MOST_BARS = 4
 """Of one level. More series are drawn as dots."""
 _CURVE, _BARS = 110, 24
 """The heights of a curve, and of the rows beneath it."""
-_NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 
 
 def effects_svg(effects: Sequence[Effect], fitted: Fitted, title: str, *, phone: bool) -> str:
@@ -252,7 +252,7 @@ class _Painter:
             if x and x + width > _WIDTH:
                 x, y = 0, y + LINE
             add(group, "circle", cx=x + 4, cy=y + 8, r=4, fill=hue)
-            write(group, lines, x + 12, y + 7.5 + LINE * (len(lines) - 1) / 2, **_NOTE)
+            write(group, lines, x + 12, y + 7.5 + LINE * (len(lines) - 1) / 2, **NOTE_STYLE)
             x, y = x + width, y + LINE * (len(lines) - 1)
         return y + LINE + 2
 
@@ -291,7 +291,7 @@ class _Painter:
         for tick in _ticks(self.low, self.high):
             line = f"M{_AXIS} {y_of(tick):.1f}H{_WIDTH}"
             add(group, "path", d=line, stroke=WASH if tick else RULE)
-            write(group, [_figure(tick)], _AXIS - 6, y_of(tick), text_anchor="end", **_NOTE)
+            write(group, [_figure(tick)], _AXIS - 6, y_of(tick), text_anchor="end", **NOTE_STYLE)
         width, tallest = room / len(rows.weights), max(rows.weights) or 1
         for place, weight in enumerate(rows.weights):
             if weight:
@@ -304,7 +304,7 @@ class _Painter:
             _AXIS - 6,
             floor_y - 6,
             text_anchor="end",
-            **_NOTE,
+            **NOTE_STYLE,
         )
         for values, hue in reversed([*zip(curve.values, self.hues, strict=True)]):
             points = " ".join(
@@ -321,7 +321,7 @@ class _Painter:
             if all(abs(middle - other) > half + reach for other, reach in taken):
                 taken.append((middle, half))
                 add(group, "path", d=f"M{x_of(value):.1f} {floor_y:.1f}v3", stroke=INK)
-                write(group, [text], middle, floor_y + 11, text_anchor="middle", **_NOTE)
+                write(group, [text], middle, floor_y + 11, text_anchor="middle", **NOTE_STYLE)
         return floor_y + 26
 
 

@@ -17,18 +17,26 @@ from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.findings import Highlight, ReportSegment
 from plainfit.views.formulas import (
-    answer_text,
     equation_lines,
     equation_text,
     family_text,
     notation,
+    response_text,
     term_text,
 )
-from plainfit.views.graph import Graph
+from plainfit.views.graph import Box, Graph
 from plainfit.views.kinds import linear_steps as worked
 from plainfit.views.kinds import newton_steps
+from plainfit.views.kinds.linear_shape import (
+    curve_column,
+    curve_sentence,
+    linear_of,
+    may_be_zero,
+    nonlinear_columns,
+    span_of,
+)
 from plainfit.views.kinds.sums import SumView, reference_text
-from plainfit.views.words import cell_text, count, counted, ratio_text, rounded
+from plainfit.views.words import cell_text, count, counted, ratio_text, rounded, significant
 
 MOST_TERMS = 50
 _PRINTED_ERROR = 1e-7
@@ -74,20 +82,13 @@ def as_printed(rows: Sequence[Inference], equation: Equation, schema: Schema) ->
 def tested_cells(row: Inference) -> tuple[str, ...]:
     """Return the term, its estimate, its standard error, t or z, and p."""
     p = "" if row.p is None else p_text(row.p)
-    return row.term, figure(row.estimate, 6), figure(row.std_error, 4), figure(row.t, 3), p
-
-
-def may_be_zero(row: Inference, rows: Iterable[Inference]) -> bool:
-    """Return whether its interval includes zero, or it has none where other rows have one."""
-    if row.low is None or row.high is None:
-        return any(each.std_error for each in rows)
-    return row.low <= 0 <= row.high
-
-
-def figure(value: float | None, digits: int) -> str:
-    if value is None:
-        return ""
-    return rounded(value, digits) if abs(value) < 1e8 else f"{value:.{digits}g}"
+    return (
+        row.term,
+        significant(row.estimate, 6),
+        significant(row.std_error, 4),
+        significant(row.t, 3),
+        p,
+    )
 
 
 def p_text(p: float) -> str:
@@ -170,7 +171,7 @@ def _unseen_sentence(model: Regression) -> str:
 
 
 def facts(fitted: Fitted) -> dict[str, Any]:
-    model = _linear(fitted)
+    model = linear_of(fitted)
     fit = {**to_builtins(model.summary), "f_p_value": model.f_p_value()}
     if model.quasi:
         fit = {key: fit[key] for key in ("rows", "residual_df", "model_df")}
@@ -189,18 +190,13 @@ def facts(fitted: Fitted) -> dict[str, Any]:
 
 
 def printed_equation(fitted: Fitted) -> Equation:
-    model = _linear(fitted)
+    model = linear_of(fitted)
     scale = fitted.target_stats[1] if model.equation.smearing is None else 1.0
     return printed(model.equation, model, scale)
 
 
-def _linear(fitted: Fitted) -> Linear:
-    assert isinstance(fitted.predictor, Linear)
-    return fitted.predictor
-
-
 def describe(fitted: Fitted, whole: bool) -> list[Block]:
-    model, most = _linear(fitted), None if whole else MOST_TERMS
+    model, most = linear_of(fitted), None if whole else MOST_TERMS
     equation, rows = printed_equation(fitted), model.inference(as_written=True)
     sentences = [*_summary(model), *_quasi_summary(model, fitted), *caveats(model, fitted)]
     if model.groups or model.weighted:
@@ -226,7 +222,9 @@ def coefficient_grid(rows: Sequence[Inference]) -> Grid:
     if not any(row.std_error for row in rows):
         return Grid(("term", "estimate"), tuple(tested_cells(row)[:2] for row in rows), "<>")
     header = ("term", "estimate", "std. error", "t", "p", "95% low", "high")
-    cells = ((*tested_cells(row), figure(row.low, 4), figure(row.high, 4)) for row in rows)
+    cells = (
+        (*tested_cells(row), significant(row.low, 4), significant(row.high, 4)) for row in rows
+    )
     return Grid(header, tuple(cells), "<>>>>>>")
 
 
@@ -283,7 +281,8 @@ def _summary(model: Linear) -> Iterator[str]:
         freedom = counted(fit.residual_df, "degree")
         yield f"Residual standard error {rounded(fit.residual_error)} on {freedom} of freedom."
     if (p := model.f_p_value()) is not None:
-        yield f"F({fit.model_df:,}, {count(fit.residual_df)}) {figure(fit.f, 4)}, p {p_text(p)}."
+        test = f"F({fit.model_df:,}, {count(fit.residual_df)})"
+        yield f"{test} {significant(fit.f, 4)}, p {p_text(p)}."
 
 
 def _share(r2: float) -> str:
@@ -316,7 +315,7 @@ class RegressionView(SumView[Kind]):
         return self.describe(whole=MOST_TERMS < self.model.size <= 300)
 
     def picture(self, name: str, data: Dataset | None, *, phone: bool = False) -> str | None:
-        from plainfit.views.kinds.linear_charts import coefficients_svg, span_of
+        from plainfit.views.kinds.linear_charts import coefficients_svg
         from plainfit.views.pictures.charts import bars_svg
 
         model, shape = self.model, self._shape
@@ -362,16 +361,12 @@ class RegressionView(SumView[Kind]):
 
     def can_highlight(self, index: int) -> bool:
         """Return whether a term is a level or a plain slope, and its interval excludes zero."""
-        from plainfit.views.kinds.linear_charts import tangled_columns
-
         factor, row = self.equations[0].terms[index].factors[0], self.inference()[index]
         is_plain = isinstance(factor, Among | Power)
         could_be_zero = may_be_zero(row, self.inference())
-        return is_plain and not could_be_zero and factor.column not in tangled_columns(self.model)
+        return is_plain and not could_be_zero and factor.column not in nonlinear_columns(self.model)
 
     def finding(self, segments: Sequence[ReportSegment]) -> tuple[str, Sequence[Highlight]]:
-        from plainfit.views.kinds.linear_charts import curve_sentence
-
         sentence, highlights = super().finding(segments)
         if self._shape == "curve":
             sentence = curve_sentence(self.fitted, self.model)
@@ -380,13 +375,11 @@ class RegressionView(SumView[Kind]):
     @property
     def _shape(self) -> str:
         """What is drawn: a curve, each term, or, where terms mean little alone, each column."""
-        from plainfit.views.kinds.linear_charts import curve_column, tangled_columns
-
         if len(self.model.equations) > 1:
             return "columns"
         if curve_column(self.model):
             return "curve"
-        return "columns" if tangled_columns(self.model) and self.model.variances else "terms"
+        return "columns" if nonlinear_columns(self.model) and self.model.variances else "terms"
 
 
 class LinearView(RegressionView[Linear]):
@@ -398,7 +391,7 @@ class LinearView(RegressionView[Linear]):
 
     @property
     def sum_name(self) -> str:
-        name = answer_text(self.fitted.schema.target)
+        name = response_text(self.fitted.schema.target)
         return name if self.model.equation.smearing is None else f"ln({name})"
 
     def inference(self) -> Sequence[Inference]:
@@ -427,7 +420,5 @@ class LinearView(RegressionView[Linear]):
             return degrees_svg(self.fitted, data, phone=phone)
         return super().picture(name, data, phone=phone)
 
-    def graph(self) -> "Graph":
-        from plainfit.views.graph import Box, Graph
-
+    def graph(self) -> Graph:
         return Graph([Box(equation_lines(self.model.equation, self.fitted), is_answer=True)])

@@ -6,8 +6,6 @@ its term, which puts all in the sum's units, and is written out beside that.
 
 from collections.abc import Sequence
 from datetime import UTC
-from itertools import product
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,16 +15,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from plainfit.arrays import Floats, totals
-from plainfit.models.conditions import Condition
-from plainfit.models.equation import Factor, Function, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Inference, Linear
-from plainfit.models.logistic import Logistic, Regression
-from plainfit.table.columns import NumberColumn, Table, table_of
+from plainfit.models.logistic import Logistic
+from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
-from plainfit.views.formulas import answer_text
-from plainfit.views.kinds import linear
+from plainfit.views.formulas import response_text
+from plainfit.views.kinds.linear_shape import curve_column, linear_of, may_be_zero, sweep
 from plainfit.views.pictures.charts import (
     chart,
     draw_points,
@@ -36,9 +32,8 @@ from plainfit.views.pictures.charts import (
     percents,
     some_rows,
 )
-from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import BLUE, INK, MUTED, PAPER, VERMILION, shortened
-from plainfit.views.words import cell_text, rounded
+from plainfit.views.words import rounded, significant
 
 _MOST_TERMS = 24
 _RATE_RANGES = 20
@@ -53,23 +48,27 @@ def coefficients_svg(
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.axvline(0, color=MUTED, linewidth=1)
-        for place, (each, span) in enumerate(shown):
+        for index, (each, span) in enumerate(shown):
             colour = VERMILION if each.estimate > 0 else BLUE
             if each.low is not None and each.high is not None:
-                axes.plot([each.low * span, each.high * span], [place, place], color=colour)
-            face = PAPER if linear.may_be_zero(each, (row for row, _ in spanned)) else colour
+                axes.plot([each.low * span, each.high * span], [index, index], color=colour)
+            face = PAPER if may_be_zero(each, (row for row, _ in spanned)) else colour
             axes.plot(
-                each.estimate * span, place, "o", color=colour, markersize=7, markerfacecolor=face
+                each.estimate * span, index, "o", color=colour, markersize=7, markerfacecolor=face
             )
-        places = range(len(shown))
-        axes.set_yticks(places, shortened([each.term for each, _ in shown], 130 if phone else 260))
+        positions = range(len(shown))
+        axes.set_yticks(
+            positions, shortened([each.term for each, _ in shown], 130 if phone else 260)
+        )
         axes.tick_params(axis="y", labelcolor=INK)
         axes.set_ylim(max(len(shown), 1) - 0.5, -0.5)
         axes.xaxis.set_major_locator(MaxNLocator(3 if phone else 6))
         axes.xaxis.set_major_formatter(figures())
         axes.spines["left"].set_visible(False)
         written = axes.secondary_yaxis("right")
-        written.set_ticks(places, [rounded(each.estimate).replace("-", "−") for each, _ in shown])
+        written.set_ticks(
+            positions, [rounded(each.estimate).replace("-", "−") for each, _ in shown]
+        )
         written.spines["right"].set_visible(False)
         axes.annotate(
             "coefficient",
@@ -91,37 +90,6 @@ def coefficients_svg(
         (380 if phone else 820, 80 + 27 * max(len(shown), 1)),
         f"The coefficients for {measure}",
     )
-
-
-def span_of(term: Term, model: Regression) -> float:
-    """Return how far a term ranges over the training ranges of its columns."""
-
-    def ends(factor: Factor) -> tuple[float, float]:
-        if isinstance(factor, Condition):
-            return 0.0, 1.0
-        values = factor.values(sweep(model, factor.column))
-        return float(values.min()), float(values.max())
-
-    corners = [prod(corner) for corner in product(*map(ends, term.factors))]
-    return max(corners) - min(corners)
-
-
-def tangled_columns(model: Regression) -> set[str]:
-    """Return the columns with powers, functions or products, whose terms mean little alone."""
-    terms = {term for equation in model.equations for term in equation.terms}
-    return {
-        factor.column
-        for term in terms
-        for factor in term.factors
-        if len(term.factors) > 1
-        or isinstance(factor, Function)
-        or (isinstance(factor, Power) and factor.power > 1)
-    }
-
-
-def sweep(model: Regression, name: str) -> Table:
-    """Return rows that run evenly through one column's training range."""
-    return table_of(NumberColumn(name, np.linspace(*model.ranges[name], 201)))
 
 
 _MOST_NAMED_ROWS = 6
@@ -151,7 +119,7 @@ def chance_svg(
 
 
 def curve_svg(fitted: Fitted, name: str, data: Dataset | None, *, phone: bool = False) -> str:
-    model, target = _linear(fitted), fitted.schema.target.name
+    model, target = linear_of(fitted), fitted.schema.target.name
 
     def draw(figure: Figure) -> None:
         axes, along = figure.subplots(), sweep(model, name)
@@ -179,7 +147,7 @@ def curve_svg(fitted: Fitted, name: str, data: Dataset | None, *, phone: bool = 
 
 def _row_interval(fitted: Fitted, table: Table) -> Floats | None:
     """Return the interval that `predict` gives. That of a rate would dwarf its curve."""
-    model = _linear(fitted)
+    model = linear_of(fitted)
     if model.quasi:
         return None
     if fitted.residuals and not model.has_exact_interval:
@@ -187,15 +155,9 @@ def _row_interval(fitted: Fitted, table: Table) -> Floats | None:
     return model.interval(table)
 
 
-def curve_column(model: Regression) -> str | None:
-    """Return the one column of a model that is a curve."""
-    names = model.used_columns
-    return names[0] if len(names) == 1 and names[0] in model.ranges else None
-
-
 def degrees_svg(fitted: Fitted, data: Dataset | None, *, phone: bool = False) -> str | None:
     """Return the model's degree between the lowest and the highest tried, on one scale."""
-    model = _linear(fitted)
+    model = linear_of(fitted)
     if (name := curve_column(model)) is None or not model.other_degrees:
         return None
     equations = model.other_degrees | {model.degree: model.equation}
@@ -231,19 +193,14 @@ def _seen_range(fitted: Fitted, data: Dataset | None, name: str) -> tuple[float,
     return (low, high) if low < high else (low - max(abs(low), 1), high + max(abs(high), 1))
 
 
-def _linear(fitted: Fitted) -> Linear:
-    assert isinstance(fitted.predictor, Linear)
-    return fitted.predictor
-
-
 def _degree_title(fitted: Fitted, degree: int) -> str:
-    model, sizing, title = _linear(fitted), fitted.sizing, f"degree {degree}"
+    model, sizing, title = linear_of(fitted), fitted.sizing, f"degree {degree}"
     if degree == model.degree:
         title += " (chosen)" if model.degree_was_chosen else " (as asked)"
     for trial in sizing.trials if sizing and sizing.unit == "degree" else ():
         if trial.size == degree:
             error = trial.held_out**0.5 if sizing and sizing.metric == "mse" else trial.held_out
-            title += f"\nheld-out error {linear.figure(error, 3)}"
+            title += f"\nheld-out error {significant(error, 3)}"
     return title
 
 
@@ -285,15 +242,15 @@ def _mark_influential(axes: Axes, model: Linear, data: Dataset, name: str) -> No
 
 
 def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
-    axes.set(xlabel=label(name, 200), ylabel=label(answer_text(fitted.schema.target), 150))
+    axes.set(xlabel=label(name, 200), ylabel=label(response_text(fitted.schema.target), 150))
     axes.yaxis.set_major_formatter(figures())
     if clock := fitted.schema[name].clock:
         low, high = axes.get_xlim()
         per_day = next((n for n in (1, 24, 1_440) if (high - low) * n >= 4), 86_400)
-        places = MaxNLocator(ticks, steps=(1, 2, 3, 5, 10), integer=True).tick_values(
+        positions = MaxNLocator(ticks, steps=(1, 2, 3, 5, 10), integer=True).tick_values(
             low * per_day, high * per_day
         )
-        days = [place / per_day for place in places if low <= place / per_day <= high]
+        days = [index / per_day for index in positions if low <= index / per_day <= high]
         axes.set_xticks(days, [date_text(day, clock) for day in days])
     elif fitted.schema[name].kind == "date":  # matplotlib counts days from 1970 too
         locator = AutoDateLocator(UTC, minticks=2, maxticks=ticks + 2)  # type: ignore[no-untyped-call]
@@ -302,15 +259,3 @@ def _label_axes(axes: Axes, fitted: Fitted, name: str, ticks: int) -> None:
     else:
         axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(figures())
-
-
-def curve_sentence(fitted: Fitted, model: Regression) -> str:
-    """Return the report's finding for a model of one number."""
-    measure, target, (name,) = Measure(fitted), fitted.schema.target, model.used_columns
-    answers = model.estimate(sweep(model, name))[:, measure.positive or 0]
-    start, *_, end = map(measure.text, answers.tolist())
-    low, high = (cell_text(x, name, fitted.schema) for x in model.ranges[name])
-    is_line = not (target.classes or tangled_columns(model) or model.equations[0].smearing)
-    what = f"the chance of {measure.title}" if target.classes else answer_text(target)
-    shape = "a straight line" if is_line else "a curve"
-    return f"As {name} goes from {low} to {high}, {what} follows {shape} from {start} to {end}."

@@ -69,8 +69,8 @@ def _matrices(model: Linear, names: list[str], steps: LinearSteps, limit: int) -
     columns, rows = names[: _columns_that_fit(names, steps, limit)], min(limit, len(steps.y))
     gap = ["..."] * (len(columns) < len(names))
 
-    def row(matrix: Floats, place: int, *ends: float) -> tuple[str, ...]:
-        return (*_figures(matrix[place, : len(columns)]), *gap, *_figures(ends))
+    def row(matrix: Floats, index: int, *ends: float) -> tuple[str, ...]:
+        return (*_figures(matrix[index, : len(columns)]), *gap, *_figures(ends))
 
     yield Heading("X and Y")
     ends = np.column_stack([steps.y, steps.weights])[:, : 1 + steps.is_weighted]
@@ -113,10 +113,10 @@ def _inverse(model: Linear, names: list[str], steps: LinearSteps, limit: int) ->
         return
     normal, w = _normal(model, steps), "W" * steps.is_weighted
     lines = []
-    for place, (row, theta) in enumerate(zip(inverse, _theta(model, steps), strict=True)):
+    for index, (row, theta) in enumerate(zip(inverse, _theta(model, steps), strict=True)):
         pairs = zip(_figures(row), _figures(steps.xty), strict=True)
         products = " + ".join(f"{a} × {f'({b})' if b[0] == '-' else b}" for a, b in pairs)
-        line = f"θ{str(place).translate(_SUBSCRIPTS)} = {products} = {_figures([theta])[0]}"
+        line = f"θ{str(index).translate(_SUBSCRIPTS)} = {products} = {_figures([theta])[0]}"
         lines.append(line.replace("+ -", "− ").replace(" -", " −").replace("(-", "(−"))
     fits = max(map(width, names)) + max(map(width, lines)) + 2 <= room
     yield Heading(f"{normal}⁻¹" + f", and its product with Xᵀ{w}Y" * fits)
@@ -132,7 +132,7 @@ def _theta(model: Linear, steps: LinearSteps) -> Floats:
 
 
 def _cleaned(steps: LinearSteps) -> LinearSteps:
-    """Return the sums with zero in place of what is only the rounding of their parts."""
+    """Return the sums with zero in index of what is only the rounding of their parts."""
     count = len(steps.xtx)
     lengths = np.sqrt(np.diag(steps.xtx))
     xtx = steps.xtx.copy()

@@ -13,7 +13,7 @@ from plainfit.models.reasons import usual_values
 from plainfit.table.dataset import Dataset
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.formulas import equation_lines, equation_text
-from plainfit.views.graph import Graph
+from plainfit.views.graph import Box, Graph
 from plainfit.views.kinds import linear, newton_steps
 from plainfit.views.kinds.linear import RegressionView
 from plainfit.views.words import count, counted, rounded
@@ -23,7 +23,7 @@ _MOST_CLASSES = 3
 
 def facts(model: Logistic, fitted: Fitted) -> dict[str, Any]:
     names, fit = fitted.schema.target.class_names, model.summary
-    texts = {names[place]: equation_text(each) for place, each in model.by_class.items()}
+    texts = {names[index]: equation_text(each) for index, each in model.by_class.items()}
     return {
         "equation": next(iter(texts.values())) if model.link == "logit" else texts,
         "coefficients": to_builtins(model.inference(fitted.schema)),
@@ -38,11 +38,11 @@ def describe(model: Logistic, fitted: Fitted, whole: bool) -> list[Block]:
     rows = model.inference(schema, as_written=True)
     shown = [*model.by_class.items()][: None if whole else _MOST_CLASSES]
     blocks: list[Block] = []
-    for place, exact in shown:
+    for index, exact in shown:
         equation = linear.printed(exact, model, scale=10.0)
         own, rows = rows[: len(exact.terms)], rows[len(exact.terms) :]
         blocks.append(
-            Lines(equation_lines(equation, fitted, most, left=_left(model, fitted, place)))
+            Lines(equation_lines(equation, fitted, most, left=_left(model, fitted, index)))
         )
         named = linear.as_printed(own, equation, schema)[:most]
         blocks.append(linear.ratio_grid(named, "odds ratio", whole))
@@ -58,8 +58,8 @@ def describe(model: Logistic, fitted: Fitted, whole: bool) -> list[Block]:
 
 def lines(model: Logistic, fitted: Fitted) -> Iterator[str]:
     """Yield every equation, with all its digits."""
-    for place, equation in model.by_class.items():
-        yield from equation_lines(equation, fitted, left=_left(model, fitted, place))
+    for index, equation in model.by_class.items():
+        yield from equation_lines(equation, fitted, left=_left(model, fitted, index))
 
 
 def grid_by_class(rows: Sequence[OddsInference]) -> Grid:
@@ -71,8 +71,8 @@ def grid_by_class(rows: Sequence[OddsInference]) -> Grid:
     return Grid(("class", *grid.header), body, "<" + grid.align)
 
 
-def _left(model: Logistic, fitted: Fitted, place: int) -> str:
-    name = fitted.schema.target.class_names[place]
+def _left(model: Logistic, fitted: Fitted, index: int) -> str:
+    name = fitted.schema.target.class_names[index]
     return f"log-odds of {name}" if model.link == "logit" else f"score of {name}"
 
 
@@ -147,7 +147,5 @@ class LogisticView(RegressionView[Logistic]):
         mixed = (name for term in terms if term.name in self.model.shares for name in term.columns)
         return {**super().references(), **dict.fromkeys(mixed, "the average")}
 
-    def graph(self) -> "Graph":
-        from plainfit.views.graph import Box, Graph
-
+    def graph(self) -> Graph:
         return Graph([Box(tuple(lines(self.model, self.fitted)), is_answer=True)])

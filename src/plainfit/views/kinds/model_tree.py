@@ -12,7 +12,7 @@ import numpy as np
 
 from plainfit.arrays import Rows
 from plainfit.errors import listing
-from plainfit.explain.reasons import Paths
+from plainfit.explain.reasons import PathAttribution
 from plainfit.models.equation import Equation, Power
 from plainfit.models.fitted import Fitted
 from plainfit.models.model_tree import ModelTree
@@ -161,8 +161,8 @@ class ModelTreeView(KindView[ModelTree]):
         )
 
     @cached_property
-    def _paths(self) -> Paths:
-        return Paths(self.model.tree, self.fitted.schema)
+    def _paths(self) -> PathAttribution:
+        return PathAttribution(self.model.tree, self.fitted.schema)
 
     def flow(self) -> "Flow":
         return tree_flow(self.model.tree, self.fitted, self.outcome)
@@ -172,12 +172,7 @@ class ModelTreeView(KindView[ModelTree]):
 
     def graph(self) -> "Graph":
         tree, equations, fitted = self.model.tree, self.model.equations, self.fitted
-        return tree_graph(
-            tree,
-            fitted.schema,
-            lambda n: equation_lines(equations[n], fitted),
-            noun=row_noun(fitted),
-        )
+        return tree_graph(tree, fitted, lambda n: equation_lines(equations[n], fitted))
 
     def outcome(self, region: Region) -> "Outcome":
         outcome, equation = super().outcome(region), self.model.equations[region.node]

@@ -26,11 +26,6 @@ class RatingTableView(CardView[RatingTable]):
     def amount_text(self, amount: float) -> str:
         return f"×{exact(factor_of(amount))}"
 
-    def weight_text(self, weight: float) -> str:
-        if self.fitted.schema.target.exposure:
-            return f"an exposure of {count(weight)}"
-        return super().weight_text(weight)
-
     def remark(self, own: CardRange) -> str:
         return f"factor {exact(factor_of(own.amount))}, {self.weight_text(own.counts[0])}"
 

@@ -31,8 +31,9 @@ from plainfit.views.words import (
     condition_text,
     counted,
     level_texts,
+    rate_name,
     rounded,
-    row_noun,
+    rows_text,
     share_text,
     times_text,
 )
@@ -105,7 +106,7 @@ class SumView(KindView[Kind]):
             f"against a mean of {cases.figure(self.fitted.target_stats[0])} for all rows. "
             f"A typical row gets {cases.figure(self._answer_at(start))}."
         )
-        name, rows = cases.schema.target.name, np.arange(len(cases.table))
+        name, rows = rate_name(cases.schema.target), np.arange(len(cases.table))
         amounts = {names: each.total(cases.table) for names, each in effects.items()}
         by_row = term_factors(amounts, self.references(), self.scale, cases, rows)
         return [
@@ -116,8 +117,7 @@ class SumView(KindView[Kind]):
     def finding(self, segments: Sequence[ReportSegment]) -> tuple[str, Sequence[Highlight]]:
         used, ranked = self.model.used_columns, list(self.model.importance())
         if not used:
-            name = self.fitted.schema.target.name
-            return f"No column helped to predict {name}, so every row gets one answer.", ()
+            return super().finding(segments)
         sentence = Measure(self.fitted).opening
         if len(used) == 1:
             sentence += f" The {self.noun} uses {used[0]} alone."
@@ -200,7 +200,7 @@ class SumView(KindView[Kind]):
             (base,) = level_texts([self.bases[name]])
             step = "the level above" if term.name.startswith(f"{name}<=") else "the level below"
             words.append(f"against {step if schema[name].ordered else base}")
-        text = " ".join(words) or f"on {schema.target.name}"
+        text = " ".join(words) or f"on {rate_name(schema.target)}"
         text += f" (with {counted(others, 'other term')} on its column)" * bool(others)
         figure = "+−"[coefficient < 0] + rounded(abs(coefficient), 3)
         return Highlight(
@@ -247,7 +247,7 @@ class RangesView(SumView[Kind]):
         raise NotImplementedError
 
     def weight_text(self, weight: float) -> str:
-        return counted(weight, row_noun(self.fitted))
+        return rows_text(weight, self.fitted)
 
     def verdicts(self, cases: Cases) -> Iterable[str]:
         """Return each row's answer in words."""

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from plainfit.explain.leaf_ranges import LeafRanges
-from plainfit.explain.reasons import Paths
+from plainfit.explain.reasons import PathAttribution
 from plainfit.models.condition_syntax import write_condition
 from plainfit.models.conditions import Among, Blank, Condition, merged, within
 from plainfit.models.fitted import Fitted
@@ -30,6 +30,7 @@ from plainfit.views.kinds.tree_branches import (
     MOST_LEVELS,
     NO_NODE,
     BranchLine,
+    column_at,
     fork_of,
     mixes_blanks,
     outline,
@@ -48,7 +49,6 @@ from plainfit.views.words import (
     counted,
     figure,
     mean_heading,
-    row_noun,
     rows_heading,
     rows_text,
     share_range,
@@ -108,14 +108,14 @@ class TreeView(KindView[Tree]):
         tree, node, texts = self.model, segment.node, self.fitted.annotations.reasons
         while node and texts:
             parent = int(tree.parent[node])
-            if node in texts and (tree.names[tree.column[parent]],) == code.columns:
+            if node in texts and (column_at(tree, parent),) == code.columns:
                 return ReasonCode(code.columns, code.amount, texts[node])
             node = parent
         return code
 
     @cached_property
-    def _paths(self) -> Paths:
-        return Paths(self.model, self.fitted.schema)
+    def _paths(self) -> PathAttribution:
+        return PathAttribution(self.model, self.fitted.schema)
 
     def outline(self) -> Iterable[tuple[str, str]]:
         """Yield a line for each branch, indented beneath the branch that it splits."""
@@ -167,10 +167,9 @@ class TreeView(KindView[Tree]):
         order, names = risk_order(tree, fitted), fitted.annotations.names
         return tree_graph(
             tree,
-            fitted.schema,
+            fitted,
             lambda n: (*filter(None, [names.get(n)]), answer_line(tree.value[n], fitted)),
             order,
-            row_noun(fitted),
         )
 
 
@@ -371,7 +370,7 @@ def _about_stops(
     if not stops:
         return
     kinds = sorted({kind for cells in stops.values() for kind in cells}, reverse=True)
-    answers = dict.fromkeys((tree.names[tree.column[n]], figures.answer(n)) for n in stops)
+    answers = dict.fromkeys((column_at(tree, n), figures.answer(n)) for n in stops)
     brief = len(answers) == len(dict(answers.keys())) <= _MOST_STOPS
     each = ", ".join(f"{name}: {answer}" for name, answer in answers)
     yield (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plainfit.arrays import Rows
 from plainfit.models.conditions import Among, Condition, merged, within
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
@@ -46,10 +47,8 @@ def outline(
     """
     if len(tree) == 1:
         return [BranchLine(0, Branching("", "all rows"))]
-    leaves = summed_upward(tree, (tree.n_branches == 0).astype(np.float64))
-    lister = _Lister(
-        tree, schema, most is None, unseen and most is None, order, leaves.astype(int).tolist()
-    )
+    leaves = leaves_below(tree)
+    lister = _Lister(tree, schema, most is None, unseen and most is None, order, leaves.tolist())
     opened = lister.opened(most)
     lines = []
     waiting = [(line, "", "", 0) for line in reversed(opened[0])]
@@ -65,6 +64,10 @@ def outline(
             indent = guide_below if depth < _DEEPEST else guide_below[:-2]
             waiting.append((child, indent + fork, indent + stem, depth + 1))
     return lines
+
+
+def leaves_below(tree: Tree) -> Rows:
+    return summed_upward(tree, (tree.n_branches == 0).astype(np.float64)).astype(np.intp)
 
 
 def risk_order(tree: Tree, fitted: Fitted) -> list[float] | None:
@@ -86,7 +89,7 @@ def fork_of(
     had all give the question's own answer, so they come last, under the first of their leaves.
     """
     branches = dict(zip(tree.children(node), tree.branches(node, schema), strict=True))
-    if schema[_asked(tree, node)].special:
+    if schema[column_at(tree, node)].special:
         above = tree.path(node, schema)
         branches = {child: within(way, above, schema) for child, way in branches.items()}
     is_two_way = len(branches) == 2
@@ -104,13 +107,13 @@ def fork_of(
     if len(empty) < 2 or tree.value[list(empty)].std(axis=0).max() > 1e-12:
         return branches
     levels = tuple(level for way in empty.values() for level in way.levels)
-    joined = Among(_asked(tree, node), levels, any(way.blank for way in empty.values()))
+    joined = Among(column_at(tree, node), levels, any(way.blank for way in empty.values()))
     return {n: way for n, way in branches.items() if n not in empty} | {min(empty): joined}
 
 
 def can_stop(tree: Tree, node: int, schema: Schema) -> bool:
     """Return whether some row could take none of an inner node's branches."""
-    lists_levels = tree.question[node] == Question.LEVELS and schema[_asked(tree, node)].levels
+    lists_levels = tree.question[node] == Question.LEVELS and schema[column_at(tree, node)].levels
     return bool(lists_levels or tree.blank[node] == STOP)
 
 
@@ -118,7 +121,7 @@ def stopping_cells(tree: Tree, node: int, schema: Schema) -> list[str]:
     """Return which of "value" and "blank" the table had that can reach a node and no branch."""
     if not can_stop(tree, node, schema):
         return []
-    spec = schema[_asked(tree, node)]
+    spec = schema[column_at(tree, node)]
     above = [way for way in tree.region(node, schema).conditions if way.column == spec.name]
     levels = next((way.levels for way in above if isinstance(way, Among)), spec.levels)
     is_partial = tree.question[node] == Question.LEVELS and tree.n_levels[node] < len(levels)
@@ -128,11 +131,11 @@ def stopping_cells(tree: Tree, node: int, schema: Schema) -> list[str]:
 
 def mixes_blanks(tree: Tree, node: int, schema: Schema) -> bool:
     """Return whether a node sends down every branch the blanks or codes that its column had."""
-    spec = schema[_asked(tree, node)]
+    spec = schema[column_at(tree, node)]
     return bool(tree.blank[node] == MIX and (spec.missing or spec.special))
 
 
-def _asked(tree: Tree, node: int) -> str:
+def column_at(tree: Tree, node: int) -> str:
     return tree.names[int(tree.column[node])]
 
 
@@ -144,7 +147,7 @@ def _parts_again(tree: Tree, node: int, way: Condition, schema: Schema) -> bool:
     """Return whether a node asks about the levels that led to it, and sends every row on."""
     if tree.question[node] != Question.LEVELS or not isinstance(way, Among):
         return False
-    if _asked(tree, node) != way.column or MIX in tree.blank[[node, tree.parent[node]]]:
+    if column_at(tree, node) != way.column or MIX in tree.blank[[node, tree.parent[node]]]:
         return False
     below = (each for each in tree.branches(node, schema) if isinstance(each, Among))
     listed = {level for each in below for level in each.levels}
@@ -182,7 +185,7 @@ class _Lister:
         return opened
 
     def _branches(self, node: int) -> list[BranchLine]:
-        tree, name = self.tree, self.tree.names[self.tree.column[node]]
+        tree, name = self.tree, column_at(self.tree, node)
         branches = fork_of(tree, node, self.schema, self.order)
         children, rest = list(branches), []
         if not self.whole and len(children) > _MOST_BRANCHES:
@@ -209,7 +212,7 @@ class _Lister:
 
 def stop_text(tree: Tree, node: int) -> str:
     """The condition of the rows that take none of a node's branches."""
-    name = tree.names[tree.column[node]]
+    name = column_at(tree, node)
     if tree.question[node] != Question.LEVELS:
         return f"{name} is blank"
     return f"{name} is anything else" + ", or blank" * int(tree.blank[node] == STOP)

@@ -6,21 +6,32 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TypeAlias
 
-import numpy as np
-
 from plainfit.information import entropy
 from plainfit.models.conditions import Condition
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
-from plainfit.models.tree import Tree, summed_upward
-from plainfit.table.schema import Schema
+from plainfit.models.tree import Tree
 from plainfit.views.graph import Box, Graph
-from plainfit.views.kinds.tree_branches import fork_of, mixes_blanks, risk_order, stopping_cells
+from plainfit.views.kinds.tree_branches import (
+    column_at,
+    fork_of,
+    leaves_below,
+    mixes_blanks,
+    risk_order,
+    stopping_cells,
+)
 from plainfit.views.pictures.flow import Flow
 from plainfit.views.pictures.flow_layout import Collapsible, FlowStyle, Fork
 from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.views.pictures.top_down import DiagramNode, top_down_svg
-from plainfit.views.words import answer_text, condition_text, conjunction_text, counted, rounded
+from plainfit.views.words import (
+    answer_text,
+    condition_text,
+    conjunction_text,
+    counted,
+    rounded,
+    rows_text,
+)
 from plainfit.views.working import decimals
 
 _MOST_BRANCHES = 12
@@ -42,13 +53,15 @@ _LEAST_SHARE = 0.05
 
 def tree_flow(tree: Tree, fitted: Fitted, outcome: Callable[[Region], Outcome]) -> Flow:
     title = f"A tree of {counted(tree.size, 'leaf', 'leaves')} for {fitted.schema.target.name}"
-    whole = Collapsible(title, tree.size, partial(_Folder(tree, fitted, outcome).opened, 0, None))
+    whole = Collapsible(
+        title, tree.size, partial(_TreeFolder(tree, fitted, outcome).opened, 0, None)
+    )
     return Flow(whole, Measure(fitted), _FORMS, _PHONE)
 
 
 def tree_top_down(tree: Tree, fitted: Fitted) -> str:
     schema, target = fitted.schema, fitted.schema.target
-    leaves, opened = summed_upward(tree, (tree.n_branches == 0).astype(np.float64)), _opened(tree)
+    leaves, opened = leaves_below(tree), _opened(tree)
     measure, removed = ("H", "gain") if target.classes else ("Var", "removed")
 
     def impurity(node: int) -> float:
@@ -61,7 +74,7 @@ def tree_top_down(tree: Tree, fitted: Fitted) -> str:
         stats, value = tree.stats[node].tolist(), tree.value[node]
         figures = [f"{measure} = {decimals(impurity(node))}"] * bool(tree.weight[node])
         if not target.classes:
-            figures.insert(0, counted(tree.weight[node], "row"))
+            figures.insert(0, rows_text(tree.weight[node], fitted))
         if not (children := tree.children(node)):
             if not target.classes:
                 return DiagramNode(rounded(value[0]), stats, figures, branch)
@@ -71,7 +84,7 @@ def tree_top_down(tree: Tree, fitted: Fitted) -> str:
         if tree.weight[node]:
             left = sum(tree.weight[c] * impurity(c) for c in children) / tree.weight[node]
             figures.append(f"{removed} = {decimals(round(max(impurity(node) - left, 0), 12))}")
-        name = f"{tree.names[tree.column[node]]}?"
+        name = f"{column_at(tree, node)}?"
         if node not in opened:
             below = f"{counted(leaves[node], 'leaf', 'leaves')} below"
             return DiagramNode(name, stats, [*figures, below], branch, is_folded=True)
@@ -86,16 +99,15 @@ def tree_top_down(tree: Tree, fitted: Fitted) -> str:
 
 def tree_graph(
     tree: Tree,
-    schema: Schema,
+    fitted: Fitted,
     answer: Callable[[int], tuple[str, ...]],
     order: list[float] | None = None,
-    noun: str = "row",
 ) -> Graph:
-    graph = Graph()
+    graph, schema = Graph(), fitted.schema
     waiting: list[tuple[int, int | None, Condition | None]] = [(0, None, None)]
     for node, source, way in waiting:
         rows, label = (
-            counted(float(tree.weight[node]), noun),
+            rows_text(float(tree.weight[node]), fitted),
             answer_text(way, schema) if way else "",
         )
         if not tree.n_branches[node]:
@@ -106,18 +118,18 @@ def tree_graph(
             blanks = ("blank: every branch",)
         elif "blank" in stopping_cells(tree, node, schema):
             blanks = (f"blank: {' '.join(answer(node))}",)
-        box = graph.add(Box((tree.names[tree.column[node]], rows, *blanks)), source, label)
+        box = graph.add(Box((column_at(tree, node), rows, *blanks)), source, label)
         waiting.extend((n, box, each) for n, each in fork_of(tree, node, schema, order).items())
     return graph
 
 
-class _Folder:
+class _TreeFolder:
     """Turns any part of a tree into forks, and folds what is left over."""
 
     def __init__(self, tree: Tree, fitted: Fitted, outcome: Callable[[Region], Outcome]) -> None:
         self._tree, self._schema, self._outcome = tree, fitted.schema, outcome
         self._measure = Measure(fitted)
-        self._leaves = summed_upward(tree, (tree.n_branches == 0).astype(np.float64))
+        self._leaves = leaves_below(tree)
         order = risk_order(tree, fitted)
         self._branches = cache(lambda node: fork_of(tree, node, fitted.schema, order))
 
@@ -159,7 +171,7 @@ class _Folder:
         if node not in shown:
             outcome = self._measure.of_fold(tree.region(node, schema))
             return self._folded(replace(fork, outcome=outcome), node, None)
-        fork.question = tree.names[tree.column[node]]
+        fork.question = column_at(tree, node)
         if mixes_blanks(tree, node, schema):
             fork.keeps_blanks = "mixes"
         elif "blank" in stopping_cells(tree, node, schema):

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from plainfit.explain.reasons import Paths, Steps
+from plainfit.explain.reasons import PathAttribution, Steps
 from plainfit.models.conditions import merged
 from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.plan import ReasonCode
@@ -18,6 +18,7 @@ from plainfit.views.cases import (
     Grounds,
     strongest_first,
 )
+from plainfit.views.kinds.tree_branches import column_at
 from plainfit.views.reason_codes import code_of_conditions
 from plainfit.views.words import (
     condition_text,
@@ -47,7 +48,7 @@ class PathWords:
 
     def __init__(self, tree: Tree, cases: Cases) -> None:
         self._tree, self._cases = tree, cases
-        self.paths = Paths(tree, cases.schema)
+        self.paths = PathAttribution(tree, cases.schema)
         self._text = cache(
             lambda conditions: condition_text(
                 merged(conditions)[0], cases.schema, most=REASON_LEVELS
@@ -76,7 +77,7 @@ class PathWords:
     ) -> tuple[str, list[Clause], tuple[str, ...]]:
         """Return those of one row that a blank sent down every branch of a node."""
         verdict = self._cases.class_verdict(answer, rate, "similar rows", rate)
-        remark = f"Every branch of {self._asked(end)} counts, in proportion to its rows."
+        remark = f"Every branch of {column_at(self._tree, end)} counts, in proportion to its rows."
         return (
             verdict,
             self.clauses(self.paths.to(end) + steps, self._cases.shown(answer)),
@@ -92,13 +93,13 @@ class PathWords:
     def stop_remarks(self, end: int) -> tuple[str, ...]:
         if not self._tree.n_branches[end]:
             return ()
-        return (f"No branch of {self._asked(end)} fits, so all the rows at that question decide.",)
-
-    def _asked(self, node: int) -> str:
-        return self._tree.names[int(self._tree.column[node])]
+        name = column_at(self._tree, end)
+        return (f"No branch of {name} fits, so all the rows at that question decide.",)
 
 
-def path_codes(paths: Paths, node: int, toward: int, schema: Schema) -> tuple[ReasonCode, ...]:
+def path_codes(
+    paths: PathAttribution, node: int, toward: int, schema: Schema
+) -> tuple[ReasonCode, ...]:
     """Return, for each column on the way to a node, how far its questions move the rate or mean."""
     return tuple(
         code_of_conditions(Equation((INTERCEPT,), (effect,)), [merged(met)[0]], schema)

@@ -23,6 +23,7 @@ from plainfit.views.pictures.svg import (
     INK,
     LINE,
     MUTED,
+    NOTE_STYLE,
     PAPER,
     RULE,
     SMALL,
@@ -40,7 +41,6 @@ from plainfit.views.pictures.svg import (
 )
 from plainfit.views.words import count
 
-_NOTE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 MOST_LINES = 32
 _MOST_UNFOLDED = 48
 _FEWER_LINES = (MOST_LINES, 26, 20, 15, 11, 8, 5, 3)
@@ -56,7 +56,7 @@ _BLANK_KEYS: dict[BlankMark, str] = {
 }
 
 
-class Sheet(NamedTuple):
+class FlowSheet(NamedTuple):
     """A part of a picture."""
 
     title: str
@@ -89,7 +89,7 @@ class Flow:
         form = self.phone_form if phone else next(fitting, self.forms[-1])
         return finished(*self._drawn(root, form), self.whole.title)
 
-    def sheets(self, most_lines: float, *, for_paper: bool = False) -> Iterator[Sheet]:
+    def sheets(self, most_lines: float, *, for_paper: bool = False) -> Iterator[FlowSheet]:
         """Yield the top of the picture, then each fold opened, to about `most_lines` in all.
 
         On a screen a sheet may be of any height. On paper it is folded until it fits.
@@ -114,7 +114,7 @@ class Flow:
             narrow = ""
             if not for_paper:
                 narrow = finished(*self._drawn(root, self.phone_form, traced=True), fold.title)
-            yield Sheet(fold.title, finished(*drawn, fold.title), narrow, left_out, fits)
+            yield FlowSheet(fold.title, finished(*drawn, fold.title), narrow, left_out, fits)
 
     def _for_page(self, root: Fork) -> _Drawn:
         """Return the roomiest drawing that a page can hold, or else the narrowest."""
@@ -213,11 +213,11 @@ class _Panel:
             ["chance" if self._measure.has_one_answer else "answer"],
             self.left,
             middle,
-            **_NOTE,
+            **NOTE_STYLE,
         )
         self._write_number(drawing, "leaf" * bool(self._numbers_width), middle)
         lift = LINE * (len(self._title) - 1) / 2
-        write(drawing, self._title, self._title_left, middle - lift, **_NOTE)
+        write(drawing, self._title, self._title_left, middle - lift, **NOTE_STYLE)
         if not self._compact:
             titles = self._measure.rows_title, self._measure.range_title, "chance"
             self._write_columns(drawing, middle, *titles)
@@ -229,7 +229,7 @@ class _Panel:
             line = f"M{x:.1f} {self.top - 4:.1f}V{bottom:.1f}"
             add(drawing, "path", d=line, stroke=MUTED, stroke_dasharray="2 3")
         middle = min(x, self.right - text_width(words, SMALL) / 2)
-        write(drawing, [words], middle, bottom + 8, text_anchor="middle", **_NOTE)
+        write(drawing, [words], middle, bottom + 8, text_anchor="middle", **NOTE_STYLE)
         return bottom + LINE
 
     def draw(self, group: Element, outcome: Outcome, y: float) -> None:
@@ -247,13 +247,13 @@ class _Panel:
         self._write_columns(group, y, count(outcome.weight), between, outcome.chance)
 
     def _write_columns(self, group: Element, y: float, rows: str, span: str, chance: str) -> None:
-        write(group, [rows], self._rows_right, y, text_anchor="end", **_NOTE)
-        write(group, [span], self._range_right, y, text_anchor="end", **_NOTE)
+        write(group, [rows], self._rows_right, y, text_anchor="end", **NOTE_STYLE)
+        write(group, [span], self._range_right, y, text_anchor="end", **NOTE_STYLE)
         if self._has_chances:
-            write(group, [chance], self._columns_right, y, text_anchor="end", **_NOTE)
+            write(group, [chance], self._columns_right, y, text_anchor="end", **NOTE_STYLE)
 
     def _write_number(self, group: Element, number: str, y: float) -> None:
-        write(group, [number], self.right, y, text_anchor="end", **_NOTE)
+        write(group, [number], self.right, y, text_anchor="end", **NOTE_STYLE)
 
     def _in_brief(self, outcome: Outcome) -> str:
         if self._measure.is_rate and outcome.seen is not None:
@@ -295,8 +295,8 @@ class _Panel:
         if self._measure.is_rate:
             add(group, "rect", **track, width=x - self._bar_left, fill=tint(outcome.colour, 0.7))
         start = x
-        for position, share in outcome.others:
-            width, colour = share * self._bar_width, tint(self._measure.colour(position), 0.7)
+        for index, share in outcome.others:
+            width, colour = share * self._bar_width, tint(self._measure.colour(index), 0.7)
             add(group, "rect", **track | {"x": start}, width=width, fill=colour)
             start += width
         if self._measure.overall is not None:

@@ -42,6 +42,7 @@ NAMESPACE = "http://www.w3.org/2000/svg"
 FONT_FAMILY = ", ".join([*(f"'{font}'" for font in FONTS), "sans-serif"])
 SIZE = 13.0
 SMALL = 11.5
+NOTE_STYLE: dict[str, str | float] = {"font_size": SMALL, "fill": MUTED}
 LINE = 16.0
 """From one line of text to the next."""
 

@@ -22,13 +22,13 @@ from plainfit.views.report.form import form
 from plainfit.views.report.sections import (
     Exhibits,
     columns_read,
-    contest,
+    constraints,
     costs_text,
     errors,
     guesses,
-    laid_down,
     provenance,
     ranking,
+    score_bars,
     warnings,
 )
 from plainfit.views.scores import model_headline
@@ -68,7 +68,7 @@ def page(
             about=[*filter(None, (fitted.source, counted(fitted.rows, "row"), view.title))],
             sentence=sentence,
             highlights=highlights[:MOST_HIGHLIGHTS],
-            contest=contest(fitted),
+            score_bars=score_bars(fitted),
             headline=model_headline(fitted),
             warnings=list(warnings(fitted, found)),
             errors=errors(fitted),
@@ -84,7 +84,7 @@ def page(
             prints_steps=whole or prints_steps,
             costs=costs_text(fitted),
             has_rows=data is not None,
-            laid_down=laid_down(fitted),
+            constraints=constraints(fitted),
             guesses=guesses(fitted),
             columns=Markup(html.unstyled(columns_read(fitted))),
             provenance=provenance(fitted, data),

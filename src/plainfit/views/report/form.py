@@ -44,7 +44,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Form:
+class CaseForm:
     fields: tuple[Field, ...] = ()
     model: dict[str, Any] | None = None
     obstacle: str = ""
@@ -57,15 +57,15 @@ class Form:
         return max(width(word) for field in self.fields for word in field.column.name.split(" "))
 
 
-def form(fitted: Fitted, data: Dataset | None) -> Form:
+def form(fitted: Fitted, data: Dataset | None) -> CaseForm:
     if obstacle := _obstacle(fitted):
-        return Form(obstacle=obstacle)
+        return CaseForm(obstacle=obstacle)
     try:
         plan = fitted.plan()
     except PlainfitError as refusal:
-        return Form(obstacle=f"The form runs the model as an export does. {refusal}")
+        return CaseForm(obstacle=f"The form runs the model as an export does. {refusal}")
     fields = tuple(_field(column, fitted.schema, data) for column in plan.inputs)
-    return Form(fields, _Encoder(fitted).model(plan), fixed=fixed_columns(fitted))
+    return CaseForm(fields, _Encoder(fitted).model(plan), fixed=fixed_columns(fitted))
 
 
 def _obstacle(fitted: Fitted) -> str:
@@ -224,7 +224,7 @@ class _Encoder:
     def _column(self, column: ColumnSpec, editor: Editor) -> dict[str, Any]:
         """Return a column, with the values to try in looking for another answer."""
         levels = [column.levels[int(index)] for index in editor.distinct_levels(column.name)]
-        tries = levels or np.union1d(*editor.landings(column.name)).tolist()
+        tries = levels or np.union1d(*editor.values_past_cuts(column.name)).tolist()
         is_free = not (column.operands or column.name in fixed_columns(self._fitted))
         is_operand = any(column.name in self._schema[name].operands for name in editor.conditions)
         return {

@@ -24,7 +24,7 @@ from plainfit.views.findings import ReportSegment
 from plainfit.views.kind import view_of
 from plainfit.views.pictures.catalog import PictureName, picture
 from plainfit.views.pictures.charts import sampling_remark
-from plainfit.views.pictures.flow import Flow, Sheet
+from plainfit.views.pictures.flow import Flow, FlowSheet
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import shortened
 from plainfit.views.scores import (
@@ -74,7 +74,7 @@ _MOST_LINES = 600
 _EVEN = 0.5
 """The cut-off of a model that was given none, and no costs."""
 _FEW_ROWS = 10
-_FLATTERY = 0.05
+_MOST_OPTIMISM = 0.05
 """How far the training score may lie above the held-out range before that is a warning."""
 
 
@@ -83,7 +83,7 @@ def is_caution(note: Note) -> bool:
     return note.warning or note.topic in ("Check", "Skewed", "Few rows")
 
 
-def laid_down(fitted: Fitted) -> list[Note]:
+def constraints(fitted: Fitted) -> list[Note]:
     """Return what the model was held to, or is to be read with."""
     return [note for note in fitted.notes if note.topic in _OF_THE_MODEL and not note.warning]
 
@@ -202,13 +202,13 @@ class Exhibits:
     """Whether nothing is left out, however long."""
 
     @cached_property
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[FlowSheet]:
         """The picture of a tree or rule list, and then each of its folds opened."""
         flow = self._flow
         return [] if flow is None else list(flow.sheets(inf if self.whole else _MOST_LINES))
 
     @cached_property
-    def paper(self) -> list[Sheet]:
+    def paper(self) -> list[FlowSheet]:
         """The sheets to print, if those of the screen are too large or too many."""
         is_long = not self.whole and self.fitted.predictor.size > _MOST_PRINTED
         if self._flow is None or (not is_long and all(sheet.fits_page for sheet in self.sheets)):
@@ -338,7 +338,7 @@ def ranking(fitted: Fitted) -> RankingSection | None:
 
 
 @dataclass(frozen=True)
-class Contest:
+class ScoreBars:
     """The held-out score beside the baseline. Lengths are shares of a bar."""
 
     figure: str
@@ -349,7 +349,7 @@ class Contest:
     caption: str = ""
 
 
-def contest(fitted: Fitted) -> Contest | None:
+def score_bars(fitted: Fitted) -> ScoreBars | None:
     if (score := fitted.score) is None:
         return None
     measure, value, interval, baseline, _ = score.standing(fitted.measure)
@@ -359,17 +359,17 @@ def contest(fitted: Fitted) -> Contest | None:
         deviances = max(1 - value, 0), 1 - baseline
         bars = _bars(names, [f"{each:.3f}" for each in deviances], deviances, max(deviances))
         caption = "Bars are the share of the deviance that is left. Less is better."
-        return Contest(f"D² {figure}", unseen, bars, None, caption)
+        return ScoreBars(f"D² {figure}", unseen, bars, None, caption)
     if measure == "r2":  # it has no zero to draw a bar from
         errors = score.rmse or 0, score.baseline_rmse or 0
         bars = _bars(names, [f"±{rounded(each)}" for each in errors], errors, max(errors))
-        return Contest(f"R² {figure}", unseen, bars, None, "Bars are the typical error (RMSE).")
+        return ScoreBars(f"R² {figure}", unseen, bars, None, "Bars are the typical error (RMSE).")
     is_loss = measure in LOSSES
     full = (max(value, baseline, *(interval or ())) or 1.0) if is_loss else 1.0
     bars = _bars(names, [figure, measure_text(measure, baseline)], (value, baseline), full)
     meaning = f"{'right' if measure == 'accuracy' else MEASURE_NAMES[measure]} {unseen}"
     ends = interval and (max(interval[0], 0) / full, interval[1] / full)
-    return Contest(figure, meaning, bars, ends, "Less is better." * is_loss)
+    return ScoreBars(figure, meaning, bars, ends, "Less is better." * is_loss)
 
 
 def warnings(fitted: Fitted, segments: Sequence[ReportSegment]) -> Iterator[Note]:
@@ -442,7 +442,7 @@ def _against_training(fitted: Fitted, score: Score, training: Score) -> Iterator
         return
     best = min(unseen._replace(value=end).loss for end in unseen.interval)
     scale = unseen.baseline if unseen.measure in LOSSES else 1.0
-    if seen.loss < best - _FLATTERY * scale:
+    if seen.loss < best - _MOST_OPTIMISM * scale:
         own, other = (measure_text(each.measure, each.value) for each in (seen, unseen))
         text = f"Its {MEASURE_NAMES[seen.measure]} is {own} on its training rows, but {other} on "
         yield Note("Overfitted", f"{text}unseen ones. The segments' figures promise too much.")
