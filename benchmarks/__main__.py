@@ -21,6 +21,7 @@ PARTS = (
     "glm",
     "concepts",
     "reading",
+    "workbench",
     "drift_rates",
     "cluster",
 )

@@ -41,6 +41,7 @@ if _TYPE_CHECKING:
         information_gain,
     )
     from plainfit.table.columns import Table
+    from plainfit.workbench import workbench
 
 
 # The estimators are left out, so that `import *` works without scikit-learn.
@@ -63,6 +64,7 @@ __all__ = [
     "load",
     "next_question",
     "read",
+    "workbench",
     "write_predictions",
 ]
 
@@ -83,6 +85,7 @@ _HOMES = {
         "information": "conditional_entropy differential_entropy entropy gain_ratio "
         "information_gain",
         "table.columns": "Table",
+        "workbench": "workbench",
     }.items()
     for name in names.split()
 }

@@ -10,6 +10,7 @@ from plainfit.cluster.dispatch import connected
 from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.models import file
+from plainfit.models.fitted import Fitted
 from plainfit.options import READING, LearnerName, Options, ReadOptions
 from plainfit.output import Destination
 from plainfit.selection.validation import NotScored
@@ -17,7 +18,7 @@ from plainfit.table import reading
 from plainfit.table.columns import Table
 from plainfit.training.assessment import assessed
 from plainfit.training.checking import checked, learner_named, options_help, options_of
-from plainfit.training.run import training_on
+from plainfit.training.run import Training, training_on
 from plainfit.views.scores import details, headline
 from plainfit.views.summary import warn
 from plainfit.work import Progress
@@ -52,9 +53,7 @@ def fit(
             recording = with_steps(given)
         training = training_on(data, target, learner, recording, progress)
         fitted, steps = training.fit(learner)
-        fitted = assessed(fitted, training, score=bool(options.get("cv")))
-        if resamples := given.get("stability"):
-            fitted = training.with_stability(fitted, resamples)
+        fitted = completed(fitted, training, score=bool(options.get("cv")))
     if report:
         from plainfit.api.reporting import write_report
 
@@ -65,6 +64,12 @@ def fit(
 
 
 fit.__doc__ = f"{fit.__doc__}\n{options_help(Options.__annotations__)}"
+
+
+def completed(fitted: Fitted, training: Training, score: bool) -> Fitted:
+    """Return a model with all that a fit records of it."""
+    fitted, resamples = assessed(fitted, training, score), training.options.get("stability")
+    return training.with_stability(fitted, resamples) if resamples else fitted
 
 
 def load(path: str | os.PathLike[str]) -> "AnyModel":

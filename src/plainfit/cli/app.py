@@ -7,13 +7,14 @@ from cyclopts import App, CycloptsError, UnusedCliTokensError
 import plainfit
 from plainfit.cli.flags import flagged
 from plainfit.cli.model_commands import diff, drift, evaluate, export, predict, refit, show, splits
-from plainfit.cli.table_commands import ask, compare, fit, gain
+from plainfit.cli.table_commands import ask, compare, fit, gain, workbench
 from plainfit.errors import PlainfitError, not_found
 
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
     fit,
     gain,
     compare,
+    workbench,
     predict,
     evaluate,
     drift,

@@ -1,6 +1,7 @@
 """The commands that learn from a table. Their docstrings are their help."""
 
 import math
+from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
@@ -21,6 +22,7 @@ from plainfit.cli.flags import (
     output_file,
     print_result,
     report_file,
+    table_file,
 )
 from plainfit.cli.terminal import check_outputs, destination
 from plainfit.learn.catalog import DEFAULT, LEARNERS
@@ -128,6 +130,39 @@ def compare(
         result.report(destination(report))
     if report != "-":
         print_result(result, markdown, json)
+
+
+@option_flags(*Options.__annotations__.keys() - {"steps", "optimal", "budget", "scheduler", "grow"})
+def workbench(
+    data: Annotated[str | None, table_file("A table's file. Default: the page asks.")] = None,
+    /,
+    *,
+    target: Target = None,
+    model: Annotated[
+        str | None, Parameter(help="tree, cart, id3, scorecard or rating-table.", metavar="NAME")
+    ] = None,
+    edit: Annotated[
+        str | None, Parameter(help="A saved model to begin from.", metavar="FILE")
+    ] = None,
+    port: Annotated[
+        int, Parameter(help="Default: any that is free.", metavar="N", show_default=False)
+    ] = 0,
+    browser: Annotated[bool, Parameter(help="Whether to open the page.")] = True,
+    **options: Any,
+) -> None:
+    """Grow and edit a model by hand, in the browser."""
+    import webbrowser
+
+    with terminal.progress() as progress:
+        bench = plainfit.workbench(
+            data, target, model=model, edit=edit, port=port, progress=progress, **options
+        )
+    with bench, suppress(KeyboardInterrupt):
+        terminal.write(f"{bench.url}\n")
+        terminal.say("Each change is saved, and this command resumes it. Ctrl-C stops it.")
+        if browser:
+            webbrowser.open(bench.url)
+        bench.wait()
 
 
 @option_flags(*ReadOptions.__annotations__, "columns", "ignore", "keep", "categorical")

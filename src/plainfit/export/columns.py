@@ -40,15 +40,16 @@ class Outputs(NamedTuple):
     probabilities: list[str]
     scores: list[str]
     """One of each for each class."""
+    leaf_name: str
 
 
 def output_names(schema: Schema, fold: Callable[[str], str] = str) -> Outputs:
     taken = [spec.name for spec in schema.columns]
     words = [as_word(name) for name in schema.target.class_names]
     by_class = [f"{stem}_{word}" for stem in ("p", "score") for word in words]
-    wanted = ["prediction", "leaf", "probabilities", "points", *by_class]
-    prediction, leaf, array, points, *names = map(fold, free_names(wanted, taken))
-    return Outputs(prediction, leaf, array, points, names[: len(words)], names[len(words) :])
+    wanted = ["prediction", "leaf", "probabilities", "points", *by_class, "leaf_name"]
+    prediction, leaf, array, points, *names, named = map(fold, free_names(wanted, taken))
+    return Outputs(prediction, leaf, array, points, names[: len(words)], names[len(words) :], named)
 
 
 def reason_names(schema: Schema, count: int) -> list[str]:

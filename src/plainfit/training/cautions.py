@@ -19,7 +19,8 @@ from plainfit.table.dataset import Dataset
 from plainfit.table.names import flag
 from plainfit.training.periods import leaned_on_time
 from plainfit.training.run import Training
-from plainfit.views.scores import MEASURE_NAMES, measure_text
+from plainfit.training.sealing import vouched_score
+from plainfit.views.scores import MEASURE_NAMES, measure_text, standing_text
 from plainfit.views.words import share_text
 
 _LARGE_SKILL = 0.5
@@ -33,7 +34,7 @@ def cautions(fitted: Fitted, training: Training) -> Iterator[Note]:
     data = training.at_hand
     # A refit's structure is settled, so scoring it without a constraint or a column shows nothing.
     if training.chooses_structure:
-        yield from _written_by_hand(training.options)
+        yield from _written_by_hand(fitted, training)
         with suppress(NotScored):
             yield from _cost_of_monotone(fitted, score, training)
     if data is not None:
@@ -61,8 +62,16 @@ def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[N
         yield Note("Time", text, warning=True)
 
 
-def _written_by_hand(options: Options) -> Iterator[Note]:
-    if "start" in options:
+def _written_by_hand(fitted: Fitted, training: Training) -> Iterator[Note]:
+    if sealed := vouched_score(training, fitted.learner):
+        measures = dict.fromkeys([fitted.measure, *["auc"] * (fitted.learner == "scorecard")])
+        figures = " and ".join(standing_text(sealed.standing(each)) for each in measures)
+        text = (
+            f"{figures} on {sealed.rows:,} rows that were sealed while it was drawn up. "
+            "Quote that: the other rows helped to choose it, so the held-out score flatters it"
+        )
+        yield Note("Outline", text)
+    elif "start" in training.options:
         text = "if its structure was chosen on these rows, the held-out score flatters it"
         yield Note("Outline", text)
 

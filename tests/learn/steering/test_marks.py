@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import sqlite3
+from contextlib import closing
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -88,6 +91,20 @@ def test_a_name_shows_everywhere_and_lasts(named, loans, tmp_path):
     plainfit.write_predictions(named, LOANS, file := io.BytesIO(), leaf=True)
     names = [row["leaf_name"] for row in csv.DictReader(io.StringIO(file.getvalue().decode()))]
     assert [name == "On time" for name in names] == list(loans.late <= 0)
+
+
+def test_exports_give_the_names(named, loans):
+    on_time, module = list(loans.late <= 0), {}
+    with closing(sqlite3.connect(":memory:")) as database:
+        loans.to_sql("data", database)
+        rows = pd.read_sql(named.export("sql", dialect="sqlite", leaf=True), database)
+    assert list(rows.leaf_name == "On time") == on_time
+    exec(named.export("python"), module)
+    names = (module["LEAF_NAMES"].get(module["leaf"](row)) for row in loans.to_dict("records"))
+    assert [name == "On time" for name in names] == on_time
+    assert 'value="On time"' in named.export("pmml")
+    with ZipFile(io.BytesIO(named.export("xlsx"))) as book:
+        assert any(b"leaf_name" in book.read(part) for part in book.namelist())
 
 
 def test_rules_take_names():

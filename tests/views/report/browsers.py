@@ -35,6 +35,30 @@ class Chromium:
         self._page.fill(selector, "")
         self._page.type(selector, keys)
 
+    def visit(self, url):
+        self._page.goto(url)
+
+    def press(self, selector, key):
+        self._page.press(selector, key)
+
+    def choose(self, selector, value):
+        self._page.select_option(selector, value)
+
+    def upload(self, selector, path):
+        self._page.set_input_files(selector, path)
+
+    def drag(self, start, end):
+        mouse = self._page.mouse
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(*end, steps=4)
+        mouse.up()
+
+    def download(self, selector, folder):
+        with self._page.expect_download() as waiting:
+            self.click(selector)
+        waiting.value.save_as(folder / waiting.value.suggested_filename)
+
     def screenshot(self):
         return self._page.screenshot()
 
@@ -65,6 +89,40 @@ class Firefox:
         field = self._driver.find_element("css selector", selector)
         field.clear()
         field.send_keys(keys)
+
+    def visit(self, url):
+        self._driver.get(url)
+
+    def press(self, selector, key):
+        from selenium.webdriver import ActionChains, Keys
+
+        *held, last = key.replace("Arrow", "").upper().split("+")
+        self.call("(selector) => document.querySelector(selector).focus()", selector)
+        keys = ActionChains(self._driver)
+        for name in held:
+            keys.key_down(getattr(Keys, name))
+        keys.send_keys(getattr(Keys, last, last.lower()))
+        for name in held:
+            keys.key_up(getattr(Keys, name))
+        keys.perform()
+
+    def choose(self, selector, value):
+        self.click(f'{selector} option[value="{value}"]')
+
+    def upload(self, selector, path):
+        self._driver.find_element("css selector", selector).send_keys(str(path))
+
+    def drag(self, start, end):
+        from selenium.webdriver.common.actions.action_builder import ActionBuilder
+
+        actions = ActionBuilder(self._driver)
+        actions.pointer_action.move_to_location(*start).pointer_down()
+        actions.pointer_action.move_to_location(*end).pointer_up()
+        actions.perform()
+
+    def download(self, selector, folder):
+        self._driver.browser.set_download_behavior(allowed=True, destination_folder=str(folder))
+        self.click(selector)
 
     def screenshot(self):
         return self._driver.get_screenshot_as_png()

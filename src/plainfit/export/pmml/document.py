@@ -201,7 +201,8 @@ class _Document:
         )
         score = plan.answers[indices[0]] if plan.classes else cast(float, segment.formula)
         met = compound("or", [self._write.all_of(plan.segments[i].conditions) for i in indices])
-        return element("Node", met, *shares, id=segment.leaf, score=score)
+        named = [element("Extension", name="leaf_name", value=segment.name)] * bool(segment.name)
+        return element("Node", *named, met, *shares, id=segment.leaf, score=score)
 
     def _regression(self, tables: list[Element], outputs: Sequence[Element], **how: str) -> Element:
         return self._model("RegressionModel", outputs, *tables, **how)

@@ -291,6 +291,9 @@ class _Outputs:
         extras = {} if plan.points is None else {names.points: self._write.formula(plan.points)}
         if leaf or (probabilities and not plan.decides_by_row):
             extras[names.leaf] = self._leaf()
+        if leaf and plan.leaf_names:
+            named = (sql.text(each.name) if each.name else "NULL" for each in plan.segments)
+            extras[names.leaf_name] = self._first_met(named)
         if not plan.classes:
             numbers = (self._write.formula(segment.formula) for segment in plan.segments)
             add({names.prediction: sql.double(self._first_met(numbers)), **extras})

@@ -34,6 +34,7 @@ class Scoring:
             *names.probabilities,
             *[names.points] * (plan.points is not None),
             *[names.leaf] * (len(plan.segments) > 1 and plan.voters == 1),
+            *[names.leaf_name] * bool(plan.leaf_names),
             *ranks,
             note,
         ]
@@ -112,6 +113,9 @@ class Scoring:
             values[names.points] = self._number(names.points, [plan.points])
         if self._segment:
             values[names.leaf] = self._constant(names.leaf, leaves)
+        if plan.leaf_names:
+            named = [segment.name or "-" for segment in plan.segments]
+            values[names.leaf_name] = self._constant(names.leaf_name, named)
         if not plan.classes:
             formulas = [segment.formula for segment in plan.segments]
             return values | {names.prediction: self._number(names.prediction, formulas)}

@@ -9,6 +9,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
+from plainfit.information import information_gain
 from plainfit.learn.coding import Coding
 from plainfit.learn.tree.answers import signs_of
 from plainfit.learn.tree.encoding import Criterion, Scoring, cost_weights
@@ -100,6 +101,13 @@ class SplitFinder:
                 weights @ (before - self._losses(y, answers, taken)) / weights.sum()
             )
         return gains
+
+    def information_gain(self, counts: Sequence[Sequence[float]]) -> float:
+        """Return the gain of branches with these class counts, under any costs."""
+        costs = self.data.costs
+        return information_gain(
+            counts=np.array(counts) * (1 if costs is None else cost_weights(costs))
+        )
 
     def _amounts(self, rows: Rows) -> Floats:
         data = self.data

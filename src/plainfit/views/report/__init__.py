@@ -61,7 +61,7 @@ def page(
     sentence, highlights = view.finding(found)
     most_steps = sys.maxsize // 4 if whole else MOST_STEPS
     return (
-        _environment()
+        environment()
         .get_template("page.html.jinja")
         .render(
             fitted=fitted,
@@ -127,7 +127,7 @@ def _asset(name: str) -> str:
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
-def _environment() -> Environment:
+def environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
