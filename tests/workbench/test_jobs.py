@@ -107,7 +107,7 @@ def test_an_analyst_grows_a_tree_across_a_killed_server(tabs, tmp_path):
         user.enter("#cut-0", "-5")
         assert "No training row" in user.text(".cuts + .fault")
         user.choose("#send-0", "1")
-        user.click("#node-1 rect")
+        user.click("#node-1 rect + text")
         user.click('[data-value="home"]')
         user.choose("#send-0", "2")
         user.click("#branch-2")

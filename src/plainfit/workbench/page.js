@@ -58,7 +58,7 @@ function show(html) {
   }
   history.replaceState(null, "", here === undefined ? "." : `?at=${here}`);
   const same = document.getElementById(focused);
-  const stays = same && !same.disabled && (here === before || !same.closest("#panel"));
+  const stays = same?.checkVisibility() && !same.disabled && (here === before || !same.closest("#panel"));
   (stays ? same : find("#heading")).focus({ preventScroll: true });
 }
 
