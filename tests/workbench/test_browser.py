@@ -1,4 +1,4 @@
-"""Whole jobs at the command's page, in Chromium and Firefox: `make test-workbench`."""
+"""Whole jobs at the command's page, in Chromium or the browser that PLAINFIT_BROWSER names."""
 
 import json
 import os
@@ -15,9 +15,6 @@ from tests.shared import EXAMPLES
 from tests.views.report.browsers import BROWSERS
 from tests.workbench.client import model_from
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("PLAINFIT_TEST_WORKBENCH"), reason="run by make test-workbench"
-)
 LOANS = EXAMPLES / "loans.csv"
 THUMB = """([selector, bins]) => {
   const slider = document.querySelector(selector);
@@ -27,9 +24,9 @@ THUMB = """([selector, bins]) => {
 }"""
 
 
-@pytest.fixture(scope="module", params=BROWSERS)
-def tabs(request):
-    with BROWSERS[request.param]() as tab:
+@pytest.fixture(scope="module")
+def tabs():
+    with BROWSERS[os.environ.get("PLAINFIT_BROWSER", "chromium")]() as tab:
         yield {dark: tab(dark=dark) for dark in (False, True)}
 
 
