@@ -33,7 +33,6 @@ from plainfit.selection.sizing import (
     LossCurve,
     PathLosses,
     Paths,
-    Penalty,
     enough_of,
     hold_out,
     log_size_penalty,
@@ -51,6 +50,7 @@ _MOST_PILOTED = 100_000  # cells; in a larger table a few rows seldom gain enoug
 _PILOT_GAIN = 1 / 4_000
 _LIGHT_ROW = 0.25  # the quantile of weight at which rows are counted
 _FEWEST_EVENTS, _SHARE_OF_RATES = 10, 0.005  # a leaf of a rate needs the less of the two
+_REWARDING_LEAD = 80  # dispersions of held-out deviance
 _REWARDING = 0.85  # of the greedy tree's loss
 _UNASKED_PENALTY = 2  # times the usual, for leaves that only tell risks apart
 _ENOUGH_IF_EXACT = 1_500  # held-out rows
@@ -128,10 +128,13 @@ class _Pilot:
             )
         return least
 
-    def rewards_search(self) -> bool:
-        """Return whether to search. For a squared error, a slight gain is only fitted noise."""
-        if self._data.n_classes or self._data.schema.target.power:
+    def rewards_search(self, curve: LossCurve) -> bool:
+        """Return whether a search would fit more signal than noise, given the greedy `curve`."""
+        if self._data.n_classes:
             return True
+        if curve.is_deviance:
+            lead, held_out = curve.loss[0] - curve.loss.min(), curve.held_out
+            return bool(lead * held_out.rows > _REWARDING_LEAD * held_out.dispersion)
         if not (self._search and (effort := effort_for(self._data, self._limits))):
             return False
         greedy = self._search.left
@@ -160,9 +163,8 @@ def _sized(
         limits = replace(limits, min_leaf=pilot.least_leaf(metric))
     stages = [gain for gain in _LEAST_GAINS if not 0 < gain * data.design.n_rows < 1]
     whole, enough = TreeSearch(data, objective, limits, work), inf
-    penalty: Penalty = log_size_penalty
+    penalty = partial(log_size_penalty, for_reading=1 if data.n_classes else _READING_OF_MEANS)
     if usual_criterion(data) == "squared_error":
-        penalty = partial(log_size_penalty, for_reading=_READING_OF_MEANS)
         whole.deepen(stages[0])  # the clearer the signal, the fewer rows it takes to show
         enough = _ENOUGH_IF_EXACT / max(1 - whole.left, 1e-9)
     once = enough_of(hold_out(data, seed, _FOLDS), data, enough)
@@ -184,7 +186,7 @@ def _sized(
         return None if is_deep_enough else next((gain for gain in stages if gain < stage), None)
 
     curve = paths(metric).grown(stages[0], next_stage, "Growing trees")
-    effort, gain = effort_for(data, limits, pilot.rewards_search()), least_gain(curve)
+    effort, gain = effort_for(data, limits, pilot.rewards_search(curve)), least_gain(curve)
 
     def widened(search: TreeSearch) -> TreeSearch:
         search.deepen(whole.least_gain)
