@@ -22,7 +22,9 @@ def prices(seed, rows):
     return pd.DataFrame({"size": size, "grade": grade, "price": price})
 
 
-@pytest.mark.parametrize("learner", OF_NUMBERS)
+@pytest.mark.parametrize(
+    "learner", [n for n in OF_NUMBERS if "target_scale" in LEARNERS[n].options]
+)
 def test_on_a_log_scale_answers_are_means_in_the_targets_units(learner):
     model, new = plainfit.fit(prices(0, 1500), model=learner, target_scale="log"), prices(1, 20_000)
     answers = model.predict(new)

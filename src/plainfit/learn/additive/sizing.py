@@ -325,6 +325,8 @@ class _SizeTrial:
         curve, chosen, most, form = self.curve, self.chosen, self.most, self.problem.form
         if curve.sizes[0] >= most:
             reason = "--max-terms allows no more"
+        elif chosen != curve.best:
+            reason = f"larger {form.plural} were not clearly better on unseen rows"
         elif curve.sizes[chosen] == most:
             reason = f"more might do better, but the limit is {most} (--max-terms)"
         elif chosen == len(curve.sizes) - 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -112,11 +112,10 @@ def _draw_panel(axes: Axes, panel: RatePanel, weight: str) -> None:
     axes.plot(x, expected, "s", color=BLUE, markersize=7, label="fitted")
     axes.plot(x, actual, "o", color=INK, markersize=4, label="actual, with 95% range")
     names = [label(cell.name, 110) for cell in panel.cells]
-    is_tight = (max(text_width(name, SMALL) for name in names) + 6) * len(x) > HALF[0] - 70
-    slant: dict[str, Any] = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_tight else {}
-    )
-    axes.set_xticks(x, names, **slant)
+    stacked = [name.replace(" and ", "\n") if name[:1] == ">" else name for name in names]
+    widest = max(text_width(line, SMALL) for name in stacked for line in name.split("\n"))
+    is_tight = (widest + 8) * len(x) > HALF[0] - 80
+    axes.set_xticks(x, names if is_tight else stacked, rotation=90 * is_tight)
     axes.set(title=label(panel.column), ylim=(0, top))
     axes.grid(visible=False, axis="x")
     axes.yaxis.set_major_locator(MaxNLocator(4))
