@@ -59,6 +59,10 @@ def speed(rows):
     for name, strength in (("weak effects", 1), ("middling effects", 2.5), ("strong effects", 7)):
         compare(name, x, (strength * signal + noise > 0).astype(int), "logistic", newton)
     print("Targets: 2 times as fast, with extra memory under 1")
+
+
+def wide_speed():
+    rng = np.random.default_rng(0)
     wide = rng.normal(size=(WIDE, WIDE))
     y = (wide[:, :8].sum(axis=1) + rng.logistic(size=WIDE) > 0).astype(int)
     with warnings.catch_warnings(action="ignore", category=plainfit.PlainfitWarning):
@@ -76,3 +80,4 @@ if __name__ == "__main__":
         accuracy()
     if given.only != "accuracy":
         speed(given.rows)
+        wide_speed()

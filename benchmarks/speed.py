@@ -138,6 +138,8 @@ def shapes(rows, repeats):
         }
         ratio(f"1,000 classes, {model}", median_seconds(jobs, 1), "scikit-learn", "to finish")
 
+
+def levels(rows, repeats):
     random = np.random.default_rng(0)
     codes = random.integers(rows // 10, size=rows)
     shops = pd.Categorical.from_codes(codes, [f"shop {code}" for code in range(rows // 10)])
@@ -147,10 +149,12 @@ def shapes(rows, repeats):
         "plainfit": partial(cart, x, y, max_depth=8),
         "LightGBM": partial(one_lightgbm_tree, x, y),
     }
-    ratio(f"{rows // 10:,} levels", median_seconds(jobs, repeats), "LightGBM", 2)
+    ratio(f"{rows // 10:,} levels", median_seconds(jobs, repeats), "LightGBM", 1.5)
 
 
-PARTS = {part.__name__: part for part in (numbers, adult, weka, whole_command, scaling, shapes)}
+PARTS = {
+    part.__name__: part for part in (numbers, adult, weka, whole_command, scaling, shapes, levels)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
