@@ -7,6 +7,8 @@ Knuth's and Dekker's, and need no fused multiply-add, so they round alike on eve
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport isnan
 
+from plainfit.learn._vectors cimport wide
+
 import numpy as np
 
 cpdef enum Kind:
@@ -18,17 +20,6 @@ cdef enum:
     # So few rows of a row-major matrix stay in the cache while each column is read from them.
     CHUNK = 256
     LANES = 64
-
-cdef extern from *:
-    """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    #define WIDE __attribute__((target_clones("avx2", "default")))
-    #else
-    #define WIDE
-    #endif
-    """
-    # A function of this type is compiled for wider vectors too, and the processor picks one.
-    ctypedef void wide "WIDE void"
 
 cdef struct Pair:
     double high
@@ -120,6 +111,37 @@ cdef void copy_level(
         out[i] = (<const int*>(factor.cells + rows[i] * factor.stride))[0] == factor.number
 
 
+cdef wide copy_run(
+    const Factor* source, Py_ssize_t first, Py_ssize_t count, double* out
+) noexcept nogil:
+    """The same for consecutive rows of a contiguous column, which takes vector instructions."""
+    cdef Factor factor = source[0]
+    cdef const double* numbers = <const double*>(factor.cells + first * factor.stride)
+    cdef const int* codes = <const int*>(factor.cells + first * factor.stride)
+    cdef Py_ssize_t i
+    if factor.kind == LEVEL:
+        for i in range(count):
+            out[i] = codes[i] == factor.number
+        return
+    for i in range(count):
+        out[i] = factor.fill if isnan(numbers[i]) else numbers[i]
+    for i in range(count):
+        out[i] -= factor.centre
+
+
+cdef inline bint is_contiguous(const Factor* factor) noexcept nogil:
+    if factor.kind == LEVEL:
+        return factor.stride == sizeof(int)
+    return factor.kind == POWER and factor.number == 1 and factor.stride == sizeof(double)
+
+
+cdef inline bint are_consecutive(const Py_ssize_t* rows, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, gaps = 0
+    for i in range(count):
+        gaps |= rows[i] - rows[0] - i
+    return not gaps
+
+
 cdef wide copy_exactly(
     const Factor* source, const Py_ssize_t* rows, Py_ssize_t count, Lanes* out
 ) noexcept nogil:
@@ -204,12 +226,18 @@ cdef class Terms:
         cdef double[:, ::1] out = values
         cdef Py_ssize_t start = 0, count, term
         cdef Factor* factor
+        cdef bint is_run
         with nogil:
             while start < rows.shape[0]:
                 count, factor = min(CHUNK, rows.shape[0] - start), self.factors
-                self.touch(&rows[start], count)
+                is_run = are_consecutive(&rows[start], count)
+                if not (is_run and self.n_factors and is_contiguous(factor)):
+                    self.touch(&rows[start], count)
                 for term in range(self.n_terms):
-                    if factor.term == term and factor.kind == POWER and factor.number == 1:
+                    if factor.term == term and is_run and is_contiguous(factor):
+                        copy_run(factor, rows[start], count, &out[term, start])
+                        factor += 1
+                    elif factor.term == term and factor.kind == POWER and factor.number == 1:
                         copy(factor, &rows[start], count, &out[term, start])
                         factor += 1
                     elif factor.term == term and factor.kind == LEVEL:

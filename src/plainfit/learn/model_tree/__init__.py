@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -94,16 +95,19 @@ class Growth:
             for side, rows in self._sides(branch, self._splittable.pop(branch)):
                 branch.children.append(self._branch((*branch.path, side), branch.leaf, rows))
 
-    def estimates(self, rows: Rows) -> Iterator[Floats]:
-        """Yield the rows' answers by the tree of each size."""
-        answers, reaching = np.empty(len(self._values)), {self.root: rows}
-        answers[rows] = self.root.leaf.predict(self._values[rows])
-        yield answers[rows, None]
+    def estimates(self, rows: Rows) -> Iterator[tuple[Rows, Floats]]:
+        """Yield, for the tree of each size, the rows whose answers are new and those answers.
+
+        It may be left at the present size, and taken up again after growing.
+        """
+        reaching = {self.root: rows}
+        yield rows, self.root.leaf.predict(self._values.take(rows, axis=0))
         for branch in self.splits:
-            sides = self._sides(branch, reaching.pop(branch))
-            for child, (_, own) in zip(branch.children, sides, strict=True):
-                reaching[child], answers[own] = own, child.leaf.predict(self._values[own])
-            yield answers[rows, None]
+            sides = (own for _, own in self._sides(branch, reaching.pop(branch)))
+            new = dict(zip(branch.children, sides, strict=True))
+            reaching |= new
+            answers = [c.leaf.predict(self._values.take(own, axis=0)) for c, own in new.items()]
+            yield np.concatenate([*new.values()]), np.concatenate(answers)
 
     def _sides(self, branch: GrownNode, rows: Rows) -> list[tuple[Condition, Rows]]:
         sides = branch.options[0].sides
@@ -229,25 +233,27 @@ def _constant_loss(data: Dataset, growth: Growth, metric: Metric) -> float:
     )
 
 
-@dataclass(frozen=True)
 class _GrowthPath:
     """A growing tree as a `Path`, scored on `rows`."""
 
-    growth: Growth
-    data: Dataset
-    rows: Rows
-    metric: Metric
+    def __init__(self, growth: Growth, data: Dataset, rows: Rows, metric: Metric) -> None:
+        self._growth, self._data, self._rows, self._metric = growth, data, rows, metric
+        self._estimates, self._losses = growth.estimates(rows), np.zeros(len(rows))
+        self._sums: list[tuple[float, float]] = []
 
     def grow(self, step: float) -> bool:
-        before = self.growth.size
-        self.growth.grow(int(step))
-        return self.growth.size > before
+        before = self._growth.size
+        self._growth.grow(int(step))
+        return self._growth.size > before
 
     def losses(self) -> PathLosses:
-        weights, estimates = self.data.weights[self.rows], self.growth.estimates(self.rows)
-        losses = (row_losses(self.metric, self.data, self.rows, each) for each in estimates)
-        with np.errstate(over="ignore"):
-            sums = np.array([(weights @ own, weights @ own**2) for own in losses])
+        weights, losses = self._data.weights[self._rows], self._losses
+        for rows, answers in islice(self._estimates, self._growth.size - len(self._sums)):
+            own = row_losses(self._metric, self._data, rows, answers[:, None])
+            losses[np.searchsorted(self._rows, rows)] = own
+            with np.errstate(over="ignore"):
+                self._sums.append((weights @ losses, weights @ losses**2))
+        sums = np.array(self._sums)
         return PathLosses(np.arange(1, len(sums) + 1), sums[:, 0] / weights.sum(), sums)
 
 

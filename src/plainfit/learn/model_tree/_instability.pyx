@@ -5,6 +5,8 @@ they add up to about nothing over any part of the rows. The square of such a sum
 share of the rows, estimates the error that a coefficient of the part's own would remove.
 """
 
+from plainfit.learn._vectors cimport wide
+
 import numpy as np
 
 cdef enum:
@@ -23,21 +25,32 @@ def instabilities(
 
     `scores` has a row for each of `rows`. Its first column is the row's share of the weight.
     """
-    cdef Py_ssize_t width = scores.shape[1], column, i, j
+    cdef Py_ssize_t width = scores.shape[1], column
     cdef double[:, ::1] sums = np.zeros((BINS, width))
     cdef double[::1] part = np.empty(width), total = np.sum(scores, axis=0)
     found = np.empty(bins.shape[0])
     cdef double[::1] out = found
-    cdef double* line
-    cdef const double* row
     with nogil:
         for column in range(bins.shape[0]):
-            for i in range(rows.shape[0]):
-                line, row = &sums[bins[column, rows[i]], 0], &scores[i, 0]
-                for j in range(width):
-                    line[j] += row[j]
+            add_by_bin(&sums[0, 0], &scores[0, 0], width, &bins[column, 0], &rows[0], len(rows))
             out[column] = best_part(sums, &part[0], &total[0], is_ordered[column], penalty)
     return found
+
+
+cdef wide add_by_bin(
+    double* sums,
+    const double* scores,
+    Py_ssize_t width,
+    const unsigned char* bins,
+    const Py_ssize_t* rows,
+    Py_ssize_t count,
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef double* line
+    for i in range(count):
+        line = sums + bins[rows[i]] * width
+        for j in range(width):
+            line[j] += scores[i * width + j]
 
 
 cdef double best_part(

@@ -81,7 +81,9 @@ class SplitFinder:
             yield from self._scanned(column, np.roll(order, blanks), ends + blanks, choices)
 
     def _of_category(self, column: CategoryColumn) -> Iterator[EquationSplit]:
-        by_level = np.argsort(column.codes, kind="stable")
+        # NumPy's stable sort is a radix sort only for short integers.
+        codes = column.codes.astype(np.min_scalar_type(-len(column.levels) - 1))
+        by_level = np.argsort(codes, kind="stable")
         starts = np.flatnonzero(np.diff(column.codes[by_level], prepend=-2))
         if len(starts) < 2:
             return
@@ -95,10 +97,14 @@ class SplitFinder:
         """Return two orders of the levels: by their mean, and by the gradient of their error."""
         if len(starts) == 2:
             return [np.arange(2)]
-        sums = np.add.reduceat(self._moments[by_level], starts)
+        sums = np.add.reduceat(self._moments.take(by_level, axis=0), starts)
         roots = np.sqrt(sums[:, 0])
         gradients = np.linalg.svd(sums[:, 2:] / roots[:, None], full_matrices=False)[0][:, 0]
-        return [np.argsort(s, kind="stable") for s in (sums[:, 1] / sums[:, 0], gradients / roots)]
+        one, other = (
+            np.argsort(s, kind="stable") for s in (sums[:, 1] / sums[:, 0], gradients / roots)
+        )
+        is_same = (one == other).all() or (one == other[::-1]).all()
+        return [one] if is_same else [one, other]
 
     @cached_property
     def _moments(self) -> Floats:
@@ -108,16 +114,24 @@ class SplitFinder:
         gradients *= sample.residuals[:, None]
         return np.hstack([sample.design[:, [0, -1]] * sample.design[:, :1], gradients])
 
+    @cached_property
+    def _sizes(self) -> Floats | None:
+        """What each row counts toward the least size of a leaf. None if that is 1 for all."""
+        sizes = self.sample.sampling.entry_rows if self.min_leaf is None else self.sample.weights
+        return None if (sizes == 1).all() else sizes
+
     def _scanned(
         self, column: Column, order: Rows, ends: Rows, choices: float
     ) -> Iterator[EquationSplit]:
         sample = self.sample
-        sizes, least = sample.weights, self.min_leaf
-        if least is None:
-            sizes, least = sample.sampling.entry_rows, FEWEST_ROWS
-        ends, running = ends[(ends > 0) & (ends < len(order))], np.cumsum(sizes[order])
-        left = running[ends - 1]
-        ends = ends[np.minimum(left, running[-1] - left) >= least * (1 - 1e-9)]
+        ends, least = ends[(ends > 0) & (ends < len(order))], self.min_leaf
+        if self._sizes is None:
+            left, whole = ends, len(order)
+        else:
+            running = np.cumsum(self._sizes[order])
+            left, whole = running[ends - 1], running[-1]
+        least = FEWEST_ROWS if least is None else least
+        ends = ends[np.minimum(left, whole - left) >= least * (1 - 1e-9)]
         if len(ends):
             selection_penalty = SELECTION_PENALTY * sample.variance * choices
             yield self._best_within(column, order, ends, range(len(ends)), selection_penalty)
