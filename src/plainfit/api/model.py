@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit import export
-from plainfit.api.evaluating import evaluate
 from plainfit.api.results import Evaluation, Library, Tabular, View, evaluation, frame_of
 from plainfit.arrays import Floats, Rows
 from plainfit.cluster.dispatch import for_partitions, is_partitioned
@@ -260,6 +259,8 @@ class Model(Tabular):
         It takes `cutoff`, `metric`, `total` and the options of reading. `weight`, `count` and
         `group` are the fit's, where the table has those columns.
         """
+        from plainfit.api.evaluating import evaluate
+
         given = checked(options, (*READING, *EVALUATING), "evaluate")
         fitted = self._at(given.pop("cutoff", None))._fitted
         with self._threads():

@@ -7,11 +7,6 @@ from typing import Annotated, Any, get_args
 from cyclopts import Group, Parameter
 
 import plainfit
-from plainfit.api.fitting import load, read
-from plainfit.api.model import Model
-from plainfit.api.predictions import (
-    write_predictions,
-)
 from plainfit.cli import terminal
 from plainfit.cli.flags import (
     All,
@@ -82,10 +77,10 @@ def predict(
     check_outputs([output], [model, data])
     if output and output.lower().endswith(_NOT_CSV):
         raise PlainfitError(f"Predictions are written as CSV, not as {output}. Name a .csv file.")
-    loaded = load(model)
+    loaded = plainfit.load(model)
     if reasons is not None:
         _say_what_reasons_are(loaded)
-    notes = write_predictions(
+    notes = plainfit.write_predictions(
         loaded,
         data,
         destination(output),
@@ -122,7 +117,7 @@ def evaluate(
     """Score a saved model on new rows."""
     check_one_format(markdown, json)
     check_outputs([report, "-"], [model, data])
-    found = load(model).evaluate(data, target, by=by, fairness=fairness, **options)
+    found = plainfit.load(model).evaluate(data, target, by=by, fairness=fairness, **options)
     if report:
         found.report(report)
     print_result(found, markdown, json)
@@ -153,7 +148,7 @@ def drift(
     check_outputs([report, "-"], [model, data])
     if fail_above is not None and not 0 <= fail_above < inf:
         raise PlainfitError(f"--fail-above must be 0 or more, such as 0.25, not {fail_above:g}.")
-    found = load(model).drift(data, by=by, **options)
+    found = plainfit.load(model).drift(data, by=by, **options)
     if report:
         found.report(report)
     if all and not json:
@@ -184,7 +179,7 @@ def splits(
 ) -> None:
     """Rank the ways to split one leaf of a saved tree."""
     check_one_format(markdown, json)
-    print_result(load(model).splits(data, target, leaf=leaf, **options), markdown, json)
+    print_result(plainfit.load(model).splits(data, target, leaf=leaf, **options), markdown, json)
 
 
 def show(
@@ -198,7 +193,7 @@ def show(
 ) -> None:
     """Print a saved model."""
     check_one_format(markdown, json)
-    loaded = load(model)
+    loaded = plainfit.load(model)
     if json:
         terminal.show_json(loaded.to_dict())
     else:
@@ -225,7 +220,7 @@ def export(
     reading = {name: options.pop(name) for name in READING if name in options}
     if reading and check is None:
         raise PlainfitError("The flags for reading a file apply to --check DATA. Leave them out.")
-    loaded = load(model)
+    loaded = plainfit.load(model)
     content = loaded.export(to, **options)
     if "reasons" in options:
         _say_what_reasons_are(loaded)
@@ -238,12 +233,12 @@ def export(
             "Name a file for it with -o."
         )
     if check is not None:
-        rows = read(check, **reading) if reading else check
+        rows = plainfit.read(check, **reading) if reading else check
         terminal.say(loaded.check_export(to, rows, **options))
     write_whole(destination(output), content if isinstance(content, bytes) else content.encode())
 
 
-def _say_what_reasons_are(model: Model) -> None:
+def _say_what_reasons_are(model: "plainfit.Model") -> None:
     if model.unwanted is not None:
         terminal.say(
             f'A reason is what pushes a row toward "{model.unwanted}". '
@@ -269,7 +264,7 @@ def refit(
     check_one_format(markdown, json)
     check_outputs([output], [data])
     options.setdefault("cv", "auto")
-    old = load(model)
+    old = plainfit.load(model)
     with terminal.warning_once(output != "-" and not json), terminal.progress() as progress:
         new = old.refit(data, target, progress=progress, **options)
     if output is not None:

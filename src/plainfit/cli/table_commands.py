@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from cyclopts import Parameter
 
 import plainfit
-from plainfit.api.model import Model
 from plainfit.cli import terminal
 from plainfit.cli.flags import (
     All,
@@ -30,6 +29,7 @@ from plainfit.options import DataOptions, Options, ReadOptions
 from plainfit.output import write_whole
 
 if TYPE_CHECKING:
+    from plainfit.api.model import Model
     from plainfit.api.ranking import Gains
 
 _LEARNER = Parameter(help=f"One of {', '.join(LEARNERS)}.", metavar="NAME")

@@ -14,11 +14,13 @@ from threading import Timer
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from plainfit.api.results import Shown
 from plainfit.errors import PlainfitError, PlainfitWarning
 from plainfit.output import Destination
 from plainfit.views.characters import safe
 from plainfit.work import Progress
+
+if TYPE_CHECKING:
+    from plainfit.api.results import Shown
 
 if TYPE_CHECKING:
     import rich.progress
@@ -58,7 +60,7 @@ def write(content: str | bytes, /) -> None:
         raise PlainfitError(f"Cannot write the output: {fault.strerror}.") from None
 
 
-def show(result: Shown, as_markdown: bool = False) -> None:
+def show(result: "Shown", as_markdown: bool = False) -> None:
     write((result.markdown() if as_markdown else str(result)) + "\n")
 
 

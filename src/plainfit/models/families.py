@@ -175,12 +175,13 @@ class Tweedie(Family):
 
     def derivatives(self, y: Floats | Codes, eta: Floats) -> Derivatives:
         p, eta = self.power, np.clip(eta, -MAX_LOG, MAX_LOG)
-        fitted = np.exp((2 - p) * eta)
-        observed = np.asarray(y * np.exp((1 - p) * eta) if p > 1 else y, dtype=np.float64)
         if p == 1:
-            logs = np.log(y, out=np.zeros(np.shape(y)), where=y > 0)  # quick where most are zero
-            loss = y * (logs - eta - 1) + fitted
-        elif p == 2:
+            fitted = np.exp(eta)
+            loss = y * (np.log(y + (y == 0)) - eta - 1) + fitted
+            return Derivatives(np.maximum(loss[0], 0), fitted - y, fitted)
+        fitted = np.exp((2 - p) * eta)
+        observed = np.asarray(y * np.exp((1 - p) * eta), dtype=np.float64)
+        if p == 2:
             loss = eta - _log(y) + observed - 1
         else:
             loss = fitted / (2 - p) + (observed - y ** (2 - p) / (2 - p)) / (p - 1)

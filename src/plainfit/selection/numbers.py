@@ -67,7 +67,7 @@ class NumberTally:
         spread: float,
         family: Family = NORMAL,
     ) -> Self:
-        unit, ones, values = spread or 1.0, np.ones(len(y)), np.ones((9, len(y)))
+        unit, values = spread or 1.0, np.ones((9, len(y)))
         for given, own in ((np.array([mean]), values[1:5]), (answers, values[5:])):
             if not (np.abs(errors := (y - given) / unit) < _WILDEST).all():
                 raise PlainfitError(
@@ -76,6 +76,7 @@ class NumberTally:
                 )
             own[0], own[1], own[2:] = errors, np.abs(errors), errors * errors
             if family != NORMAL:
+                del errors  # as a deviance takes several such arrays
                 own[3] = losses("mse", y / unit, given[:, None] / unit, family=family)
         sums, groups = np.einsum("in,n->i", values, design.weights)[:, None], None
         if design.groups is not None:
@@ -83,6 +84,7 @@ class NumberTally:
         values *= np.sqrt(design.squared_weights)
         products = np.einsum("in,jn->ij", values, values)
         del values, own  # before `kept`, which is nearly as large
+        ones = np.ones(len(y))
         extras = (ones if each is None else each for each in (design.exposure, design.groups))
         kept = np.array([answers, y, design.weights, design.entry_rows, *extras], np.float64)
         return cls(design.n_rows, family, mean, unit, sums, products, groups, kept)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import filterfalse, pairwise
 
 import numpy as np
@@ -29,8 +29,8 @@ _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?"
     r"\s?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
 )
-_FORMS = [
-    re.compile(form + _TIME, re.IGNORECASE)
+_FORMS = tuple(
+    form + _TIME
     for form in (
         r"(?P<year>\d{4})(?P<gap>[-/.]) ?(?P<month>\d\d?)(?P=gap) ?(?P<day>\d\d?)\.?",
         r"(?P<first>\d\d?)(?P<gap>[-/.])(?P<second>\d\d?)(?P=gap)(?P<year>\d{4})",
@@ -43,22 +43,20 @@ _FORMS = [
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
         rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
     )
-]
+)
 _CENTURY_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_FORMS_OF_EDITION_2 = _FORMS + [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"{_DAY}{_MONTH_NAME}{_YEAR}{_TIME.replace('T|', ':|', 1)}",  # As SAS writes it.
-        rf"{_MONTH_NAME}(?:[-/'’]| ['’]|,? ?(?=\d{{4}})){_YEAR}",
-        rf"{_CENTURY_YEAR}[-/ ]?{_MONTH_NAME}(?:[-/ ]{_DAY})?",
-        rf"{_CENTURY_YEAR}(?:/|[- ]?M)(?P<month>\d\d?)",
-        rf"(?P<month>\d\d(?=\.)|\d\d?(?!\.))[-/.]{_CENTURY_YEAR}",
-        rf"(?:FY ?)?{_CENTURY_YEAR}[-/ .:]?(?P<part>Q[1-4]|H[12]|W\d\d?)",
-        rf"{_CENTURY_YEAR}[-/ .년]? ?(?P<part>[1-4](?:Q|분기))",
-        rf"(?P<part>Q[1-4]|[1-4]Q|H[12](?=.{{5}}))"
-        rf"(?:[-/ '’]{{1,2}}(?:FY ?)?|(?<=Q)|(?=\d{{4}})){_YEAR}",
-    )
-]
+_FORMS_OF_EDITION_2 = (
+    *_FORMS,
+    rf"{_DAY}{_MONTH_NAME}{_YEAR}{_TIME.replace('T|', ':|', 1)}",  # As SAS writes it.
+    rf"{_MONTH_NAME}(?:[-/'’]| ['’]|,? ?(?=\d{{4}})){_YEAR}",
+    rf"{_CENTURY_YEAR}[-/ ]?{_MONTH_NAME}(?:[-/ ]{_DAY})?",
+    rf"{_CENTURY_YEAR}(?:/|[- ]?M)(?P<month>\d\d?)",
+    rf"(?P<month>\d\d(?=\.)|\d\d?(?!\.))[-/.]{_CENTURY_YEAR}",
+    rf"(?:FY ?)?{_CENTURY_YEAR}[-/ .:]?(?P<part>Q[1-4]|H[12]|W\d\d?)",
+    rf"{_CENTURY_YEAR}[-/ .년]? ?(?P<part>[1-4](?:Q|분기))",
+    rf"(?P<part>Q[1-4]|[1-4]Q|H[12](?=.{{5}}))"
+    rf"(?:[-/ '’]{{1,2}}(?:FY ?)?|(?<=Q)|(?=\d{{4}})){_YEAR}",
+)
 USUAL_CENTURY = 1969
 """The first year that two digits mean, as POSIX has it."""
 _LAST_LIKELY_YEAR = 2035
@@ -124,8 +122,17 @@ def is_date(text: str) -> bool:
 def _parts(text: str, edition: int) -> dict[str, str] | None:
     if len(text) > 60 or not _DIGIT.search(text):
         return None
-    matches = (form.fullmatch(text) for form in (_FORMS_OF_EDITION_2 if edition >= 2 else _FORMS))
+    return _first_match(text, _FORMS_OF_EDITION_2 if edition >= 2 else _FORMS)
+
+
+def _first_match(text: str, forms: tuple[str, ...]) -> dict[str, str] | None:
+    matches = (form.fullmatch(text) for form in _compiled(forms))
     return next((match.groupdict() for match in matches if match), None)
+
+
+@cache  # on first use, so that the command starts quickly
+def _compiled(forms: tuple[str, ...]) -> list[re.Pattern[str]]:
+    return [re.compile(form, re.IGNORECASE) for form in forms]
 
 
 def _iso(parts: dict[str, str], day_first: bool, century: int) -> str:
@@ -158,22 +165,19 @@ _HALVES = {"a": 0, "p": 12, "오전": 0, "오후": 12, "午前": 0, "午後": 12
 _SECONDS = r"(?::(?P<seconds>[0-5]\d(?:[.,]\d{1,9})?))?"
 _MINUTES = rf"(?P<minutes>[0-5]\d){_SECONDS}"
 _COUNT = r"\d{1,5}(?:\.\d+)?"
-_CLOCK_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"(?P<sign>-)?(?P<hours>\d{{1,5}})[:h]{_MINUTES}(?:Z|\+00:00| ?(?:h|hrs|Uhr))?",
-        rf"(?P<hours>0?\d|1[0-2])(?:[:.]{_MINUTES})?\s?(?P<half>[ap])\.?m\.?",
-        rf"(?P<half>오전|오후|午前|午後) ?(?P<hours>0?\d|1[0-2]):{_MINUTES}",
-        # Python and pandas sign only the days, and add the rest: -1 days +23:30:00.
-        rf"(?P<days>-\d{{1,5}}) days?(?:, | \+)(?P<hours>\d\d?):{_MINUTES}",
-        rf"(?P<sign>-)?(?P<days>\d{{1,5}}) days?,? (?P<hours>\d\d?):{_MINUTES}",
-        # 1h 30m, and ISO 8601's PT1H30M. One part alone, as 30m, is a number with a unit.
-        rf"(?=PT|P\d+D|[\d.]+ ?[a-z]+ ?\d)P?(?:(?P<days>{_COUNT}) ?d(?:ays?)? ?)?T?"
-        rf"(?:(?P<hours>{_COUNT}) ?h(?:rs?|ours?)? ?)?"
-        rf"(?:(?P<minutes>{_COUNT}) ?m(?:ins?|inutes?)? ?)?"
-        rf"(?:(?P<seconds>{_COUNT}) ?s(?:ecs?|econds?)?)?(?<![PT])",
-    )
-]
+_CLOCK_FORMS = (
+    rf"(?P<sign>-)?(?P<hours>\d{{1,5}})[:h]{_MINUTES}(?:Z|\+00:00| ?(?:h|hrs|Uhr))?",
+    rf"(?P<hours>0?\d|1[0-2])(?:[:.]{_MINUTES})?\s?(?P<half>[ap])\.?m\.?",
+    rf"(?P<half>오전|오후|午前|午後) ?(?P<hours>0?\d|1[0-2]):{_MINUTES}",
+    # Python and pandas sign only the days, and add the rest: -1 days +23:30:00.
+    rf"(?P<days>-\d{{1,5}}) days?(?:, | \+)(?P<hours>\d\d?):{_MINUTES}",
+    rf"(?P<sign>-)?(?P<days>\d{{1,5}}) days?,? (?P<hours>\d\d?):{_MINUTES}",
+    # 1h 30m, and ISO 8601's PT1H30M. One part alone, as 30m, is a number with a unit.
+    rf"(?=PT|P\d+D|[\d.]+ ?[a-z]+ ?\d)P?(?:(?P<days>{_COUNT}) ?d(?:ays?)? ?)?T?"
+    rf"(?:(?P<hours>{_COUNT}) ?h(?:rs?|ours?)? ?)?"
+    rf"(?:(?P<minutes>{_COUNT}) ?m(?:ins?|inutes?)? ?)?"
+    rf"(?:(?P<seconds>{_COUNT}) ?s(?:ecs?|econds?)?)?(?<![PT])",
+)
 _ONE_PART = re.compile(
     r"(-?)(\d{1,5}) ?(?:(d)(?:ays?)?|(h)(?:rs?|ours?)?|(m)(?:ins?)?|(s)(?:ecs?)?)"
 )
@@ -205,5 +209,5 @@ def is_duration(text: str) -> bool:
 
 
 def _clock_parts(text: str) -> dict[str, str] | None:
-    matches = (form.fullmatch(text) for form in _CLOCK_FORMS if len(text) <= 60)
-    return next((match.groupdict() for match in matches if match), None)
+    may_match = len(text) <= 60 and any(map(str.isdigit, text))
+    return _first_match(text, _CLOCK_FORMS) if may_match else None

@@ -221,7 +221,7 @@ def _on_strays(noun: str, texts: list[str]) -> Remark:
 
 
 def _on_units(sample: list[str]) -> Remark | None:
-    units = {unit_of(text) or "" for text in sample}
+    units = {unit_of(text) or "" for text in set(sample)}
     if "" in units or not 1 < len(units) <= len(set(sample)) / 5:
         return None
     text = f"a category, as its units differ: {quoted(sorted(units))}. Convert them to one"

@@ -127,9 +127,10 @@ def is_money(text: str) -> bool:
 
 def shared_unit(texts: Sequence[str]) -> str | None:
     """Return the unit that nearly all of these cells have, if they are not all the same cell."""
-    units = Counter(unit_of(text) for text in texts if text != "0")
+    unit_by_text = {text: unit_of(text) for text in set(texts)}
+    units = Counter(unit_by_text[text] for text in texts if text != "0")
     for unit, count in units.most_common(1):
-        if count >= _SHARE * units.total() and len(set(texts)) > 1:
+        if count >= _SHARE * units.total() and len(unit_by_text) > 1:
             return unit
     return None
 
@@ -162,7 +163,8 @@ def has_magnitudes(sample: Sequence[str], texts: Sequence[str]) -> bool:
 
     One letter on every cell is a unit, or 6M six months, and 12B or 5m alone is no such number.
     """
-    if sum(bool(_SCALED.fullmatch(t)) or is_numeral(t) for t in sample) <= _SHARE * len(sample):
+    numeric = (n for t, n in Counter(sample).items() if _SCALED.fullmatch(t) or is_numeral(t))
+    if sum(numeric) <= _SHARE * len(sample):
         return False
     found = [match for text in texts if len(text) < 60 and (match := _SCALED.fullmatch(text))]
     if any(match["before"] or match["after"] for match in found):

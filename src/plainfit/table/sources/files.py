@@ -142,7 +142,9 @@ def _load(path: str) -> bytes:
 
 
 def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
-    codec = encoding or detected_encoding(content)
+    # UTF-16 and ISO 2022 can be all ASCII too. Other such files need no detector, which is slow.
+    is_plain = content.isascii() and b"\0" not in content and b"\x1b" not in content
+    codec = encoding or ("ascii" if is_plain else detected_encoding(content))
     text = decoded(content, name, codec)
     if (index := text.find("\0")) >= 0:
         line = text.count("\n", 0, index) + 1

@@ -50,7 +50,9 @@ def _open_pandas(frame: Any) -> RawTable:
 
 
 def _pandas_column_at(frame: Any, index: int, name: str) -> RawColumn:
-    return _from_pandas(frame.iloc[:, index], name)
+    label = frame.columns[index]
+    is_key = isinstance(label, str) and frame.columns.is_unique  # which is quicker than `iloc`
+    return _from_pandas(frame[label] if is_key else frame.iloc[:, index], name)
 
 
 def _from_pandas(values: Any, name: str) -> RawColumn:
