@@ -23,9 +23,9 @@ def seconds(job, *arguments, **options):
 
 
 def grow(bench, x, y, times=None):
-    """Split and click down four levels. Any `times` get those of each, and of `gains`."""
+    """Split and click down eight levels. Any `times` get those of each, and of `gains`."""
     page, path = Client(bench.url), ()
-    for depth in range(4):
+    for depth in range(8):
         column = page.text('data-do="take" data-value="(.*?)"')
         take = seconds(page.act, "take", *path, value=column)
         rows = bench._server.desk.session.draft.rows_at
@@ -60,7 +60,7 @@ with tempfile.TemporaryDirectory() as FOLDER:
     tracemalloc.start()
     with fresh(x, y) as bench:
         page = grow(bench, x, y)
-        page.shown("GET", "scores")
+        page.request("GET", "scores")
         page.act("unseal")
         page.save("model")
     peak = x.nbytes + tracemalloc.get_traced_memory()[1]

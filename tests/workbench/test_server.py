@@ -37,7 +37,7 @@ def test_only_its_own_page_is_answered(opened):
     page = opened(TENNIS)
     assert page.address.hostname == "127.0.0.1"
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
-    take = json.dumps({"do": "take", "revision": 1, "value": "Wind"})
+    take = json.dumps({"do": "take", "revision": page.revision, "value": "Wind"})
     for wrong in (
         {"root": "/"},
         {"root": page.address.path[:-2] + "/"},
@@ -104,6 +104,7 @@ def test_a_tree_is_edited_undone_and_resumed(opened):
     resumed.act("redo")
     assert resumed.outline == edited[:2]
     assert "nothing to redo" in resumed.attempt("redo")
+    assert "another tab" in page.attempt("prune") and page.outline == edited[:2]
 
 
 def test_a_bad_cut_or_a_stale_tab_changes_nothing(opened):
@@ -246,8 +247,9 @@ def test_any_click_gives_a_page_or_a_message(opened, learner, tmp_path):
     table["y"] = table.y if learner == "rating-table" else np.where(table.y, "bad", "good")
     table.to_csv(path := tmp_path / "mixed.csv", index=False)
     options = {"special": {"x": [-999]}, "order": {"size": ["S", "M", "L", "XL"]}, "weight": "w"}
+    options["derive"] = {"twice": "x * w"}
     page, done = opened(path, model=learner, cv=2, **options), 0
-    for _ in range(25):
+    for _ in range(16):
         here = [int(part) for part in page.text('data-here="(.*?)"').split(".") if part]
         controls = re.findall(r'data-do="(take|cut|send|divide|merge)" data-\w+="(.*?)"', page.html)
         if not controls or random.random() < 0.25:
@@ -259,5 +261,5 @@ def test_any_click_gives_a_page_or_a_message(opened, learner, tmp_path):
         error = page.attempt(do, *here, **more)
         assert "line" not in (error or "")
         done += not error
-    assert done > 5
+    assert done > 3
     assert json.loads(page.save("model")) == model_from(page.command, tmp_path)

@@ -51,12 +51,14 @@ function show(html) {
   const focused = document.activeElement.id;
   const before = find("#view").dataset.here;
   const opened = [...document.querySelectorAll("details[open]")].map((each) => each.id);
+  const scrolled = find("#panel")?.scrollTop;
   find("#bench").innerHTML = html;
   const here = find("#view").dataset.here;
   for (const id of opened) {
     if (id !== "others" && document.getElementById(id)) document.getElementById(id).open = true;
   }
   history.replaceState(null, "", here === undefined ? "." : `?at=${here}`);
+  if (scrolled && here === before && !focused.startsWith("take")) find("#panel").scrollTop = scrolled;
   const same = document.getElementById(focused);
   const stays = same?.checkVisibility() && !same.disabled && (here === before || !same.closest("#panel"));
   (stays ? same : find("#heading")).focus({ preventScroll: true });

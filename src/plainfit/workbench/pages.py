@@ -66,7 +66,7 @@ def view(desk: Desk, at: Path | None, work: Work) -> str:
     at = session.version.at if at is None else at
     while at not in draft.root or (editor.is_card and len(at) > 1):
         at = at[:-1]
-    drawing, fitted = _drawing(draft), draft.fitted
+    drawing, fitted = drawing_of(draft), draft.fitted
     opened = draft.open_leaves if editor.learner == "id3" else []
     return _rendered(
         "bench",
@@ -82,7 +82,9 @@ def view(desk: Desk, at: Path | None, work: Work) -> str:
         drawing=drawing,
         picture=drawing.clickable(at, opened),
         opened=[(path_text(path), drawing.where(path)) for path in opened],
-        warnings=[note for note in fitted.notes if note.warning],
+        warnings=[
+            n for n in (*editor.notes, *fitted.notes) if n.warning or n.topic == "Possible leak"
+        ],
         panel=Panel(editor, draft, at, work),
         formats=[*_formats()],
     )
@@ -157,7 +159,7 @@ class _Drawing:
         return Markup(_NODE.sub(button, self.svg).replace('role="img"', 'role="group"', 1))
 
 
-_drawing = lru_cache(maxsize=1)(_Drawing)
+drawing_of = lru_cache(maxsize=1)(_Drawing)
 
 
 class _Curve(NamedTuple):

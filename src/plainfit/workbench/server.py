@@ -72,6 +72,7 @@ class Server:
         self._routes.stop_all()
         self._server.should_exit = True
         self._thread.join()
+        pages.drawing_of.cache_clear()
 
 
 class _Guard:

@@ -1,6 +1,7 @@
 """What the workbench remembers: the table in use and every version of its outline, kept on disk."""
 
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
@@ -74,7 +75,8 @@ class Unsealing(Struct, frozen=True):
 class History(Struct):
     versions: list[Version]
     position: int = 0
-    revision: int = 1
+    revision: int = msgspec.field(default_factory=lambda: secrets.randbits(40))
+    """Counts the changes, from a start that no other table's page will hold."""
     unsealing: Unsealing | None = None
     rivals: dict[int, tuple[int, float]] = {}
     """For each size, that of the learner's own model, and its held-out score."""
@@ -91,10 +93,8 @@ class Session:
         self.editor, self._source = editor, source
         self._file = state_folder() / f"{editor.key}.json"
         self._model: tuple[str, AnyModel] | None = None
-        saved = _read(self._file, History)
-        if saved and 0 <= saved.position < len(saved.versions):
-            self.history = saved
-            self.draft = editor.draft(editor.read(self.version.outline), work)
+        if saved := self._saved():
+            self._resume(saved, work)
         else:
             self.draft = editor.draft(editor.beginning(work), work)
             self.history = History([self._version(self.draft, ())])
@@ -129,6 +129,8 @@ class Session:
 
     def apply(self, action: Action, work: Work) -> nodes.Path:
         """Make a change, and return the node to show. One that fails changes nothing."""
+        if (saved := self._saved()) and saved.revision != self.history.revision:
+            self._resume(saved, work)  # another workbench has the same table open
         history, editor = self.history, self.editor
         if action.revision != history.revision or action.at not in self.draft.root:
             raise Stale(
@@ -189,6 +191,15 @@ class Session:
         stem = Path(self.draft.fitted.source or "model").stem
         name = f"{stem}-{self.editor.learner}.{_EXTENSIONS.get(to, to)}"
         return name, content if isinstance(content, bytes) else content.encode(errors="replace")
+
+    def _saved(self) -> History | None:
+        saved = _read(self._file, History)
+        return saved if saved and 0 <= saved.position < len(saved.versions) else None
+
+    def _resume(self, saved: History, work: Work) -> None:
+        root = self.editor.read(saved.versions[saved.position].outline)
+        self.draft: Draft = self.editor.draft(root, work)
+        self.history: History = saved
 
     def _changed(self, action: Action, work: Work) -> nodes.OutlineNode:
         editor, draft, at, index = self.editor, self.draft, action.at, action.index

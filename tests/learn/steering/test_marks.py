@@ -164,6 +164,12 @@ def test_held_out_rows_tell_signal_from_noise(options):
     assert np.mean([each.held_out_gain for each in noise]) < 0 < min(each.gain for each in noise)
 
 
+def test_a_derived_column_is_among_the_splits(loans):
+    model = plainfit.fit(LOANS, max_leaves=1, derive={"ratio": "amount / age"})
+    gain, _ = best_cut(loans.assign(ratio=(loans.amount / loans.age))[:300], "ratio")
+    assert model.splits(loans[:300])["ratio"].gain == pytest.approx(gain)
+
+
 def test_the_command_gives_the_textbook_gains(tmp_path, capsys):
     plainfit.fit(TENNIS, model="id3", max_depth=1).save(path := tmp_path / "m.json")
     assert main(["splits", str(path), str(TENNIS), "--json"]) == 0

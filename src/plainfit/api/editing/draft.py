@@ -20,7 +20,7 @@ from plainfit.table.columns import as_numbers
 from plainfit.table.dataset import Dataset
 from plainfit.training.sealing import Parts
 
-_BINS = 36
+_BINS = 28
 _CROWDED = 0.3
 """The share of rows in one bin past which bins are made by quantile, and not of equal width."""
 
@@ -138,7 +138,6 @@ class Draft:
 def _edges(ordered: Floats, is_date: bool) -> Floats:
     """Return short decimals between some sorted values, for bins of about equal width or weight."""
     distinct = np.unique(ordered)
-    gaps = np.arange(len(distinct) - 1)
     if len(distinct) > _BINS:
         low, high = np.quantile(ordered, [0.01, 0.99])
         unit = 10 ** np.floor(np.log10((high / _BINS - low / _BINS) or 1))
@@ -149,6 +148,10 @@ def _edges(ordered: Floats, is_date: bool) -> Floats:
         sizes = np.diff(np.searchsorted(ordered, even, "right"), prepend=0, append=len(ordered))
         if sizes.max() < _CROWDED * len(ordered) and not (is_date and step < 1):
             return np.asarray(even)
-        quantiles = ordered[np.arange(1, _BINS) * len(ordered) // _BINS]
-        gaps = np.intersect1d(np.searchsorted(distinct, quantiles), gaps)
-    return short_cuts(distinct[gaps], distinct[gaps + 1], is_date)
+        # Each quantile may shift by a third of a bin, to reach a rounder number.
+        thirds = 3 * np.arange(1, _BINS)
+        lows, highs = (ordered[(thirds + by) * len(ordered) // (3 * _BINS)] for by in (-1, 1))
+        lows, highs = lows[lows < distinct[-1]], highs[lows < distinct[-1]]
+        following = distinct[np.searchsorted(distinct, lows, "right")]
+        return np.unique(short_cuts(lows, np.maximum(highs, following), is_date))
+    return short_cuts(distinct[:-1], distinct[1:], is_date)

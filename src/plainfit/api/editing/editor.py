@@ -123,7 +123,7 @@ class Editor:
 
     def draft(self, root: OutlineNode, work: Work) -> Draft:
         """Return an outline counted on the training rows, and scored."""
-        fitted = self._fit({"start": root.text(self.data.schema)}, False, work)
+        fitted = self._fit({"start": f"\n{root.text(self.data.schema)}"}, False, work)
         if self.is_card:  # a card completes its ranges, and joins the thin ones
             root = self._exported(fitted)
         table = self._part.table

@@ -21,6 +21,7 @@ from plainfit.models.steps import ColumnSplit
 from plainfit.options import Options
 from plainfit.table.columns import selected, table_of
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import find
 from plainfit.work import Work
 
 
@@ -42,9 +43,10 @@ class SplitFinder:
 
     def of_column(self, name: str) -> "SplitFinder":
         """Return the finder that looks at one column only."""
-        data, own = self.data, self.options.get("monotone", {})
+        data, ways = self.data, self.options.get("monotone", {}).items()
+        own = {key: way for key, way in ways if find(key, data.schema.names) == name}
         schema = structs.replace(data.schema, columns=(data.schema[name],))
-        options: Options = {**self.options, "monotone": {k: own[k] for k in own if k == name}}
+        options: Options = {**self.options, "monotone": own}
         alone = data.with_features(selected(data.features, [name]), schema)
         return replace(self, data=alone, options=options)
 
