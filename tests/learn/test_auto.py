@@ -24,10 +24,11 @@ def table(y, rows=500, seed=0):
     [
         (lambda x, noise: np.where(x.a > 0, (x.b > 0) ^ (x.c > -0.5), x.d > 1), {"tree", "rules"}),
         (lambda x, noise: x.sum(axis=1) + noise / 2 > 0, {"logistic", "additive"}),
+        (lambda x, noise: np.where(x.a > 0, "a", np.where(x.b > 0, "b", "c")), {"tree", "rules"}),
         (lambda x, noise: x.sum(axis=1) + noise, {"linear", "additive", "model-tree"}),
         (lambda x, noise: np.where(x.a > 0, x.b + x.c, -x.b - x.d) + noise / 4, {"model-tree"}),
     ],
-    ids=["branches", "weighed sum", "plane", "two planes"],
+    ids=["branches", "weighed sum", "three classes", "plane", "two planes"],
 )
 def test_it_chooses_the_kind_that_made_the_table_and_saves_an_ordinary_model(y, kinds, tmp_path):
     rows = table(y)

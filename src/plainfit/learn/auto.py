@@ -95,7 +95,8 @@ class Race:
             return replace(learned, notes=(_TOO_FEW_ROWS, *learned.notes), choice=choice)
         chosen, entrants = self._run(range(len(folds)), work)
         used = len(chosen.outcomes)
-        spread = _constant_loss(data, np.concatenate([fold.test for fold in folds[:used]]))
+        held = np.concatenate([fold.test for fold in folds[:used]])
+        spread = 1.0 if data.n_classes else _constant_loss(data, held)
         entrants.sort(key=lambda each: (-len(each.outcomes), each.loss))
         candidates = [_candidate(each, measure, spread) for each in entrants if each.outcomes]
         method = self.splitter.method(len(folds))
