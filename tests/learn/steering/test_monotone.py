@@ -134,7 +134,7 @@ def test_a_tree_grows_on_to_make_up_for_pooling(learner, monkeypatch):
     def fitted():
         return plainfit.fit(rows(0), model=learner, monotone={"a": "up", "b": "up"})
 
-    monkeypatch.setattr("plainfit.learn.tree.steering._SPOILT", 0)
+    monkeypatch.setattr("plainfit.learn.tree.steering._MOST_POOLED", 0)
     model = fitted()
     monkeypatch.setattr("plainfit.learn.tree.steering._MOST_REGROWN", 0)
     pooled = fitted()
