@@ -30,7 +30,9 @@ def test_a_leaf_that_was_laid_down_has_wilsons_range(table):
 def test_a_count_is_more_rows_and_a_weight_or_a_repeat_within_a_group_is_not(table):
     plain, repeated = ranges(table), {name: np.repeat(cells, 5) for name, cells in table.items()}
     fives, groups = np.full(300, 5), [f"g{row // 5}" for row in range(1_500)]
-    np.testing.assert_allclose(ranges(table | {"n": fives}, count="n"), ranges(repeated))
+    np.testing.assert_allclose(
+        ranges(table | {"n": fives}, count="n"), ranges(repeated, group=False)
+    )
     np.testing.assert_allclose(ranges(table | {"w": fives}, weight="w"), plain)
     np.testing.assert_allclose(ranges(repeated | {"g": groups}, group="g"), plain, atol=0.002)
 
