@@ -11,6 +11,6 @@ Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def totals(places: Rows | Codes, weights: Floats | None, size: int) -> Floats:
-    """The weight at each place. NumPy gives integers where there are no weights or no rows."""
-    return np.asarray(np.bincount(places, weights, size), dtype=np.float64)
+def totals(indices: Rows | Codes, weights: Floats | None, size: int) -> Floats:
+    """The weight at each index. NumPy gives integers where there are no weights or no rows."""
+    return np.asarray(np.bincount(indices, weights, size), dtype=np.float64)

@@ -126,17 +126,17 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. With `costs` it need not be the likeliest."""
         rows = self._new_rows(X)
-        labels, places = np.unique(self.model_.predict(rows), return_inverse=True)
-        answers: NDArray[Any] = self.classes_[self._places(labels.tolist())][places]
+        labels, indices = np.unique(self.model_.predict(rows), return_inverse=True)
+        answers: NDArray[Any] = self.classes_[self._class_indices(labels.tolist())][indices]
         return answers
 
     def predict_proba(self, X: Any) -> Floats:
         """A row of probabilities for each row, in the order of `classes_`."""
         rows = self._new_rows(X)
         by_model = self.model_.predict_proba(rows)
-        places = self._places(self.model_.classes)
+        indices = self._class_indices(self.model_.classes)
         probabilities = np.zeros((len(by_model), len(self.classes_)))
-        probabilities[:, places[places >= 0]] = by_model[:, places >= 0]
+        probabilities[:, indices[indices >= 0]] = by_model[:, indices >= 0]
         return probabilities
 
     def _options_for(self, y: NDArray[Any]) -> dict[str, Any]:
@@ -146,10 +146,10 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         self.classes_ = np.unique(y)
         return {}
 
-    def _places(self, labels: Sequence[Label]) -> NDArray[np.intp]:
+    def _class_indices(self, labels: Sequence[Label]) -> NDArray[np.intp]:
         """In `classes_`, which is sorted as NumPy sorts; -1 for a level that y only declared."""
-        places = {text_of(label): place for place, label in enumerate(self.classes_.tolist())}
-        return np.array([places.get(text_of(label), -1) for label in labels], dtype=np.intp)
+        indices = {text_of(label): index for index, label in enumerate(self.classes_.tolist())}
+        return np.array([indices.get(text_of(label), -1) for label in labels], dtype=np.intp)
 
 
 class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

@@ -23,8 +23,8 @@ def test_equal_groups_have_the_error_of_their_means():
 
 def test_copies_within_a_group_add_nothing():
     design = SamplingDesign(np.ones(60), groups=GROUPS)
-    assert design.design_effect(VALUES[GROUPS]) == pytest.approx(5)
-    assert design.design_effect(np.full(60, 0.1)) == pytest.approx(5)
+    assert design.mean(VALUES[GROUPS]).effective_rows == pytest.approx(12)
+    assert design.mean(np.full(60, 0.1)).effective_rows == pytest.approx(12)
 
 
 @pytest.mark.parametrize("groups", [None, GROUPS])

@@ -59,8 +59,8 @@ class Inquiry:
         check_not_empty(self.raw)
         name = list(self.raw.columns)[-1] if target is None else find(target, self.raw.columns)
         found, y = _labels(self.raw, name, self._options)
-        self.target, places, said = pooled(found, self._options)
-        self.y: Codes = np.append(places, np.int32(BLANK))[y]
+        self.target, codes, said = pooled(found, self._options)
+        self.y: Codes = np.append(codes, np.int32(BLANK))[y]
         """Each row's class, or BLANK."""
         # With a stand-in for the target, no row is left out for want of one.
         ignore = [*self._options.get("ignore", ()), name]

@@ -57,14 +57,14 @@ class Difference(Shown):
         found = self._found
         segments = [
             {
-                "segment": conjunction_text(place.conditions, self._schema),
-                "rows": place.rows,
-                "changed": place.changed / place.rows,
-                "old": found.moves[place.move].old,
-                "new": found.moves[place.move].new,
-                "mean_change": place.mean_change,
+                "segment": conjunction_text(segment.conditions, self._schema),
+                "rows": segment.rows,
+                "changed": segment.changed / segment.rows,
+                "old": found.moves[segment.move].old,
+                "new": found.moves[segment.move].new,
+                "mean_change": segment.mean_change,
             }
-            for place in found.segments
+            for segment in found.segments
         ]
         moves = to_builtins(list(found.moves))
         return {"rows": found.rows, "changed": self.changed, "moves": moves, "segments": segments}
@@ -101,7 +101,9 @@ def diff(
         change = np.where(np.isclose(first, second, rtol=1e-9, atol=0), 0.0, second - first)
         moves, kinds = _number_moves(change, first, second, truth)
     rows = _both([before.schema, after.schema], tables, kinds, change)
-    found = Differences(raw.rows, tuple(moves), _places(rows, kinds, change) if moves else ())
+    found = Differences(
+        raw.rows, tuple(moves), _changed_segments(rows, kinds, change) if moves else ()
+    )
     return Difference(
         found, rows.schema, difference_blocks(found, after, rows.schema, raw.source, notes)
     )
@@ -130,7 +132,7 @@ def _truth(raw: RawTable, schema: Schema, target: object) -> TargetColumn | None
 def _class_moves(
     old: Fitted, new: Fitted, first: NDArray[Any], second: NDArray[Any], truth: TargetColumn | None
 ) -> tuple[list[Move], Rows]:
-    """Return the moves, and each row's place among them from 1, or 0 if its answer stays."""
+    """Return the moves, and each row's number among them from 1, or 0 if its answer stays."""
     sources, ends = old.schema.target.class_names, new.schema.target.class_names
     pairs = first * len(ends) + second
     counts, moves, kinds = np.bincount(pairs), list[Move](), np.zeros(len(pairs), np.intp)
@@ -183,7 +185,9 @@ def _both(
     return Dataset(schema, Table(columns.values(), size), y, np.ones(size), np.arange(size) + 1)
 
 
-def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[ChangedSegment, ...]:
+def _changed_segments(
+    data: Dataset, kinds: Rows, change: Floats | None
+) -> tuple[ChangedSegment, ...]:
     """Return the leaves, of a small tree of the changes, that hold the most of them."""
     # Least squares would spend its leaves on the few rows whose numbers move most.
     fewest = 1 if change is None else max(len(data) // 25, 1)
@@ -202,4 +206,4 @@ def _places(data: Dataset, kinds: Rows, change: Floats | None) -> tuple[ChangedS
                 yield worth, ChangedSegment(region.conditions, len(own), changed, move, mean)
 
     ranked = sorted(found(), key=lambda each: -each[0])[:_MOST_PLACES]
-    return tuple(place for worth, place in ranked if worth >= ranked[0][0] / 50)
+    return tuple(segment for worth, segment in ranked if worth >= ranked[0][0] / 50)

@@ -12,7 +12,7 @@ from plainfit.arrays import Rows
 from plainfit.cluster.dispatch import connected, is_partitioned
 from plainfit.errors import PlainfitError
 from plainfit.explain.drift import shifts
-from plainfit.explain.segments import bands, partitions, rates_in, totals_of, without_exposure
+from plainfit.explain.segments import bands, partitions, rates_in, totals_of
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Score, SegmentScore, Totals
 from plainfit.notes import Note
@@ -132,7 +132,7 @@ class ScoredRows:
 
         def period(score: Score, rows: Rows) -> Period:
             table = data.features if len(rows) == len(data) else data.features.take(rows)
-            design = without_exposure(data.design.take(rows))
+            design = data.design.take(rows).without_exposure()
             moved = fitted.profile and shifts(fitted, fitted.profile, table, design)
             return Period(score, moved, *self.rates(rows))
 

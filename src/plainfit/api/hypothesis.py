@@ -49,7 +49,7 @@ class Hypothesis:
         target = "(target)"
         if columns is None:  # a table may then have one more column, which is passed over
             target = f"{ARRAY_STEM}{len(entries) + 1}"
-            columns = [f"{ARRAY_STEM}{place}" for place in range(1, len(entries) + 1)]
+            columns = [f"{ARRAY_STEM}{number}" for number in range(1, len(entries) + 1)]
         names = [columns] if isinstance(columns, str) else [str(name) for name in columns]
         if len(set(names)) != len(names):
             raise PlainfitError(f"A column is named twice in: {listing(names)}. Name each once.")

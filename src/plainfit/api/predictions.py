@@ -155,6 +155,6 @@ def by_partition(
     from plainfit.cluster.applying import applied
 
     results = applied(model._fitted, data, options, lambda *rows: [*written(*rows)])
-    for place, (chunks, notes) in enumerate(results):
+    for index, (chunks, notes) in enumerate(results):
         warn(notes)
-        yield from chunks[place > 0 :]
+        yield from chunks[index > 0 :]

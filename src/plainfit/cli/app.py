@@ -57,6 +57,6 @@ def _app(commands: Sequence[Callable[..., int | None]]) -> App:
         help_format="plaintext",
         version=plainfit.__version__,
     )
-    for place, command in enumerate(commands):
-        app.command(flagged(command), sort_key=place)
+    for index, command in enumerate(commands):
+        app.command(flagged(command), sort_key=index)
     return app

@@ -109,7 +109,7 @@ class _Dialogue:
 
     def _reply(self) -> str:
         target = self._inquiry.target
-        names = {reply: target.class_names[place] for reply, place in self._classes.items()}
+        names = {reply: target.class_names[code] for reply, code in self._classes.items()}
         meanings = {name.casefold(): reply for reply, name in names.items()}
         meanings |= {word: reply for reply in _REPLIES for word in (reply, reply[0])}
         question = f"Is {target.name} {names['yes']}? [y]es, [n]o, [s]kip, [u]ndo, [q]uit: "
@@ -121,9 +121,9 @@ class _Dialogue:
             if reply := meanings.get(line.strip().casefold()) if line else "quit":
                 return reply
 
-    def _record(self, row: int, place: int) -> None:
-        self._inquiry.y[row] = place
-        self._answers[row] = "" if place == BLANK else self._inquiry.target.class_names[place]
+    def _record(self, row: int, code: int) -> None:
+        self._inquiry.y[row] = code
+        self._answers[row] = "" if code == BLANK else self._inquiry.target.class_names[code]
 
     def _rows(self) -> list[list[str]]:
         columns = ([name, *texts] for name, texts in self._cells.items())
@@ -140,7 +140,7 @@ class _Dialogue:
     def _resume(self, path: Path) -> None:
         """Take up the answers of an earlier dialogue, and never write over anything else."""
         names = self._inquiry.target.class_names
-        places = {inert(name): place for place, name in enumerate(names)}
+        codes = {inert(name): code for code, name in enumerate(names)}
         column = list(self._cells).index(self._inquiry.target.name)
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
@@ -148,8 +148,8 @@ class _Dialogue:
         except (OSError, UnicodeError, csv.Error):
             saved = []
         for row, cells in enumerate(saved[1 : len(self._answers) + 1]):
-            if self._inquiry.y[row] == BLANK and len(cells) > column and cells[column] in places:
-                self._record(row, places[cells[column]])
+            if self._inquiry.y[row] == BLANK and len(cells) > column and cells[column] in codes:
+                self._record(row, codes[cells[column]])
         if saved != self._rows():
             raise PlainfitError(
                 f"{path} exists, and is not this table with more answers. "

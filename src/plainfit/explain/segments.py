@@ -1,6 +1,6 @@
 """A model's leaves, ranges or bands of score: their rates then and now, and a column's totals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -128,7 +128,7 @@ def rates_in(
     rows, fitted = (totals(cells, w, count) for w in (design.entry_rows, design.weights * expected))
     # Training's bands are shares of rows, and its leaves and ranges shares of exposure.
     sizes = (
-        totals(cells, without_exposure(design).weights, count) if partition.is_bands else weights
+        totals(cells, design.without_exposure().weights, count) if partition.is_bands else weights
     )
     rates: list[SegmentRate | None] = []
     for k in range(count - 1):
@@ -166,13 +166,6 @@ def totals_of(fitted: Fitted, column: str, amounts: Floats, data: Dataset) -> To
 def totalled(fitted: Fitted) -> list[Partition]:
     """Return what totals are given for: leaves or ranges, and else bands of score."""
     return partitions(fitted) or [*filter(None, [bands(fitted)])]
-
-
-def without_exposure(design: SamplingDesign) -> SamplingDesign:
-    """Return the design in which a row weighs as it was sampled, whatever its exposure."""
-    if design.exposure is None:
-        return design
-    return replace(design, weights=design.weights / design.exposure, exposure=None)
 
 
 def _with_reversals(

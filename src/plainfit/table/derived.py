@@ -41,12 +41,12 @@ def undefined(spec: ColumnSpec, table: Table, is_new: bool = False) -> list[Rema
     return [Remark("Derived", text)]
 
 
-class _Course(NamedTuple):
+class _Bounds(NamedTuple):
     """An expression's range over the training ranges, and its direction in one column."""
 
     low: float
     high: float
-    way: int | None = 0
+    direction: int | None = 0
     """1 or -1; 0 if the column does not move it; None if it may move either way."""
 
     @property
@@ -61,16 +61,16 @@ def direction(expression: Expression, column: str, schema: Schema) -> int | None
     that turns blank as the column moves, as at a division by zero, has no direction.
     """
     with np.errstate(all="ignore"):
-        return _course(expression, column, schema).way
+        return _bounds(expression, column, schema).direction
 
 
-def _course(expression: Expression, column: str, schema: Schema) -> _Course:
+def _bounds(expression: Expression, column: str, schema: Schema) -> _Bounds:
     if isinstance(expression, str):
         spec = schema[expression]
-        return _Course(spec.low or 0.0, spec.high or 0.0, int(expression == column))
+        return _Bounds(spec.low or 0.0, spec.high or 0.0, int(expression == column))
     if not isinstance(expression, Call):
-        return _Course(expression, expression)
-    parts = [_course(each, column, schema) for each in expression.operands]
+        return _Bounds(expression, expression)
+    parts = [_bounds(each, column, schema) for each in expression.operands]
     first, last = parts[0], parts[-1]
     match expression.function:
         case "+":
@@ -80,15 +80,15 @@ def _course(expression: Expression, column: str, schema: Schema) -> _Course:
         case "days":
             return _added(first, _negated(last))
         case "datediff":
-            low, high, way = _added(first, _negated(last))
-            return _Course(np.floor(low), np.ceil(high), way)
+            low, high, direction = _added(first, _negated(last))
+            return _Bounds(np.floor(low), np.ceil(high), direction)
         case "*":
             return reduce(_multiplied, parts)
         case "/":
             return _multiplied(first, _raised(last, -1.0))
         case "sqrt":
             return _raised(first, 0.5)
-        case "power" if last.low == last.high and not last.way:
+        case "power" if last.low == last.high and not last.direction:
             return _raised(first, last.low)
         case "power":
             return _exponential(_multiplied(last, _logarithm(first)))
@@ -100,57 +100,63 @@ def _course(expression: Expression, column: str, schema: Schema) -> _Course:
             return _absolute(first)
         case "least" | "greatest":
             pick = min if expression.function == "least" else max
-            lows, highs, ways = zip(*parts, strict=True)
-            return _Course(pick(lows), pick(highs), _agreed(*ways))
+            lows, highs, directions = zip(*parts, strict=True)
+            return _Bounds(pick(lows), pick(highs), _agreed(*directions))
         case "year":
-            return _Course(1969 + first.low / 365.2425 - 1, 1971 + first.high / 365.2425, first.way)
+            return _Bounds(
+                1969 + first.low / 365.2425 - 1, 1971 + first.high / 365.2425, first.direction
+            )
         case "date":
             return first
     low, high = {"month": (1, 12), "weekday": (1, 7), "hour": (0, 23)}[expression.function]
-    return _Course(low, high, _times(first.way, None))
+    return _Bounds(low, high, _times(first.direction, None))
 
 
-def _agreed(*ways: int | None) -> int | None:
-    moving = set(ways) - {0}
+def _agreed(*directions: int | None) -> int | None:
+    moving = set(directions) - {0}
     return None if len(moving) > 1 else next(iter(moving), 0)
 
 
-def _times(way: int | None, sign: int | None) -> int | None:
-    return 0 if way == 0 else None if way is None or sign is None else way * sign
+def _times(direction: int | None, sign: int | None) -> int | None:
+    return 0 if direction == 0 else None if direction is None or sign is None else direction * sign
 
 
-def _added(a: _Course, b: _Course) -> _Course:
-    return _Course(a.low + b.low, a.high + b.high, _agreed(a.way, b.way))
+def _added(a: _Bounds, b: _Bounds) -> _Bounds:
+    return _Bounds(a.low + b.low, a.high + b.high, _agreed(a.direction, b.direction))
 
 
-def _negated(a: _Course) -> _Course:
-    return _Course(-a.high, -a.low, _times(a.way, -1))
+def _negated(a: _Bounds) -> _Bounds:
+    return _Bounds(-a.high, -a.low, _times(a.direction, -1))
 
 
-def _multiplied(a: _Course, b: _Course) -> _Course:
+def _multiplied(a: _Bounds, b: _Bounds) -> _Bounds:
     ends = np.nan_to_num(np.outer(a[:2], b[:2]), nan=0.0, posinf=np.inf, neginf=-np.inf)
-    return _Course(ends.min(), ends.max(), _agreed(_times(a.way, b.sign), _times(b.way, a.sign)))
+    return _Bounds(
+        ends.min(), ends.max(), _agreed(_times(a.direction, b.sign), _times(b.direction, a.sign))
+    )
 
 
-def _absolute(a: _Course) -> _Course:
-    return _Course(max(a.low, -a.high, 0.0), max(-a.low, a.high), _times(a.way, a.sign))
+def _absolute(a: _Bounds) -> _Bounds:
+    return _Bounds(max(a.low, -a.high, 0.0), max(-a.low, a.high), _times(a.direction, a.sign))
 
 
-def _logarithm(a: _Course) -> _Course:
+def _logarithm(a: _Bounds) -> _Bounds:
     low, high = np.log(np.maximum(a[:2], 0.0))
-    return _Course(low, high, _times(a.way, 1 if a.low > 0 else None))
+    return _Bounds(low, high, _times(a.direction, 1 if a.low > 0 else None))
 
 
-def _exponential(a: _Course) -> _Course:
-    return _Course(np.exp(a.low), np.exp(a.high), _times(a.way, 1 if a.high <= 230 else None))
+def _exponential(a: _Bounds) -> _Bounds:
+    return _Bounds(np.exp(a.low), np.exp(a.high), _times(a.direction, 1 if a.high <= 230 else None))
 
 
-def _raised(a: _Course, power: float) -> _Course:
+def _raised(a: _Bounds, power: float) -> _Bounds:
     if power % 2 == 0:
         a = _absolute(a)
     elif power % 1:
-        a = _Course(max(a.low, 0.0), max(a.high, 0.0), _times(a.way, 1 if a.low >= 0 else None))
+        a = _Bounds(
+            max(a.low, 0.0), max(a.high, 0.0), _times(a.direction, 1 if a.low >= 0 else None)
+        )
     if power < 0 and a.low <= 0 <= a.high:
-        return _Course(0.0 if a.low == 0 else -np.inf, np.inf, _times(a.way, None))
+        return _Bounds(0.0 if a.low == 0 else -np.inf, np.inf, _times(a.direction, None))
     low, high = np.sort(np.power(np.array(a[:2], dtype=np.float64), power))
-    return _Course(low, high, _times(a.way, int(np.sign(power))))
+    return _Bounds(low, high, _times(a.direction, int(np.sign(power))))

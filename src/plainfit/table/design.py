@@ -158,10 +158,6 @@ class SamplingDesign:
         spread = (_ratio(squares, shares[parts.cells]).sum() - 1 / clusters) / (1 - 1 / clusters)
         return max(float(freedom / max(spread, freedom / self.effective_rows)), 1.0)
 
-    def design_effect(self, values: NDArray[Any]) -> float:
-        """Return how many times the weights and groups multiply the variance of a mean."""
-        return self.n_rows / (self.mean(values).effective_rows or 1.0)
-
     @cached_property
     def _is_simple(self) -> bool:
         """Whether each entry is one independent row, and all weigh 1."""
