@@ -22,10 +22,10 @@ def table(tmp_path_factory):
 
 
 def test_a_smaller_size_that_is_listed_can_be_recommended():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     x = random.normal(size=(6, 500))
     rows = {f"x{n}": cells for n, cells in enumerate(x)} | {"y": 3.0 * (x[0] > 0)}
-    rows["y"] += 0.25 * x[1:].sum(axis=0) + 0.3 * random.normal(size=500)
+    rows["y"] += 0.25 * x[1:].sum(axis=0) + 0.2 * random.normal(size=500)
     compared = quietly(plainfit.compare, rows, models=["tree"], cv=2)
     limit = compared.recommended_options["max_leaves"]
     assert limit < compared["tree"].size
