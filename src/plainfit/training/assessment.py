@@ -1,5 +1,6 @@
 """What a fit records of its model: the profile, training score, cut-off, residuals and cautions."""
 
+from dataclasses import replace
 from operator import add
 from typing import Any
 
@@ -11,6 +12,7 @@ from plainfit.learn.profiling import profile_of
 from plainfit.learn.sources import RowSource, is_large
 from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
+from plainfit.options import Options
 from plainfit.selection.classes import ClassTally
 from plainfit.selection.flagging import flag_curve
 from plainfit.selection.scoring import Tally
@@ -121,7 +123,7 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
     if not _needs_residuals(fitted):
         return fitted
     # `auto` is not run again: its choice flatters errors far less than a smaller table hurts them.
-    procedure, scorer = training.procedure(fitted.learner), training.scorer
+    procedure, scorer = _presized(fitted, training).procedure(fitted.learner), training.scorer
     seed, table = training.options.get("seed", 0), training.table
 
     def held_out(data: Dataset, work: Work) -> Validation | None:
@@ -138,6 +140,17 @@ def with_residuals(fitted: Fitted, training: Training) -> Fitted:
 
     validation = (table.sample() if is_large(table) else table).collect(held_out)
     return structs.replace(fitted, residuals=validation.residuals if validation else None)
+
+
+def _presized(fitted: Fitted, training: Training) -> Training:
+    """Return the training that grows a model tree straight to the size that was chosen.
+
+    Choosing it anew is most of a fit, and one choice among a few sizes hardly flatters errors.
+    """
+    if fitted.learner != "model-tree":
+        return training
+    sized: Options = {**training.options, "max_leaves": fitted.predictor.size, "prune": False}
+    return replace(training, options=sized)
 
 
 def _needs_residuals(fitted: Fitted) -> bool:
