@@ -14,6 +14,7 @@ PARTS = (
     "additive",
     "claims",
     "auto",
+    "ratios",
     "least_squares",
     "logistic",
     "error_rates",

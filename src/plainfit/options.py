@@ -143,6 +143,8 @@ class Options(DataOptions, total=False):
     """Whether to cut the model back to the size that the data supports."""
     optimal: Annotated[bool, About(Panel.SIZE)]
     """Find the tree of least training loss within --max-depth (default 3), and prove it."""
+    ratios: Annotated[bool, About(Panel.COLUMNS)]
+    """Try the ratio or difference of two columns, and keep those that win on held-out rows."""
     criterion: Annotated[Literal["gini", "entropy", "squared_error"], About(Panel.TEXTBOOK)]
     """How a split is scored: gini (the default) or entropy; for a number, squared_error."""
     cuts: Annotated[Literal["round", "midpoint"], About(Panel.TEXTBOOK)]

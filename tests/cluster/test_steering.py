@@ -8,7 +8,7 @@ import plainfit
 from plainfit.cluster.preparing import partition
 from plainfit.work import Work
 from tests.cluster.tables import assert_same, fitted, partitioned
-from tests.derived.tables import DERIVE, loans
+from tests.derived.tables import DERIVE, loans, mixes
 from tests.learn.steering.tables import DECLARED, table
 from tests.learn.steering.test_monotone import WAYS, keeps
 
@@ -62,3 +62,10 @@ def test_derived_columns_give_the_tree_of_memory():
     model = assert_same(frame, 3, model="cart", **options)
     assert "dti" in model.importance
     assert model.evaluate(partitioned(frame, 3)).value == model.evaluate(frame).value
+
+
+def test_ratios_that_a_sample_finds_are_counted_and_scored_on_all_rows():
+    frame = mixes(1_500)
+    model = fitted(partitioned(frame, 3), ratios=True, cv=2, max_leaves=4)
+    assert "cement / water" in model.importance and model.score.value > 0.9
+    assert model._fitted.predictor.weight[0] == 1_500

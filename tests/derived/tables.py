@@ -1,6 +1,7 @@
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 
 DERIVE = {"dti": "debt / income", "age": "(closed - opened) / 7", "size": "ln(income + 1)"}
 
@@ -24,3 +25,19 @@ def loans(rows=400, seed=0, number=False):
         "closed": [each + timedelta(int(n)) for each, n in zip(start, days, strict=True)],
         "y": np.exp(risk / 3).tolist() if number else np.where(risk > 0, "bad", "good").tolist(),
     }
+
+
+def mixes(rows=300, seed=0, number=False):
+    """Cement over water decides, and sand and days say nothing."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "cement": random.uniform(100, 500, rows).round(),
+            "water": random.uniform(80, 250, rows).round(),
+            "sand": random.uniform(500, 900, rows).round(),
+            "days": random.integers(1, 90, rows),
+        }
+    )
+    is_strong = frame.cement / frame.water > 1.8
+    amounts = (10 + 20 * is_strong) * random.gamma(100, 0.01, rows)
+    return frame.assign(y=amounts if number else is_strong ^ (random.random(rows) < 0.02))

@@ -35,6 +35,9 @@ def test_a_learner_fits_what_it_would_with_the_column_made_in_pandas(learner, tm
     answer = "predict_proba" if ours.classes else "predict"
     np.testing.assert_allclose(getattr(ours, answer)(frame), getattr(theirs, answer)(made))
     assert ours.explain(frame[:30])
+    if not spec.learns_concept:
+        again = getattr(ours.refit(frame), answer)(frame)
+        np.testing.assert_allclose(again, getattr(theirs.refit(made), answer)(made))
     assert ("dti" in str(ours.drift(frame))) == ("dti" in theirs.columns)
 
 

@@ -53,6 +53,7 @@ def fit(
             recording = with_steps(given)
         training = training_on(data, target, learner, recording, progress)
         fitted, steps = training.fit(learner)
+        training = training.with_columns_of(fitted)
         fitted = completed(fitted, training, score=bool(options.get("cv")))
     if report:
         from plainfit.api.reporting import write_report

@@ -95,7 +95,7 @@ def _training(fitted: Fitted, options: Mapping[str, Any], data: object, target: 
         or fitted.fingerprint not in (None, training.fingerprint)
     ):
         raise PlainfitError(_OTHER_ROWS)
-    return training
+    return training.with_columns_of(fitted)
 
 
 def _completed(fitted: Fitted, steps: object, training: Training) -> tuple[Fitted, object]:

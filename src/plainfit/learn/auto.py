@@ -118,7 +118,7 @@ class Race:
                 chosen, _ = self._run([other for other in indexes if other != index], work)
                 if fit := self._fit(chosen.name, index, work):
                     return fit.predictor
-        return learn(training, self.options, work).predictor
+        return learn(training, self.options, work).standalone
 
     def _run(self, indexes: Sequence[int], work: Work) -> tuple[_Entrant, list[_Entrant]]:
         """Race on these folds, in their order. Return the winner, and all the entrants."""
@@ -160,7 +160,7 @@ class Race:
         """Return None if the learner refuses the rows. The baseline's refusal is the user's."""
         data, options = fold.whole, self.options | {"steps": False}
         try:
-            predictor = _fitted(name, fold.training, options, work).predictor
+            predictor = _fitted(name, fold.training, options, work).standalone
         except PlainfitError:
             if name == BASELINE:
                 raise
@@ -182,7 +182,7 @@ def _candidates(data: Dataset, options: Options) -> list[str]:
 
 def _fitted(name: str, data: Dataset, options: Options, work: Work) -> Learned:
     if name == BASELINE:
-        name, options = DEFAULT, {**options, "max_leaves": 1, "prune": False}
+        name, options = DEFAULT, {**options, "max_leaves": 1, "prune": False, "ratios": False}
     return LEARNERS[name].learn(data, LEARNERS[name].own(options), work)
 
 

@@ -7,9 +7,11 @@ from pkgutil import resolve_name
 from typing import Any, cast
 
 from plainfit.learn.learner import Learn, Learned, on_log_scale
+from plainfit.learn.ratios import with_ratios
 from plainfit.models.predictors import Predictor
 from plainfit.options import COMMON_OPTIONS, LearnerName, Options, Task
 from plainfit.table.dataset import Dataset
+from plainfit.table.declaring import with_found
 from plainfit.table.schema import Target
 from plainfit.work import Work
 
@@ -40,12 +42,20 @@ class LearnerSpec:
     """The learners that it chooses among, if that is all it does."""
     needs_family: bool = False
     """Whether it is only for counts and amounts, under a log link."""
+    is_sum: bool = False
+    """Whether it adds up terms, and so is to be offered the ratios that suit a sum."""
 
     def load(self) -> Learn:
         learn: Learn = resolve_name(self.home)
         return learn
 
     def learn(self, data: Dataset, options: Options, work: Work) -> Learned:
+        data = with_found(data, ())  # a fold must find its own
+        if options.get("ratios") and not self.candidates:
+            return with_ratios(self._learn, self.is_sum, data, options, work)
+        return self._learn(data, options, work)
+
+    def _learn(self, data: Dataset, options: Options, work: Work) -> Learned:
         learn = self.load()
         if options.get("target_scale") == "log" and not self.candidates:
             return on_log_scale(learn, data, options, work, self.recounted)
@@ -92,7 +102,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "tree": LearnerSpec(
         "plainfit.learn.tree.searched:learn",
         _CLASSES + _NUMBERS,
-        (*_TREE, *_DECIDING, *_STEERING, *_FAMILY, "target_scale", "optimal", "budget"),
+        (*_TREE, *_DECIDING, *_STEERING, *_FAMILY, "target_scale", "optimal", "budget", "ratios"),
         reads_in_place=True,
         size_option="max_leaves",
         recount="plainfit.learn.tree.searched:recount",
@@ -122,7 +132,7 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "rules": LearnerSpec(
         "plainfit.learn.rules:learn",
         _CLASSES,
-        ("max_rules", "max_conditions", "min_leaf", "prune", "start", "grow", *_DECIDING),
+        ("max_rules", "max_conditions", "min_leaf", "prune", "start", "grow", *_DECIDING, "ratios"),
         size_option="max_rules",
     ),
     "linear": LearnerSpec(
@@ -144,7 +154,8 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "additive": LearnerSpec(
         "plainfit.learn.additive.fitting:learn",
         _CLASSES + _NUMBERS,
-        ("max_terms", "min_leaf", "monotone", *_DECIDING, "target_scale", *_FAMILY),
+        ("max_terms", "min_leaf", "monotone", *_DECIDING, "target_scale", *_FAMILY, "ratios"),
+        is_sum=True,
         size_option="max_terms",
         reads_in_place=True,
         recount="plainfit.learn.additive.fitting:recount",
@@ -152,7 +163,8 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "scorecard": LearnerSpec(
         "plainfit.learn.additive.scorecard:learn",
         _CLASSES,
-        ("max_terms", "min_leaf", "points", "monotone", "start", "grow", *_DECIDING),
+        ("max_terms", "min_leaf", "points", "monotone", "start", "grow", *_DECIDING, "ratios"),
+        is_sum=True,
         size_option="max_terms",
         reads_in_place=True,
         most_classes=2,
@@ -169,7 +181,8 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "rating-table": LearnerSpec(
         "plainfit.learn.additive.rating_table:learn",
         _NUMBERS,
-        ("max_terms", "min_leaf", "monotone", "start", "grow", "reference", *_FAMILY),
+        ("max_terms", "min_leaf", "monotone", "start", "grow", "reference", *_FAMILY, "ratios"),
+        is_sum=True,
         size_option="max_terms",
         reads_in_place=True,
         recount="plainfit.learn.additive.rating_table:recount",
@@ -178,14 +191,24 @@ LEARNERS: dict[LearnerName, LearnerSpec] = {
     "model-tree": LearnerSpec(
         "plainfit.learn.model_tree:learn",
         _NUMBERS,
-        (*_TREE, "target_scale"),
+        (*_TREE, "target_scale", "ratios"),
+        is_sum=True,
         size_option="max_leaves",
         recount="plainfit.learn.model_tree:recount",
     ),
     "auto": LearnerSpec(
         "plainfit.learn.auto:learn",
         _CLASSES + _NUMBERS,
-        ("max_leaves", "max_rules", "max_terms", "monotone", *_DECIDING, *_FAMILY, "target_scale"),
+        (
+            "max_leaves",
+            "max_rules",
+            "max_terms",
+            "monotone",
+            *_DECIDING,
+            *_FAMILY,
+            "target_scale",
+            "ratios",
+        ),
         candidates=("tree", "rules", "linear", "logistic", "additive", "scorecard", "model-tree"),
     ),
     "find-s": LearnerSpec(

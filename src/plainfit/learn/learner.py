@@ -9,11 +9,12 @@ import numpy as np
 from plainfit.errors import PlainfitError
 from plainfit.models.annotations import Annotations
 from plainfit.models.equation import Equation
-from plainfit.models.predictors import Predictor
+from plainfit.models.predictors import Predictor, WithFound
 from plainfit.models.records import Choice, Proof, Sizing
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
+from plainfit.table.schema import ColumnSpec
 from plainfit.work import Work
 
 
@@ -27,6 +28,15 @@ class Learned:
     choice: Choice | None = None
     """Which learner made it, where `auto` chose one."""
     proof: Proof | None = None
+    found: tuple[ColumnSpec, ...] = ()
+    """The columns that `ratios` added to the dataset."""
+
+    @property
+    def standalone(self) -> Predictor:
+        """The predictor, for rows that have only the columns which the learner was given."""
+        used = tuple(spec for spec in self.found if spec.name in self.predictor.used_columns)
+        return WithFound(self.predictor, used) if used else self.predictor
+
     annotations: Annotations = field(default_factory=Annotations)
 
 

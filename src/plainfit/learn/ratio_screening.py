@@ -1,8 +1,8 @@
 """Which ratios and differences of two columns are worth handing to a learner.
 
 Candidates compete with the columns themselves in a quick least-squares stand-in for the learner:
-a greedy tree, or forward selection of hinges. Each is charged for the number of candidates, by the
-risk inflation criterion (Foster and George, 1994). The work is bounded by a sample of rows.
+a greedy tree, or forward selection of hinges. Each pays the risk inflation penalty for their
+number, 2 ln(candidates) residual variances. The work is bounded by a sample of rows.
 """
 
 from collections.abc import Callable, Iterator
@@ -31,7 +31,6 @@ _FEWEST_IN_A_NODE = 20
 _LIKE_SPREAD = 2.0
 _MOST_ZEROS = 0.1
 """The share of a divisor's cells that may be 0."""
-_PENALTY = 1.0
 
 Features = NDArray[np.float32]
 """[features, rows], with no blank."""
@@ -48,7 +47,7 @@ class _Problem(NamedTuple):
     def penalty(self, y: Floats, weights: Floats) -> float:
         """Return what the best of so many candidates would gain by chance on these residuals."""
         variance = (weights**2 @ y**2).max() / weights.sum()
-        return float(_PENALTY * 2 * log(1 + len(self.features) - self.n_own) * variance)
+        return float(2 * log(1 + len(self.features) - self.n_own) * variance)
 
 
 def screened(
@@ -102,7 +101,7 @@ def _as_feature(column: Column, y: Floats, weights: Floats) -> Floats:
 
 
 def _standardised(values: Floats) -> Floats:
-    """Return the values from -1 to 1, with the outer 1% drawn in and a blank at the median."""
+    """Return the values winsorised at 1%, on a range of 1, with a blank at the median."""
     known = np.sort(values[np.isfinite(values)])
     if not len(known) or known[0] == known[-1]:
         return np.zeros(len(values))
@@ -131,7 +130,9 @@ def _candidates(
 ) -> list[ColumnSpec]:
     """Return the candidates, first those of pairs that explain more together than apart."""
     specs = [data.schema[name] for name in data.features.names]
-    amounts = [i for i, s in enumerate(specs) if s.kind != "category" and not (s.flag or s.operands)]
+    amounts = [
+        i for i, s in enumerate(specs) if s.kind != "category" and not (s.flag or s.operands)
+    ]
     if len(amounts) < 2:
         return []
     units, alone = _fits(own[amounts], y, weights)

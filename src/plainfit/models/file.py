@@ -248,7 +248,7 @@ def _to_builtin(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise PlainfitError(
-        "it has a Python function (basis). Add the term as a column of the table instead"
+        "it has a Python function (basis). Write the term with --derive, or add it as a column"
     )
 
 

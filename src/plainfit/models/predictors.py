@@ -15,7 +15,8 @@ from plainfit.models.plan import Plan
 from plainfit.notes import Note
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.schema import Schema
+from plainfit.table.derived import with_derived
+from plainfit.table.schema import ColumnSpec, Schema
 
 
 class Region(NamedTuple):
@@ -66,6 +67,11 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
     def parts(self) -> int:
         """The conditions and terms that a reader has to take in, which compare across kinds."""
         return self.size
+
+    @property
+    def unwrapped(self) -> "Predictor":
+        """The model itself, if this only prepares columns for it."""
+        return self
 
     @property
     def n_nodes(self) -> int:
@@ -131,6 +137,47 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
     def has_exact_interval(self) -> bool:
         """Whether its prediction intervals come from theory, and need no held-out errors."""
         return False
+
+
+class WithFound(Predictor, frozen=True):
+    """A fold's model, for scoring on rows that lack the ratios which it found. It is not saved."""
+
+    model: Predictor
+    found: tuple[ColumnSpec, ...]
+    """Those that it uses. Each is one more part."""
+
+    @property
+    def unwrapped(self) -> Predictor:
+        return self.model
+
+    @property
+    def kind(self) -> str:
+        return self.model.kind
+
+    @property
+    def size(self) -> int:
+        return self.model.size
+
+    @property
+    def parts(self) -> int:
+        return self.model.parts + len(self.found)
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        operands = {spec.name: spec.operands for spec in self.found}
+        used = self.model.used_columns
+        return tuple(dict.fromkeys(each for name in used for each in operands.get(name, [name])))
+
+    def estimate(self, table: Table) -> Floats:
+        return self.model.estimate(with_derived(table, self.found))
+
+    def classify(
+        self, table: Table, costs: Floats | None, labels: NDArray[Any], known: Floats | None = None
+    ) -> NDArray[Any]:
+        return self.model.classify(with_derived(table, self.found), costs, labels, known)
+
+    def conditions(self, schema: Schema) -> Iterator[Condition]:
+        return self.model.conditions(schema.with_found(self.found))
 
 
 def shares_of(amounts: dict[str, float]) -> dict[str, float]:

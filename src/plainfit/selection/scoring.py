@@ -49,7 +49,7 @@ class Scorer:
 
     def for_model(self, predictor: Predictor) -> Self:
         """Return the scorer with the model's scale of points, which a cut-off may be given in."""
-        card = PointCutoffs.of(predictor, self.positive)
+        card = PointCutoffs.of(predictor.unwrapped, self.positive)
         return replace(self, card=card, cutoff=self.cutoff and self.cutoff.without_points(card))
 
     @property

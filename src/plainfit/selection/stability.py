@@ -45,7 +45,7 @@ def stability(
         for condition in set(refitted.conditions(data.schema)):
             by_column.setdefault(condition.column, []).append(condition)
         recurs = [_recurs(split, by_column.get(split.condition.column, [])) for split in splits]
-        return refitted.size, refitted.used_columns, recurs
+        return refitted.size, refitted.unwrapped.used_columns, recurs
 
     results = side_by_side(refit, range(resamples), work, "Refitting on resamples")
     sizes, columns, recurs = zip(*results, strict=True)

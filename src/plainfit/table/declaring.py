@@ -1,6 +1,6 @@
-"""The columns that `--derive` declares, which join those of the source before any learner runs."""
+"""Where derived columns join a dataset: those that `derive` declares, and that `ratios` finds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -69,6 +69,16 @@ def with_declared(
     if rows is not None:
         check_defined(feature.spec for feature in known.values())
     return list(known.values())
+
+
+def with_found(data: Dataset, found: Sequence[ColumnSpec]) -> Dataset:
+    """Return the dataset with these columns in place of any that `ratios` found before."""
+    if not (found or data.schema.found):
+        return data
+    own, schema = data.features, data.schema.with_found(found)
+    kept = (column for column in own if not data.schema[column.name].is_found)
+    table = Table(kept, len(own), own.notes, own.source, own.origin)
+    return data.with_features(with_derived(table, found), schema)
 
 
 def described(spec: ColumnSpec, column: Column) -> ColumnSpec:

@@ -110,6 +110,14 @@ class Schema(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         read = tuple(column for column in self.columns if column.expression is None)
         return self if len(read) == len(self.columns) else structs.replace(self, columns=read)
 
+    @property
+    def found(self) -> tuple[ColumnSpec, ...]:
+        return tuple(column for column in self.columns if column.is_found)
+
+    def with_found(self, found: Iterable[ColumnSpec]) -> "Schema":
+        given = (column for column in self.columns if not column.is_found)
+        return structs.replace(self, columns=(*given, *found))
+
     def inputs(self, names: Iterable[str]) -> list[str]:
         """Return the columns of the source that these are, or are derived from."""
         return [*dict.fromkeys(each for name in names for each in self[name].operands or [name])]

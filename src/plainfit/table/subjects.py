@@ -61,7 +61,8 @@ def recurring_columns(data: Dataset, n_rows: int) -> tuple[str, ...]:
 
     `data` is a table of `n_rows`, or a sample that holds `search_share` of them.
     """
-    share, names = search_share(n_rows), data.features.names[:_MOST_COLUMNS]
+    read = tuple(name for name in data.features.names if not data.schema[name].operands)
+    share, names = search_share(n_rows), read[:_MOST_COLUMNS]
     if len(names) < 2 or n_rows < 2 * _FEWEST_SUBJECTS:
         return ()
     data = data.sampled(names, share)

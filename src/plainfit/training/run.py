@@ -6,7 +6,7 @@ Everything in `api` reaches training rows through `training_on`, and new rows th
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from msgspec import structs
 
@@ -26,6 +26,7 @@ from plainfit.selection.sizing import TOO_FEW_ROWS
 from plainfit.selection.stability import stability
 from plainfit.selection.validation import Procedure, Validation, plan, validate
 from plainfit.table.dataset import Dataset
+from plainfit.table.declaring import with_found
 from plainfit.table.fingerprint import checksum, fingerprint, names_in
 from plainfit.table.prepare import prepare
 from plainfit.table.reading import open_source
@@ -59,9 +60,10 @@ class Training:
         if choice := learned.choice:
             learner = DEFAULT if choice.chosen == BASELINE else choice.chosen
         prunes = self.options.get("prune", LEARNERS[learner].prunes)
+        schema = self.table.schema
         fitted = Fitted(
             learner=learner,
-            schema=self.table.schema,
+            schema=schema.with_found(learned.found) if learned.found else schema,
             predictor=learned.predictor,
             rows=self.rows,
             source=self.source,
@@ -90,6 +92,15 @@ class Training:
         else:
             learned = self.table.collect(lambda data, work: spec.learn(data, options, work))
         return replace(learned, notes=(_SMALL,) * (self.at_hand is None) + learned.notes)
+
+    def with_columns_of(self, fitted: Fitted) -> Self:
+        """Return the training with the ratios that a model found among its columns."""
+        if not (found := fitted.schema.found):
+            return self
+        schema = self.table.schema.with_found(found)
+        wider = replace(self, table=self.table.changed(partial(with_found, found=found), schema))
+        wider._fold_fits.update(self._fold_fits)
+        return wider
 
     def with_stability(self, fitted: Fitted, resamples: int) -> Fitted:
         if is_large(self.table):
@@ -212,7 +223,7 @@ class Training:
 
     def procedure(self, name: LearnerName) -> Procedure:
         learn, options = LEARNERS[name].learn, self.options_for(name)
-        return lambda data, work: learn(data, options, work).predictor
+        return lambda data, work: learn(data, options, work).standalone
 
 
 def training_on(

@@ -47,8 +47,11 @@ def _flags(fitted: Fitted, learner: str | None) -> Iterator[str]:
             yield flag(option.replace("_", "-"), _typed(value))
     schema, used = fitted.schema, fitted.predictor.used_columns
     for spec in (each for each in schema.columns if not each.set_aside):
-        if spec.expression is not None:
-            yield flag("derive", f"{spec.name}={expression_text(spec.expression)}")
+        if spec.expression is not None and (spec.name in used or not spec.is_found):
+            text, is_plain = expression_text(spec.expression), not {*spec.name} & {*',=()"`{'}
+            yield flag(
+                "derive", f"{spec.name}={text}" if is_plain else json.dumps({spec.name: text})
+            )
     special = by_column(fitted.options.get("special", {}), schema.names)
     for spec in map(schema.__getitem__, schema.inputs(used)):
         if spec.ordered:

@@ -5,6 +5,7 @@ A learner's entry in the catalog names its function.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from operator import add
 from pkgutil import resolve_name
 from time import perf_counter
@@ -42,6 +43,7 @@ from plainfit.selection.scoring import Scorer, Tally, gathered_target_stats
 from plainfit.selection.sizing import HeldOut
 from plainfit.selection.validation import FOLDS, NotScored, Validation
 from plainfit.table.dataset import Dataset
+from plainfit.table.declaring import with_found
 
 _EXACT = Note("Cluster", "fitted exactly, on all rows")
 _NO_STEPS = Note("Steps", "not recorded for a table of this size")
@@ -71,7 +73,7 @@ def validate(
         raise NotScored("no rows can be held out, as there are too few groups or times")
     for training, held_out in folds:
         try:
-            predictors.append(learn(training, spec, options).predictor)
+            predictors.append(learn(training, spec, options).standalone)
             tallies.append(_tally(held_out, predictors[-1], scorer))
         except PlainfitError as refusal:
             raise NotScored(f"a fold gave no model to score. {str(refusal).rstrip('.')}") from None
@@ -207,6 +209,8 @@ def from_sample(table: Partitioned, spec: LearnerSpec, options: Options) -> Lear
             "min_leaf": max(least * sample.n_counted / table.n_counted, min(least, 1)),
         }
     learned = sample.collect(lambda data, work: spec.learn(data, {**options, "steps": False}, work))
+    if found := learned.found:
+        table = table.changed(partial(with_found, found=found), table.schema.with_found(found))
     predictor = _recounted(table, learned.predictor)
     if isinstance(predictor, Tree):
         shrinks = learned.choice.chosen == DEFAULT if learned.choice else spec == LEARNERS[DEFAULT]
