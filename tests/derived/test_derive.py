@@ -116,6 +116,7 @@ def test_new_rows_are_read_without_the_derived_columns():
     assert model.predict(frame.assign(dti=0.0)).tolist() == model.predict(frame).tolist()
     assert model.refit(frame).evaluate(frame).value == model.evaluate(frame).value
     assert len(model.evaluate(frame, by="dti").to_dict()["by"]) == 6
+    assert {"dti", "opened"} & {*model.splits(frame).to_frame()["column"]} == {"dti"}
     with pytest.raises(PlainfitError, match='no column "income"'):
         model.predict(frame.drop(columns="income"))
     matrix = frame[["debt", "income"]].to_numpy()

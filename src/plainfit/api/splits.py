@@ -19,6 +19,7 @@ from plainfit.options import READING, Options
 from plainfit.selection.splitters import splitter_for
 from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
+from plainfit.table.declaring import in_use
 from plainfit.table.design_columns import carried_over
 from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE
@@ -132,7 +133,7 @@ def _rows_of(
     raw = with_model_names(open_source(source, own, schema), schema)
     own, _ = carried_over(fitted.options, own, raw.columns, BESIDE, schema.grouped_by)
     usable = [spec.name for spec in schema.columns if not spec.set_aside]
-    data = labelled(raw, schema, usable, own, target)
+    data = in_use(labelled(raw, schema, usable, own, target))
     if data.n_classes > len(schema.target.classes):
         raise PlainfitError(
             f'The model has no class "{data.schema.target.class_names[-1]}". '

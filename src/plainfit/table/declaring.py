@@ -99,9 +99,11 @@ def check_defined(specs: Iterable[ColumnSpec]) -> None:
 
 def in_use(data: Dataset) -> Dataset:
     """Return the dataset without the operands that are set aside."""
-    used = [column for column in data.features if not data.schema[column.name].set_aside]
-    is_whole = len(used) == len(data.features.names)
-    return data if is_whole else data.with_features(Table(used, len(data)), data.schema)
+    own = data.features
+    used = [column for column in own if not data.schema[column.name].set_aside]
+    if len(used) == len(own.names):
+        return data
+    return data.with_features(Table(used, len(own), own.notes, own.source), data.schema)
 
 
 def _feature(
