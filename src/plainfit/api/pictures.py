@@ -25,6 +25,7 @@ from plainfit.selection.scoring import Scorer, target_stats
 from plainfit.selection.validation import FOLDS, NotScored, plan
 from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
+from plainfit.table.derived import with_derived
 from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.names import find
 from plainfit.table.reading import open_source
@@ -267,7 +268,8 @@ def validation_curve(fitted: Fitted, training: Training) -> Sizing:
 
 def _mean_loss(tested: list[tuple[Fitted, Rows]], data: Dataset) -> tuple[float, float]:
     """Return the models' accuracy or mean squared error on their rows, and its standard error."""
-    answers = np.concatenate([model.answers(data.features.take(rows)) for model, rows in tested])
+    tables = ((m, with_derived(data.features.take(rows), m.schema.found)) for m, rows in tested)
+    answers = np.concatenate([model.answers(table) for model, table in tables])
     rows = np.concatenate([rows for _, rows in tested])
     each = answers == data.y[rows] if data.n_classes else (answers - data.y[rows]) ** 2
     mean = np.average(each, weights=data.weights[rows])

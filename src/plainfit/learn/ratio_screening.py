@@ -241,7 +241,7 @@ def _sum_leads(problem: _Problem) -> Iterator[Floats]:
         gains = (products**2).sum(axis=1) / np.where(lengths > least, lengths, np.inf)
         gains = gains.reshape(len(features), -1)
         best = gains.max(axis=1).astype(np.float64)
-        best[n_own:] -= problem.penalty(residuals / roots[:, None], weights)
+        best[n_own:] -= problem.penalty(residuals / np.sqrt(weights)[:, None], weights)
         if best[chosen := best.argmax()] <= 0:
             return
         yield best[n_own:] - best[:n_own].max()

@@ -31,6 +31,7 @@ from plainfit.models.steps import ColumnSplit
 from plainfit.models.tree import Tree
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
+from plainfit.table.expressions import expression_text
 from plainfit.training.assessment import with_training_score
 from plainfit.training.checking import flag_of, options_of
 from plainfit.training.leaf_design import with_leaf_design
@@ -48,7 +49,7 @@ TREES, CARDS = ("tree", "cart", "id3"), ("scorecard", "rating-table")
 MOST_LINES = 2_000
 """Of an outline. Nobody edits a larger model by hand, and every change counts all of it."""
 _MOST_DEEP = 100
-_NOT_BY_HAND = ("steps", "optimal", "budget", "scheduler", "grow")
+_NOT_BY_HAND = ("steps", "optimal", "budget", "scheduler", "grow", "ratios")
 _BEGINNING = ("start", "first")
 _FIRST_RANGES, _LEAST_SHARE = 4, 0.05
 """A column comes onto a card in up to so many ranges, each of at least this share of the rows."""
@@ -394,5 +395,8 @@ def _settings_of(
         return target, learner, given
     taken = set(options_of(learner)) - {*_NOT_BY_HAND, *_BEGINNING}
     own = {name: value for name, value in fitted.options.items() if name in taken}
+    for spec in fitted.schema.found:
+        if spec.expression is not None and spec.name in fitted.predictor.used_columns:
+            own["derive"] = {**own.get("derive", {}), spec.name: expression_text(spec.expression)}
     named = fitted.schema.target.name if target is None else target
     return named, learner, {**own, **given, "start": outline(fitted)}
