@@ -50,8 +50,8 @@ def evaluate(
     scorer = replace(Scorer.of(fitted), metric=given.pop("metric", fitted.metric))
     total = given.pop("total", None)
     if is_partitioned(data, given):
-        for name, asked in {"by": by, "fairness": fairness, "total": total}.items():
-            if asked is not None:
+        for name, value in {"by": by, "fairness": fairness, "total": total}.items():
+            if value is not None:
                 raise PlainfitError(
                     f"--{name} needs a table in memory. Evaluate one file at a time."
                 )
@@ -133,7 +133,7 @@ class ScoredRows:
         def period(score: Score, rows: Rows) -> Period:
             table = data.features if len(rows) == len(data) else data.features.take(rows)
             design = data.design.take(rows).without_exposure()
-            moved = fitted.profile and shifts(fitted, fitted.profile, table, design)
+            moved = shifts(fitted, fitted.profile, table, design) if fitted.profile else None
             return Period(score, moved, *self.rates(rows))
 
         roc = None

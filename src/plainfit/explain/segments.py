@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainfit.arrays import Floats, Rows, totals
+from plainfit.arrays import Codes, Floats, Rows, totals
 from plainfit.models.conditions import Condition
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import score_column
@@ -116,7 +116,7 @@ def bands(fitted: Fitted) -> Partition | None:
 
 
 def rates_in(
-    partition: Partition, cells: Rows, y: Floats | Rows, estimates: Floats, design: SamplingDesign
+    partition: Partition, cells: Rows, y: Floats | Codes, estimates: Floats, design: SamplingDesign
 ) -> list[SegmentRate | None]:
     """Return each segment's rate on some rows, or None where it has none of them."""
     count, is_class = len(partition.segments) + 1, estimates.shape[1] > 1

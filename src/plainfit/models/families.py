@@ -178,7 +178,7 @@ class Tweedie(Family):
         if p == 1:
             fitted = np.exp(eta)
             loss = y * (np.log(y + (y == 0)) - eta - 1) + fitted
-            return Derivatives(np.maximum(loss[0], 0), fitted - y, fitted)
+            return Derivatives(np.maximum(loss[0], 0), np.subtract(fitted, y), fitted)
         fitted = np.exp((2 - p) * eta)
         observed = np.asarray(y * np.exp((1 - p) * eta), dtype=np.float64)
         if p == 2:

@@ -116,8 +116,8 @@ def then_and_now(fitted: Fitted, found: Sequence[Rates]) -> list[Block]:
             )
         )
     unit = view_of(fitted).unit
-    header = (unit[0], "band" if first.is_bands else "where", "rows", "share then", "share now")
-    header += ("rate then", "rate now", "95% range", "expected", "")
+    about = (unit[0], "band" if first.is_bands else "where", "rows", "share then", "share now")
+    header = (*about, "rate then", "rate now", "95% range", "expected", "")
     text = f'The rate is the {rate_title(fitted, first)}, and "then" is in training.'
     if len(lines) < len(every):
         text += f" These are the largest {len(lines)} of {len(every):,} {unit[1]}."
@@ -195,7 +195,7 @@ def total_records(
     segments = ((each, segment) for each in totalled(fitted) for segment in each.segments)
     for index, ((partition, segment), total) in enumerate(zip(segments, totals.sums, strict=False)):
         named = {"leaf": segment.leaf, "column": partition.column}
-        record = {key: value for key, value in named.items() if value is not None}
+        record: dict[str, Any] = {key: value for key, value in named.items() if value is not None}
         if partition.column and isinstance(view, CardView):
             record["range"] = view.range_text(segment.conditions[0], None)
         record |= {"where": segment_text(fitted, partition, segment, most), "total": total}

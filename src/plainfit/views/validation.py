@@ -230,7 +230,7 @@ class ValidationPage:
         yield segments_table(self.scorer, self.by, scores)
         own = {each.level: each.standing(measure) for each in scores}
         if len(drawn := {k: v for k, v in own.items() if v.measure == measure}) > 1:
-            yield periods_svg(drawn, then and then.standing(measure), self.by)
+            yield periods_svg(drawn, then.standing(measure) if then else None, self.by)
         if any(each.expected is not None for each in scores):
             names = ("AUC" * (measure != "auc"), "observed / expected", "calibration slope")
             lines = ((each.level, *(_figures(each).get(k, "") for k in names)) for each in scores)

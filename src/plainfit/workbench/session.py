@@ -96,8 +96,8 @@ class Session:
         if saved := self._saved():
             self._resume(saved, work)
         else:
-            self.draft = editor.draft(editor.beginning(work), work)
-            self.history = History([self._version(self.draft, ())])
+            self.draft: Draft = editor.draft(editor.beginning(work), work)
+            self.history: History = History([self._version(self.draft, ())])
             self._commit(self.history, self.draft)
 
     @property
@@ -198,8 +198,8 @@ class Session:
 
     def _resume(self, saved: History, work: Work) -> None:
         root = self.editor.read(saved.versions[saved.position].outline)
-        self.draft: Draft = self.editor.draft(root, work)
-        self.history: History = saved
+        self.draft = self.editor.draft(root, work)
+        self.history = saved
 
     def _changed(self, action: Action, work: Work) -> nodes.OutlineNode:
         editor, draft, at, index = self.editor, self.draft, action.at, action.index

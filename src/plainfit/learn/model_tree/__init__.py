@@ -252,7 +252,7 @@ class _GrowthPath:
             own = row_losses(self._metric, self._data, rows, answers[:, None])
             losses[np.searchsorted(self._rows, rows)] = own
             with np.errstate(over="ignore"):
-                self._sums.append((weights @ losses, weights @ losses**2))
+                self._sums.append((float(weights @ losses), float(weights @ losses**2)))
         sums = np.array(self._sums)
         return PathLosses(np.arange(1, len(sums) + 1), sums[:, 0] / weights.sum(), sums)
 

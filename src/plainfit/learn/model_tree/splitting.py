@@ -125,6 +125,7 @@ class SplitFinder:
     ) -> Iterator[EquationSplit]:
         sample = self.sample
         ends, least = ends[(ends > 0) & (ends < len(order))], self.min_leaf
+        left: Floats | Rows
         if self._sizes is None:
             left, whole = ends, len(order)
         else:
