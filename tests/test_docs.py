@@ -153,7 +153,7 @@ def test_a_stale_output_is_rewritten_and_its_skips_are_kept():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_every_link_leads_somewhere(path):
     for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", path.read_text("utf-8")):
-        text = (path.parent / target if target else path).read_text("utf-8")
+        text = (path.parent / target if target else path).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", text, re.M)
         anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
         assert not anchor or anchor in anchors, f"{target}#{anchor}"
