@@ -16,7 +16,7 @@ from tests.promises.specimens import ROWS, SPECIMENS, specimen
 from tests.shared import EXAMPLES
 
 COMMANDS = ("fit", "gain", "compare", "predict", "evaluate", "show", "export", "ask")
-COMMANDS += ("drift", "refit", "diff", "splits")
+COMMANDS += ("drift", "refit", "diff", "splits", "workbench")
 TENNIS, RAMP = EXAMPLES / "playtennis.csv", EXAMPLES / "ramp.csv"
 KEYED_BY_USERS_TEXT = (
     *("importance", "specific", "general", "counts", "ranges"),

@@ -2,24 +2,29 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec import structs
 
 from plainfit.arrays import Floats
+from plainfit.learn.sources import is_large
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import LaterScore
+from plainfit.selection.scoring import Scorer
 from plainfit.selection.splitters import Forward
 from plainfit.selection.validation import (
     FOLDS,
     MOST_ROWS,
     FoldPlan,
     NotScored,
+    Procedure,
     validate,
 )
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import ColumnSpec
 from plainfit.training.run import Training
+from plainfit.work import Work
 
 _LEANS = 0.1
 """The share of a model's importance from which it leans on a column."""
@@ -34,8 +39,16 @@ _QUALIFIERS = {"no", "nr", "num", "number", "index", "idx", "id", "key", "fiscal
 
 def later_score(fitted: Fitted, training: Training) -> LaterScore | None:
     """Return the learner's score when each span of the leaned-on column follows its training."""
-    data = training.at_hand
-    if data is None or data.times is not None or not (name := leaned_on_time(fitted, data)):
+    if is_large(training.table):
+        return None
+    procedure = training.procedure(fitted.learner)
+    return training.table.collect(partial(_later_score, fitted, procedure, training.scorer))
+
+
+def _later_score(
+    fitted: Fitted, procedure: Procedure, scorer: Scorer, data: Dataset, work: Work
+) -> LaterScore | None:
+    if data.times is not None or not (name := leaned_on_time(fitted, data)):
         return None
     times = data.features.numbers(name)
     known = np.isfinite(times) & ~np.isin(times, fitted.schema[name].special)
@@ -48,9 +61,8 @@ def later_score(fitted: Fitted, training: Training) -> LaterScore | None:
     plan = FoldPlan(folds, splitter.method(len(folds)))
     if len(data.rows) > MOST_ROWS:
         plan = FoldPlan(folds[:1], splitter.holdout(folds[0]))
-    procedure, task = training.procedure(fitted.learner), "Scoring on later rows"
     try:
-        score = validate(procedure, data, plan, training.scorer, training.work, task).score
+        score = validate(procedure, data, plan, scorer, work, "Scoring on later rows").score
     except NotScored:
         return None
     brief = structs.replace(score, trade_off=(), calibration=(), gains=())
