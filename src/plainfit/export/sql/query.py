@@ -49,6 +49,7 @@ _Step: TypeAlias = dict[str, str]
 """The SQL of each value, by its name."""
 
 _CLEANED = "c"
+_MOST_MENTIONS = 1_000
 _WIDEST_GAP = 500.0
 """Between two scores. PostgreSQL and MySQL stop with an error where EXP leaves a double's range."""
 
@@ -164,7 +165,9 @@ class _Select:
             lines = [_select(outputs, own), f"FROM {source} AS {ALIAS}"]
             aliases = (_CLEANED, *_numbered("d", derived), *_numbered("s", earlier))
             for alias, step in zip(aliases, steps, strict=True):
-                row = _select(step) + "\nOFFSET 0" * dialect.materializes
+                row = _select(step)
+                if dialect.materializes:
+                    row += _read_once(row, aliases[: aliases.index(alias)]) + "\nOFFSET 0"
                 lines += [f"{dialect.join} (\n{indented(row)}\n) AS {alias}"] * bool(step)
             return "\n".join(lines)
 
@@ -266,6 +269,18 @@ def _chained(steps: Sequence[_Step], value: str) -> str:
         ctes.append(f"{_select(step, f'{_CLEANED}.*')}\n{source}")
     named = (f"d{number} AS (\n{indented(rows)}\n)" for number, rows in enumerate(ctes, 1))
     return f"WITH {', '.join(named)}\nSELECT\n{indented(value)}\nFROM d{len(ctes)} AS {_CLEANED}"
+
+
+def _read_once(select: str, earlier: Sequence[str]) -> str:
+    """Return a FROM that copies the earlier steps, if a lateral SELECT mentions them very often.
+
+    PostgreSQL may cache such a SELECT with a key for each mention, and takes at most 1,664 keys.
+    """
+    mentions = {alias: select.count(f'{alias}."') for alias in earlier}
+    if sum(mentions.values()) <= _MOST_MENTIONS:
+        return ""
+    copies = (f"(SELECT {alias}.* OFFSET 0) AS {alias}" for alias, n in mentions.items() if n)
+    return f"\nFROM {', '.join(copies)}"
 
 
 def _numbered(stem: str, steps: Sequence[_Step]) -> list[str]:
