@@ -88,6 +88,14 @@ def test_a_folds_own_score_has_no_say_in_which_learner_it_scores(monkeypatch):
     assert not race.procedure(lucky.training, work).used_columns
 
 
+def test_a_race_of_one_fold_is_scored_on_all_five(fits, monkeypatch):
+    monkeypatch.setattr(auto, "_candidates", lambda *_: ["linear"])
+    monkeypatch.setattr(auto, "_ENOUGH_ROWS", 40)
+    model = plainfit.fit(table(lambda x, noise: x.a + noise / 9, 200), model="auto", cv=5)
+    assert model.score.rows == 200
+    assert (fits.count(("linear", 160)), fits.count(("baseline", 160))) == (5, 2)
+
+
 def test_only_learners_that_can_promise_a_constraint_take_part():
     rows = table(lambda x, noise: x.a + noise > 0, 100)
     tried = plainfit.fit(rows, model="auto", monotone={"a": "up"})._fitted.choice.candidates

@@ -93,7 +93,7 @@ class Race:
             learned = _fitted(DEFAULT, data, self.options, work)
             choice = Choice(DEFAULT, measure, "", ())
             return replace(learned, notes=(_TOO_FEW_ROWS, *learned.notes), choice=choice)
-        chosen, entrants = self._run(range(len(folds)), work)
+        chosen, entrants = self._run(self._raced(), work)
         used = len(chosen.outcomes)
         held = np.concatenate([fold.test for fold in folds[:used]])
         spread = 1.0 if data.n_classes else _constant_loss(data, held)
@@ -115,15 +115,21 @@ class Race:
         indexes = range(len(self.folds) if len(self.folds) == FOLDS else 0)
         for index in indexes if self.data.times is None else ():
             if np.array_equal(self.folds[index].training.weights, training.weights):
-                chosen, _ = self._run([other for other in indexes if other != index], work)
+                others = [other for other in self._raced() if other != index] or [index + 1]
+                chosen, _ = self._run(others, work)
                 if fit := self._fit(chosen.name, index, work):
                     return fit.predictor
         return learn(training, self.options, work).standalone
 
+    def _raced(self) -> range:
+        """Return the indexes of as many folds as hold out enough rows."""
+        enough = inf if self.data.schema.target.power else _ENOUGH_ROWS
+        held = np.cumsum([fold.n_rows for fold in self.folds])
+        return range(min(int(np.searchsorted(held, enough)) + 1, len(self.folds)))
+
     def _run(self, indexes: Sequence[int], work: Work) -> tuple[_Entrant, list[_Entrant]]:
         """Race on these folds, in their order. Return the winner, and all the entrants."""
-        data, share = self.data, len(indexes) / len(self.folds)
-        enough = inf if data.schema.target.power else _ENOUGH_ROWS * share
+        data = self.data
         racing = entrants = [_Entrant(name) for name in self.names]
         for used, index in enumerate(indexes, 1):
             racing = self._round(racing, index, work)
@@ -131,7 +137,7 @@ class Race:
             best = _judged(racing, data, held, self.scorer.measure)
             work.report("Trying the learners", used / len(indexes))
             racing = [each for each in racing if not _is_dropped(each, best, data, held)]
-            if len(racing) == 1 or data.design.take(held).n_rows >= enough:
+            if len(racing) == 1:
                 break
         chosen = min(
             (each for each in racing if not each.behind),
