@@ -143,7 +143,7 @@ def _written(found: Estimate[RateSolver], options: Options) -> tuple[Linear, tup
         centred=writer.centred(exact, error),
         summary=Summary(
             rows=summary.rows,
-            residual_df=df,
+            residual_df=float(df),
             residual_error=None,
             r2=None,
             adjusted_r2=None,
