@@ -157,7 +157,10 @@ def auc_interval(delong: Estimate, members: float, others: float, refits: Refits
     ratio, evidence = delong.variance / variance(inner), 2 * fewest * min(auc, 1 - auc)
     ratio = max(ratio, (evidence * ratio + _PRIOR_ROWS) / (evidence + _PRIOR_ROWS))
     freedom = min(delong.freedom, fewest + 3) if refits.folds else delong.freedom
-    return _score_interval(auc, inner, lambda at: ratio * variance(at), freedom, refits.of("auc"))
+    # A few lucky rows of a class raise the held-out AUC, which hides the optimism that would tell.
+    refit = refits.of("auc")
+    refit = refit._replace(least=max(refit.least, min(_PRIOR_ROWS / fewest, _LEAST_WITH_CUTS)))
+    return _score_interval(auc, inner, lambda at: ratio * variance(at), freedom, refit)
 
 
 def _score_interval(
