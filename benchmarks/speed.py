@@ -9,7 +9,6 @@ from math import log
 import lightgbm
 import numpy as np
 import pandas as pd
-import ydf
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import plainfit
@@ -70,18 +69,26 @@ def adult(_, repeats):
     target = frame.columns[-1]
     x, y = frame.drop(columns=target), frame[target]
     texts = dict.fromkeys(x.select_dtypes(exclude="number"), "category")
-    ydf.verbose(0)
-    # Yggdrasil counts the root as depth 1, and prunes only if it holds rows out.
-    yggdrasil = ydf.CartLearner(label=target, max_depth=9, min_examples=1, validation_ratio=0.0)
     jobs = {
         "plainfit": lambda: cart(frame, max_depth=8),
         "LightGBM": lambda: one_lightgbm_tree(x.astype(texts), y == y.iloc[0]),
-        "Yggdrasil": lambda: yggdrasil.train(frame),
         "scikit-learn": lambda: DecisionTreeClassifier(max_depth=8).fit(pd.get_dummies(x), y),
     }
     seconds = median_seconds(jobs, 3 * repeats)
     for peer in list(jobs)[1:]:
         ratio("adult, depth 8", seconds, peer, 2)
+
+
+def yggdrasil(_, repeats):
+    import ydf
+
+    frame = read(table("adult"))
+    target = frame.columns[-1]
+    ydf.verbose(0)
+    # Yggdrasil counts the root as depth 1, and prunes only if it holds rows out.
+    peer = ydf.CartLearner(label=target, max_depth=9, min_examples=1, validation_ratio=0.0)
+    jobs = {"plainfit": lambda: cart(frame, max_depth=8), "Yggdrasil": lambda: peer.train(frame)}
+    ratio("adult, depth 8", median_seconds(jobs, 3 * repeats), "Yggdrasil", 2)
 
 
 def weka(_, repeats):
@@ -153,7 +160,8 @@ def levels(rows, repeats):
 
 
 PARTS = {
-    part.__name__: part for part in (numbers, adult, weka, whole_command, scaling, shapes, levels)
+    part.__name__: part
+    for part in (numbers, adult, yggdrasil, weka, whole_command, scaling, shapes, levels)
 }
 
 if __name__ == "__main__":
