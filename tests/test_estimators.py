@@ -50,7 +50,13 @@ ESTIMATORS = [
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 
-@parametrize_with_checks(ESTIMATORS)
+def expected_failures(estimator):
+    reason = "the check also shuffles the rows, which deals other folds to the race"
+    is_auto = isinstance(estimator, plainfit.AutoClassifier)
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_auto else {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -96,6 +96,14 @@ def test_a_race_of_one_fold_is_scored_on_all_five(fits, monkeypatch):
     assert (fits.count(("linear", 160)), fits.count(("baseline", 160))) == (5, 2)
 
 
+def test_counts_give_the_model_of_the_expanded_table():
+    random = np.random.RandomState(42)
+    x, y, counts = random.rand(15, 30), random.randint(0, 3, 15), random.randint(0, 5, 15)
+    counted = plainfit.AutoClassifier().fit(x, y, sample_weight=counts)
+    expanded = plainfit.AutoClassifier().fit(x.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(counted.predict_proba(x), expanded.predict_proba(x), rtol=1e-7)
+
+
 def test_only_learners_that_can_promise_a_constraint_take_part():
     rows = table(lambda x, noise: x.a + noise > 0, 100)
     tried = plainfit.fit(rows, model="auto", monotone={"a": "up"})._fitted.choice.candidates
