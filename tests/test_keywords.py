@@ -25,6 +25,7 @@ pytestmark = pytest.mark.keywords
         ("Use --positive=-.", 'Use positive="-".'),
         ("a code (--special income=-999|-998)", 'a code (special={"income": [-999, -998]})'),
         ("--model tree --max-leaves 8 --no-prune", 'model="tree" max_leaves=8 prune=False'),
+        ("--unseen worst is for two classes", 'unseen="worst" is for two classes'),
         ("Leave --weight out.", "Leave weight= out."),
         ("Run `plainfit fit --cv 5`, or add --json.", "Run `plainfit fit --cv 5`, or add --json."),
         ("the level a--all", "the level a--all"),

@@ -9,10 +9,11 @@ from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 _ARGUMENTS: dict[str, Any] = {
-    **dict.fromkeys(("target", "model", "by", "fairness", "unseen", "dialect"), str),
-    **dict.fromkeys(("level", "base"), float),
+    **dict.fromkeys(("target", "model", "by", "fairness", "dialect", "table"), str),
+    **dict.fromkeys(("level", "base", "reasons", "leaf"), float),
+    "unseen": Literal["answer", "blank", "error", "worst"],
     "models": Sequence[str],
-    "all": bool,
+    **dict.fromkeys(("all", "proba", "unquoted"), bool),
 }
 """The flags that are arguments of a function, and not among the options."""
 _WORD = r"""(?:'[^']*'|"'"|[^\s'"(),;`]|[,;](?=\S))+"""

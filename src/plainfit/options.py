@@ -26,8 +26,9 @@ class Panel(Enum):
 
     COLUMNS = "Choosing the columns"
     SCORING = "Scoring on unseen rows"
-    DECIDING = "Deciding"
     SIZE = "Setting the size"
+    DECIDING = "Deciding"
+    SAMPLING = "Weights, counts, groups and time"
     STEERING = "Putting in what you know"
     RATES = "Counts, rates and amounts"
     EQUATIONS = "Equations"
@@ -64,7 +65,7 @@ class ReadOptions(TypedDict, total=False):
     """How a file is read."""
 
     sheet: Annotated[str, About(Panel.READING)]
-    """The sheet of an Excel workbook. Default: the first that is visible and holds cells."""
+    """The sheet of an Excel workbook. Default: the first that is visible and holds a table."""
     header: Annotated[bool, About(Panel.READING, negatable=True)]
     """Whether the first row holds the column names. Default: guessed."""
     skip: Annotated[Count, About(Panel.READING)]
@@ -95,28 +96,28 @@ class DataOptions(ReadOptions, total=False):
     ignore: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Leave these columns out."""
     keep: Annotated[Sequence[str], About(Panel.COLUMNS)]
-    """Use these columns although they look like IDs."""
+    """Use these columns although they were set aside, as an ID is."""
     categorical: Annotated[Sequence[str], About(Panel.COLUMNS)]
     """Treat these columns as categories although they hold numbers or dates."""
     derive: Annotated[Mapping[str, str], About(Panel.COLUMNS, metavar="NAME=EXPR")]
     """A column to work out from others, such as dti=debt/income. It is saved in the model."""
     weight: Annotated[
         str | Sequence[float],
-        About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),
+        About(Panel.SAMPLING, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
     """The column of how much each row matters, as in a survey. Its unit changes nothing."""
     count: Annotated[
         str | Sequence[float],
-        About(Panel.COLUMNS, also=("evaluate", "refit"), metavar="COL", opaque=True),
+        About(Panel.SAMPLING, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
     """The column of how many rows each stands for. The table is taken as expanded."""
     group: Annotated[
         str | Sequence[Any] | Literal[False],
-        About(Panel.SCORING, also=("evaluate", "refit"), metavar="COL", opaque=True),
+        About(Panel.SAMPLING, also=("evaluate", "refit"), metavar="COL", opaque=True),
     ]
     """The column, such as a customer, whose rows are held out together; or none."""
     time: Annotated[
-        str | Sequence[Any], About(Panel.SCORING, also=("refit",), metavar="COL", opaque=True)
+        str | Sequence[Any], About(Panel.SAMPLING, also=("refit",), metavar="COL", opaque=True)
     ]
     """The column of dates or periods. Rows are scored only by models fitted on earlier ones."""
     order: Annotated[Mapping[str, Sequence[Label]], About(Panel.STEERING, leading_hyphen=True)]
@@ -201,14 +202,14 @@ class Options(DataOptions, total=False):
     positive: Annotated[
         Label,
         About(
-            Panel.COLUMNS,
+            Panel.DECIDING,
             every_model=True,
             task="classification",
             metavar="CLASS",
             leading_hyphen=True,
         ),
     ]
-    """The class that is the concept, or whose rate is shown. Default: guessed."""
+    """The class whose rate is shown: the unwanted one, or the concept. Default: guessed."""
     domains: Annotated[Mapping[str, Sequence[Label]], About(Panel.TEXTBOOK, leading_hyphen=True)]
     """The values that each column can take (Sky=Sunny|Cloudy|Rainy). Default: those seen."""
     value_sets: Annotated[bool, About(Panel.TEXTBOOK)]
@@ -221,16 +222,16 @@ class Options(DataOptions, total=False):
         Literal["accuracy", "auc", "log_loss", "r2", "d2", "mae"],
         About(Panel.SCORING, every_model=True, also=("evaluate",)),
     ]
-    """What size is chosen for, and the headline: accuracy, auc or log_loss; r2 or mae."""
+    """What size is chosen for, and the headline: accuracy, auc or log_loss; r2, d2 or mae."""
     cutoff: Annotated[
         float | str, About(Panel.DECIDING, task="classification", also=("evaluate",), metavar="P")
     ]
-    """Answer the positive class above this probability, for a share of rows (10%), or by 520pt."""
+    """When to answer the positive class: a chance (0.3), a share of rows (10%), points (520pt)."""
     total: Annotated[
-        str, About(Panel.COLUMNS, every_model=True, also=("evaluate", "refit"), metavar="COL")
+        str, About(Panel.DECIDING, every_model=True, also=("evaluate", "refit"), metavar="COL")
     ]
     """A column to add up in each leaf or range, with its share at risk. The model is the same."""
-    target_scale: Annotated[Literal["linear", "log"], About(Panel.STEERING, task="regression")]
+    target_scale: Annotated[Literal["linear", "log"], About(Panel.RATES, task="regression")]
     """With log, fit the target's logarithm, and answer in its own units."""
     fixed: Annotated[Sequence[str], About(Panel.DECIDING, every_model=True, task="classification")]
     """Columns that a person cannot change, never offered as a way to another answer."""

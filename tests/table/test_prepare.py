@@ -154,6 +154,7 @@ def test_a_matrix_is_measured_as_numpy_does_and_left_alone(dtype, order, shape):
         (TABLE, [None] * 3, {}, "blank in every row"),
         (TABLE, ["2024-01-01"] * 3, {}, "holds dates"),
         (TABLE, "y", {"task": "regression"}, 'numeric target, but "y" holds "a", "b"'),
+        (TABLE, "y", {"family": "poisson"}, "--target, or predict classes, without --family"),
         (TABLE, "y", {"ignore": ["y"]}, "is the target"),
         (TABLE, "y", {"weight": [1, -1, 1]}, "weight of row 2 is -1"),
         (TABLE, "y", {"costs": {"c": 2}}, 'no class "c"'),

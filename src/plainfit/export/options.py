@@ -56,7 +56,7 @@ def validated(to: str, given: Mapping[str, object]) -> ExportOptions:
         takers, formats = _TAKERS.get(name, (("sql",), "SQL"))
         if to not in takers:
             raise PlainfitError(
-                f"The option {name} applies to {formats}, not to {to}. Leave it out."
+                f"The option --{name} applies to {formats}, not to {to}. Leave it out."
             )
     if given.get("unseen", "answer") not in get_args(Unseen):
         raise not_found("choice of --unseen", given["unseen"], get_args(Unseen))

@@ -259,7 +259,8 @@ class _WorstCase:
         if plan.mixes and (not shared or any(schema[name].missing for name in shared)):
             raise PlainfitError(
                 "This model shares a row among several leaves or hypotheses, so an export cannot "
-                "find its worst answer. Use --unseen blank, or predict --unseen worst."
+                "find its worst answer, nor can reasons be given for it. Use --unseen blank, or "
+                "only predict the answers."
             )
         risks = plan.probabilities[:, self._output]
         room = len(plan.segments) + _MOST_NODES

@@ -217,10 +217,12 @@ def _numbers(reading: Reading) -> Floats:
             raise _dates_as_target(column.name)
         return np.ascontiguousarray(column.values)
     words = [level for level in column.levels if not is_numeral(level)] or column.levels
+    other = "predict classes, without --family or --exposure (--model logistic gives an equation)"
+    if len(words) < len(column.levels):
+        other = f"read that as a blank ({flag('blank', words[0])}), or {other}"
     raise PlainfitError(
         f'Regression needs a numeric target, but "{column.name}" holds {quoted(words)}. Name '
-        "another with --target, predict classes (--model logistic gives an equation for them), "
-        f"or read that as a blank ({flag('blank', words[0])})."
+        f"another with --target, or {other}."
     )
 
 

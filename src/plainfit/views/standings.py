@@ -131,7 +131,7 @@ class Standings:
         rows = tuple(
             (
                 each.name,
-                f"{each.parts:,.0f}",
+                f"{_whole(each.parts):,}",
                 measure_text(self._measure, each.value),
                 Bar((each.value - least) / span),
                 "◄" * (each == self.recommended),
@@ -180,9 +180,14 @@ def _figures(score: Score, measure: str) -> tuple[str, ...]:
     return measure_text(measure, value), between, second
 
 
+def _whole(mean: float) -> int:
+    """Round half up, so that 1.5 leaves and their 0.5 parts do not read as 2 and 0."""
+    return int(mean + 0.5)
+
+
 def _size_cells(contender: Contender, unit: tuple[str, str], times: bool) -> tuple[Cell, ...]:
-    size = counted(round(contender.size or 0), *unit)
-    return size, f"{contender.parts:,.0f}", f"{contender.seconds:,.2f} s" * times
+    size = counted(_whole(contender.size or 0), *unit)
+    return size, f"{_whole(contender.parts):,}", f"{contender.seconds:,.2f} s" * times
 
 
 def choice_blocks(fitted: Fitted, *, commands: bool = False) -> list[Block]:
@@ -195,7 +200,7 @@ def choice_blocks(fitted: Fitted, *, commands: bool = False) -> list[Block]:
             each.model,
             measure_text(choice.measure, each.value),
             _size(each),
-            f"{each.parts:,.0f}",
+            f"{_whole(each.parts):,}",
             "◄ chosen" if each.model == choice.chosen else _why_dropped(each, most),
         )
         for each in choice.candidates
@@ -230,7 +235,7 @@ def _command(fitted: Fitted, learner: LearnerTrial) -> str:
 def _size(candidate: LearnerTrial) -> str:
     if candidate.model == BASELINE or candidate.kind not in KINDS:  # a later release's kind
         return ""
-    return counted(round(candidate.size), *unit_of(candidate.kind))
+    return counted(_whole(candidate.size), *unit_of(candidate.kind))
 
 
 def _why_dropped(candidate: LearnerTrial, most: int) -> str:

@@ -87,6 +87,8 @@ def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from _flattened(f"{name}_{key}" if name else key, item)
+    elif value is None and name.endswith("interval"):
+        yield from _flattened(name, (None, None))
     elif not isinstance(value, list | tuple):
         yield name, value
     elif all(isinstance(item, str) for item in value):

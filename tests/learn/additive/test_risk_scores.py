@@ -114,3 +114,11 @@ def test_noise_and_separable_classes_give_finite_scores(tmp_path):
         assert model.size == size and 0 < chances.min() <= chances.max() < 1
         assert chances.mean() == pytest.approx((y == "yes").mean(), abs=0.001)
         assert "nan" not in str(model.show(all=True)) + model.export("svg").replace("dominant", "")
+
+
+def test_a_total_without_rows_adds_no_column_to_the_table():
+    a, b = np.repeat([[0, 1, 0], [0, 0, 1]], 100, axis=1)
+    y = np.arange(300) % 10 < 1 + 4 * a + 7 * b
+    table = plainfit.fit({"a": a, "b": b, "y": y}, model="risk-score").to_frame()
+    assert (table["rows"] == 0).any()
+    assert [name for name in table if "interval" in name] == ["interval_low", "interval_high"]
