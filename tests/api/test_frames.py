@@ -98,3 +98,9 @@ model.cards
     found = mypy.run([str(tmp_path / "job.py"), "--no-error-summary"])[0].splitlines()
     assert len(found) == 1
     assert 'has no attribute "cards"' in found[0]
+
+
+def test_a_tree_of_rates_lists_its_exposure():
+    table = {"area": [*"aabb"], "years": [0.5, 1, 2, 4], "claims": [0, 1, 3, 2]}
+    frame = plainfit.fit(table, "claims", model="cart", exposure="years").to_frame()
+    assert frame.exposure.sum() == 7.5 and "rows" not in frame

@@ -175,3 +175,9 @@ def test_the_command_writes_the_same_reasons(tmp_path):
     model.save(tmp_path / "m.json")
     rows = run("predict", tmp_path / "m.json", TENNIS, "--explain").rows
     assert [row["reason"] for row in rows] == [reason.line for reason in model.explain(TENNIS)]
+
+
+def test_an_equation_does_not_call_its_base_level_typical():
+    table = {"area": ["a", *"bbbbb"], "y": [100.0, 1, 2, 3, 2, 2]}
+    [reason] = fit(table, "linear").explain({"area": ["b"]})
+    assert "A row of base levels and mean numbers gets 100" in reason.verdict

@@ -67,7 +67,7 @@ def _region_records(fitted: Fitted) -> Iterator[Record]:
             "leaf": plan.segments[index].leaf,
             **({"name": plan.segments[index].name} if plan.leaf_names else {}),
             "if": " and ".join(_bracketed(condition_text(c, schema)) for c in region.conditions),
-            "rows": region.weight,
+            "exposure" if schema.target.exposure else "rows": region.weight,
             "prediction": plan.answers[index] if names else region.value[0],
         }
         if interval := (outcome := view.outcome(region)).interval:

@@ -102,9 +102,10 @@ class SumView(KindView[Kind]):
         if self.classes:
             return self._class_grounds(cases)
         start, effects = self.column_effects(0)
+        usual = "A row of base levels and mean numbers" if self.bases else "A typical row"
         against = (
             f"against a mean of {cases.figure(self.fitted.target_stats[0])} for all rows. "
-            f"A typical row gets {cases.figure(self._answer_at(start))}."
+            f"{usual} gets {cases.figure(self._answer_at(start))}."
         )
         name, rows = rate_name(cases.schema.target), np.arange(len(cases.table))
         amounts = {names: each.total(cases.table) for names, each in effects.items()}
