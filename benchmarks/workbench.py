@@ -28,7 +28,7 @@ def grow(bench, x, y, times=None):
     for depth in range(8):
         column = page.text('data-do="take" data-value="(.*?)"')
         take = seconds(page.act, "take", *path, value=column)
-        rows = bench._server.desk.session.draft.rows_at
+        rows = bench._server.workspace.session.draft.rows_at
         above = rows(path)
         path = (*path, int(len(rows((*path, 1))) > len(rows((*path, 0)))))
         click = seconds(page.click, *path)

@@ -10,7 +10,7 @@ import pytest
 
 import plainfit
 from plainfit import PlainfitError
-from plainfit.explain.segments import Partition, Segment, rates_in
+from plainfit.explain.segments import Partition, TrainingSegment, rates_in
 from plainfit.table.design import SamplingDesign
 from tests.command import run
 
@@ -68,7 +68,7 @@ def test_rows_like_trainings_raise_no_alarm_and_trainings_own_validate_nothing(t
 def test_segments_that_are_truly_level_are_seldom_called_reversed():
     random, alarms = np.random.default_rng(0), []
     partition = Partition(
-        tuple(Segment(1 / 8, 0.2 + k / 200, leaf=k + 1) for k in range(8)), None, 1
+        tuple(TrainingSegment(1 / 8, 0.2 + k / 200, leaf=k + 1) for k in range(8)), None, 1
     )
     for _ in range(200):
         cells = random.integers(8, size=800)

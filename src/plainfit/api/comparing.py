@@ -38,8 +38,8 @@ from plainfit.work import Progress
 if TYPE_CHECKING:
     from plainfit.api.pictures import Picture
 
-_PROMISES = ("monotone", "first")
-"""A learner that cannot keep one of these is left out, unless it is named."""
+_CONSTRAINTS = ("monotone", "first")
+"""A learner that cannot meet one of these is left out, unless it is named."""
 _ABOUT_ONE_MODEL = ("steps", "stability")
 _SMALL_SIZES = (4, 8, 16, 32)
 
@@ -181,7 +181,7 @@ def _suitable(training: Training) -> list[LearnerName]:
         if learner.suits(schema.target)
         and (concept or not learner.learns_concept)
         and not learner.candidates
-        and all(each in learner.options for each in _PROMISES if each in training.options)
+        and all(each in learner.options for each in _CONSTRAINTS if each in training.options)
     ]
 
 

@@ -38,7 +38,7 @@ from plainfit.work import Work
 
 _SEARCH: Options = {"max_leaves": 16, "max_depth": 5, "prune": False}
 """For the tree that finds where the changes lie."""
-_MOST_PLACES = 6
+_MOST_SEGMENTS = 6
 
 
 class Difference(Shown):
@@ -205,5 +205,5 @@ def _changed_segments(
                 worth = len(own) * (changed / len(own) if mean is None else mean) ** 2
                 yield worth, ChangedSegment(region.conditions, len(own), changed, move, mean)
 
-    ranked = sorted(found(), key=lambda each: -each[0])[:_MOST_PLACES]
+    ranked = sorted(found(), key=lambda each: -each[0])[:_MOST_SEGMENTS]
     return tuple(segment for worth, segment in ranked if worth >= ranked[0][0] / 50)

@@ -63,7 +63,7 @@ class Drift(Tabular):
 
     def report(self, path: Destination) -> None:
         """Write one HTML page, with every bin of the answers and of each column."""
-        write_whole(path, self._page().encode())
+        write_whole(path, self._page().encode(errors="replace"))
 
     def _page(self) -> str:
         from plainfit.views.html import page

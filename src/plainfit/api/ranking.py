@@ -33,7 +33,7 @@ _STUMPS_SHOWN = 3
 
 @dataclass(frozen=True, repr=False)
 class Gains(Tabular):
-    """The columns by falling gain. Look one up by its name or its place."""
+    """The columns by falling gain. Look one up by its name or its position."""
 
     target: str
     entropy: float | None

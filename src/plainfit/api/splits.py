@@ -56,7 +56,7 @@ class SplitCandidate(Struct, frozen=True):
 
 @dataclass(frozen=True, repr=False)
 class Splits(Tabular):
-    """Each column's best split, by falling gain. Look one up by its column or its place."""
+    """Each column's best split, by falling gain. Look one up by its column or its position."""
 
     leaf: int | None
     rows: float

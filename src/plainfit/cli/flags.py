@@ -14,7 +14,7 @@ from cyclopts import Group, Parameter
 
 from plainfit.cli import terminal
 from plainfit.errors import PlainfitError
-from plainfit.options import ABOUT, READING, About, Options, Panel
+from plainfit.options import ABOUT, READING, About, HelpPanel, Options
 from plainfit.training.checking import flag_of, help_of, wrong_type
 
 Command = TypeVar("Command", bound=Callable[..., int | None])
@@ -198,7 +198,7 @@ Json = Annotated[bool, switch("Print JSON.")]
 Markdown = Annotated[bool, switch("Print Markdown.")]
 All = Annotated[bool, switch("Fold and cut nothing, and add the details.")]
 
-_GROUPS = {panel: Group(panel.value, sort_key=index) for index, panel in enumerate(Panel, 1)}
+_GROUPS = {panel: Group(panel.value, sort_key=index) for index, panel in enumerate(HelpPanel, 1)}
 
 
 def option_flags(*names: str) -> Callable[[Command], Command]:

@@ -46,7 +46,7 @@ def edited(table: Table, rows: Rows, changes: Mapping[str, Floats]) -> Table:
     return Table(columns, len(rows))
 
 
-class Editor:
+class CellProposer:
     """Proposes cells from a model's conditions."""
 
     def __init__(self, fitted: Fitted, conditions: Sequence[Condition]) -> None:
@@ -238,7 +238,9 @@ def goals(fitted: Fitted) -> Iterator[tuple[tuple[Condition, ...], int]]:
             yield region.conditions, int(fitted.decide(np.array([region.value]))[0])
 
 
-def _single_changes(table: Table, schema: Schema, editor: Editor) -> Iterator[tuple[str, Floats]]:
+def _single_changes(
+    table: Table, schema: Schema, editor: CellProposer
+) -> Iterator[tuple[str, Floats]]:
     """Yield new cells for one column at a time. Near ones come first, to rule far ones out."""
     size, specs = len(table), [schema[name] for name in table.names if not schema[name].operands]
     numbers = {
@@ -286,7 +288,7 @@ class _CounterfactualSearch:
 
     def __init__(self, fitted: Fitted, table: Table, fixed: Collection[str]) -> None:
         self._fitted, self._table, self._fixed = fitted, table, fixed
-        self.editor = Editor(fitted, list(fitted.predictor.conditions(fitted.schema)))
+        self.editor = CellProposer(fitted, list(fitted.predictor.conditions(fitted.schema)))
         self.answers = fitted.answers(table)
         self._cells = {column.name: as_numbers(column) for column in table}
         self.distances = np.full(len(table), np.inf)

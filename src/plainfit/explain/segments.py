@@ -21,7 +21,7 @@ _MOST_COMPARED = 1_000
 _FEWEST_COMPARED = 10
 
 
-class Segment(NamedTuple):
+class TrainingSegment(NamedTuple):
     """A leaf, a rule, a range or a band, as it was in training."""
 
     share: float
@@ -37,7 +37,7 @@ class Segment(NamedTuple):
 class Partition:
     """Segments that do not overlap: all the leaves, one column's ranges, or the bands."""
 
-    segments: tuple[Segment, ...]
+    segments: tuple[TrainingSegment, ...]
     column: str | None = None
     watched: int | None = None
     """The class whose rate is followed."""
@@ -80,7 +80,9 @@ def partitions(fitted: Fitted) -> list[Partition]:
         for each, _, counts in model.card:
             weights = model.weights(counts)
             segments = (
-                Segment(weight / (weights.sum() or 1), total / weight if weight else None, (own,))
+                TrainingSegment(
+                    weight / (weights.sum() or 1), total / weight if weight else None, (own,)
+                )
                 for own, weight, total in zip(each.ranges, weights, counts[:, 1], strict=True)
             )
             watched = model.positive if target.classes else None
@@ -98,7 +100,9 @@ def partitions(fitted: Fitted) -> list[Partition]:
         elif region.weight:
             own = int(np.argmax(region.value)) if watched is None else watched
             rate = region.stats[own] / region.weight
-        leaves.append(Segment(region.weight / total, rate, region.conditions, numbers[region.node]))
+        leaves.append(
+            TrainingSegment(region.weight / total, rate, region.conditions, numbers[region.node])
+        )
     return [Partition(tuple(sorted(leaves, key=lambda each: each.leaf or 0)), None, watched)]
 
 
@@ -109,7 +113,7 @@ def bands(fitted: Fitted) -> Partition | None:
         return None
     counts, edges = profile.score.counts[:-1], (None, *profile.score.edges, None)
     segments = (
-        Segment(count / sum(counts), None, ends=(edges[index], edges[index + 1]))
+        TrainingSegment(count / sum(counts), None, ends=(edges[index], edges[index + 1]))
         for index, count in enumerate(counts)
     )
     return Partition(tuple(segments), None, profile.scored if classes else None)

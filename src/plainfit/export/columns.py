@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from hashlib import sha256
-from math import isfinite, isnan, nextafter
+from math import isfinite, isnan
 from typing import NamedTuple
 
 import msgspec
@@ -152,13 +152,6 @@ def coded_columns(conditions: Iterable[Condition]) -> list[str]:
 def amounts_of(interval: Interval) -> Interval:
     """Return the interval without blanks and special codes."""
     return structs.replace(interval, blank=False, apart=())
-
-
-def open_low(interval: Interval) -> float | None:
-    """The number that an interval's values are strictly above."""
-    if interval.low is not None and interval.includes_low:
-        return nextafter(interval.low, float("-inf"))
-    return interval.low
 
 
 def last_moment(days: float) -> datetime:

@@ -312,7 +312,7 @@ def _closed_range(condition: Condition | None) -> tuple[float, float]:
     """The lowest and highest number that meet a condition."""
     if not isinstance(condition, Interval):
         return (-inf, inf) if condition is None or condition.negated else (inf, -inf)
-    low = columns.open_low(condition)
+    low = condition.open_low
     return (
         -inf if low is None else nextafter(low, inf),
         inf if condition.high is None else float(condition.high),

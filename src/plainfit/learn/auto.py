@@ -19,7 +19,7 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.catalog import DEFAULT, LEARNERS
 from plainfit.learn.learner import Learned
 from plainfit.models.predictors import Predictor
-from plainfit.models.records import BASELINE, Choice, LearnerTrial
+from plainfit.models.records import BASELINE, LearnerChoice, LearnerTrial
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.selection.classes import auc_with_influence, pooled
@@ -91,7 +91,7 @@ class Race:
         data, folds, measure = self.data, self.folds, self.scorer.measure
         if not folds:
             learned = _fitted(DEFAULT, data, self.options, work)
-            choice = Choice(DEFAULT, measure, "", ())
+            choice = LearnerChoice(DEFAULT, measure, "", ())
             return replace(learned, notes=(_TOO_FEW_ROWS, *learned.notes), choice=choice)
         chosen, entrants = self._run(self._raced(), work)
         used = len(chosen.outcomes)
@@ -102,7 +102,7 @@ class Race:
         method = self.splitter.method(len(folds))
         if used < len(folds):
             method = f"{used} of the folds of {method}"
-        choice = Choice(chosen.name, measure, method, tuple(candidates))
+        choice = LearnerChoice(chosen.name, measure, method, tuple(candidates))
         return replace(_fitted(chosen.name, data, self.options, work), choice=choice)
 
     def procedure(self, training: Dataset, work: Work) -> Predictor:
@@ -177,7 +177,7 @@ class Race:
 
 
 def _candidates(data: Dataset, options: Options) -> list[str]:
-    """Return the learners that suit the target, and can keep any promise that was asked for."""
+    """Return the learners that suit the target, and can meet any constraint that was asked for."""
     return [
         name
         for name in LEARNERS["auto"].candidates

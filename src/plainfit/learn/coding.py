@@ -20,7 +20,7 @@ from plainfit.models.equation import Term, term_of
 from plainfit.models.rules import Rule
 from plainfit.models.tree import Question, Tree
 from plainfit.options import Options
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import (
     CategoryColumn,
     Column,
@@ -112,7 +112,7 @@ class Coding:
             else:
                 yield column
         for name, spec in self.companions.items():
-            indices = code_places(table.numbers(spec.name)) % (len(spec.special) + 1)
+            indices = code_indices(table.numbers(spec.name)) % (len(spec.special) + 1)
             yield CategoryColumn(name, indices.astype(np.int32), self.coded_schema[name].levels)
 
     def decoded(self, learned: Learned) -> Learned:

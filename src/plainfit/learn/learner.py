@@ -10,7 +10,7 @@ from plainfit.errors import PlainfitError
 from plainfit.models.annotations import Annotations
 from plainfit.models.equation import Equation
 from plainfit.models.predictors import Predictor, WithFound
-from plainfit.models.records import Choice, Proof, Sizing
+from plainfit.models.records import LearnerChoice, Proof, Sizing
 from plainfit.notes import Note
 from plainfit.options import Options
 from plainfit.table.dataset import Dataset
@@ -25,19 +25,18 @@ class Learned:
     sizing: Sizing | None = None
     steps: object = None
     """The learner's own record of its decisions, if `steps` asked for it. It is not saved."""
-    choice: Choice | None = None
+    choice: LearnerChoice | None = None
     """Which learner made it, where `auto` chose one."""
     proof: Proof | None = None
     found: tuple[ColumnSpec, ...] = ()
     """The columns that `ratios` added to the dataset."""
+    annotations: Annotations = field(default_factory=Annotations)
 
     @property
     def standalone(self) -> Predictor:
         """The predictor, for rows that have only the columns which the learner was given."""
         used = tuple(spec for spec in self.found if spec.name in self.predictor.used_columns)
         return WithFound(self.predictor, used) if used else self.predictor
-
-    annotations: Annotations = field(default_factory=Annotations)
 
 
 Learn: TypeAlias = Callable[[Dataset, Options, Work], Learned]

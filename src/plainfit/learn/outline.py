@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from math import inf, nextafter
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -200,19 +200,13 @@ def read_rules(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
                 "For an outline of a tree, use --model tree"
             )
         conditions = merged(line.conditions(schema, opening.end() if opening else 0))
-        if any(map(_is_contradiction, conditions)):
+        if not all(map(can_hold, conditions)):
             raise line.error("no row can meet all these conditions")
         rules.append(Rule(conditions, none, none))
         numbers.append(line.number)
     return Outline(
         RuleList(tuple(rules), Rule((), none, none)), [*numbers, 0], dict(enumerate(lines))
     )
-
-
-def _is_contradiction(condition: Condition) -> bool:
-    if isinstance(condition, Interval):
-        return not (condition.has_amounts or condition.blank or condition.apart)
-    return condition == Among(condition.column, ())
 
 
 def read_tree(lines: Sequence[OutlineLine], schema: Schema) -> Outline:
@@ -262,6 +256,17 @@ class _Piece(NamedTuple):
     line: OutlineLine
 
 
+class _Siblings(NamedTuple):
+    """The lines beneath one line, which all ask about one column."""
+
+    spec: ColumnSpec
+    conditions: dict[OutlineLine, Condition]
+    rest: OutlineLine | None
+    """The "else", written or implied."""
+    blank: OutlineLine | None
+    """The line that takes a blank."""
+
+
 _Reaches = dict[str, _Reach]
 
 
@@ -300,7 +305,7 @@ class _Builder:
         blank = _only([line for line, c in conditions.items() if c.blank], "a blank") or rest
         first_new = len(self.waiting)
         by_kind = self._by_level if spec.kind == "category" else self._by_number
-        node = by_kind(spec, conditions, rest, blank, {**reaches, name: reach})
+        node = by_kind(_Siblings(spec, conditions, rest, blank), {**reaches, name: reach})
         reached = {line for _, line, _ in self.waiting[first_new:]}
         for line in lines:
             if line not in reached:
@@ -317,14 +322,8 @@ class _Builder:
             raise line.error('a branch has one condition. Indent what follows "and" beneath it')
         return condition
 
-    def _by_level(
-        self,
-        spec: ColumnSpec,
-        conditions: dict[OutlineLine, Condition],
-        rest: OutlineLine | None,
-        blank: OutlineLine | None,
-        reaches: _Reaches,
-    ) -> Node:
+    def _by_level(self, siblings: _Siblings, reaches: _Reaches) -> Node:
+        spec, conditions, rest, blank = siblings
         name, reach = spec.name, reaches[spec.name]
         lines = [*conditions, rest] if rest else [*conditions]
         if blank and len(lines) == 2 and all(isinstance(c, Blank) for c in conditions.values()):
@@ -355,15 +354,9 @@ class _Builder:
             children=children,
         )
 
-    def _by_number(
-        self,
-        spec: ColumnSpec,
-        conditions: dict[OutlineLine, Condition],
-        rest: OutlineLine | None,
-        blank: OutlineLine | None,
-        reaches: _Reaches,
-    ) -> Node:
+    def _by_number(self, siblings: _Siblings, reaches: _Reaches) -> Node:
         """Return the cuts of the amounts, beneath a question about codes that go their own way."""
+        spec, conditions, rest, blank = siblings
         name, reach = spec.name, reaches[spec.name]
         pieces = self._pieces(spec, conditions, rest, reach)
         if len(pieces) == 1:
@@ -405,11 +398,8 @@ class _Builder:
         pieces = []
         for line, condition in conditions.items():
             if (own := as_interval(condition)).has_amounts:
-                low, high = (
-                    -inf if own.low is None else own.low,
-                    inf if own.high is None else own.high,
-                )
-                pieces.append(_Piece(nextafter(low, -inf) if own.includes_low else low, high, line))
+                low = -inf if own.open_low is None else own.open_low
+                pieces.append(_Piece(low, inf if own.high is None else own.high, line))
         pieces.sort(key=lambda piece: piece.low)
         for before, after in pairwise(pieces):
             if after.low < before.high:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
-from math import inf, nextafter
+from math import inf
 
 import numpy as np
 from msgspec import structs
@@ -15,7 +15,7 @@ from plainfit.learn.tree.cuts import short_cuts
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Histogram, Profile, score_column
 from plainfit.models.score import positive_class
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.dataset import Dataset, concatenate
 from plainfit.table.design import SamplingDesign
@@ -58,12 +58,7 @@ def _cuts(fitted: Fitted) -> dict[str, list[float]]:
     cuts = defaultdict[str, list[float]](list)
     for each in islice(fitted.predictor.intervals(fitted.schema), _MOST_CONDITIONS):
         if each.has_amounts:
-            low = (
-                nextafter(each.low, -inf)
-                if each.includes_low and each.low is not None
-                else each.low
-            )
-            cuts[each.column] += [end for end in (low, each.high) if end is not None]
+            cuts[each.column] += [end for end in (each.open_low, each.high) if end is not None]
     return cuts
 
 
@@ -77,7 +72,7 @@ def _histogram(
     else:
         found, counts = _ranges(column, design, weights, cuts)
         if n_codes:
-            by_code = totals(code_places(column.values) + 1, weights * column.blank, n_codes + 1)
+            by_code = totals(code_indices(column.values) + 1, weights * column.blank, n_codes + 1)
             found, counts[-1] = structs.replace(found, codes=_rounded(by_code[1:])), by_code[0]
     found = structs.replace(found, counts=_rounded(counts))
     if design.groups is None and not design.is_weighted:

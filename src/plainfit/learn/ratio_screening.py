@@ -1,7 +1,7 @@
 """Which ratios and differences of two columns are worth handing to a learner.
 
 Candidates compete with the columns themselves in a quick least-squares stand-in for the learner:
-a greedy tree, or forward selection of hinges. Each pays the risk inflation penalty for their
+a greedy tree, or forward selection of hinges. Each bears the risk inflation penalty for their
 number, 2 ln(candidates) residual variances. The work is bounded by a sample of rows.
 """
 

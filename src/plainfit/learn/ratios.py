@@ -23,17 +23,17 @@ from plainfit.table.schema import ColumnSpec
 from plainfit.work import Work
 
 TOPIC = "Ratios"
-_FEWEST_OFFERED, _MOST_OFFERED = 3, 12
+_FEWEST_SHORTLISTED, _MOST_SHORTLISTED = 3, 12
 _FOLDS = 3
 
 
 def with_ratios(learn: Learn, is_sum: bool, data: Dataset, options: Options, work: Work) -> Learned:
     """Return the model with ratios if it clearly wins on held-out rows, and else the plain one."""
     plain = learn(data, options, work)
-    offered, tried = _offered(is_sum, data, options)
-    if offered:
-        richer = replace(learn(with_found(data, offered), options, work), found=offered)
-        used = [spec.name for spec in offered if spec.name in richer.predictor.used_columns]
+    shortlist, tried = _shortlist(is_sum, data, options)
+    if shortlist:
+        richer = replace(learn(with_found(data, shortlist), options, work), found=shortlist)
+        used = [spec.name for spec in shortlist if spec.name in richer.predictor.used_columns]
         if used and (
             _wins_in_sizing(plain.sizing, richer.sizing, data, len(used) * log(1 + tried))
             if plain.sizing and richer.sizing and plain.sizing.metric == richer.sizing.metric
@@ -47,22 +47,22 @@ def with_ratios(learn: Learn, is_sum: bool, data: Dataset, options: Options, wor
     return replace(plain, notes=(Note(TOPIC, text), *plain.notes))
 
 
-def _offered(is_sum: bool, data: Dataset, options: Options) -> tuple[tuple[ColumnSpec, ...], int]:
+def _shortlist(is_sum: bool, data: Dataset, options: Options) -> tuple[tuple[ColumnSpec, ...], int]:
     """Return so few candidates that the second fit takes not much longer, and how many competed."""
     if data.design.n_rows < FEWEST_ROWS:
         return (), 0
     most = len(data.features.names) // (2 if is_sum else 3)
-    most = min(max(most, _FEWEST_OFFERED), _MOST_OFFERED)
+    most = min(max(most, _FEWEST_SHORTLISTED), _MOST_SHORTLISTED)
     if options.get("target_scale") == "log":
         data = replace(data, y=np.log(np.where(data.y > 0, data.y, 1.0)))
-    keeps_promises = partial(_keeps, promised_directions(data.schema, options), data)
-    found, tried = screened(data, most, is_sum, keeps_promises)
+    is_allowed = partial(_stays_monotone, promised_directions(data.schema, options), data)
+    found, tried = screened(data, most, is_sum, is_allowed)
     return tuple(described(spec, derived_column(spec, data.features)) for spec in found), tried
 
 
-def _keeps(promises: dict[str, int], data: Dataset, spec: ColumnSpec) -> bool:
+def _stays_monotone(signs: dict[str, int], data: Dataset, spec: ColumnSpec) -> bool:
     try:
-        inherited(spec, promises, data.schema)
+        inherited(spec, signs, data.schema)
     except PlainfitError:
         return False
     return True
@@ -90,7 +90,7 @@ def _wins_on_folds(learn: Learn, is_sum: bool, data: Dataset, options: Options, 
     metric, options, leads = sizing_metric(data, options), {**options, "steps": False}, []
     for fold in folds:
         losses = []
-        for found in ((), _offered(is_sum, fold.training, options)[0]):
+        for found in ((), _shortlist(is_sum, fold.training, options)[0]):
             rows = with_found(fold.training, found)
             estimates = learn(rows, options, work).predictor.estimate(rows.features.take(fold.test))
             losses.append(row_losses(metric, data, fold.test, estimates))

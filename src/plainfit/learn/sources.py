@@ -154,5 +154,5 @@ class InMemory:
 
 
 def each_added(first: list[Measure], second: list[Measure]) -> list[Measure]:
-    """Merge two lists of measures, place by place."""
+    """Merge two lists of measures, element by element."""
     return [*map(add, first, second)]

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from plainfit.arrays import Mask
 from plainfit.models.validity import require
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import Table
 from plainfit.table.floats import exact
 from plainfit.table.schema import Schema
@@ -36,6 +36,11 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
             return True
         return self.low < self.high or (self.low == self.high and self.includes_low)
 
+    @property
+    def open_low(self) -> float | None:
+        """The number that its values are strictly above."""
+        return nextafter(self.low, -inf) if self.low is not None and self.includes_low else self.low
+
     def covers(self, table: Table) -> Mask:
         values = table.numbers(self.column)
         inside = ~np.isnan(values)
@@ -45,7 +50,7 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
             inside &= values <= self.high
         if self.blank:
             inside |= np.isnan(values)
-        return inside ^ np.isin(code_places(values), self.apart) if self.apart else inside
+        return inside ^ np.isin(code_indices(values), self.apart) if self.apart else inside
 
     def check(self, schema: Schema) -> None:
         require(schema[self.column].kind != "category", f"{self.column} is cut like a number")
@@ -189,10 +194,9 @@ def complement(condition: Condition) -> list[Condition]:
         return [Blank(name, negated=not blank)]
     if isinstance(condition, Among):
         return [Among(name, condition.levels, blank, not condition.negated)]
-    low, high = condition.low, condition.high
+    below, high = condition.open_low, condition.high
     sides: list[tuple[float | None, float | None]] = [(None, None)]
     if condition.has_amounts:
-        below = nextafter(low, -inf) if low is not None and condition.includes_low else low
         sides = [side for side in ((None, below), (high, None)) if side != (None, None)]
     first, *others = sides or [(0.0, 0.0)]
     return [

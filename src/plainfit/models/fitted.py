@@ -14,7 +14,7 @@ from plainfit.models.cutoffs import Cutoff, FlagCurve, PointCutoffs, check_two_c
 from plainfit.models.decisions import cutoff_costs, decide
 from plainfit.models.plan import Plan
 from plainfit.models.predictors import Predictor
-from plainfit.models.records import Choice, LeafDesign, Profile, Proof, Sizing, Stability
+from plainfit.models.records import LeafDesign, LearnerChoice, Profile, Proof, Sizing, Stability
 from plainfit.models.residuals import Residuals
 from plainfit.models.score import METRICS, Score, Totals, judged_by, positive_class
 from plainfit.models.validity import check_counts, check_schema, check_shares, require
@@ -56,7 +56,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
     profile: Profile | None = None
     totals: Totals | None = None
     leaf_design: LeafDesign | None = None
-    choice: Choice | None = None
+    choice: LearnerChoice | None = None
     """How `auto` came to this learner."""
     proof: Proof | None = None
     annotations: Annotations = Annotations()
@@ -114,7 +114,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         return weight / self.row_weight
 
     def decide(self, probabilities: Floats) -> Rows:
-        """Return the place of the class that each row of probabilities is answered with."""
+        """Return the index of the class that each row of probabilities is answered with."""
         return decide(probabilities, self.deciding_costs)
 
     def plan(self) -> Plan:
@@ -136,7 +136,7 @@ class Fitted(Struct, frozen=True, eq=False, kw_only=True):
         return self.predictor.classify(table, self.deciding_costs, labels)
 
     def answers(self, table: Table) -> Rows | Floats:
-        """Return each row's place in the classes, or its number."""
+        """Return each row's index in the classes, or its number."""
         if not (classes := self.schema.target.classes):
             return np.ascontiguousarray(self.predictor.estimate(table)[:, 0])
         return self.predictor.classify(table, self.deciding_costs, np.arange(len(classes)))

@@ -23,7 +23,7 @@ class Region(NamedTuple):
     """A leaf or a rule: rows that meet some conditions and share an answer."""
 
     node: int
-    """Its place in the tree or list."""
+    """Its index in the tree or list."""
     conditions: tuple[Condition, ...]
     weight: float
     stats: tuple[float, ...]
@@ -99,8 +99,8 @@ class Predictor(Struct, frozen=True, forbid_unknown_fields=True):
     def splits(self, schema: Schema) -> Iterator[tuple[Condition, tuple[Condition, ...]]]:
         """Yield each way that it divides rows, top down, with the conditions that lead there."""
         for region in self.regions(schema):
-            for place, condition in enumerate(region.conditions):
-                yield condition, region.conditions[:place]
+            for index, condition in enumerate(region.conditions):
+                yield condition, region.conditions[:index]
 
     def intervals(self, schema: Schema) -> Iterator[Interval]:
         """Yield the `conditions` that cut a number."""
@@ -161,6 +161,10 @@ class WithFound(Predictor, frozen=True):
     @property
     def parts(self) -> int:
         return self.model.parts + len(self.found)
+
+    @property
+    def n_nodes(self) -> int:
+        return self.model.n_nodes
 
     @property
     def used_columns(self) -> tuple[str, ...]:

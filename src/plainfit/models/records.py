@@ -11,7 +11,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.models.conditions import Condition
 from plainfit.models.score import METRICS, Score
 from plainfit.models.validity import check_counts, check_shares, require
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.schema import Schema
 
@@ -130,7 +130,7 @@ class LearnerTrial(Struct, frozen=True):
     """Whether it is worse only in its probabilities, and not in accuracy."""
 
 
-class Choice(Struct, frozen=True):
+class LearnerChoice(Struct, frozen=True):
     """The record of why `auto` kept its learner."""
 
     chosen: str
@@ -188,7 +188,7 @@ class Histogram(Struct, frozen=True, omit_defaults=True):
             return np.where(column.blank, blank, np.minimum(column.codes, blank - 1)).astype(
                 np.intp
             )
-        absent = blank + 1 + code_places(column.values) if self.codes else blank
+        absent = blank + 1 + code_indices(column.values) if self.codes else blank
         return np.where(column.blank, absent, np.searchsorted(self.edges, column.values))
 
     def check(self, levels: int | None, rows: int, codes: int = 0) -> None:
@@ -211,7 +211,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     columns: tuple[Histogram, ...]
     """Of each column that the model uses."""
     scored: int = 0
-    """Of two classes, the place of the one whose probability is the score."""
+    """Of two classes, the index of the one whose probability is the score."""
     answers: Histogram | None = None
     """Of the classes that were answered."""
     cutoff: float | None = None

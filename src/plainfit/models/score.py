@@ -176,7 +176,7 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dispersion: float | None = None
     """Pearson's, under a family. Poisson counts have 1, and overdispersed ones more."""
     later: "LaterScore | None" = None
-    """The score on later periods, if the model leans on a date or a counter."""
+    """The score on later periods, if the model depends on a date or a counter."""
 
     r2: float | None = None
     d2: float | None = None

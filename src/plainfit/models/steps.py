@@ -117,7 +117,7 @@ class LinearSteps(Struct, frozen=True, eq=False):
     penalty: Floats
 
 
-class Option(Struct, frozen=True):
+class SplitOption(Struct, frozen=True):
     """The best split of one column at a node."""
 
     sides: tuple[Condition, Condition]
@@ -134,7 +134,7 @@ class SplitStep(Struct, frozen=True):
     """The node's own, which the split replaces with two."""
     error: float
     """The residual standard error that one equation leaves there."""
-    options: tuple[Option, ...]
+    options: tuple[SplitOption, ...]
     """Best first."""
 
 

@@ -17,7 +17,7 @@ from plainfit.models.decisions import decide
 from plainfit.models.plan import Plan, Segment
 from plainfit.models.predictors import Predictor, Region, gini, shares_of
 from plainfit.models.validity import check_counts, require
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import Table, selected, stored
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import Schema
@@ -268,7 +268,7 @@ class Tree(Predictor, frozen=True, eq=False, dict=True, tag="tree"):
         coded, indices = np.unique(self.column[asks_codes], return_inverse=True)
         column = self.column.copy()
         column[asks_codes] = len(cells) + indices
-        cells += [code_places(table.numbers(self.names[position])) for position in coded]
+        cells += [code_indices(table.numbers(self.names[position])) for position in coded]
         return Walker(structs.replace(self, column=column), cells)
 
     def _is_mixed(self, table: Table, rows: Rows, nodes: Codes) -> Mask:

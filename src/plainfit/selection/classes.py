@@ -157,12 +157,12 @@ def class_score(
     varies = bool(refits.folds) or not all(fold.is_constant for fold in folds)
     scored = _Scored(every, refits, varies)
     ranking = _ranking_measures(folds, scored, positive)
-    surprise, baseline_surprise = every.losses("log_loss"), baseline.losses("log_loss")
-    log_loss, baseline_log_loss = float(shares @ surprise), float(shares @ baseline_surprise)
+    row_losses, baseline_losses = every.losses("log_loss"), baseline.losses("log_loss")
+    log_loss, baseline_log_loss = float(shares @ row_losses), float(shares @ baseline_losses)
     if metric == "log_loss":
         name, value, constant = "log_loss", log_loss, baseline_log_loss
-        interval = scored.loss_interval(name, surprise)
-        lead = scored.lead_interval(name, value, baseline_surprise - surprise)
+        interval = scored.loss_interval(name, row_losses)
+        lead = scored.lead_interval(name, value, baseline_losses - row_losses)
     elif metric == "auc" and ranking:
         name, value, constant, interval = "auc", ranking["auc"], 0.5, ranking["auc_interval"]
         lead = (interval[0] - 0.5, interval[1] - 0.5)
@@ -294,13 +294,13 @@ def _ranking_measures(
 
 def _cost_measures(scored: _Scored, costs: Floats, prior: Floats) -> dict[str, Any]:
     every, largest = scored.every, float(costs.max())
-    paid, constant = every.losses("cost", costs), costs[every.y, decide(prior, costs)[0]]
-    cost = float(every.shares @ paid)
+    row_costs, constant = every.losses("cost", costs), costs[every.y, decide(prior, costs)[0]]
+    cost = float(every.shares @ row_costs)
     return {
         "cost": cost,
         "baseline_cost": float(every.shares @ constant),
-        "cost_interval": scored.loss_interval("cost", paid, largest),
-        "saving_interval": scored.lead_interval("cost", cost, constant - paid, largest),
+        "cost_interval": scored.loss_interval("cost", row_costs, largest),
+        "saving_interval": scored.lead_interval("cost", cost, constant - row_costs, largest),
     }
 
 

@@ -121,13 +121,13 @@ def enough_of(held_out: HeldOut, data: Dataset, enough: float = inf) -> HeldOut:
     return HeldOut.of(held_out.folds[:count], method)
 
 
-def log_size_penalty(curve: "LossCurve", for_reading: float = 1) -> Floats:
+def log_size_penalty(curve: "LossCurve", length_factor: float = 1) -> Floats:
     """Return a·s + b·s², where s is the log of the size, counted from 1 at the smallest model.
 
     a is a share of a standard error, and offsets picking the best of many sizes. b is a share of
     the smallest model's loss, so that however many rows there are a trifling gain adds no length.
     Counts are mostly noise, so for a deviance both are taken from the part that can be explained.
-    A learner whose models grow long for little gain may multiply b by `for_reading`.
+    A learner whose models grow long for little gain may multiply b by `length_factor`.
     """
     per_error, per_loss = _PENALTY_WEIGHTS[curve.metric]
     s = np.log(curve.sizes - curve.sizes[0] + 1)
@@ -135,7 +135,7 @@ def log_size_penalty(curve: "LossCurve", for_reading: float = 1) -> Floats:
     if curve.is_deviance:
         lead = curve.loss[0] - curve.loss.min()
         error, loss = 2 * sqrt(lead * curve.held_out.dispersion / curve.held_out.rows), 2 * lead
-    return np.asarray(per_error * error * s + for_reading * per_loss * loss * s**2)
+    return np.asarray(per_error * error * s + length_factor * per_loss * loss * s**2)
 
 
 @dataclass(frozen=True)

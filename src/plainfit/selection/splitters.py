@@ -35,7 +35,7 @@ class Fold:
         return self.whole.reweighted(weights)
 
 
-class Splitter(Protocol):
+class FoldSplitter(Protocol):
     """A seeded way to hold out the rows of one dataset. Rows of no weight are in no fold."""
 
     def folds(self, count: int, repeat: int = 0) -> list[Fold]:
@@ -226,12 +226,12 @@ class Forward:
         ][::-1]
 
 
-def splitter_for(data: Dataset, seed: int) -> Splitter:
+def splitter_for(data: Dataset, seed: int) -> FoldSplitter:
     """Return the splitter that suits the dataset. Every fold and resample comes through here."""
     return _at_random(data, seed) if data.times is None else Forward(data, seed)
 
 
-def inner_splitter(data: Dataset, seed: int) -> Splitter:
+def inner_splitter(data: Dataset, seed: int) -> FoldSplitter:
     """Return a splitter for a learner's own choices, which has folds even for a single group."""
     splitter = splitter_for(data, seed)
     if data.design.is_independent or splitter.folds(2):
@@ -239,7 +239,7 @@ def inner_splitter(data: Dataset, seed: int) -> Splitter:
     return _at_random(replace(data, groups=None), seed)
 
 
-def _at_random(data: Dataset, seed: int) -> Splitter:
+def _at_random(data: Dataset, seed: int) -> FoldSplitter:
     if data.groups is not None:
         return Grouped(data, seed)
     return Stratified(data, seed) if data.counts is None else Counted(data, seed)

@@ -183,7 +183,7 @@ def tagged(index: int) -> float:
     return float(np.uint64(_NAN_BITS + 1 + index).view(np.float64))
 
 
-def code_places(values: Floats) -> Codes:
+def code_indices(values: Floats) -> Codes:
     """Return the index of each cell's code, or -1 for an amount or a blank."""
     tags = values.view(np.uint64) - np.uint64(_NAN_BITS)
     return np.where(tags <= MOST_CODES, tags, 0).astype(np.int32) - 1

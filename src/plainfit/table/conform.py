@@ -13,7 +13,7 @@ from plainfit.notes import Note
 from plainfit.options import Options, ReadOptions
 from plainfit.table import raw as blanks
 from plainfit.table.categories import matched
-from plainfit.table.codes import code_places, with_codes
+from plainfit.table.codes import code_indices, with_codes
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.derived import undefined, with_derived
@@ -168,7 +168,7 @@ def _new_blanks(columns: Iterable[Column], schema: Schema) -> Iterator[tuple[str
     for column in (each for each in columns if not schema[each.name].missing):
         blank = column.blank
         if isinstance(column, NumberColumn) and schema[column.name].special:
-            blank &= code_places(column.values) < 0
+            blank &= code_indices(column.values) < 0
         if count := np.count_nonzero(blank):
             text = f"a blank never occurred in training ({counted(int(count), 'row')})"
             yield column.name, Remark("Unseen", text, warning=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainfit.arrays import Floats, Rows
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn
 from plainfit.table.floats import copy_as_written
 from plainfit.work import Work
@@ -65,7 +65,7 @@ def amounts_extent(column: Column, has_codes: bool) -> Extent:
     extent = extent_of(column)
     if not (has_codes and isinstance(column, NumberColumn)):
         return extent
-    codes = int(np.count_nonzero(code_places(column.values) >= 0))
+    codes = int(np.count_nonzero(code_indices(column.values) >= 0))
     return replace(extent, missing=extent.missing - codes)
 
 

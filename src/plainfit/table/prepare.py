@@ -11,7 +11,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError, either, listing
 from plainfit.notes import Note
 from plainfit.options import DataOptions, Options
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.declaring import with_declared
@@ -108,7 +108,7 @@ def absent_code_notes(data: Dataset) -> tuple[Note, ...]:
     remarks = []
     for spec in data.schema.columns:
         if spec.special and not spec.set_aside:
-            seen = np.unique(code_places(data.features.numbers(spec.name)))
+            seen = np.unique(code_indices(data.features.numbers(spec.name)))
             if absent := [text_of(c) for index, c in enumerate(spec.special) if index not in seen]:
                 text = f"no row holds {listing(absent)}, so it will go as a blank does"
                 remarks.append((spec.name, Remark("Special", text, warning=True)))

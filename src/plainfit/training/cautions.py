@@ -17,9 +17,9 @@ from plainfit.selection.validation import NotScored
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.names import flag
-from plainfit.training.periods import leaned_on_time
+from plainfit.training.periods import main_time_column
 from plainfit.training.run import Training
-from plainfit.training.sealing import vouched_score
+from plainfit.training.sealing import verified_sealed_score
 from plainfit.views.scores import MEASURE_NAMES, measure_text, standing_text
 from plainfit.views.words import share_text
 
@@ -30,7 +30,7 @@ def cautions(fitted: Fitted, training: Training) -> Iterator[Note]:
     if (score := fitted.score) is None:
         return
     importance = fitted.predictor.importance()
-    yield from _leans_on_time(fitted, score, training.options)
+    yield from _depends_on_time(fitted, score, training.options)
     data = training.at_hand
     # A refit's structure is settled, so scoring it without a constraint or a column shows nothing.
     if training.chooses_structure:
@@ -44,7 +44,7 @@ def cautions(fitted: Fitted, training: Training) -> Iterator[Note]:
             yield from _leak(fitted, score, importance, data, training)
 
 
-def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[Note]:
+def _depends_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[Note]:
     """Yield a warning if later rows score clearly worse, or could not be scored."""
     if later := score.later:
         own, random = (each.standing(fitted.measure) for each in (later, score))
@@ -54,7 +54,7 @@ def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[N
                 f"ones. To choose it for later rows, use {flag('time', later.column)}"
             )
             yield Note("Time", text, warning=True)
-    elif "time" not in options and (name := leaned_on_time(fitted, None)):
+    elif "time" not in options and (name := main_time_column(fitted, None)):
         text = (
             f"the model leans on {name}, and was scored on rows between those that it had seen. "
             f"To score it on later rows, use {flag('time', name)}"
@@ -63,7 +63,7 @@ def _leans_on_time(fitted: Fitted, score: Score, options: Options) -> Iterator[N
 
 
 def _written_by_hand(fitted: Fitted, training: Training) -> Iterator[Note]:
-    if sealed := vouched_score(training, fitted.learner):
+    if sealed := verified_sealed_score(training, fitted.learner):
         measures = dict.fromkeys([fitted.measure, *["auc"] * (fitted.learner == "scorecard")])
         figures = " and ".join(standing_text(sealed.standing(each)) for each in measures)
         text = (

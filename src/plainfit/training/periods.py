@@ -1,4 +1,4 @@
-"""The score on later periods, for a model that leans on a date or on a counter such as `week`."""
+"""The score on later periods, for a model that depends on a date or on a counter such as `week`."""
 
 import re
 from dataclasses import replace
@@ -26,8 +26,8 @@ from plainfit.table.schema import ColumnSpec
 from plainfit.training.run import Training
 from plainfit.work import Work
 
-_LEANS = 0.1
-"""The share of a model's importance from which it leans on a column."""
+_LEAST_IMPORTANCE = 0.1
+"""The share of a model's importance from which a column counts as one that it depends on."""
 _FEWEST_PERIODS, _FEWEST_ROWS = 5, 30
 _CYCLES = {"hour": 24, "hr": 24, "day": 31, "week": 53, "wk": 53, "month": 12, "mnth": 12}
 """Up to these values a period may recur, as the months of a year do."""
@@ -38,7 +38,7 @@ _QUALIFIERS = {"no", "nr", "num", "number", "index", "idx", "id", "key", "fiscal
 
 
 def later_score(fitted: Fitted, training: Training) -> LaterScore | None:
-    """Return the learner's score when each span of the leaned-on column follows its training."""
+    """Return the learner's score when each span of the time column follows its training."""
     if is_large(training.table):
         return None
     procedure = training.procedure(fitted.learner)
@@ -48,7 +48,7 @@ def later_score(fitted: Fitted, training: Training) -> LaterScore | None:
 def _later_score(
     fitted: Fitted, procedure: Procedure, scorer: Scorer, data: Dataset, work: Work
 ) -> LaterScore | None:
-    if data.times is not None or not (name := leaned_on_time(fitted, data)):
+    if data.times is not None or not (name := main_time_column(fitted, data)):
         return None
     times = data.features.numbers(name)
     known = np.isfinite(times) & ~np.isin(times, fitted.schema[name].special)
@@ -69,13 +69,13 @@ def _later_score(
     return LaterScore(**structs.asdict(brief), column=name)
 
 
-def leaned_on_time(fitted: Fitted, data: Dataset | None) -> str | None:
+def main_time_column(fitted: Fitted, data: Dataset | None) -> str | None:
     """Return the most important date or counter, if it matters. A counter takes rows to tell."""
     if fitted.rows < _FEWEST_ROWS:
         return None
     for name, share in fitted.predictor.importance().items():
         spec = fitted.schema[name]
-        if share < _LEANS or spec.kind == "category" or spec.clock:
+        if share < _LEAST_IMPORTANCE or spec.kind == "category" or spec.clock:
             continue
         if spec.kind == "date":
             return name

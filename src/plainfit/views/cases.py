@@ -11,7 +11,7 @@ from plainfit.errors import PlainfitError, listing
 from plainfit.explain.reasons import Factor
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class, unwanted_class
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import (
     CategoryColumn,
     Column,
@@ -66,7 +66,7 @@ class Cases:
         """The index of each cell's special code, or -1."""
         none = [-1] * len(self.table)
         return {
-            name: code_places(self.table.numbers(name)).tolist()
+            name: code_indices(self.table.numbers(name)).tolist()
             if self.schema[name].special
             else none
             for name in self.table.names

@@ -10,6 +10,7 @@ from os import PathLike, fspath
 from typing import Any
 
 from plainfit.keywords import command_line
+from plainfit.table.floats import exact
 
 _PLAIN = re.compile(r'[^\s,=|{"]+')
 
@@ -46,20 +47,25 @@ def _flag(name: str, value: Any) -> Iterator[str]:
         value = "none"
     if isinstance(value, bool):
         yield f"--{'no-' * (not value)}{flag}"
-    elif (text := _text(value)).startswith("-"):
+    elif (text := option_text(value)).startswith("-"):
         yield f"--{flag}={text}"
     else:
         yield from (f"--{flag}", text)
 
 
-def _text(value: Any) -> str:
+def option_text(value: Any) -> str:
+    """Return an option's value as it is typed after its flag."""
     if isinstance(value, Mapping):
         lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in value.items()}
-        words = (str(word) for key, items in lists.items() for word in (key, *items))
+        words = (_word(word) for key, items in lists.items() for word in (key, *items))
         if all(lists.values()) and all(map(_PLAIN.fullmatch, words)):
-            return ",".join(f"{key}={'|'.join(map(str, items))}" for key, items in lists.items())
+            return ",".join(f"{key}={'|'.join(map(_word, items))}" for key, items in lists.items())
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, list | tuple):
         csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
         return line.getvalue()
-    return str(value)
+    return _word(value)
+
+
+def _word(value: object) -> str:
+    return exact(value) if isinstance(value, float) else str(value)

@@ -10,6 +10,7 @@ from plainfit.table.expressions import expression_text
 from plainfit.table.floats import exact
 from plainfit.table.names import flag
 from plainfit.table.roles import by_column
+from plainfit.views.commands import option_text
 from plainfit.views.kind import view_of
 from plainfit.views.words import figure, rows_text, share_text
 
@@ -44,7 +45,7 @@ def _flags(fitted: Fitted, learner: str | None) -> Iterator[str]:
         yield flag("model", learner)
     for option in _COUNTING:
         if (value := fitted.options.get(option)) is not None:
-            yield flag(option.replace("_", "-"), _typed(value))
+            yield flag(option.replace("_", "-"), option_text(value))
     schema, used = fitted.schema, fitted.predictor.used_columns
     for spec in (each for each in schema.columns if not each.set_aside):
         if spec.expression is not None and (spec.name in used or not spec.is_found):
@@ -60,17 +61,6 @@ def _flags(fitted: Fitted, learner: str | None) -> Iterator[str]:
             special[spec.name] = spec.special
     for name, codes in special.items():
         yield flag("special", f"{name}={'|'.join(map(exact, codes)) or 'none'}")
-
-
-def _typed(value: object) -> str:
-    """Return an option's value as it is typed after its flag."""
-    if isinstance(value, dict) and not any(isinstance(each, dict) for each in value.values()):
-        return ",".join(f"{key}={_typed(each)}" for key, each in value.items())
-    if isinstance(value, list | tuple):
-        return ",".join(value)
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    return exact(value) if isinstance(value, float) else str(value)
 
 
 def _one_line(text: str) -> str:

@@ -326,9 +326,9 @@ def calibration_text(trained: Trained, score: Score) -> str:
         text, answers = f"an actual mean of {means[0]}, against {means[1]}", "answers"
     text += " expected"
     if ends := score.ratio_interval:
-        text += f", a ratio of {ratio_text(observed / expected, ends)}"
+        text += f", a ratio of {ratio_with_interval(observed / expected, ends)}"
     if (ends := score.slope_interval) and score.calibration_slope is not None:
-        text += f"; slope {ratio_text(score.calibration_slope, ends)}"
+        text += f"; slope {ratio_with_interval(score.calibration_slope, ends)}"
     if score.method == NEW_ROWS and (faults := calibration_faults(score)):
         text += f". The {answers} are {faults}"
     return text
@@ -342,7 +342,7 @@ def calibration_faults(score: Score) -> str:
     return " and ".join(name for name, is_clear in faults.items() if is_clear)
 
 
-def ratio_text(value: float, ends: tuple[float, float]) -> str:
+def ratio_with_interval(value: float, ends: tuple[float, float]) -> str:
     places = 3 if ends[1] - ends[0] < 0.04 else 2
     value_text, low, high = (f"{each:z,.{places}f}" for each in (value, *ends))
     return f"{value_text} ({low}{' to ' if '-' in low + high else '-'}{high})"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from plainfit.explain.segments import Partition, Segment, SegmentRate, totalled
+from plainfit.explain.segments import Partition, SegmentRate, TrainingSegment, totalled
 from plainfit.models.cutoffs import PointCutoffs
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Totals, unwanted_class
@@ -31,7 +31,7 @@ class Rates(NamedTuple):
 
 
 def segment_text(
-    fitted: Fitted, partition: Partition, segment: Segment, most: int | None = _MOST_LEVELS
+    fitted: Fitted, partition: Partition, segment: TrainingSegment, most: int | None = _MOST_LEVELS
 ) -> str:
     """Return where a segment lies: its conditions, or the ends of its band."""
     if not partition.is_bands:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from plainfit.models.fitted import Fitted
-from plainfit.models.records import BASELINE, Choice, Contender, FrontierPoint, LearnerTrial
+from plainfit.models.records import BASELINE, Contender, FrontierPoint, LearnerChoice, LearnerTrial
 from plainfit.models.score import LOSSES, Score
 from plainfit.selection.scoring import Scorer
 from plainfit.views.commands import fit_command
@@ -246,7 +246,7 @@ def _why_dropped(candidate: LearnerTrial, most: int) -> str:
     return "clearly worse" if candidate.clearly_worse else ""
 
 
-def choice_svg(choice: Choice | None) -> str | None:
+def choice_svg(choice: LearnerChoice | None) -> str | None:
     """Return the chart of score against size for the learners that were tried."""
     if not (choice and choice.candidates):
         return None

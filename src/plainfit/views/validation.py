@@ -31,7 +31,7 @@ from plainfit.views.scores import (
     headline_lines,
     interval_text,
     measure_text,
-    ratio_text,
+    ratio_with_interval,
     segments_table,
     standing_text,
 )
@@ -291,9 +291,11 @@ def _figures(score: Score) -> dict[str, str]:
     if score.flagging:
         found["flagged"] = share_text(score.flagging.flagged, 1)
     if score.ratio_interval and score.observed is not None and score.expected:
-        found["observed / expected"] = ratio_text(
+        found["observed / expected"] = ratio_with_interval(
             score.observed / score.expected, score.ratio_interval
         )
     if score.slope_interval and score.calibration_slope is not None:
-        found["calibration slope"] = ratio_text(score.calibration_slope, score.slope_interval)
+        found["calibration slope"] = ratio_with_interval(
+            score.calibration_slope, score.slope_interval
+        )
     return found

@@ -30,7 +30,7 @@ class Workbench:
     @property
     def model(self) -> "AnyModel":
         """The model as it now stands on the page, counted on all the rows."""
-        if (session := self._server.desk.session) is None:
+        if (session := self._server.workspace.session) is None:
             raise PlainfitError("There is no model yet. Choose a table on the page.")
         return session.model(session.editor.work())
 
@@ -74,9 +74,9 @@ def workbench(
     or its file, to begin from. By default the `port` is any that is free.
     """
     from plainfit.workbench.server import Server
-    from plainfit.workbench.session import Desk
+    from plainfit.workbench.session import Workspace
 
-    return Workbench(Server(Desk(data, target, model, edit, options, progress), port))
+    return Workbench(Server(Workspace(data, target, model, edit, options, progress), port))
 
 
 class _CallablePackage(ModuleType):

@@ -28,7 +28,7 @@ from plainfit.views.scores import MEASURE_NAMES, interval_text, measure_text
 from plainfit.views.words import counted
 from plainfit.work import Work
 from plainfit.workbench.panel import Panel, path_text
-from plainfit.workbench.session import MOST_UPLOADED, Desk, Session
+from plainfit.workbench.session import MOST_UPLOADED, Session, Workspace
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
 POLICY = (
@@ -52,16 +52,16 @@ _LEARNERS = {
 }
 
 
-def page(desk: Desk, at: Path | None, work: Work) -> str:
+def page(workspace: Workspace, at: Path | None, work: Work) -> str:
     styles = html.page_styles() + files(__package__).joinpath("page.css").read_text("utf-8")
-    content = Markup(view(desk, at, work))
+    content = Markup(view(workspace, at, work))
     return _rendered("page", styles=Markup(styles), script=Markup(_SCRIPT), content=content)
 
 
-def view(desk: Desk, at: Path | None, work: Work) -> str:
+def view(workspace: Workspace, at: Path | None, work: Work) -> str:
     """Return all that is inside the page. With no `at`, it shows where the last change was."""
-    if (session := desk.session) is None:
-        return _start(desk)
+    if (session := workspace.session) is None:
+        return _start(workspace)
     draft, editor = session.draft, session.editor
     at = session.version.at if at is None else at
     while at not in draft.root or (editor.is_card and len(at) > 1):
@@ -74,7 +74,7 @@ def view(desk: Desk, at: Path | None, work: Work) -> str:
         editor=editor,
         draft=draft,
         at=path_text(at),
-        may_leave=desk.takes_uploads,
+        may_leave=workspace.takes_uploads,
         about=[
             *filter(None, (fitted.source, counted(editor.data.expanded_rows, "row"), drawing.title))
         ],
@@ -201,16 +201,16 @@ def _formats() -> Iterator[tuple[str, str]]:
             yield name, name
 
 
-def _start(desk: Desk) -> str:
-    preview, context = desk.preview, dict[str, Any]()
+def _start(workspace: Workspace) -> str:
+    preview, context = workspace.preview, dict[str, Any]()
     if preview:
         table, upload = preview.table, preview.upload
-        asked = [name for name in (upload.target, desk.target) if name in table.names]
+        asked = [name for name in (upload.target, workspace.target) if name in table.names]
         context = {
             "rows": counted(len(table), "row"),
             "columns": [_previewed(column) for column in [*table][:_MOST_PREVIEWED]],
             "target": (asked or table.names[-1:] or [""])[0],
-            "model": desk.model or upload.model or "tree",
+            "model": workspace.model or upload.model or "tree",
         }
     return _rendered(
         "start",

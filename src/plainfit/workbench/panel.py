@@ -72,7 +72,7 @@ class Bin(NamedTuple):
     hint: str
 
 
-class Chart(NamedTuple):
+class BinChart(NamedTuple):
     bins: list[Bin]
     stops: list[str]
     """The cut at each edge between bins."""
@@ -240,7 +240,7 @@ class Panel:
         ]
 
     @cached_property
-    def chart(self) -> Chart | None:
+    def chart(self) -> BinChart | None:
         """A number's rows and rates by bin."""
         spec, cuts = self.division.spec, self.division.cuts
         if spec.kind == "category":
@@ -263,8 +263,8 @@ class Panel:
             )
             for weight, rate, branch, span in zip(weights, rates, branches, spans, strict=True)
         ]
-        places = (np.searchsorted(edges, cuts) + 1).tolist()
-        return Chart(bins, stops, places, (self._rate(scale.low), self._rate(scale.high)))
+        at_edges = (np.searchsorted(edges, cuts) + 1).tolist()
+        return BinChart(bins, stops, at_edges, (self._rate(scale.low), self._rate(scale.high)))
 
     @cached_property
     def cells(self) -> list[CellRow]:

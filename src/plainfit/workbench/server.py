@@ -22,7 +22,7 @@ from plainfit.api.editing.nodes import Path
 from plainfit.errors import PlainfitError
 from plainfit.work import Work
 from plainfit.workbench import pages
-from plainfit.workbench.session import MOST_UPLOADED, Action, Desk, Session, Stale, discard
+from plainfit.workbench.session import MOST_UPLOADED, Action, Session, Stale, Workspace, discard
 
 Result = TypeVar("Result")
 
@@ -38,15 +38,15 @@ _HEADERS = {
 
 
 class Server:
-    """Serves a desk from a thread of its own, until it is closed."""
+    """Serves a workspace from a thread of its own, until it is closed."""
 
-    def __init__(self, desk: Desk, port: int) -> None:
+    def __init__(self, workspace: Workspace, port: int) -> None:
         try:
             listener = socket.create_server((_LOOPBACK, port))
         except (OSError, OverflowError, TypeError):
             raise PlainfitError(f"Port {port!r} cannot be used. Give another, or none.") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.desk, self._routes = desk, _Routes(desk)
+        self.workspace, self._routes = workspace, _Routes(workspace)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         self.url = f"http://{_LOOPBACK}:{port}/{token}/"
         config = uvicorn.Config(
@@ -113,8 +113,8 @@ class _Guard:
 class _Worker:
     """Runs one job at a time in a thread, and knows how far it has got."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._lock = desk, threading.Lock()
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
         self._work: Work | None = None
         self.progress = ("", 0.0)
 
@@ -127,7 +127,7 @@ class _Worker:
 
     def _alone(self, job: Callable[[Work], Result]) -> Result:
         with self._lock:
-            session, self.progress = self._desk.session, ("Working", 0.0)
+            session, self.progress = self._workspace.session, ("Working", 0.0)
             work = session.editor.work(self._report) if session else Work(progress=self._report)
             self._work = work
             try:
@@ -144,9 +144,9 @@ class _Worker:
 
 
 class _Routes:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._worker, self._background = _Worker(desk), _Worker(desk)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._worker, self._background = _Worker(workspace), _Worker(workspace)
 
     def app(self, token: str) -> Starlette:
         read = {
@@ -174,14 +174,14 @@ class _Routes:
 
     async def _page(self, request: Request) -> Response:
         return HTMLResponse(
-            await self._worker.run(lambda w: pages.page(self._desk, _at(request), w))
+            await self._worker.run(lambda w: pages.page(self._workspace, _at(request), w))
         )
 
     async def _view(self, request: Request) -> Response:
         return JSONResponse({"html": await self._drawn(_at(request))})
 
     async def _drawn(self, at: Path | None) -> str:
-        return await self._worker.run(lambda work: pages.view(self._desk, at, work))
+        return await self._worker.run(lambda work: pages.view(self._workspace, at, work))
 
     async def _act(self, request: Request) -> Response:
         try:
@@ -190,8 +190,8 @@ class _Routes:
             raise PlainfitError(f"The request is not understood: {fault}.") from None
 
         def job(work: Work) -> str:
-            at = self._desk.apply(action, work)
-            return pages.view(self._desk, at, Work(work.threads))  # too late to cancel
+            at = self._workspace.apply(action, work)
+            return pages.view(self._workspace, at, Work(work.threads))  # too late to cancel
 
         self._background.stop()
         try:
@@ -225,14 +225,14 @@ class _Routes:
         return Response(content, headers=headers, media_type="application/octet-stream")
 
     async def _upload(self, request: Request) -> Response:
-        if not self._desk.takes_uploads:
+        if not self._workspace.takes_uploads:
             raise PlainfitError("This workbench was started with its table.")
-        upload = self._desk.place_for(request.query_params.get("name", ""))
+        upload = self._workspace.new_upload(request.query_params.get("name", ""))
         try:
             with upload.path.open("xb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
-            await self._worker.run(lambda _: self._desk.receive(upload))
+            await self._worker.run(lambda _: self._workspace.receive(upload))
         except (PlainfitError, ClientDisconnect, OSError) as fault:
             discard(upload)
             if isinstance(fault, PlainfitError):
@@ -242,9 +242,9 @@ class _Routes:
 
     @property
     def _session(self) -> Session:
-        if self._desk.session is None:
+        if self._workspace.session is None:
             raise Stale("No table is open. Reload the page.")
-        return self._desk.session
+        return self._workspace.session
 
 
 def _at(request: Request) -> Path | None:

@@ -255,7 +255,7 @@ class Preview:
     table: Table
 
 
-class Desk:
+class Workspace:
     """The session, or until there is one, the table that the page has sent."""
 
     def __init__(
@@ -296,7 +296,7 @@ class Desk:
             raise Stale("The table was closed in another tab. The page is now up to date.")
         return ()
 
-    def place_for(self, name: str) -> Upload:
+    def new_upload(self, name: str) -> Upload:
         """Return an empty folder of its own for a file of this name."""
         name = PureWindowsPath(name).name
         if not (name.strip(". ") and name.isprintable() and len(name.encode()) < 200):

@@ -15,10 +15,10 @@ from plainfit.learn.tree.cuts import short_cuts
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Score, positive_class, unwanted_class
 from plainfit.models.tree import Tree
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import as_numbers
 from plainfit.table.dataset import Dataset
-from plainfit.training.sealing import Parts
+from plainfit.training.sealing import ThreeWaySplit
 
 _BINS = 28
 _CROWDED = 0.3
@@ -39,7 +39,7 @@ class Draft:
     """Of the training rows alone."""
     held_out: Score | None
     data: Dataset
-    parts: Parts
+    parts: ThreeWaySplit
 
     @cached_property
     def outline(self) -> str:
@@ -103,7 +103,7 @@ class Draft:
         values = as_numbers(cells)
         groups = np.where(cells.blank, count - 1, values if spec.kind == "category" else count)
         if spec.special:
-            groups = np.where((codes := code_places(values)) >= 0, codes, groups)
+            groups = np.where((codes := code_indices(values)) >= 0, codes, groups)
         return self.outcomes(path, rows, groups.astype(np.intp), count)
 
     def histogram(self, path: Path, column: str, cuts: Sequence[float]) -> tuple[Floats, Outcomes]:

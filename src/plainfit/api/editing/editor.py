@@ -36,7 +36,7 @@ from plainfit.training.assessment import with_training_score
 from plainfit.training.checking import flag_of, options_of
 from plainfit.training.leaf_design import with_leaf_design
 from plainfit.training.run import Training, training_on
-from plainfit.training.sealing import parts_of, seal_comment, sealed_score
+from plainfit.training.sealing import seal_comment, sealed_score, three_way_split
 from plainfit.views.commands import fit_command
 from plainfit.views.outlines import outline
 from plainfit.views.report import page
@@ -88,7 +88,7 @@ class Editor:
         self.options = cast(Options, {k: v for k, v in checked.items() if k not in _BEGINNING})
         self._whole = training_on(data, target, self.learner, self.options, progress)
         self.data, self.notes = self._whole.data, self._whole.notes
-        self.parts = parts_of(self.data, self.options)
+        self.parts = three_way_split(self.data, self.options)
         self.finder = SplitFinder(self.data, self.learner, self.options)
         self._candidates: dict[bytes, Candidates] = {}
         self._names_target = target is None or isinstance(target, str | int)

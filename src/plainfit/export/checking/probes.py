@@ -17,7 +17,7 @@ from plainfit.models.conditions import Among, Condition, Interval, signed_ends
 from plainfit.models.plan import Plan, When
 from plainfit.models.unseen import column_of
 from plainfit.table.categories import matched
-from plainfit.table.codes import code_places, tagged
+from plainfit.table.codes import code_indices, tagged
 from plainfit.table.columns import BLANK, CategoryColumn, Column, NumberColumn, Table, table_of
 from plainfit.table.dates import to_datetime, to_days
 from plainfit.table.derived import with_derived
@@ -163,7 +163,7 @@ def uncoded(table: Table, schema: Schema) -> Table:
     def plain(column: Column) -> Column:
         if not (isinstance(column, NumberColumn) and (codes := schema[column.name].special)):
             return column
-        indices = code_places(column.values)
+        indices = code_indices(column.values)
         return replace(column, values=np.where(indices < 0, column.values, np.take(codes, indices)))
 
     return Table((plain(each) for each in table if not schema[each.name].operands), len(table))
@@ -187,7 +187,7 @@ def with_whole_flags(table: Table, schema: Schema) -> Table:
     """Return the rows whose columns of 0 and 1 hold nothing else but blanks."""
     flags = [table.numbers(name) for name in table.names if schema[name].flag]
     is_whole = [
-        np.isin(each, (0, 1)) | (np.isnan(each) & (code_places(each) < 0)) for each in flags
+        np.isin(each, (0, 1)) | (np.isnan(each) & (code_indices(each) < 0)) for each in flags
     ]
     return table.take(np.flatnonzero(np.all([np.ones(len(table)), *is_whole], axis=0)))
 

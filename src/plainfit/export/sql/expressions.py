@@ -221,7 +221,7 @@ class SqlWriter:
             levels = [*map(self._sql.text, condition.levels)]
             return [among(cell, levels, negated=condition.negated)] if levels else []
         if spec.kind == "date":
-            cuts = [(">", columns.open_low(condition)), ("<=", condition.high)]
+            cuts = [(">", condition.open_low), ("<=", condition.high)]
         else:
             cuts = [
                 (">=" if condition.includes_low else ">", condition.low),

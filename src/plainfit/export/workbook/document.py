@@ -19,7 +19,7 @@ from plainfit.export.workbook.formulas import (
     ROW,
     Computed,
 )
-from plainfit.export.workbook.scoring import Scoring
+from plainfit.export.workbook.scoring import ScoringSheet
 from plainfit.models.fitted import Fitted
 from plainfit.models.plan import Plan
 from plainfit.views.summary import summary
@@ -64,7 +64,7 @@ def workbook(
     pasted: Mapping[str, Sequence[Any]] | None = None,
 ) -> bytes:
     """Return the .xlsx file. `pasted` are columns to put where a user would paste them."""
-    scoring, file = Scoring(plan, unseen, reasons), io.BytesIO()
+    scoring, file = ScoringSheet(plan, unseen, reasons), io.BytesIO()
     names = [*(spec.name for spec in plan.inputs), *filter(None, [plan.schema.target.exposure])]
     book = _Book(Workbook(file, {"in_memory": True}))
     book.add_model(as_columns(model_records(fitted)))
@@ -97,7 +97,7 @@ class _Book:
         sheet.fit_to_pages(1, 0)
 
     def add_scoring(
-        self, scoring: Scoring, plan: Plan, pasted: Mapping[str, Sequence[Any]]
+        self, scoring: ScoringSheet, plan: Plan, pasted: Mapping[str, Sequence[Any]]
     ) -> tuple[str, int]:
         """Return the cell at which to paste, and the number of rows that have formulas."""
         sheet = self._book.add_worksheet(SCORE)
@@ -159,7 +159,7 @@ class _Book:
         sheet.hide_gridlines(2)
         sheet.fit_to_pages(1, 0)
 
-    def add_lists(self, scoring: Scoring) -> None:
+    def add_lists(self, scoring: ScoringSheet) -> None:
         sheet = self._book.add_worksheet(LOOKUP)
         _require_room(len(scoring.sheet.lists), _MOST_COLUMNS, "lists of levels and answers")
         sheet.set_column(0, len(scoring.sheet.lists) - 1, 18)

@@ -20,7 +20,7 @@ from plainfit.options import Label
 from plainfit.table.schema import ColumnSpec
 
 
-class Scoring:
+class ScoringSheet:
     """`outputs` are the sheet's first columns, and `sheet.working` follows them."""
 
     def __init__(self, plan: Plan, unseen: str, reasons: int) -> None:

@@ -14,7 +14,7 @@ from plainfit.arrays import Floats
 from plainfit.learn.additive.solver import typical_step
 from plainfit.learn.tree.cuts import short_cuts
 from plainfit.models.scorecard import Characteristic
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, as_numbers
 from plainfit.table.dataset import Dataset
 from plainfit.table.schema import ColumnSpec
@@ -170,7 +170,7 @@ def _by_range(
     column: NumberColumn, weights: Floats, spec: ColumnSpec, counts: Sequence[int]
 ) -> tuple[RangeBins, NDArray[np.integer]]:
     values, is_amount = column.values, ~column.blank
-    indices = code_places(values)
+    indices = code_indices(values)
     codes = np.unique(indices[indices >= 0])[:_MOST_CODES].tolist()
     bins = np.zeros(len(values), dtype=np.uint8)
     for own, index in enumerate(codes, 1):

@@ -44,7 +44,7 @@ from plainfit.models.families import NORMAL
 from plainfit.models.predictors import shares_of
 from plainfit.notes import Note
 from plainfit.options import Options
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, Table, selected
 from plainfit.table.dataset import Dataset
 from plainfit.work import Work
@@ -175,7 +175,7 @@ def _unseen(name: str, data: Dataset, earlier: SparseAdditive | None) -> Conditi
         seen = (column.levels[code] for code in np.unique(column.codes) if code >= 0)
         levels = spec.levels if spec.ordered or earlier else tuple(seen)
         condition = Among(name, levels, not column.blank.any(), negated=True)
-    elif (column.blank & (code_places(column.values) < 0)).any():
+    elif (column.blank & (code_indices(column.values) < 0)).any():
         return None
     else:
         codes = tuple(range(len(spec.special)))

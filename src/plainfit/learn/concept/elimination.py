@@ -26,10 +26,10 @@ from plainfit.models.concept.language import NOTHING, Domain, Language
 from plainfit.models.concept.predictor import (
     Collapse,
     Concept,
+    ConceptStep,
     ConceptSteps,
     Labelling,
     State,
-    Step,
 )
 from plainfit.models.concept.space import MemberSample, Space
 from plainfit.table.columns import Table
@@ -190,7 +190,7 @@ def _labellings(concept: Concept, examples: Examples) -> Iterator[Labelling]:
         yield Labelling(tuple(np.unique(examples.row_numbers[wrong]).tolist()), member)
 
 
-def _replay(concept: Concept, examples: Examples, rows: int) -> Iterator[Step]:
+def _replay(concept: Concept, examples: Examples, rows: int) -> Iterator[ConceptStep]:
     given_up = set(concept.noise.given_up if concept.noise else ())
     numbers = [structs.replace(domain, levels=()) for domain in domains_of(examples.table)]
     domains = merged_domains(concept.domains, numbers)
@@ -204,7 +204,7 @@ def _replay(concept: Concept, examples: Examples, rows: int) -> Iterator[Step]:
             kept = kept[_deciding(examples.take(kept), concept.value_sets)]
             after = _state(concept, examples.take(kept), domains)
         wrong = [h for h in before.general if h.covers(own.table)[0] != is_positive]
-        yield Step(
+        yield ConceptStep(
             row=number,
             cells=tuple(cells_of(column)[0] for column in own.table),
             is_positive=is_positive,

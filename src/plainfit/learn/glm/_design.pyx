@@ -292,11 +292,11 @@ cdef class Terms:
 
     cdef void touch(self, const Py_ssize_t* rows, Py_ssize_t count) noexcept nogil:
         """Read a cell of each cache line, row by row: a row-major matrix then streams in."""
-        cdef Py_ssize_t i, place
+        cdef Py_ssize_t i, factor
         cdef volatile char _cell
         for i in range(count):
-            for place in range(0, self.n_factors, 8):
-                _cell = self.factors[place].cells[rows[i] * self.factors[place].stride]
+            for factor in range(0, self.n_factors, 8):
+                _cell = self.factors[factor].cells[rows[i] * self.factors[factor].stride]
 
     cdef void exact_rows(self, const Py_ssize_t* rows, Py_ssize_t count, Lanes* x) noexcept nogil:
         cdef Py_ssize_t i, term

@@ -13,7 +13,7 @@ from plainfit.errors import PlainfitError
 from plainfit.learn.glm.equations import EquationWriter, flat_notes
 from plainfit.learn.glm.least_squares import RFactor
 from plainfit.learn.glm.levels import Levels
-from plainfit.learn.glm.solver import Solution, Solver
+from plainfit.learn.glm.solver import GlmSolver, Solution
 from plainfit.learn.glm.source import BlockSource, single_threaded_blas
 from plainfit.learn.glm.summary import summarised
 from plainfit.learn.glm.terms import Expansion, design_of, refilled
@@ -26,7 +26,7 @@ from plainfit.options import Options
 from plainfit.selection.losses import Metric
 from plainfit.table.roles import directions
 
-Kind = TypeVar("Kind", bound=Solver)
+Kind = TypeVar("Kind", bound=GlmSolver)
 
 MAX_COEFFICIENTS = 2_500
 _COEFFICIENT_BUDGET = 500
@@ -35,7 +35,7 @@ _HIGHEST_AUTO_DEGREE = 5
 
 
 @dataclass(frozen=True)
-class Estimate(Generic[Kind]):
+class LikelihoodFit(Generic[Kind]):
     """A solution, with all that it takes to write it as a model."""
 
     solver: Kind
@@ -49,7 +49,7 @@ class Estimate(Generic[Kind]):
 @dataclass(frozen=True)
 class MaximumLikelihood(Generic[Kind]):
     solver_type: type[Kind]
-    written: Callable[[Estimate[Kind], Options], tuple[Regression, tuple[Note, ...]]]
+    written: Callable[[LikelihoodFit[Kind], Options], tuple[Regression, tuple[Note, ...]]]
     """Returns the model, but for its `bases`, and what is to be said of it."""
 
     @single_threaded_blas()
@@ -124,7 +124,9 @@ class MaximumLikelihood(Generic[Kind]):
         solution = solver.solved(asked, ridge)
         terms, exact = solution.r_factor.design.terms, [*map(_exact, solution.optimum.theta)]
         writer = EquationWriter(terms, exact, solver.summary, ridge)
-        model, remarks = self.written(Estimate(solver, solution, ridge, exact, writer), options)
+        model, remarks = self.written(
+            LikelihoodFit(solver, solution, ridge, exact, writer), options
+        )
         steps = None
         if options.get("steps"):
             steps = tuple(

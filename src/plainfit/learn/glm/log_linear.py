@@ -16,9 +16,9 @@ from msgspec import structs
 from plainfit.arrays import Floats, Mask
 from plainfit.errors import listing
 from plainfit.learn.glm.equations import SamplingError, left_out_notes, uncentred
-from plainfit.learn.glm.likelihood import Estimate, MaximumLikelihood
+from plainfit.learn.glm.likelihood import LikelihoodFit, MaximumLikelihood
 from plainfit.learn.glm.newton import Response
-from plainfit.learn.glm.solver import Solution, Solver
+from plainfit.learn.glm.solver import GlmSolver, Solution
 from plainfit.learn.glm.source import Block, DesignMatrix
 from plainfit.models.additive import Additive
 from plainfit.models.equation import Equation, Term
@@ -39,7 +39,7 @@ class _Sums(NamedTuple):
     """The rows whose target is not zero."""
 
 
-class RateSolver(Solver):
+class RateSolver(GlmSolver):
     """A family with a log link."""
 
     @property
@@ -123,7 +123,7 @@ def _least_amount(block: Block) -> float:
     return float(amounts[amounts > 0].min(initial=inf))
 
 
-def _written(found: Estimate[RateSolver], options: Options) -> tuple[Linear, tuple[Note, ...]]:
+def _written(found: LikelihoodFit[RateSolver], options: Options) -> tuple[Linear, tuple[Note, ...]]:
     solver, solution, writer, (exact,) = found.solver, found.solution, found.writer, found.exact
     summary, r_factor, theta = solver.summary, solution.r_factor, solution.optimum.theta
     terms, robust = r_factor.design.terms, options.get("robust", False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from plainfit.errors import listing
 from plainfit.learn.glm.equations import left_out_notes, uncentred
-from plainfit.learn.glm.likelihood import Estimate, MaximumLikelihood
+from plainfit.learn.glm.likelihood import LikelihoodFit, MaximumLikelihood
 from plainfit.learn.glm.solver import ClassSolver
 from plainfit.learn.glm.source import (
     LocalSource,
@@ -41,7 +41,9 @@ def recount(model: Predictor, data: Dataset, options: Options, work: Work) -> Le
     return LOGISTIC.refit(cast(Logistic, model), LocalSource(data, work), options)
 
 
-def _written(found: Estimate[ClassSolver], options: Options) -> tuple[Logistic, tuple[Note, ...]]:
+def _written(
+    found: LikelihoodFit[ClassSolver], options: Options
+) -> tuple[Logistic, tuple[Note, ...]]:
     solver, solution, writer, exact = found.solver, found.solution, found.writer, found.exact
     summary, r_factor, theta = solver.summary, solution.r_factor, solution.optimum.theta
     terms, ridge, robust = r_factor.design.terms, found.ridge, options.get("robust", False)

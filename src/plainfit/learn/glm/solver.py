@@ -71,7 +71,7 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Solver:
+class GlmSolver:
     """Fits designs to one set of rows. A subclass supplies what depends on the kind of target."""
 
     source: BlockSource
@@ -245,7 +245,7 @@ class Solver:
         return theta
 
 
-class ClassSolver(Solver):
+class ClassSolver(GlmSolver):
     """The binomial or the multinomial, over the classes that have rows."""
 
     @cached_property

@@ -177,7 +177,7 @@ class LocalSource:
 
 
 def by_content(data: Dataset) -> Rows:
-    """Return the rows that count, in an order that depends on their cells and not their places."""
+    """Return the rows that count, in an order that depends only on their cells."""
     columns = (each[data.rows] for each in (*map(stored, data.features), data.y, data.weights))
     return data.rows[np.argsort(row_hashes(columns, len(data.rows)))]
 

@@ -15,7 +15,7 @@ from plainfit.models.equation import (
     Power,
     Term,
 )
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.dates import to_datetime, to_days
 from plainfit.table.schema import ColumnSpec
 
@@ -193,7 +193,7 @@ def _counts(spec: ColumnSpec, block: Block) -> Floats:
     sizes = np.array([block.counts, block.weights])
     if spec.special:
         cells = block.data.features.numbers(spec.name)[block.rows]
-        indices, sizes = code_places(cells[np.isnan(cells)]), sizes[:, np.isnan(cells)]
+        indices, sizes = code_indices(cells[np.isnan(cells)]), sizes[:, np.isnan(cells)]
     else:
         indices = block.data.features.category(spec.name).codes[block.rows]
     known = len(spec.special or spec.levels)

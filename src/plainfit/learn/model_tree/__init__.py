@@ -22,13 +22,17 @@ from plainfit.learn.model_tree.leaves import (
     refitted_leaf,
     values_of,
 )
-from plainfit.learn.model_tree.splitting import Screen, SplitFinder, conditions_of
+from plainfit.learn.model_tree.splitting import (
+    EquationSplitFinder,
+    InstabilityScreen,
+    conditions_of,
+)
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.equation import INTERCEPT, Equation, Power, Term
 from plainfit.models.model_tree import ModelTree
 from plainfit.models.predictors import Predictor
 from plainfit.models.records import Sizing
-from plainfit.models.steps import Option, SplitStep
+from plainfit.models.steps import SplitOption, SplitStep
 from plainfit.models.tree import Question, rows_by_node
 from plainfit.models.tree_building import Node, from_nodes
 from plainfit.notes import Note
@@ -56,7 +60,7 @@ class GrownNode:
     weight: float
     squared_error: float
     """About the mean."""
-    options: list[Option] = field(default_factory=list)
+    options: list[SplitOption] = field(default_factory=list)
     """Best first. All are kept only for worked steps."""
     saving: float = 0.0
     children: list["GrownNode"] = field(default_factory=list)
@@ -73,7 +77,7 @@ class Growth:
         self.terms = candidate_terms(data, work)
         self._values = values_of(self.terms, data, np.arange(len(data)))
         self._data = Coding(data.schema).coded(data)
-        self._screen = Screen(self._data)
+        self._screen = InstabilityScreen(self._data)
         self._splittable: dict[GrownNode, Rows] = {}
         """The leaves that could be split."""
         self.splits: list[GrownNode] = []
@@ -126,11 +130,11 @@ class Growth:
             return branch
         # The test's bins grow coarse along a column that has been cut, so the last one stays in.
         columns = self._screen.shortlist(sample, rows, [side.column for side in path[-1:]])
-        candidates = SplitFinder(sample, self.limits.min_leaf).ranked(
+        candidates = EquationSplitFinder(sample, self.limits.min_leaf).ranked(
             [c.take(rows) for c in columns]
         )
         branch.options = [
-            Option(
+            SplitOption(
                 conditions_of(candidate, sample.weights, self.limits.midpoint),
                 candidate.saving / sample.cost,
             )

@@ -22,10 +22,11 @@ from plainfit.work import Work
 
 STRICTNESS = 0.7
 """The penalty of a term, as a share of BIC's."""
+SEARCH_STRICTNESS = 1.0
+"""The same while splits are compared."""
 LEAST_SHARE = 0.003
-"""Of the error, that a term must remove however many rows vouch for it."""
+"""Of the error, that a term must remove however many rows support it."""
 PRIOR_ROWS = 15.0
-SEARCH = 1.0
 
 
 def values_of(terms: Sequence[Term], data: Dataset, rows: Rows) -> Floats:
@@ -47,7 +48,7 @@ class NodeRows:
         np.subtract(values, self.means, out=self.design[:, 1:])
         self.design *= np.sqrt(weights * (self.rows / self.weight))[:, None]
         self.gram: Floats = self.design.T @ self.design
-        self.stepwise = Stepwise(self.gram, SEARCH, LEAST_SHARE)
+        self.stepwise = Stepwise(self.gram, SEARCH_STRICTNESS, LEAST_SHARE)
         self.cost, self.columns = self.stepwise.choose()
         self.residuals: Floats = self.design @ _contrast(self.gram, self.columns)
         self.variance = float(self.residuals @ self.residuals) / max(

@@ -21,6 +21,7 @@ CUTS_AT_ONCE = 24
 FEWEST_ROWS = 10
 SELECTION_PENALTY = 2.0
 REFINED = 2
+"""How many of the leading columns have their best cut found exactly."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class EquationSplit:
 
 
 @dataclass(frozen=True)
-class SplitFinder:
+class EquationSplitFinder:
     sample: NodeRows
     min_leaf: float | None
 
@@ -190,7 +191,7 @@ COEFFICIENT_PENALTY = 3.0
 _LAST_BIN = 255
 
 
-class Screen:
+class InstabilityScreen:
     def __init__(self, data: Dataset) -> None:
         self._columns = list(data.features)
         self._bins = np.array([_bins(column, data.rows) for column in self._columns])

@@ -12,7 +12,7 @@ from msgspec import structs
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.errors import PlainfitError
 from plainfit.learn.partitioned._sums import Adder
-from plainfit.learn.partitioned.search import Searcher, SplitSearch, TargetScale
+from plainfit.learn.partitioned.search import PartitionedSearcher, SplitSearch, TargetScale
 from plainfit.learn.sources import Partitioned, each_added
 from plainfit.learn.tree.encoding import Encoding, impurities
 from plainfit.learn.tree.gains import candidate_of
@@ -109,7 +109,7 @@ _LEVELS_AHEAD = 16
 def grow(table: Partitioned, greedy: Greedy) -> Tree:
     """Return the greedy tree. Big nodes are split from sums; a worker finishes a small one."""
     scale = TargetScale.of(table, greedy)
-    searcher, names = Searcher(table, scale), scale.first_row.features.names
+    searcher, names = PartitionedSearcher(table, scale), scale.first_row.features.names
     deepest = scale.rows if greedy.deepest is None else min(greedy.deepest, scale.rows)
     width = len(names) + 1
     most_rows = table.most_collected
@@ -148,7 +148,7 @@ def column_gains(table: Partitioned, midpoint: bool = False) -> tuple[ColumnSpli
         "entropy" if table.n_classes else "squared_error", multiway=True, midpoint=midpoint
     )
     scale = TargetScale.of(table, greedy)
-    searcher = Searcher(table, scale)
+    searcher = PartitionedSearcher(table, scale)
     names = scale.first_row.features.names
     root, nodes = searcher.root, [Node(1, [1]) for _ in names]
     undecided = [*range(len(nodes))] if root.is_mixed else []

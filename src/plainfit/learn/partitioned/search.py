@@ -187,7 +187,7 @@ class SplitSearch:
     opened: dict[int, Mask] = field(default_factory=dict)
 
 
-class Searcher:
+class PartitionedSearcher:
     def __init__(self, table: Partitioned, scale: TargetScale) -> None:
         self.table, self.scale = table, scale
         self.layout = HistogramLayout(table.n_classes)

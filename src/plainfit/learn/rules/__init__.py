@@ -23,8 +23,8 @@ from plainfit.learn.outline import (
     read_rules,
 )
 from plainfit.learn.rules import draft
-from plainfit.learn.rules.draft import Draft, RuleBins, Tests
-from plainfit.learn.rules.grower import Grower
+from plainfit.learn.rules.draft import DraftList, RuleBins, Tests
+from plainfit.learn.rules.grower import RuleGrower
 from plainfit.models.records import Sizing
 from plainfit.models.rules import RuleList
 from plainfit.notes import Note
@@ -57,27 +57,27 @@ def learn(data: Dataset, options: Options, work: Work) -> Learned:
 
 def _searched(data: Dataset, options: Options, work: Work) -> Learned:
     unit, metric = draft.unit_of_evidence(data), sizing_metric(data, options)
-    grower = Grower(RuleBins(data), options, unit, metric in RANKING, draft.STRICT, work)
+    grower = RuleGrower(RuleBins(data), options, unit, metric in RANKING, draft.STRICT, work)
     if not options.get("prune", data.design.n_rows >= FEWEST_ROWS):
-        learned = replace(grower, level=draft.UNPRUNED).best(inf)
+        learned = replace(grower, strictness=draft.UNPRUNED).best(inf)
         return replace(learned, notes=(_TOO_FEW_ROWS,) * ("prune" not in options))
     if not grower.finds_signal():
         return grower.best(0)
-    return _pruned(replace(grower, level=_level(grower, data)), data, metric)
+    return _pruned(replace(grower, strictness=_strictness(grower, data)), data, metric)
 
 
-def _level(strict: Grower, data: Dataset) -> float:
+def _strictness(strict: RuleGrower, data: Dataset) -> float:
     """Return the penalties' multiplier: low for a small table of many classes and little noise."""
-    level = lowest = draft.lowest_level(data)
+    strictness = lowest = draft.least_strictness(data)
     if data.design.n_rows >= _MANY_ROWS or data.groups is not None:
-        level = draft.STRICT
+        strictness = draft.STRICT
     elif lowest < draft.STRICT:
         (pilot,) = deque(strict.drafts(data), maxlen=1)
-        level = draft.level_for(pilot.loss / strict.empty(data).loss, lowest)
-    return level * (draft.FOR_RANKING / draft.STRICT if strict.ranks else 1)
+        strictness = draft.strictness_for(pilot.loss / strict.empty(data).loss, lowest)
+    return strictness * (draft.FOR_RANKING / draft.STRICT if strict.ranks else 1)
 
 
-def _pruned(grower: Grower, data: Dataset, metric: Metric) -> Learned:
+def _pruned(grower: RuleGrower, data: Dataset, metric: Metric) -> Learned:
     """Return the list that the penalties give, or a shorter one if held-out rows call for that."""
     if data.design.n_rows < FEWEST_ROWS:
         return grower.best(inf)
@@ -119,7 +119,7 @@ def _from_outline(data: Dataset, options: Options, work: Work) -> Learned:
 class _RulePath:
     """One fold's lists, as a `Path`. Its test rows have no weight, but each draft routes them."""
 
-    def __init__(self, fold: Fold, drafts: Iterator[Draft], metric: Metric) -> None:
+    def __init__(self, fold: Fold, drafts: Iterator[DraftList], metric: Metric) -> None:
         self._fold, self._drafts, self._metric = fold, drafts, metric
         self._held = np.searchsorted(fold.whole.rows, fold.test)
         self._losses: list[Floats] = []
@@ -142,7 +142,7 @@ class _RulePath:
         losses = np.array(self._losses)
         return PathLosses(np.arange(len(losses)), losses[:, 0], losses[:, 1:])
 
-    def _losses_of(self, draft: Draft) -> Floats:
+    def _losses_of(self, draft: DraftList) -> Floats:
         data, test, counts = self._fold.whole, self._fold.test, draft.counts
         cells = draft.ends[self._held].astype(np.intp) * data.n_classes + data.y[test].astype(
             np.intp
@@ -164,7 +164,7 @@ class Trials:
     def __init__(
         self,
         data: Dataset,
-        drafts_of: Callable[[Dataset], Iterator[Draft]],
+        drafts_of: Callable[[Dataset], Iterator[DraftList]],
         metric: Metric,
         seed: int,
         work: Work,

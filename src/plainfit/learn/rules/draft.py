@@ -93,7 +93,7 @@ def _coarse_tops(column: Column, data: Dataset) -> Rows:
 
 
 STRICT, UNPRUNED = 1.3, 0.02
-"""Multipliers of the penalties. With two classes, any from 1.2 to 1.5 does about as well."""
+"""Strictness multiplies the penalties. With two classes, 1.2 to 1.5 do about as well."""
 FOR_RANKING, FOR_SIGNAL = 0.9, 1.05
 """These are lower: where wrong answers cost nothing, a rule saves less by chance."""
 _LENIENT, _PER_UNEXPLAINED = 0.5, 2.5
@@ -114,13 +114,15 @@ class Penalties:
     blank: float
 
 
-def penalties_of(bins: RuleBins, level: float) -> Penalties:
+def penalties_of(bins: RuleBins, strictness: float) -> Penalties:
     values = np.maximum(np.diff(bins.starts) - 1, 2)
     # Neighbouring cuts take nearly the same rows, so they are not so many separate chances.
     of_cut = np.maximum(_CUT * np.log(2 * values - 2), log(2))
     detail = np.where(bins.is_category, _LEVEL * np.log(values), of_cut)
     column = log(max(len(values), 1))
-    return Penalties(level * _RULE, level * column, level * detail, level * _BLANK)
+    return Penalties(
+        strictness * _RULE, strictness * column, strictness * detail, strictness * _BLANK
+    )
 
 
 def perplexity(data: Dataset) -> float:
@@ -128,16 +130,16 @@ def perplexity(data: Dataset) -> float:
     return round(exp(_total_entropy(data) / data.weights.sum()), 6)
 
 
-def lowest_level(data: Dataset) -> float:
-    """Return the level of penalties that suits these classes if there is no noise.
+def least_strictness(data: Dataset) -> float:
+    """Return the strictness that suits these classes if there is no noise.
 
     Among many classes the default is mostly wrong, so even a doubtful rule does better.
     """
     return min(max(STRICT * 2 / perplexity(data), _LENIENT), STRICT)
 
 
-def level_for(unexplained: float, lowest: float) -> float:
-    """Return the level of penalties for a table of whose loss a strict list leaves this share."""
+def strictness_for(unexplained: float, lowest: float) -> float:
+    """Return the strictness for a table of whose loss a strict list leaves this share."""
     return min(max(_PER_UNEXPLAINED * unexplained, lowest), STRICT)
 
 
@@ -155,7 +157,7 @@ def _total_entropy(data: Dataset) -> float:
 
 
 def list_loss_of(data: Dataset, rows: Rows, unit: float, min_leaf: float, ranks: bool) -> ListLoss:
-    """Return the ledger of these rows, in units of one row. If it `ranks`, answers are free."""
+    """Return the loss on these rows, in units of one row. If it `ranks`, answers are free."""
     counts = data.class_weights() / unit
     costs = scaled_costs(data.costs, counts)
     prior = np.where(counts > 0, counts + 1, 1e-9)
@@ -194,7 +196,7 @@ class RuleCandidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class DraftList:
     list_loss: ListLoss
     rules: tuple[Tests, ...]
     penalties: tuple[float, ...]
@@ -204,7 +206,7 @@ class Draft:
     """The position of the rule that takes each row. The default's is the last."""
 
     @classmethod
-    def empty(cls, list_loss: ListLoss, n_rows: int) -> "Draft":
+    def empty(cls, list_loss: ListLoss, n_rows: int) -> "DraftList":
         covers = np.empty((0, -(-n_rows // 8)), dtype=np.uint8)
         return cls(list_loss, (), (), covers, np.zeros(n_rows, dtype=np.int32))
 
@@ -228,18 +230,18 @@ class Draft:
         """What the search makes least."""
         return self.loss + sum(self.penalties)
 
-    def beats(self, other: "Draft") -> bool:
+    def beats(self, other: "DraftList") -> bool:
         return self.cost < other.cost - NOISE
 
-    def without(self, position: int) -> "Draft":
+    def without(self, position: int) -> "DraftList":
         rules = self.rules[:position] + self.rules[position + 1 :]
         penalties = self.penalties[:position] + self.penalties[position + 1 :]
         covers = np.concatenate([self.covers[:position], self.covers[position + 1 :]])
-        return Draft(
+        return DraftList(
             self.list_loss, rules, penalties, covers, ends_without(self.ends, covers, position)
         )
 
-    def accepting(self, candidate: RuleCandidate) -> "Draft":
+    def accepting(self, candidate: RuleCandidate) -> "DraftList":
         """With the rule in its position, and without any rule whose rows it takes over."""
         position = candidate.position
         rules = (*self.rules[:position], candidate.tests, *self.rules[position:])
@@ -249,7 +251,7 @@ class Draft:
         covers = np.vstack([self.covers[:position], np.packbits(passes), self.covers[position:]])
         ends = self.ends + (self.ends >= position)
         ends[candidate.rows] = np.minimum(ends[candidate.rows], position)
-        draft = Draft(self.list_loss, rules, penalties, covers, ends)
+        draft = DraftList(self.list_loss, rules, penalties, covers, ends)
         for idle in np.flatnonzero(~draft.counts[:-1].any(axis=1))[::-1].tolist():
             draft = draft.without(idle)
         return draft

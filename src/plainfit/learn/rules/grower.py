@@ -1,4 +1,4 @@
-"""Grows rule lists for one table, at any level of penalties and to any length."""
+"""Grows rule lists for one table, at any strictness and to any length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from plainfit.arrays import Mask, Rows
 from plainfit.learn.learner import Learned
 from plainfit.learn.rules.draft import (
     FOR_SIGNAL,
-    Draft,
+    DraftList,
     RuleBins,
     RuleCandidate,
     Test,
@@ -31,7 +31,7 @@ from plainfit.table.dataset import Dataset
 from plainfit.work import Work
 
 
-def assemble(draft: Draft, bins: RuleBins) -> RuleList:
+def assemble(draft: DraftList, bins: RuleBins) -> RuleList:
     data, rules = bins.data, []
     for position, tests in enumerate((*draft.rules, ())):
         rows = data.rows[draft.ends == position]
@@ -106,7 +106,7 @@ class RuleRecorder:
 
     def added(
         self,
-        draft: Draft,
+        draft: DraftList,
         bins: RuleBins,
         candidate: RuleCandidate,
         rivals: Sequence[RuleCandidate],
@@ -115,7 +115,7 @@ class RuleRecorder:
         self._note(draft, draft.accepting(candidate), None, new, others)
 
     def replaced(
-        self, draft: Draft, bins: RuleBins, position: int, candidate: RuleCandidate | None
+        self, draft: DraftList, bins: RuleBins, position: int, candidate: RuleCandidate | None
     ) -> None:
         rest = draft.without(position)
         new = self._proposed(rest, bins, candidate) if candidate else None
@@ -123,7 +123,7 @@ class RuleRecorder:
         self._note(draft, after, self._standing(draft, bins, position), new, ())
 
     def steps(
-        self, empty: Draft, final: Draft, bins: RuleBins, refused: Sequence[RuleCandidate]
+        self, empty: DraftList, final: DraftList, bins: RuleBins, refused: Sequence[RuleCandidate]
     ) -> RuleSteps:
         return RuleSteps(
             first_cost=empty.cost,
@@ -136,8 +136,8 @@ class RuleRecorder:
 
     def _note(
         self,
-        before: Draft,
-        after: Draft,
+        before: DraftList,
+        after: DraftList,
         old: Proposal | None,
         new: Proposal | None,
         rivals: Sequence[Proposal],
@@ -145,14 +145,14 @@ class RuleRecorder:
         emptied = len(before) + bool(new) - bool(old) - len(after)
         self._changes.append(RuleChange(old, new, tuple(rivals), emptied, after.cost))
 
-    def _proposed(self, draft: Draft, bins: RuleBins, candidate: RuleCandidate) -> Proposal:
+    def _proposed(self, draft: DraftList, bins: RuleBins, candidate: RuleCandidate) -> Proposal:
         conditions = conditions_of(
             candidate.tests, bins, np.flatnonzero(draft.ends >= candidate.position)
         )
         stats = tuple((candidate.counts * self._unit).tolist())
         return Proposal(conditions, candidate.position, stats, candidate.saving, candidate.penalty)
 
-    def _standing(self, draft: Draft, bins: RuleBins, position: int) -> Proposal:
+    def _standing(self, draft: DraftList, bins: RuleBins, position: int) -> Proposal:
         """A rule of the draft, with what the others would lose without it."""
         conditions = conditions_of(
             draft.rules[position], bins, np.flatnonzero(draft.ends >= position)
@@ -166,25 +166,26 @@ class RuleRecorder:
 
 
 @dataclass(frozen=True)
-class Grower:
+class RuleGrower:
     bins: RuleBins
     options: Options
     unit: float
     """The weight of one row."""
     ranks: bool
     """Whether only the chances matter, and not the answers."""
-    level: float
+    strictness: float
+    """The multiplier of the penalties."""
     work: Work
 
-    def empty(self, data: Dataset) -> Draft:
+    def empty(self, data: Dataset) -> DraftList:
         """Return the list of no rules for the table, or for one of its folds."""
         rows, min_leaf = self.bins.data.rows, self.options.get("min_leaf", 0)
-        return Draft.empty(list_loss_of(data, rows, self.unit, min_leaf, self.ranks), len(rows))
+        return DraftList.empty(list_loss_of(data, rows, self.unit, min_leaf, self.ranks), len(rows))
 
-    def drafts(self, data: Dataset) -> Iterator[Draft]:
+    def drafts(self, data: Dataset) -> Iterator[DraftList]:
         """Yield the drafts of a single search, from the empty one on."""
         most = self.options.get("max_rules", inf)
-        return RuleSearch(self._proposer(self.bins, self.level), most, None).drafts(
+        return RuleSearch(self._proposer(self.bins, self.strictness), most, None).drafts(
             self.empty(data)
         )
 
@@ -208,7 +209,7 @@ class Grower:
         # Which class is left to the default shapes the whole list, and no small change undoes that.
         # So it starts again with each of the two commonest in that role, while that is cheap.
         roles = (None, *np.argsort(-empty.counts[0], kind="stable")[:2].tolist())
-        proposer, tries, share = self._proposer(self.bins, self.level), [], 0.0
+        proposer, tries, share = self._proposer(self.bins, self.strictness), [], 0.0
         for barred in roles:
             if proposer.has_budget:
                 recorder = RuleRecorder(self.unit) if self.options.get("steps") else None
@@ -225,7 +226,7 @@ class Grower:
         draft, recorder = min(tries, key=lambda t: (round(t[0].cost, 5), -t[0].counts[-1].sum()))
 
         bins, rules = self.bins.sharpened(draft.rules)
-        search = RuleSearch(self._proposer(bins, self.level), most, recorder)
+        search = RuleSearch(self._proposer(bins, self.strictness), most, recorder)
         draft = replace(draft, rules=rules)
         while (revised := search.revised(draft)) is not draft:
             draft = revised
@@ -236,6 +237,6 @@ class Grower:
         steps = structs.replace(steps, ranks=self.ranks, was_cut_short=len(draft) == limit)
         return Learned(assemble(draft, bins), steps=steps)
 
-    def _proposer(self, bins: RuleBins, level: float) -> Proposer:
+    def _proposer(self, bins: RuleBins, strictness: float) -> Proposer:
         most = min(self.options.get("max_conditions", 2**30), 2 * len(bins.columns))
-        return Proposer(bins, penalties_of(self.bins, level), most, self.work)
+        return Proposer(bins, penalties_of(self.bins, strictness), most, self.work)

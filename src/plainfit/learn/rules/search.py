@@ -9,7 +9,15 @@ import numpy as np
 
 from plainfit.arrays import Floats
 from plainfit.learn.rules._climbing import Climber
-from plainfit.learn.rules.draft import NOISE, Draft, Penalties, RuleBins, RuleCandidate, Test, Tests
+from plainfit.learn.rules.draft import (
+    NOISE,
+    DraftList,
+    Penalties,
+    RuleBins,
+    RuleCandidate,
+    Test,
+    Tests,
+)
 from plainfit.work import Work
 
 # Wrong rows are first counted at a fraction of their loss, so that a rule narrows by degrees.
@@ -49,7 +57,9 @@ class Proposer:
         """Whether the effort so far is small, by a measure that is the same on every machine."""
         return self._cells_read < _CELLS_FOR_EXTRAS
 
-    def best(self, draft: Draft, groups: Sequence[Sequence[Seed]]) -> list[RuleCandidate | None]:
+    def best(
+        self, draft: DraftList, groups: Sequence[Sequence[Seed]]
+    ) -> list[RuleCandidate | None]:
         """Return the best rule that hill climbing reaches from each group of seeds."""
         seeds = [seed for group in groups for seed in group]
         followed = self._work.map(partial(self._follow, draft), seeds)
@@ -60,7 +70,7 @@ class Proposer:
             for group in groups
         ]
 
-    def positioned(self, draft: Draft, tests: Tests, first: int = 0) -> RuleCandidate | None:
+    def positioned(self, draft: DraftList, tests: Tests, first: int = 0) -> RuleCandidate | None:
         """A rule at its best position from `first` on, if it has any."""
         if not tests:
             return None
@@ -73,7 +83,7 @@ class Proposer:
             RuleCandidate(tests, rows, position, counts, saving, penalty) if position >= 0 else None
         )
 
-    def _follow(self, draft: Draft, seed: Seed) -> tuple[RuleCandidate | None, int]:
+    def _follow(self, draft: DraftList, seed: Seed) -> tuple[RuleCandidate | None, int]:
         """By turns, fit the tests to the position and the mix of classes, and those to the tests.
 
         Also returns how many climbs that took.
@@ -95,7 +105,7 @@ class Proposer:
             seed = Seed(candidate.position, candidate.counts, tests, IN_ONE_STAGE)
         return best, climbs
 
-    def _climb(self, draft: Draft, seed: Seed) -> Tests:
+    def _climb(self, draft: DraftList, seed: Seed) -> Tests:
         self._work.check()
         if not self.bins.columns:
             return ()
@@ -124,14 +134,14 @@ class Observer(Protocol):
 
     def added(
         self,
-        draft: Draft,
+        draft: DraftList,
         bins: RuleBins,
         candidate: RuleCandidate,
         rivals: Sequence[RuleCandidate],
     ) -> None: ...
 
     def replaced(
-        self, draft: Draft, bins: RuleBins, position: int, candidate: RuleCandidate | None
+        self, draft: DraftList, bins: RuleBins, position: int, candidate: RuleCandidate | None
     ) -> None: ...
 
 
@@ -139,7 +149,7 @@ class RuleSearch:
     def __init__(self, proposer: Proposer, max_rules: float, observer: Observer | None) -> None:
         self._proposer, self._max_rules, self._observer = proposer, max_rules, observer
 
-    def drafts(self, draft: Draft, barred: int | None = None) -> Iterator[Draft]:
+    def drafts(self, draft: DraftList, barred: int | None = None) -> Iterator[DraftList]:
         """Yield the draft, and ever better ones until no change helps.
 
         No new rule is sought for the `barred` class.
@@ -159,7 +169,7 @@ class RuleSearch:
                 revised_at = len(draft)
                 yield (draft := self.revised(draft))
 
-    def appended(self, draft: Draft, rules: Sequence[Tests]) -> Draft:
+    def appended(self, draft: DraftList, rules: Sequence[Tests]) -> DraftList:
         """Return the draft with these rules at its end, less any that no row would reach."""
         for tests in rules:
             if candidate := self._proposer.positioned(draft, tests, first=len(draft)):
@@ -168,7 +178,7 @@ class RuleSearch:
                 draft = draft.accepting(candidate)
         return draft
 
-    def revised(self, draft: Draft, *, afresh: bool = False) -> Draft:
+    def revised(self, draft: DraftList, *, afresh: bool = False) -> DraftList:
         """Take out each rule in turn, and put in the best for the gap if that lowers the cost."""
         for tests in draft.rules:
             if tests not in draft.rules:
@@ -189,7 +199,7 @@ class RuleSearch:
         return draft
 
     def candidates(
-        self, draft: Draft, barred: int | None, spent: set[Hashable]
+        self, draft: DraftList, barred: int | None, spent: set[Hashable]
     ) -> list[RuleCandidate]:
         """New rules, the best first. What gives no net gain is added to `spent`."""
         candidates, seeds = {}, dict(self._seeds(draft, barred, spent))
@@ -203,8 +213,8 @@ class RuleSearch:
         return sorted(candidates.values(), key=RuleCandidate.rank)
 
     def _extensions(
-        self, draft: Draft, barred: int | None, spent: set[Hashable]
-    ) -> Iterator[Draft]:
+        self, draft: DraftList, barred: int | None, spent: set[Hashable]
+    ) -> Iterator[DraftList]:
         """Yield the draft with the best new rule, then with others that are nearly as good."""
         while self._is_worth_effort(draft):
             n_spent, earlier = len(spent), draft
@@ -221,13 +231,13 @@ class RuleSearch:
             if draft is not earlier or len(spent) == n_spent:
                 return
 
-    def _is_worth_effort(self, draft: Draft) -> bool:
+    def _is_worth_effort(self, draft: DraftList) -> bool:
         """Return whether to look widely. In a full list that gains little, so it must be cheap."""
         return len(draft) < self._max_rules or self._proposer.has_budget
 
     def _adding(
-        self, draft: Draft, candidate: RuleCandidate, rivals: Sequence[RuleCandidate]
-    ) -> Draft:
+        self, draft: DraftList, candidate: RuleCandidate, rivals: Sequence[RuleCandidate]
+    ) -> DraftList:
         """In a full list, a new rule must push out the one that is missed least."""
         longer = result = draft.accepting(candidate)
         weakest = None
@@ -243,7 +253,7 @@ class RuleSearch:
         return result
 
     def _seeds(
-        self, draft: Draft, barred: int | None, spent: set[Hashable]
+        self, draft: DraftList, barred: int | None, spent: set[Hashable]
     ) -> Iterator[tuple[Hashable, list[Seed]]]:
         """Where the draft loses most: on each class as a whole, and on a class within a rule.
 

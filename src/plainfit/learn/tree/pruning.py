@@ -51,7 +51,7 @@ def held_out_losses(tree: Tree, data: Dataset, rows: Rows) -> HeldOutLosses:
 
 
 def tallied(tree: Tree, data: Dataset, rows: Rows, metric: Metric) -> Floats:
-    """Return the tallies of `Cells`: of the rows that reach each node, and of those that end there.
+    """Return `CellModels.tallies` of the rows that reach each node, and of those that end there.
 
     They add up over the parts of a table.
     """

@@ -54,7 +54,7 @@ _REWARDING_LEAD = 80  # dispersions of held-out deviance
 _REWARDING = 0.85  # of the greedy tree's loss
 _UNASKED_PENALTY = 2  # times the usual, for leaves that only tell risks apart
 _ENOUGH_IF_EXACT = 1_500  # held-out rows
-_READING_OF_MEANS = 2  # shrunk means seldom overfit, so little else would stop the tree
+_LENGTH_FACTOR_FOR_MEANS = 2  # shrunk means seldom overfit, so little else would stop the tree
 _SMALLEST_AIM = 8  # leaves; the greedy tree may see nothing where the search will
 _SPLITS_PER_LEAF = 2  # rivals are grown to so many times the size aimed at, and then cut back
 _LEAST_GAINS = (1 / 4_000, 1 / 32_000, 0)
@@ -163,7 +163,9 @@ def _sized(
         limits = replace(limits, min_leaf=pilot.least_leaf(metric))
     stages = [gain for gain in _LEAST_GAINS if not 0 < gain * data.design.n_rows < 1]
     whole, enough = TreeSearch(data, objective, limits, work), inf
-    penalty = partial(log_size_penalty, for_reading=1 if data.n_classes else _READING_OF_MEANS)
+    penalty = partial(
+        log_size_penalty, length_factor=1 if data.n_classes else _LENGTH_FACTOR_FOR_MEANS
+    )
     if usual_criterion(data) == "squared_error":
         whole.deepen(stages[0])  # the clearer the signal, the fewer rows it takes to show
         enough = _ENOUGH_IF_EXACT / max(1 - whole.left, 1e-9)

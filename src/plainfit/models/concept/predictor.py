@@ -258,7 +258,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Step:
+class ConceptStep:
     row: int
     cells: tuple[str | float | None, ...]
     is_positive: bool
@@ -285,6 +285,6 @@ class ConceptSteps:
     """A step for each row, up to a collapse."""
 
     rows: int
-    replay: Callable[[], Iterator[Step]]
+    replay: Callable[[], Iterator[ConceptStep]]
     labellings: Callable[[], Iterator[Labelling]]
     """Every choice within the tolerance. The steps follow only that of the best hypothesis."""

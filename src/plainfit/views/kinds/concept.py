@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from plainfit.errors import listing
-from plainfit.explain.counterfactuals import Editor
+from plainfit.explain.counterfactuals import CellProposer
 from plainfit.explain.reasons import cell_effects
 from plainfit.models.concept.language import Conjunction, ends
 from plainfit.models.concept.notation import open_ends, written
@@ -333,7 +333,7 @@ def _verdict(concept: Concept, cases: Cases, answer: int, votes: int, sureness: 
 
 def _clauses(concept: Concept, condition: Condition, cases: Cases) -> list[Clause]:
     table, name = cases.table, condition.column
-    meets, editor = condition.covers(table), Editor(cases.fitted, [condition])
+    meets, editor = condition.covers(table), CellProposer(cases.fitted, [condition])
     otherwise = np.where(meets, np.nan, editor.into(condition, table[name]))
     effects = cell_effects(concept, table, name, otherwise)[:, concept.positive]
     text = condition_text(condition, cases.schema, most=REASON_LEVELS)

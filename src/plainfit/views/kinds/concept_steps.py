@@ -7,7 +7,7 @@ from itertools import islice
 from plainfit.errors import listing
 from plainfit.models.concept.language import Conjunction, ends
 from plainfit.models.concept.notation import ANY, NONE, entry_text, written
-from plainfit.models.concept.predictor import Concept, ConceptSteps, State, Step
+from plainfit.models.concept.predictor import Concept, ConceptStep, ConceptSteps, State
 from plainfit.models.conditions import Among, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.views.document import Block, Grid, Paragraph
@@ -110,7 +110,7 @@ def _opening(fitted: Fitted) -> str:
     return text
 
 
-def _row(step: Step, fitted: Fitted) -> str:
+def _row(step: ConceptStep, fitted: Fitted) -> str:
     concept = concept_of(fitted)
     label = concept.positive if step.is_positive else 1 - concept.positive
     cells = ", ".join(_cell(step, name, fitted) for name in concept.columns)
@@ -126,7 +126,7 @@ def _state(state: State, fitted: Fitted) -> list[tuple[str, str]]:
     return [*rows, *listed("G", state.general, state.general_is_whole, fitted), ("Left", left)]
 
 
-def _changes(step: Step, fitted: Fitted) -> Iterator[tuple[str, str]]:
+def _changes(step: ConceptStep, fitted: Fitted) -> Iterator[tuple[str, str]]:
     yield "Why", _effect(step, fitted)
     for index, member in enumerate(step.dropped):
         why = "covers this negative row"
@@ -135,7 +135,7 @@ def _changes(step: Step, fitted: Fitted) -> Iterator[tuple[str, str]]:
         yield "" if index else "Dropped", f"{hypothesis_text(member, fitted)} {why}"
 
 
-def _effect(step: Step, fitted: Fitted) -> str:
+def _effect(step: ConceptStep, fitted: Fitted) -> str:
     if step.given_up:
         return "given up as noise"
     if step.is_positive:
@@ -153,7 +153,7 @@ def _effect(step: Step, fitted: Fitted) -> str:
     return f"G narrows just enough to leave it out, where it differs from S: {differing}"
 
 
-def _widening(step: Step, fitted: Fitted) -> str:
+def _widening(step: ConceptStep, fitted: Fitted) -> str:
     if step.before.specific.empty:
         return "S becomes the first positive row" + _unnamed(step, fitted)
     before, after = step.before.specific.by_column, step.after.specific.by_column
@@ -165,7 +165,7 @@ def _widening(step: Step, fitted: Fitted) -> str:
     return f"S widens {', '.join(moves)}"
 
 
-def _unnamed(step: Step, fitted: Fitted) -> str:
+def _unnamed(step: ConceptStep, fitted: Fitted) -> str:
     """Return why the first positive row leaves a `?` in S, if it does."""
     named = step.after.specific.by_column
     cells = zip(concept_of(fitted).columns, step.cells, strict=True)
@@ -179,12 +179,12 @@ def _unnamed(step: Step, fitted: Fitted) -> str:
     return f", with ? for {'; '.join(reasons)}" if reasons else ""
 
 
-def _misfit(hypothesis: Conjunction, step: Step, fitted: Fitted) -> str:
+def _misfit(hypothesis: Conjunction, step: ConceptStep, fitted: Fitted) -> str:
     failed = _failed(hypothesis, step, fitted)
     return " and ".join(f"{n} is {_cell(step, n, fitted)}" for n in failed) or "∅ covers none"
 
 
-def _failed(hypothesis: Conjunction, step: Step, fitted: Fitted) -> list[str]:
+def _failed(hypothesis: Conjunction, step: ConceptStep, fitted: Fitted) -> list[str]:
     """The columns where the row does not meet the hypothesis."""
     cells = dict(zip(concept_of(fitted).columns, step.cells, strict=True))
     return [c.column for c in hypothesis.conditions if not _meets(cells[c.column], c)]
@@ -196,7 +196,7 @@ def _meets(cell: str | float | None, condition: Among | Interval) -> bool:
     return isinstance(cell, float) and ends(condition)[0] <= cell <= ends(condition)[1]
 
 
-def _cell(step: Step, name: str, fitted: Fitted) -> str:
+def _cell(step: ConceptStep, name: str, fitted: Fitted) -> str:
     cell = step.cells[concept_of(fitted).columns.index(name)]
     if cell is None:
         return "blank"

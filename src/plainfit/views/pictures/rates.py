@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from plainfit.arrays import Floats, Rows, totals
 from plainfit.models.fitted import Fitted
 from plainfit.models.rating_table import rate_errors, rate_interval
-from plainfit.table.codes import code_places
+from plainfit.table.codes import code_indices
 from plainfit.table.columns import CategoryColumn, Column
 from plainfit.table.dataset import Dataset
 from plainfit.table.floats import exact
@@ -75,7 +75,7 @@ def _cells(column: Column, weights: Floats, schema: Schema) -> tuple[Rows, list[
     else:
         ends, sign = values, ""
     names = [sign + cell_text(end, spec.name, schema) for end in ends.tolist()]
-    apart = len(ends) + 1 + code_places(column.values)
+    apart = len(ends) + 1 + code_indices(column.values)
     indices = np.where(column.blank, apart, np.searchsorted(ends, column.values))
     return indices, [*names, "blank", *map(exact, spec.special)], len(ends)
 

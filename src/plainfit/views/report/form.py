@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import to_builtins
 
 from plainfit.errors import PlainfitError
-from plainfit.explain.counterfactuals import Editor, fixed_columns, goals, round_values
+from plainfit.explain.counterfactuals import CellProposer, fixed_columns, goals, round_values
 from plainfit.models.conditions import Condition, codes_meeting
 from plainfit.models.decisions import TIE
 from plainfit.models.fitted import Fitted
@@ -113,7 +113,7 @@ class _Encoder:
         fitted, measure, target = self._fitted, self._measure, self._schema.target
         classifies = bool(target.classes)
         cuts = list(fitted.predictor.conditions(self._schema)) if classifies else []
-        editor = Editor(fitted, cuts)
+        editor = CellProposer(fitted, cuts)
         is_softmax = plan.has_scores and len(target.classes) > 2
         unwanted = None if is_softmax else unwanted_class(target, fitted.target_stats)
         return {
@@ -221,7 +221,7 @@ class _Encoder:
             for region in self._fitted.predictor.regions(self._schema)
         }
 
-    def _column(self, column: ColumnSpec, editor: Editor) -> dict[str, Any]:
+    def _column(self, column: ColumnSpec, editor: CellProposer) -> dict[str, Any]:
         """Return a column, with the values to try in looking for another answer."""
         levels = [column.levels[int(index)] for index in editor.distinct_levels(column.name)]
         tries = levels or np.union1d(*editor.values_past_cuts(column.name)).tolist()

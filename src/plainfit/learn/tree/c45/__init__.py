@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from plainfit.arrays import Codes, Floats, Mask, Rows
 from plainfit.learn.coding import with_codes
 from plainfit.learn.learner import Learned
-from plainfit.learn.tree.c45._candidates import CANDIDATE, Chooser
+from plainfit.learn.tree.c45._candidates import CANDIDATE, CandidateFinder
 from plainfit.learn.tree.c45._parts import FEED, PART, fork_nodes, pour_nodes
 from plainfit.learn.tree.c45.nodes import (
     NO_BETTER,
@@ -220,10 +220,10 @@ class _Grower:
         def fill(first: int) -> None:
             own = slice(first, first + step)
             columns = coded.codes[own], coded.n_codes[own], coded.is_category[own].view(np.uint8)
-            chooser = Chooser(
+            finder = CandidateFinder(
                 sizes.max(), coded.data.n_classes, coded.unit, self.min_leaf, is_counted
             )
-            chooser.fill(candidates[own], *columns, parts, spans, weights)
+            finder.fill(candidates[own], *columns, parts, spans, weights)
 
         self.work.map(fill, range(0, len(candidates), step))
         return candidates

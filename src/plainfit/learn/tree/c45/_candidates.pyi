@@ -5,7 +5,7 @@ from plainfit.arrays import Codes, Rows
 
 CANDIDATE: np.dtype[np.void]
 
-class Chooser:
+class CandidateFinder:
     def __init__(
         self, most_rows: int, n_classes: int, unit: float, min_leaf: float, is_counted: bool
     ) -> None: ...

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 import numpy as np
 
 from plainfit.learn.tree.c45._parts cimport Part
-from plainfit.learn.tree.c45._tally cimport Cell, Tally
+from plainfit.learn.tree.c45._tally cimport Cell, ColumnTally
 
 cdef double SAME = 1e-6  # as in coding.SAME
 
@@ -31,10 +31,10 @@ cdef inline double n_log_n(int64_t weight) noexcept nogil:
 
 
 @cython.final
-cdef class Chooser:
+cdef class CandidateFinder:
     """Holds the scratch space of one thread."""
 
-    cdef Tally tally
+    cdef ColumnTally tally
     cdef double unit, min_leaf
     cdef bint is_counted
     cdef int64_t known
@@ -43,7 +43,7 @@ cdef class Chooser:
 
     def __init__(self, most_rows, n_classes, double unit, double min_leaf, bint is_counted):
         """If the table `is_counted`, an entry stands for many rows, so only weights are tested."""
-        self.tally = Tally(most_rows, n_classes)
+        self.tally = ColumnTally(most_rows, n_classes)
         self.unit, self.min_leaf, self.is_counted = unit, min_leaf, is_counted
         self.classes, self.left, self.scored = np.zeros((3, n_classes), dtype=np.int64)
         self.terms = np.zeros(n_classes)

@@ -11,7 +11,7 @@ cdef struct Cell:  # some weight of one class at one value of a column
 
 
 @cython.final
-cdef class Tally:
+cdef class ColumnTally:
     cdef Cell* cells  # by rising code, without the blanks
     cdef Py_ssize_t n_cells
     cdef Py_ssize_t known_rows

@@ -2,5 +2,5 @@ import numpy as np
 
 CELL: np.dtype[np.void]
 
-class Tally:
+class ColumnTally:
     def __init__(self, most_rows: int, n_classes: int) -> None: ...

@@ -16,7 +16,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Tally:
+cdef class ColumnTally:
     def __init__(self, Py_ssize_t most_rows, Py_ssize_t n_classes):
         self.n_classes = n_classes
         self.room = np.empty((2, most_rows), dtype=CELL)

@@ -79,7 +79,7 @@ class Coded:
         """The distinct values of the rows that count."""
         if column not in self._seen:
             seen = np.zeros(self.n_codes[column] + 1, dtype=np.bool_)
-            seen[self.codes[column].take(self.data.rows)] = True  # a blank marks the extra place
+            seen[self.codes[column].take(self.data.rows)] = True  # a blank marks the extra entry
             self._seen[column] = self.values(column)[seen[:-1]]
         return self._seen[column]
 
