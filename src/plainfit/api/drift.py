@@ -21,6 +21,7 @@ from plainfit.table.design import SamplingDesign
 from plainfit.table.design_columns import OF_NEW_ROWS, carried_over
 from plainfit.table.design_weights import unexpanded
 from plainfit.table.meaning import Interpreter
+from plainfit.table.names import counted
 from plainfit.table.prepare import check_not_empty, with_design
 from plainfit.table.raw import RawTable
 from plainfit.table.reading import open_source
@@ -29,7 +30,6 @@ from plainfit.views.document import Block, Heading, Paragraph
 from plainfit.views.drift import bin_blocks, drift_blocks, period_blocks
 from plainfit.views.summary import note_blocks, table_text
 from plainfit.views.tables import Record
-from plainfit.views.words import counted
 
 
 @dataclass(frozen=True, repr=False)

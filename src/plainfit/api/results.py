@@ -13,10 +13,10 @@ from plainfit.models.score import Score, SegmentScore
 from plainfit.options import Label
 from plainfit.output import Destination, write_whole
 from plainfit.selection.fairness import LevelScore, Proxy
+from plainfit.table.names import counted
 from plainfit.views.document import Block, Branching, Grid, Paragraph, with_keywords
 from plainfit.views.tables import Record, as_columns
 from plainfit.views.text import markdown, text
-from plainfit.views.words import counted
 
 Library: TypeAlias = Literal["pandas", "polars"]
 ScoreTable: TypeAlias = Literal[

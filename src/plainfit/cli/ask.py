@@ -18,12 +18,13 @@ from plainfit.models.concept.predictor import Concept
 from plainfit.options import Options
 from plainfit.output import write_whole
 from plainfit.table.columns import BLANK
+from plainfit.table.names import counted
 from plainfit.views.characters import safe
 from plainfit.views.document import Block, Branching, Grid, Paragraph
 from plainfit.views.kind import view_of
 from plainfit.views.kinds.concept_steps import concept_of, count_text
 from plainfit.views.summary import note_blocks
-from plainfit.views.words import counted, share_text
+from plainfit.views.words import share_text
 
 _REPLIES = ("yes", "no", "skip", "undo", "quit")
 

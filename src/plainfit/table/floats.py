@@ -1,5 +1,6 @@
 """Floats as the decimals that they print as, which is what a CSV file of them holds."""
 
+from math import floor, log10
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -31,3 +32,11 @@ def as_written(values: NDArray[Any]) -> Floats:
 def exact(value: SupportsFloat) -> str:
     """Return the shortest text that reads back as the same float: for cuts and cells."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """A figure to be read, not computed with. Whole digits are never dropped."""
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text

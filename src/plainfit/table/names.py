@@ -10,6 +10,7 @@ from typing import NamedTuple
 from plainfit.errors import listing, not_found
 from plainfit.notes import Note
 from plainfit.table import limits
+from plainfit.table.floats import rounded
 from plainfit.table.raw import text_of
 
 FILE_STEM = "column"
@@ -121,5 +122,6 @@ def quoted(texts: Iterable[str], most: int = 3) -> str:
     return listing((f'"{text[:37]}..."' if len(text) > 40 else f'"{text}"' for text in texts), most)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+def counted(number: float, one: str, many: str = "") -> str:
+    """Such as "1 leaf" and "1,200 rows". Weights can make the number fractional."""
+    return f"{rounded(number, 3)} {one if number == 1 else many or one + 's'}"

@@ -23,6 +23,7 @@ from plainfit.table.conform import labelled, with_model_names
 from plainfit.table.dataset import Dataset
 from plainfit.table.design_columns import NOT_CARRIED_OVER, carried_over
 from plainfit.table.facts import amounts_extent
+from plainfit.table.names import counted
 from plainfit.table.prepare import monotone_notes
 from plainfit.table.reading import open_source
 from plainfit.table.roles import BESIDE
@@ -31,7 +32,6 @@ from plainfit.training.assessment import assessed
 from plainfit.training.checking import checked, options_of
 from plainfit.training.run import Training
 from plainfit.training.totals import amounts_to_total
-from plainfit.views.words import counted
 from plainfit.work import Progress, Work
 
 _OF_THE_FIT = (*READING, "cv", "stability")

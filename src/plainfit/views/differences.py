@@ -6,10 +6,11 @@ from plainfit.explain.differences import Differences, Move
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
 from plainfit.notes import Note
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Paragraph, filled_grid
 from plainfit.views.summary import note_blocks, table_text
-from plainfit.views.words import conjunction_text, counted, figure, share_text, signed_figure
+from plainfit.views.words import conjunction_text, figure, share_text, signed_figure
 
 _MOST_MOVES = 12
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from plainfit.keywords import for_caller
-from plainfit.views.words import counted
+from plainfit.table.names import counted
 
 
 @dataclass(frozen=True)

@@ -22,18 +22,12 @@ from plainfit.models.fitted import Fitted
 from plainfit.notes import Note
 from plainfit.table.columns import Column, NumberColumn, Table
 from plainfit.table.facts import amounts_extent
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec
 from plainfit.views.document import Bar, Block, Grid, Heading, Paragraph
 from plainfit.views.kind import view_of
-from plainfit.views.words import (
-    cell_text,
-    conjunction_text,
-    counted,
-    level_texts,
-    rounded,
-    share_text,
-)
+from plainfit.views.words import cell_text, conjunction_text, level_texts, share_text
 
 _MOST_LINES = 12
 _FAR = 10

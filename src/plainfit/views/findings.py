@@ -11,9 +11,10 @@ from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
 from plainfit.models.rules import RuleList
+from plainfit.table.names import counted
 from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.views.pictures.svg import BLUE, VERMILION
-from plainfit.views.words import condition_text, count, counted, share_text
+from plainfit.views.words import condition_text, count, share_text
 
 MOST_SEGMENTS = 40
 LEAST_IMPORTANCE = 0.05

@@ -9,6 +9,8 @@ import numpy as np
 from plainfit.information import conditional_entropy, entropy, information_gain
 from plainfit.models.conditions import Interval
 from plainfit.models.steps import Branch, ColumnGain, ColumnSplit, Cuts
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import (
     Bar,
@@ -22,7 +24,7 @@ from plainfit.views.document import (
     not_shown,
 )
 from plainfit.views.formulas import verbatim
-from plainfit.views.words import answer_text, cell_text, count, counted, rounded, share_text
+from plainfit.views.words import answer_text, cell_text, count, share_text
 from plainfit.views.working import (
     Unit,
     abridged,

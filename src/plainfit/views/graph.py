@@ -8,8 +8,10 @@ import numpy as np
 from plainfit.models.conditions import Condition
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
-from plainfit.views.words import condition_text, counted, rounded, row_noun, share_text
+from plainfit.views.words import condition_text, row_noun, share_text
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,13 @@ from plainfit.models.plan import Plan, ReasonCode, Segment
 from plainfit.models.predictors import Predictor, Region
 from plainfit.models.reasons import with_blanks_joined
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import counted
 from plainfit.views.cases import Cases, Grounds, required_unwanted
 from plainfit.views.document import Block
 from plainfit.views.findings import Highlight, ReportSegment, of_segments, ordered
 from plainfit.views.graph import Graph, list_graph
 from plainfit.views.pictures.flow import Flow
 from plainfit.views.pictures.outcomes import Measure, Outcome
-from plainfit.views.words import counted
 
 Kind = TypeVar("Kind", bound=Predictor)
 Scale: TypeAlias = Literal["amount", "log", "log-odds", "points"]

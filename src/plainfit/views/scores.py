@@ -18,10 +18,11 @@ from plainfit.models.score import (
     unwanted_class,
 )
 from plainfit.selection.scoring import Scorer
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.views.characters import width
 from plainfit.views.document import Bar, Block, Grid, Paragraph, filled_grid
-from plainfit.views.words import count, counted, figure, rounded, share_text
+from plainfit.views.words import count, figure, share_text
 
 Trained: TypeAlias = Fitted | Scorer
 """Either knows the target as it was in training, which is all that a score is read against."""

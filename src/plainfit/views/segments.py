@@ -7,15 +7,15 @@ from plainfit.explain.segments import Partition, SegmentRate, TrainingSegment, t
 from plainfit.models.cutoffs import PointCutoffs
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import Totals, unwanted_class
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.document import Bar, Block, Paragraph, filled_grid
 from plainfit.views.kind import view_of
 from plainfit.views.words import (
     conjunction_text,
     count,
-    counted,
     figure,
     rate_name,
-    rounded,
     share_text,
     target_spread,
 )

@@ -6,10 +6,12 @@ from math import inf
 from plainfit.errors import listing
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import Sizing, Trial
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.document import Bar, Block, Branching, Cell, Grid, Heading, Paragraph, not_shown
 from plainfit.views.kind import view_of
 from plainfit.views.scores import MEASURE_NAMES
-from plainfit.views.words import condition_text, counted, percent, rounded, share_text
+from plainfit.views.words import condition_text, percent, share_text
 
 _METRICS = MEASURE_NAMES | {"brier": "Brier score", "mse": "RMSE", "deviance": "deviance"}
 _EACH_SIDE = 3

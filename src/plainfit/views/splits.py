@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from plainfit.information import entropy
 from plainfit.models.fitted import Fitted
 from plainfit.models.steps import Branch, ColumnSplit
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Target
 from plainfit.views.document import Block, Branching, Cell, Formula, Paragraph, filled_grid
 from plainfit.views.pictures.outcomes import Measure
-from plainfit.views.words import answer_text, count, counted, rounded
+from plainfit.views.words import answer_text, count
 from plainfit.views.working import Unit, class_order, counts_text, decimals, weighted_sum
 
 CRITERIA = {

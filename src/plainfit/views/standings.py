@@ -7,6 +7,8 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE, Contender, FrontierPoint, LearnerChoice, LearnerTrial
 from plainfit.models.score import LOSSES, Score
 from plainfit.selection.scoring import Scorer
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.commands import fit_command
 from plainfit.views.document import (
     Bar,
@@ -21,7 +23,6 @@ from plainfit.views.document import (
 )
 from plainfit.views.kind import KINDS, unit_of, view_of
 from plainfit.views.scores import MEASURE_NAMES, baseline_name, interval_text, measure_text
-from plainfit.views.words import counted, rounded
 
 _MEANS = "Parts are conditions and terms. They and the sizes are means over the folds."
 _LIMITS = {

@@ -11,6 +11,7 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
 from plainfit.notes import Note
 from plainfit.table.expressions import expression_text
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec
 from plainfit.views.characters import safe
 from plainfit.views.document import Block, Branching, Grid, Paragraph
@@ -19,7 +20,7 @@ from plainfit.views.scores import Trained, cutoffs_table, details, model_headlin
 from plainfit.views.segments import total_records, totals_blocks
 from plainfit.views.sizing import importance_blocks, sizing_blocks, stability_blocks
 from plainfit.views.standings import choice_blocks
-from plainfit.views.words import condition_text, counted, figure, share_text
+from plainfit.views.words import condition_text, figure, share_text
 
 
 def summary(fitted: Fitted, *, whole: bool = False, rules: bool = False) -> list[Block]:

@@ -14,6 +14,7 @@ from plainfit.models.score import Score, SegmentScore, Totals
 from plainfit.notes import Note
 from plainfit.selection.fairness import Fairness
 from plainfit.selection.scoring import Scorer
+from plainfit.table.names import counted
 from plainfit.version import __version__
 from plainfit.views import html
 from plainfit.views.document import Block, Grid, Heading, Paragraph, filled_grid
@@ -37,7 +38,7 @@ from plainfit.views.scores import (
 )
 from plainfit.views.segments import Rates, by_period, reversals, then_and_now, totals_blocks
 from plainfit.views.summary import note_blocks
-from plainfit.views.words import counted, share_text
+from plainfit.views.words import share_text
 
 _PERIODS_ACROSS = 8
 _MOST_PERIODS_CROSSED = 48

@@ -17,7 +17,8 @@ from plainfit.models.conditions import (
 )
 from plainfit.models.fitted import Fitted
 from plainfit.table.dates import date_text
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec, Schema, Target
 
 _ONE_WORD = re.compile(r'[^\s,"()]+')
@@ -27,14 +28,6 @@ _FLAG_SIDES: dict[tuple[tuple[str, float], ...], str] = {
     ((">", 0),): "1 (or above 0)",
 }
 """Training had only 0 and 1. The brackets keep the words true of any other value."""
-
-
-def rounded(value: float, digits: int = 4) -> str:
-    """A figure to be read, not computed with. Whole digits are never dropped."""
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
-        return f"{value + 0.0:.{digits}g}"
-    text = f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def ratio_text(logarithm: float) -> str:
@@ -58,11 +51,6 @@ def count(weight: float) -> str:
 def percent(share: float, places: int = 0) -> str:
     # Without its last bits, one share reads the same however it was worked out.
     return f"{round(float(share), 12):.{places}%}"
-
-
-def counted(number: float, one: str, many: str = "") -> str:
-    """Such as "1 leaf" and "1,200 rows"."""
-    return f"{count(number)} {one if number == 1 else many or one + 's'}"
 
 
 def level_texts(levels: Sequence[str]) -> list[str]:

@@ -7,9 +7,11 @@ from math import e
 from plainfit.errors import listing
 from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.steps import Branch
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema, Target
 from plainfit.views.formulas import verbatim
-from plainfit.views.words import answer_text, count, counted, rounded
+from plainfit.views.words import answer_text, count
 
 MOST_TERMS = 6
 """Of a sum, or classes in a list of counts, before the rest are left out."""

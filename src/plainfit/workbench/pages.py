@@ -19,13 +19,13 @@ from plainfit.api.editing.nodes import Path
 from plainfit.export.options import DialectName, Format
 from plainfit.models.condition_syntax import write_cut
 from plainfit.table.columns import CategoryColumn, Column
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec
 from plainfit.views import html
 from plainfit.views.kind import view_of
 from plainfit.views.report import environment
 from plainfit.views.report.sections import columns_read
 from plainfit.views.scores import MEASURE_NAMES, interval_text, measure_text
-from plainfit.views.words import counted
 from plainfit.work import Work
 from plainfit.workbench.panel import Panel, path_text
 from plainfit.workbench.session import MOST_UPLOADED, Session, Workspace

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import plainfit
+from plainfit.cli.flags import items
 from tests.command import run
 from tests.learn.steering.tables import estimates, every_row, fit, quietly, table
 from tests.shared import EXAMPLES
@@ -187,3 +188,10 @@ def test_a_line_that_becomes_two_leaves_is_named():
 def test_the_suggested_command_repeats_that_a_column_has_no_codes():
     model = quietly(plainfit.fit, EXAMPLES / "loans.csv", special={"Income": []}, max_leaves=3)
     assert "--special income=none" in model.export("outline")
+
+
+def test_the_command_in_an_outlines_header_keeps_a_name_with_a_comma_whole():
+    table = {"size, cm": [1, 2, 3, 4] * 10, "y": ["a", "a", "b", "b"] * 10}
+    model = plainfit.fit(table, "y", categorical=["size, cm"])
+    words = shlex.split(model.export("outline").splitlines()[1].lstrip("#"))
+    assert items([words[words.index("--categorical") + 1]]) == ["size, cm"]

@@ -24,11 +24,11 @@ from plainfit.models.reasons import MOST_REASONS
 from plainfit.models.unseen import under_policy, unseen_cells
 from plainfit.table.columns import CategoryColumn, Table
 from plainfit.table.derived import with_derived
+from plainfit.table.names import counted
 from plainfit.table.numerals import PLAIN
 from plainfit.table.raw import Numbers, RawTable, as_cells, text_of
 from plainfit.table.schema import Schema
 from plainfit.views.reasons import adverse_reasons
-from plainfit.views.words import counted
 
 _Comparison: TypeAlias = tuple[str, NDArray[Any], Mask]
 """An output's name, what it should be, and the rows on which it is."""

@@ -14,7 +14,8 @@ from plainfit.models.equation import Equation, Power, Term
 from plainfit.models.fitted import Fitted
 from plainfit.models.steps import AdditiveSteps, Stage
 from plainfit.table.dataset import Dataset
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import (
     Block,
@@ -33,9 +34,7 @@ from plainfit.views.words import (
     condition_text,
     conjunction_text,
     count,
-    counted,
     rate_name,
-    rounded,
     rows_heading,
 )
 

@@ -16,7 +16,8 @@ from plainfit.models.fitted import Fitted
 from plainfit.table.codes import tagged
 from plainfit.table.columns import CategoryColumn, Column, NumberColumn, table_of
 from plainfit.table.dates import date_text
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.views.pictures.outcomes import typeset
 from plainfit.views.pictures.svg import (
@@ -38,7 +39,7 @@ from plainfit.views.pictures.svg import (
     wrapped,
     write,
 )
-from plainfit.views.words import answer_text, condition_text, counted, rounded, row_noun
+from plainfit.views.words import answer_text, condition_text, row_noun
 
 MOST_SERIES = 6
 _MOST_LEVELS = 3

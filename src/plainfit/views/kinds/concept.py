@@ -21,6 +21,7 @@ from plainfit.models.conditions import Among, Condition, Interval
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.cases import REASON_LEVELS, Cases, Clause, Grounds, strongest_first
 from plainfit.views.document import Block, Grid, Paragraph
@@ -38,7 +39,7 @@ from plainfit.views.kinds.concept_steps import (
     number_text,
 )
 from plainfit.views.pictures.outcomes import typeset
-from plainfit.views.words import condition_text, conjunction_text, counted, share_text
+from plainfit.views.words import condition_text, conjunction_text, share_text
 
 _SHOWN = 8
 _SHOWN_IN_WORDS = 4

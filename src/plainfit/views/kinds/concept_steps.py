@@ -10,8 +10,9 @@ from plainfit.models.concept.notation import ANY, NONE, entry_text, written
 from plainfit.models.concept.predictor import Concept, ConceptStep, ConceptSteps, State
 from plainfit.models.conditions import Among, Interval
 from plainfit.models.fitted import Fitted
+from plainfit.table.names import counted
 from plainfit.views.document import Block, Grid, Paragraph
-from plainfit.views.words import cell_text, conjunction_text, counted
+from plainfit.views.words import cell_text, conjunction_text
 
 WIDEST = 12
 """With more columns than this, a hypothesis names its conditions and leaves out every `?`."""

@@ -13,6 +13,8 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Inference, Linear
 from plainfit.models.logistic import Logistic, Regression
 from plainfit.table.dataset import Dataset
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.findings import Highlight, ReportSegment
@@ -36,7 +38,7 @@ from plainfit.views.kinds.linear_shape import (
     span_of,
 )
 from plainfit.views.kinds.sums import SumView, reference_text
-from plainfit.views.words import cell_text, count, counted, ratio_text, rounded, significant
+from plainfit.views.words import cell_text, count, ratio_text, significant
 
 MOST_TERMS = 50
 _PRINTED_ERROR = 1e-7

@@ -21,6 +21,7 @@ from plainfit.models.logistic import Logistic
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
 from plainfit.table.dates import date_text
+from plainfit.table.floats import rounded
 from plainfit.views.formulas import response_text
 from plainfit.views.kinds.linear_shape import curve_column, linear_of, may_be_zero, sweep
 from plainfit.views.pictures.charts import (
@@ -33,7 +34,7 @@ from plainfit.views.pictures.charts import (
     some_rows,
 )
 from plainfit.views.pictures.svg import BLUE, INK, MUTED, PAPER, VERMILION, shortened
-from plainfit.views.words import rounded, significant
+from plainfit.views.words import significant
 
 _MOST_TERMS = 24
 _RATE_RANGES = 20

@@ -10,11 +10,12 @@ from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Linear
 from plainfit.models.records import Sizing
 from plainfit.models.steps import LinearSteps
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.characters import width
 from plainfit.views.document import Block, Formula, Grid, Heading, Paragraph
 from plainfit.views.formulas import term_text
 from plainfit.views.text import SCREEN
-from plainfit.views.words import counted, rounded
 
 _MOST_CONDITION = 1e8
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")

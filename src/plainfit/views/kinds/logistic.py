@@ -11,12 +11,14 @@ from plainfit.models.linear import Inference
 from plainfit.models.logistic import Logistic, OddsInference
 from plainfit.models.reasons import usual_values
 from plainfit.table.dataset import Dataset
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.document import Block, Grid, Lines, Paragraph
 from plainfit.views.formulas import equation_lines, equation_text
 from plainfit.views.graph import Box, Graph
 from plainfit.views.kinds import linear, newton_steps
 from plainfit.views.kinds.linear import RegressionView
-from plainfit.views.words import count, counted, rounded
+from plainfit.views.words import count
 
 _MOST_CLASSES = 3
 

@@ -22,7 +22,8 @@ from plainfit.models.reasons import column_effects, usual_values
 from plainfit.models.steps import SplitStep
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.views.cases import Cases, Grounds
 from plainfit.views.document import (
     Bar,
@@ -53,10 +54,8 @@ from plainfit.views.words import (
     cell_text,
     conjunction_text,
     count,
-    counted,
     figure,
     percent,
-    rounded,
     row_noun,
     rows_heading,
 )

@@ -6,10 +6,11 @@ from plainfit.models.equation import Equation
 from plainfit.models.fitted import Fitted
 from plainfit.models.linear import Linear
 from plainfit.models.logistic import Iteration, Logistic, Regression
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.document import Block, Formula, Grid, Heading, Paragraph
 from plainfit.views.formulas import family_text, term_text
 from plainfit.views.sizing import sizing_blocks
-from plainfit.views.words import counted, rounded
 
 _REPEATED = (
     "No formula gives the θ at which g is zero, so the step is repeated until it vanishes. "

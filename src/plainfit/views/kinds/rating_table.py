@@ -7,13 +7,13 @@ from msgspec import structs
 
 from plainfit.models.rating_table import RatingLine, RatingTable, factor_of, rate_interval
 from plainfit.table.dataset import Dataset
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
 from plainfit.views.cases import Cases
 from plainfit.views.document import Block, Branching, Cell, Grid, Heading, Paragraph
 from plainfit.views.graph import Graph
 from plainfit.views.kinds.scorecard import PICTURE_LEVELS, CardRange, CardView
 from plainfit.views.pictures.outcomes import typeset
-from plainfit.views.words import count, rate_name, rounded, rows_heading
+from plainfit.views.words import count, rate_name, rows_heading
 
 
 class RatingTableView(CardView[RatingTable]):

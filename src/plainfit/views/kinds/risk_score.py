@@ -11,6 +11,7 @@ from plainfit.models.score import wilson
 from plainfit.models.scorecard import MOST_POINTS, RiskScore
 from plainfit.table.dataset import Dataset
 from plainfit.table.floats import exact
+from plainfit.table.names import counted
 from plainfit.views.cases import Cases
 from plainfit.views.document import Block, Branching, Cell, Formula, Grid, Heading, Paragraph
 from plainfit.views.graph import Graph
@@ -18,14 +19,7 @@ from plainfit.views.kinds.additive import MOST_LEVELS, search_steps, signed
 from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg
 from plainfit.views.kinds.scorecard import PICTURE_LEVELS, CardRange, ScorecardView
 from plainfit.views.pictures.outcomes import typeset
-from plainfit.views.words import (
-    condition_text,
-    count,
-    counted,
-    rows_heading,
-    share_range,
-    share_text,
-)
+from plainfit.views.words import condition_text, count, rows_heading, share_range, share_text
 
 
 class RiskScoreView(ScorecardView):

@@ -27,6 +27,7 @@ from plainfit.models.score import positive_class
 from plainfit.models.steps import Proposal, RuleChange, RuleSteps
 from plainfit.table.columns import Table
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.cases import (
     REASON_LEVELS,
@@ -57,7 +58,6 @@ from plainfit.views.words import (
     condition_text,
     conjunction_text,
     count,
-    counted,
     row_noun,
     rows_heading,
     share_range,

@@ -17,7 +17,8 @@ from plainfit.models.plan import ReasonCode, Segment
 from plainfit.models.score import wilson
 from plainfit.models.scorecard import Card, CardLine, Scorecard, evidence
 from plainfit.table.dataset import Dataset
-from plainfit.table.floats import exact
+from plainfit.table.floats import exact, rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.cases import REASON_LEVELS, Cases
 from plainfit.views.document import Block, Branching, Cell, Formula, Grid, Heading, Paragraph
@@ -27,16 +28,7 @@ from plainfit.views.kinds.additive import MOST_LEVELS, search_steps
 from plainfit.views.kinds.additive_effects import Effect, Item, effects_svg, named_levels
 from plainfit.views.kinds.sums import Range, RangesView
 from plainfit.views.pictures.outcomes import typeset
-from plainfit.views.words import (
-    answer_text,
-    count,
-    counted,
-    rounded,
-    row_noun,
-    rows_heading,
-    share_range,
-    share_text,
-)
+from plainfit.views.words import answer_text, count, row_noun, rows_heading, share_range, share_text
 
 Kind = TypeVar("Kind", bound=Card)
 

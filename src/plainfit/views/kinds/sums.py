@@ -20,6 +20,8 @@ from plainfit.models.predictors import Predictor
 from plainfit.models.reasons import NOTHING, column_effects, summed, usual_values
 from plainfit.table.columns import NumberColumn, table_of
 from plainfit.table.dates import date_text
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec
 from plainfit.views.cases import REASON_LEVELS, Cases, Clause, Grounds, strongest_first
 from plainfit.views.findings import LEAST_IMPORTANCE, Highlight, ReportSegment
@@ -29,10 +31,8 @@ from plainfit.views.pictures.svg import BLUE, VERMILION
 from plainfit.views.reason_codes import code_of_conditions, code_of_terms
 from plainfit.views.words import (
     condition_text,
-    counted,
     level_texts,
     rate_name,
-    rounded,
     rows_text,
     share_text,
     times_text,

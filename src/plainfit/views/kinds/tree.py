@@ -17,6 +17,7 @@ from plainfit.models.plan import ReasonCode, Segment
 from plainfit.models.score import positive_class
 from plainfit.models.tree import Tree
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.cases import (
     Cases,
@@ -46,7 +47,6 @@ from plainfit.views.words import (
     condition_text,
     conjunction_text,
     count,
-    counted,
     figure,
     mean_heading,
     rows_heading,

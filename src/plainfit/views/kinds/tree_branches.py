@@ -11,9 +11,10 @@ from plainfit.models.conditions import Among, Condition, merged, within
 from plainfit.models.fitted import Fitted
 from plainfit.models.score import positive_class
 from plainfit.models.tree import MIX, STOP, Question, Tree, summed_upward
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import Branching
-from plainfit.views.words import condition_text, counted
+from plainfit.views.words import condition_text
 
 MOST_LEVELS = 12
 """Of one condition, in a folded outline."""

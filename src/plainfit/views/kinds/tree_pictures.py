@@ -11,6 +11,8 @@ from plainfit.models.conditions import Condition
 from plainfit.models.fitted import Fitted
 from plainfit.models.predictors import Region
 from plainfit.models.tree import Tree
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.views.graph import Box, Graph
 from plainfit.views.kinds.tree_branches import (
     column_at,
@@ -24,14 +26,7 @@ from plainfit.views.pictures.flow import Flow
 from plainfit.views.pictures.flow_layout import Collapsible, FlowStyle, Fork
 from plainfit.views.pictures.outcomes import Measure, Outcome, typeset
 from plainfit.views.pictures.top_down import DiagramNode, top_down_svg
-from plainfit.views.words import (
-    answer_text,
-    condition_text,
-    conjunction_text,
-    counted,
-    rounded,
-    rows_text,
-)
+from plainfit.views.words import answer_text, condition_text, conjunction_text, rows_text
 from plainfit.views.working import decimals
 
 _MOST_BRANCHES = 12

@@ -10,6 +10,7 @@ from plainfit.models.conditions import merged
 from plainfit.models.equation import INTERCEPT, Equation
 from plainfit.models.plan import ReasonCode
 from plainfit.models.tree import Tree
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.cases import (
     REASON_LEVELS,
@@ -20,11 +21,7 @@ from plainfit.views.cases import (
 )
 from plainfit.views.kinds.tree_branches import column_at
 from plainfit.views.reason_codes import code_of_conditions
-from plainfit.views.words import (
-    condition_text,
-    counted,
-    row_noun,
-)
+from plainfit.views.words import condition_text, row_noun
 
 
 def tree_grounds(tree: Tree, cases: Cases) -> Iterator[Grounds]:

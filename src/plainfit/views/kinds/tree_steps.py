@@ -11,10 +11,12 @@ from plainfit.information import entropy
 from plainfit.models.conditions import Condition
 from plainfit.models.fitted import Fitted
 from plainfit.models.steps import Branch, ColumnSplit, NodeStep, PruneStep, TreeSteps
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import Schema
 from plainfit.views.document import Block, Formula, Grid, Heading, Paragraph, filled_grid, not_shown
 from plainfit.views.formulas import verbatim
-from plainfit.views.words import conjunction_text, count, counted, rounded
+from plainfit.views.words import conjunction_text, count
 from plainfit.views.working import (
     MOST_TERMS,
     Unit,

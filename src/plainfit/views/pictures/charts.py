@@ -22,6 +22,7 @@ from plainfit.arrays import Floats, Rows
 from plainfit.errors import PlainfitError
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
+from plainfit.table.floats import rounded
 from plainfit.views.pictures.svg import (
     BLUE,
     FONTS,
@@ -35,7 +36,6 @@ from plainfit.views.pictures.svg import (
     shortened,
     tint,
 )
-from plainfit.views.words import rounded
 
 HALF = (420, 290)
 """The size of a chart that stands beside another, or alone on a phone."""

@@ -13,11 +13,11 @@ from plainfit.arrays import Floats
 from plainfit.models.fitted import Fitted
 from plainfit.models.records import BASELINE, FrontierPoint, Sizing
 from plainfit.models.score import CalibrationBin, Flagging, Standing, Tenth, wilson
+from plainfit.table.floats import rounded
 from plainfit.views.pictures.charts import HALF, chart, figures, label, legend_above, percents
 from plainfit.views.pictures.outcomes import Measure
 from plainfit.views.pictures.svg import BLUE, HUES, INK, MUTED, PAPER, RULE, VERMILION, tint
 from plainfit.views.scores import MEASURE_NAMES
-from plainfit.views.words import rounded
 
 _METRICS = {
     "accuracy": "accuracy",

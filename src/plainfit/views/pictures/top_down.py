@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from plainfit.information import entropy
 from plainfit.models.steps import ColumnGain, ColumnSplit
+from plainfit.table.names import counted
 from plainfit.table.schema import Target
 from plainfit.views.gains import GainSteps
 from plainfit.views.pictures.outcomes import typeset
@@ -24,7 +25,7 @@ from plainfit.views.pictures.svg import (
     wrapped,
     write,
 )
-from plainfit.views.words import answer_text, counted
+from plainfit.views.words import answer_text
 from plainfit.views.working import class_order, counts_text, decimals, sign_key
 
 _MARGIN, _BETWEEN_NODES, _BETWEEN_TREES, _BETWEEN_ROWS = 12.0, 12.0, 40.0, 40.0

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from plainfit.keywords import for_caller
 from plainfit.models.fitted import Fitted
 from plainfit.table.dataset import Dataset
+from plainfit.table.names import counted
 from plainfit.views import html
 from plainfit.views.characters import safe, width
 from plainfit.views.document import Block, Grid, with_keywords
@@ -33,7 +34,6 @@ from plainfit.views.report.sections import (
 )
 from plainfit.views.scores import model_headline
 from plainfit.views.segments import totals_blocks
-from plainfit.views.words import counted
 
 _PAGE = 120
 """The characters of a table that fit across A4, with two between columns."""

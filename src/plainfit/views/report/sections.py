@@ -17,6 +17,8 @@ from plainfit.models.score import LOSSES, Score, positive_class
 from plainfit.notes import Note
 from plainfit.table.columns import CategoryColumn
 from plainfit.table.dataset import Dataset
+from plainfit.table.floats import rounded
+from plainfit.table.names import counted
 from plainfit.table.schema import ColumnSpec, Schema
 from plainfit.version import __version__
 from plainfit.views.document import Block, Grid, Paragraph
@@ -40,16 +42,7 @@ from plainfit.views.scores import (
 )
 from plainfit.views.sizing import importance_blocks, sizing_blocks, stability_blocks
 from plainfit.views.standings import choice_blocks, choice_svg
-from plainfit.views.words import (
-    codes_text,
-    count,
-    counted,
-    level_texts,
-    range_text,
-    rounded,
-    row_noun,
-    share_text,
-)
+from plainfit.views.words import codes_text, count, level_texts, range_text, row_noun, share_text
 
 _MOST_COLUMNS = 100
 _OF_THE_MODEL = (
