@@ -188,7 +188,7 @@ def _whole(mean: float) -> int:
 
 def _size_cells(contender: Contender, unit: tuple[str, str], times: bool) -> tuple[Cell, ...]:
     size = counted(_whole(contender.size or 0), *unit)
-    return size, f"{_whole(contender.parts):,}", f"{contender.seconds:,.2f} s" * times
+    return size, f"{_whole(contender.parts or 0):,}", f"{contender.seconds:,.2f} s" * times
 
 
 def choice_blocks(fitted: Fitted, *, commands: bool = False) -> list[Block]:
