@@ -64,6 +64,7 @@ def test_the_command_takes_several_and_later_ones_use_earlier_ones(tmp_path):
         ({"categorical": ["debt"]}, "read as a category"),
         ({"categorical": ["dti"]}, "is derived"),
         ({"weight": "dti"}, "is derived"),
+        ({"total": "dti"}, "is derived"),
         ({"monotone": {"income": "down"}}, 'cannot hold for "income"'),
         ({"derive": {"r": "debt - income"}, "monotone": {"debt": "up", "income": "up"}}, "both"),
     ],

@@ -82,9 +82,7 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     of_sources |= {"categorical": categorical, **{o: [name] for o, name in beside.items()}}
     for option, named in of_sources.items():
         if misused := [name for name in derived if name in named]:
-            raise PlainfitError(
-                f'"{misused[0]}" is derived, and --{option} is for a column of the table itself.'
-            )
+            raise not_for_derived(option, misused[0])
     if both := sorted(ignore & keep):
         raise PlainfitError(f'"{both[0]}" is named by --ignore and by --keep. Drop one of them.')
     chosen = only | keep
@@ -100,6 +98,12 @@ def assign_roles(names: Collection[str], target: str, options: Options) -> Roles
     wanted = chosen | declared | {name for name, codes in special.items() if codes}
     said = ("group" in options or "time" in options, "count" in in_force(options))
     return Roles(target, beside, left_out, wanted, categorical, domains, orders, special, *said)
+
+
+def not_for_derived(option: str, name: str) -> PlainfitError:
+    return PlainfitError(
+        f'"{name}" is derived, and --{option} is for a column of the table itself.'
+    )
 
 
 def _new_names(given: Collection[str], taken: Collection[str]) -> list[str]:

@@ -30,7 +30,7 @@ from plainfit.table.declaring import with_found
 from plainfit.table.fingerprint import checksum, fingerprint, names_in
 from plainfit.table.prepare import prepare
 from plainfit.table.reading import open_source
-from plainfit.table.roles import BESIDE
+from plainfit.table.roles import BESIDE, not_for_derived
 from plainfit.table.schema import ColumnSpec
 from plainfit.training.checking import check_task
 from plainfit.training.family import with_family
@@ -252,6 +252,8 @@ def training_on(
             raise PlainfitError(
                 "--total needs a table in memory. Give it to evaluate, on one file."
             )
+        if options["total"] in options.get("derive", {}):
+            raise not_for_derived("total", options["total"])
         source = open_source(source, options)
         amounts = amounts_to_total(source, options["total"])
     if is_partitioned(source, options):
