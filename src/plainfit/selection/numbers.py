@@ -201,7 +201,7 @@ def number_score(
         # Neither a bias of the answers nor one of the training mean shows in the variance.
         interval = min(interval[0], explained - _worst_bias(tally, _E)), interval[1]
         if refits.folds:
-            lead = lead[0], lead[1] + _worst_bias(tally, _D) / 2
+            lead = lead[0], min(lead[1] + _worst_bias(tally, _D) / 2, 1 - baseline)
     else:
         interval, lead = (explained, explained), (explained - baseline, explained - baseline)
     return Score(
