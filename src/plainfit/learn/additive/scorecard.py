@@ -55,7 +55,7 @@ def bad_class(data: Dataset, what: str) -> int:
 class _ScorecardLearner(CardLearner):
     scale: PointScale
     form = Form(
-        "ranges", "scorecards", most=70, size_penalty=0.001, rows_penalty=0.2, follows_rates=True
+        "ranges", "scorecards", most=70, size_penalty=0.001, follows_rates=True, is_steadied=True
     )
 
     def fit(self, tallies: Sequence[Tally], earlier: Card | None = None) -> Scorecard:

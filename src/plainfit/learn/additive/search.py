@@ -153,6 +153,8 @@ class Form(NamedTuple):
     """The sizes that are tried past the best. Rates need more, as their losses are noisy."""
     follows_rates: bool = False
     """Whether a column's effects must be in the order of its ranges' own rates."""
+    is_steadied: bool = False
+    """Whether size is chosen on a smoothed curve, and held near 2√(rows of the rarer class)."""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,10 @@ _FOR_HOLDOUT = 5.0
 """If one holdout shows the terms' gain by fewer standard errors, all five folds are used."""
 _ROWS_FOR_HOLDOUT = 2_000
 """With this many rows of every class, and five times as many in all, one holdout is enough."""
+_SMOOTHED_ERRORS = 3.0
+"""Neighbouring sizes are averaged if their losses differ by fewer standard errors."""
+_AT_CAP = 0.01
+"""A steadied size's penalty at its cap, as a share of the least loss. It grows as size ** 8."""
 _ROWS_FOR_THREADS = 2_000
 _MOST_ROWS = 100_000
 """The search sees a sample of about this many. The coefficients come from all rows."""
@@ -290,6 +294,8 @@ class _SizeTrial:
         work: Work,
     ) -> None:
         self.problem, self.most, self.rows = problem, most, data.design.n_rows
+        by_class = np.bincount(_strata(data), problem.likelihood.counts)
+        self.cap = 2 * float(by_class[by_class > 0].min()) ** 0.5
         self.folds = [
             _SumPath(problem, data, fold.training.rows, fold.test, metric)
             for fold in held_out.folds
@@ -343,8 +349,15 @@ class _SizeTrial:
         AUC rises with the root of the loss saved, so a term's worth is judged against that root.
         """
         null, saved = curve.loss[0], curve.loss[0] - curve.loss.min()
-        each = self.problem.form.size_penalty * (null * saved) ** 0.5
-        return np.asarray((each + self.problem.form.rows_penalty * null / self.rows) * curve.sizes)
+        form = self.problem.form
+        each = form.size_penalty * (null * saved) ** 0.5 + form.rows_penalty * null / self.rows
+        penalty = each * curve.sizes
+        if form.is_steadied:
+            steps = np.diff(curve.loss)
+            steps[np.abs(steps) >= _SMOOTHED_ERRORS * curve.errors[curve.lowest]] = 0
+            penalty += np.diff(steps, prepend=0, append=0) / 4  # a 1-2-1 moving average
+            penalty += _AT_CAP * curve.loss.min() * ((curve.sizes - curve.sizes[0]) / self.cap) ** 8
+        return np.asarray(penalty)
 
     def _row_losses(self, index: int) -> Floats:
         return np.concatenate([fold.row_losses[index] for fold in self.folds])
