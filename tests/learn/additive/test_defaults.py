@@ -158,3 +158,12 @@ def test_a_slope_under_a_condition_is_held_at_the_values_that_met_it():
     y = 10 * x * (kind == "rare") + z + random.normal(0, 0.5, 600)
     model = fit({"kind": kind, "x": x, "z": z, "y": y}, "additive")
     assert model.predict({"kind": ["rare"], "x": [90], "z": [0]})[0] < 30
+
+
+def test_many_weak_columns_do_not_make_a_long_card_of_few_rows():
+    random = np.random.default_rng(0)
+    x = random.integers(0, 2, (500, 24))
+    table = {f"x{k}": own for k, own in enumerate(x.T)}
+    table["late"] = outcome(0.7 * (x.sum(axis=1) - 12) - 1.5, random)
+    size = fit(table, "scorecard").size
+    assert 16 <= size <= 30  # all the columns would take 48

@@ -78,6 +78,7 @@ class Shortlister:
                 found[-1][0][gate.column] = -inf
 
         gains, shortlist = np.array([each[0] for each in found]), {}
+        is_levels = (self.pieces.bins.layout[:, 0] == 0).tolist()
         pair_penalty = log(len(gates) * max(gains.shape[1], 1))
         for first, part, most in ((0, gains[:1], _MOST_SINGLE), (1, gains[1:], _MOST_PAIRS)):
             best = np.argsort(-part.round(6), axis=None, kind="stable")[:most]
@@ -87,11 +88,11 @@ class Shortlister:
                     gates[first + number],
                     found[first + number],
                 )
-                levels = tuple(members[column].nonzero()[0].tolist())
+                levels = tuple(members[column].nonzero()[0].tolist()) if is_levels[column] else ()
                 piece = self.pieces.of(column, shape, indices.item(column, shape), levels)
                 extra = pair_penalty * first
                 screened = ScreenedTerm(
-                    penalties[column, shape] + extra, part[number, column, shape] - extra
+                    penalties.item(column, shape) + extra, part.item(number, column, shape) - extra
                 )
                 shortlist[TermCandidate(piece, gate)] = screened
                 if gate and piece.is_condition:  # either side may let the gate's own term go
@@ -300,7 +301,11 @@ class TermSearch:
         present, directions = len(self.terms) + 1, self._directions()
         gates = self._gates(self.problem.leads) if self.problem.leads else []
         shortlist = self.shortlister.best(self.terms, self.point, self.shrinkage, gates, directions)
-        shortlist = {term: own for term, own in shortlist.items() if not self._is_luck(term, own)}
+        shortlist = {
+            term: own
+            for term, own in shortlist.items()
+            if own.gain >= 0 or not self._must_pay(term, own)
+        }
         kept = {term: self.pool[term] for term in self.terms}
         self.pool = kept | {term: own for term, own in shortlist.items() if term not in kept}
         terms, penalties, ways = tuple(self.pool), *np.zeros((2, len(self.pool) + 1))
@@ -329,13 +334,13 @@ class TermSearch:
         moments = hessian[0] / hessian[0, 0, 0]
         self.spreads = np.sqrt(np.maximum(moments.diagonal() - moments[0] ** 2, 0))[chosen[1:]]
 
-    def _is_luck(self, term: TermCandidate, screened: ScreenedTerm) -> bool:
-        """Return whether a scorecard's new column, or a set from many levels, fails its penalty."""
+    def _must_pay(self, term: TermCandidate, screened: ScreenedTerm) -> bool:
+        """Return whether it is a scorecard's new column, or a set from many levels."""
         (piece, gate), problem = term, self.problem
         is_scorecard = problem.counts_ranges and problem.form.follows_rates
         is_new = is_scorecard and all(own.column != piece.column for own, _ in self.terms)
         is_of_many = bool(piece.members) and not gate and screened.penalty > _MANY_SETS
-        return (is_new or is_of_many) and screened.gain < 0
+        return is_new or is_of_many
 
     def _objective(self) -> float:
         squares = self.shrinkage.ridge(len(self.terms)) * self.point.coefficients**2
