@@ -160,10 +160,10 @@ def test_a_slope_under_a_condition_is_held_at_the_values_that_met_it():
     assert model.predict({"kind": ["rare"], "x": [90], "z": [0]})[0] < 30
 
 
-def test_many_weak_columns_do_not_make_a_long_card_of_few_rows():
+def test_many_weak_columns_make_neither_a_long_card_nor_an_empty_one():
     random = np.random.default_rng(0)
     x = random.integers(0, 2, (500, 24))
     table = {f"x{k}": own for k, own in enumerate(x.T)}
     table["late"] = outcome(0.7 * (x.sum(axis=1) - 12) - 1.5, random)
-    size = fit(table, "scorecard").size
-    assert 16 <= size <= 30  # all the columns would take 48
+    sizes = [fit(table, "scorecard", seed=seed).size for seed in range(3)]
+    assert 16 <= min(sizes) <= max(sizes) <= 30  # all the columns would take 48

@@ -307,7 +307,9 @@ class _SizeTrial:
         def following(curve: LossCurve, _: float) -> int | None:
             tried = len(curve.sizes)
             work.report("Choosing terms", tried / (tried + problem.form.patience + 1))
-            is_done = curve.sizes[-1] >= most or tried > curve.best + problem.form.patience
+            # Of many weak columns, the first few may gain nothing where more together do.
+            patience = problem.form.patience * (2 if problem.is_card and not curve.best else 1)
+            is_done = curve.sizes[-1] >= most or tried > curve.best + patience
             return None if is_done else _next_size(problem, curve.sizes.tolist(), most)
 
         paths = Paths(self.folds, held_out, metric, work, self._penalty)
