@@ -21,6 +21,7 @@ TENNIS, RAMP = EXAMPLES / "playtennis.csv", EXAMPLES / "ramp.csv"
 KEYED_BY_USERS_TEXT = (
     *("importance", "specific", "general", "counts", "ranges"),
     *("base_levels", "blanks_count_as", "stability.columns", "equation", "outcomes"),
+    *("unseen_points", "unseen_factors"),
 )
 # Members that the package's own floors call, and that no page of the manual names.
 INTERNAL = {"check", "afterword", "category", "numbers", "raw", "take", "standing", "origin"}
