@@ -8,13 +8,13 @@ TESTS ?= -n 2 --dist loadfile
 PYTEST := $(BIN)/pytest -q $(TESTS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-quick test-chromium test-pmml test-bounds test-mysql test-spark test-firefox test-workbook test-lowest test-newest lint dist test-dist
+.PHONY: demo test test-quick test-chromium test-pmml test-dask test-sklearn test-bounds test-mysql test-spark test-firefox test-workbook test-lowest test-newest lint dist test-dist
 
 demo: .venv/installed
 	$(BIN)/plainfit fit examples/penguins.csv --target species
 
 test: .venv/installed-test
-	$(PYTEST) -m "not browser and not pmml"
+	$(PYTEST) -m "not (browser or pmml or dask or sklearn)"
 
 test-quick: .venv/installed-test
 	$(PYTEST) -m "not slow"
@@ -22,8 +22,8 @@ test-quick: .venv/installed-test
 test-chromium: .venv/installed-test
 	$(PYTEST) -m browser
 
-test-pmml: .venv/installed-test
-	$(PYTEST) -m pmml
+test-pmml test-dask test-sklearn: .venv/installed-test
+	$(PYTEST) -m $(@:test-%=%)
 
 # The checked kernels are built in a copy, so that those in src/ stay the fast ones.
 test-bounds: .venv/installed-test

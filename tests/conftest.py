@@ -6,22 +6,28 @@ import pytest
 
 from plainfit.keywords import for_command
 
+APART = {
+    "browser": "/test_browser.py",
+    "pmml": "pmml",
+    "dask": "tests/cluster/",
+    "sklearn": "/test_estimators.py",
+}
+"""The markers that have a make target of their own, and what their tests' names hold."""
 SLOW = (
-    *("api/test_threads", "cli/test_process", "cluster/", "export/test_agreement"),
-    *("learn/test_auto", "models/test_file", "views/report/"),
-    *("test_docs", "test_estimators", "test_every_pair", "test_notebook"),
+    *("api/test_threads", "cli/test_process", "export/test_agreement", "learn/test_auto"),
+    *("models/test_file", "views/report/", "test_docs", "test_every_pair", "test_notebook"),
 )
-"""Files and folders whose tests are all slow."""
+"""Other files and folders whose tests are all slow."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        in_browser, in_java = item.path.name == "test_browser.py", "pmml" in item.nodeid
-        if in_browser or in_java:
-            item.add_marker(pytest.mark.browser if in_browser else pytest.mark.pmml)
-        if in_browser or in_java or item.nodeid.removeprefix("tests/").startswith(SLOW):
-            item.add_marker(pytest.mark.slow)
+        markers = [marker for marker, part in APART.items() if part in item.nodeid]
+        if markers or item.nodeid.removeprefix("tests/").startswith(SLOW):
+            markers.append("slow")
+        for marker in markers:
+            item.add_marker(marker)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from plainfit.errors import PlainfitError, PlainfitWarning
 from plainfit.version import __version__ as __version__
 
+# Imported at once, or a later import of the package would hide the function of the same name.
+from plainfit.workbench import workbench
+
 if _TYPE_CHECKING:
     from plainfit.api.comparing import compare
     from plainfit.api.concept import Hypothesis, next_question
@@ -41,7 +44,6 @@ if _TYPE_CHECKING:
         information_gain,
     )
     from plainfit.table.columns import Table
-    from plainfit.workbench import workbench
 
 
 # The estimators are left out, so that `import *` works without scikit-learn.
@@ -85,7 +87,6 @@ _HOMES = {
         "information": "conditional_entropy differential_entropy entropy gain_ratio "
         "information_gain",
         "table.columns": "Table",
-        "workbench": "workbench",
     }.items()
     for name in names.split()
 }

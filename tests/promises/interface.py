@@ -69,7 +69,7 @@ def _results():
 
 
 def _python():
-    for name in plainfit._HOMES:
+    for name in (*plainfit._HOMES, "workbench"):
         yield from _callable(f"plainfit.{name}", getattr(plainfit, name))
     yield from (f"plainfit.{name}" for name in plainfit.__all__)
     yield from (f"option {name}" for name in Options.__annotations__)

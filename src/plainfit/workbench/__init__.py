@@ -1,25 +1,25 @@
 """The workbench: a page on this machine for growing and editing a model by hand."""
 
+from __future__ import annotations
+
 import os
-import sys
 from html import escape
-from types import ModuleType
 from typing import TYPE_CHECKING, Unpack
 
 from plainfit.errors import PlainfitError
-from plainfit.options import LearnerName, Options
-from plainfit.work import Progress
 
 if TYPE_CHECKING:
     from plainfit.api.kinds import AnyModel
     from plainfit.api.model import Model
+    from plainfit.options import LearnerName, Options
+    from plainfit.work import Progress
     from plainfit.workbench.server import Server
 
 
 class Workbench:
     """A running workbench. Display it in a notebook, or open its `url`."""
 
-    def __init__(self, server: "Server") -> None:
+    def __init__(self, server: Server) -> None:
         self._server = server
 
     @property
@@ -28,7 +28,7 @@ class Workbench:
         return self._server.url
 
     @property
-    def model(self) -> "AnyModel":
+    def model(self) -> AnyModel:
         """The model as it now stands on the page, counted on all the rows."""
         if (session := self._server.workspace.session) is None:
             raise PlainfitError("There is no model yet. Choose a table on the page.")
@@ -42,7 +42,7 @@ class Workbench:
         """Stop the server. The work is saved, and the same call resumes it."""
         self._server.close()
 
-    def __enter__(self) -> "Workbench":
+    def __enter__(self) -> Workbench:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -63,7 +63,7 @@ def workbench(
     target: object = None,
     *,
     model: LearnerName | None = None,
-    edit: "Model | str | os.PathLike[str] | None" = None,
+    edit: Model | str | os.PathLike[str] | None = None,
     port: int = 0,
     progress: Progress | None = None,
     **options: Unpack[Options],
@@ -77,12 +77,3 @@ def workbench(
     from plainfit.workbench.session import Workspace
 
     return Workbench(Server(Workspace(data, target, model, edit, options, progress), port))
-
-
-class _CallablePackage(ModuleType):
-    """Importing this package makes it `plainfit.workbench`, in place of the function."""
-
-    __call__ = staticmethod(workbench)
-
-
-sys.modules[__name__].__class__ = _CallablePackage
