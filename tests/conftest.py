@@ -14,10 +14,15 @@ APART = {
 }
 """The markers that have a make target of their own, and what their tests' names hold."""
 SLOW = (
-    *("api/test_threads", "cli/test_process", "export/test_agreement", "learn/test_auto"),
-    *("models/test_file", "views/report/", "test_docs", "test_every_pair", "test_notebook"),
+    *("api/test_concept", "api/test_frames", "api/test_numbers", "api/test_threads"),
+    *("cli/test_process", "derived/", "design/", "export/", "learn/additive/", "learn/steering/"),
+    *("learn/concept/test_against", "learn/linear/test_design", "learn/linear/test_levels"),
+    *("learn/logistic/", "learn/test_", "learn/tree/test_growing", "learn/tree/test_optimal"),
+    *("learn/tree/test_sizing", "models/test_file", "promises/", "selection/test_ranges"),
+    *("table/test_awkward", "table/test_round_trips", "views/report/", "views/test_lecture"),
+    *("views/test_pictures", "workbench/", "test_docs", "test_every_pair", "test_notebook"),
 )
-"""Other files and folders whose tests are all slow."""
+"""Other files and folders that take too long for the quick tier."""
 
 
 @pytest.hookimpl(tryfirst=True)
